@@ -1,0 +1,1 @@
+"""The built-in adversaries: plug-ins like anyone's, one a file."""

@@ -1,0 +1,12 @@
+"""What a command hands back to be printed."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+
+class Answer(NamedTuple):
+    data: dict[str, Any]
+    """The object that --json prints."""
+    display: Callable[[], Iterable[Any]]
+    """Strings, printed exactly as they are, and rich renderables."""
+    status: int = 0

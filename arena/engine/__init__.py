@@ -1,0 +1,1 @@
+"""The referee and the players' tasks: the only package that knows trio."""

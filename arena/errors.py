@@ -1,0 +1,24 @@
+"""The errors that users see as one message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ArenaError(Exception):
+    """Base of every error whose message says all there is to say."""
+
+
+class InputError(ArenaError, ValueError):
+    """A file, flag or parameter is wrong."""
+
+
+class PlayerFault(ArenaError):
+    """A player broke the rules of the game."""
+
+
+def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
+    """The error for a name that is not among the choices, with the nearest match."""
+    valid = [str(choice) for choice in choices]
+    nearest = difflib.get_close_matches(str(name).lower(), valid, n=1, cutoff=0.5)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return InputError(f"Unknown {what} '{name}'.{hint} Choices: {', '.join(valid) or 'none'}.")

@@ -1,0 +1,1 @@
+"""Experts that give advice, one kind a file."""

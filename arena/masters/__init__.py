@@ -1,0 +1,1 @@
+"""Master learners, one algorithm a file, each with its guarantees."""

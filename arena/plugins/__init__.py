@@ -1,0 +1,1 @@
+"""Finding players by name, and writing them down as data."""

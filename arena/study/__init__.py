@@ -1,0 +1,1 @@
+"""From a scenario to blocks to verdicts; replay, worst cases and far tails."""
