@@ -1,0 +1,113 @@
+"""Where the table lies in a grid: below any title, above any footnotes, between empty rows."""
+
+import numpy as np
+import polars as pl
+from attrs import evolve
+
+from arena.errors import InputError
+from arena.readers.dates import is_date
+from arena.readers.grid import Grid
+
+HEADER_ROWS = 100
+
+
+def tidy(name: str) -> str:
+    r"""A name as it is compared: without regard to letter case or the kind of space.
+
+    >>> tidy(" Peak\nLoad")
+    'peak load'
+    """
+    return " ".join(name.split()).casefold()
+
+
+def without_empty_rows(grid: Grid) -> Grid:
+    """A frame keeps all its rows, so that results line up with it."""
+    if grid.is_named:
+        return grid
+    grid = grid.without(np.flatnonzero(~grid.written().any(axis=1)))
+    if not len(grid):
+        raise InputError(f"{grid.places.source} is empty.")
+    return grid
+
+
+def rows_naming(grid: Grid, name: str) -> list[int]:
+    """The rows near the top in which a cell holds this name."""
+    tops = (column.text.head(HEADER_ROWS).to_list() for column in grid.columns)
+    wanted = tidy(name)
+    return sorted({row for top in tops for row, cell in enumerate(top) if tidy(cell) == wanted})
+
+
+def find_header(grid: Grid, name: str) -> int:
+    """Of the rows that hold the name, or else of all near the top, the first with the most words."""
+    top = grid.take(np.arange(min(len(grid), HEADER_ROWS)))
+    words = np.sum([column.is_word for column in top.columns], axis=0)
+    filled = top.written().sum(axis=1)
+    rows = [row for row in rows_naming(grid, name) if filled[row] > 1]
+    return max(rows or range(len(top)), key=lambda row: words[row])
+
+
+def cut_table(grid: Grid, header: int | None, first: int, notes: list[str]) -> Grid:
+    """The rows from `first` on, named by the row `header`, without columns that hold nothing at all."""
+    top = first if header is None else header
+    if top:
+        notes.append(f"Skipped the text above the table: {grid.places.rows(np.arange(top))}.")
+    names = ["" if header is None else " ".join(column.text[header].split()) for column in grid.columns]
+    table = grid.take(np.arange(first, len(grid)))
+    if header is not None:
+        table = _without_repeated_headers(table, [column.text[header] for column in grid.columns], notes)
+        table = _without_units(table, notes)
+    table = _without_footnotes(table, notes)
+    if not len(table):
+        raise InputError(f"{grid.places.source} has no rows of data below {grid.places.row(top)}.")
+    written = table.written()
+    used = written.any(axis=0) | np.array([bool(name) for name in names])
+    if grid.widths is not None:
+        _check_widths(table, written, grid.widths[top], np.flatnonzero(used)[-1] + 1, notes)
+    columns = zip(table.columns, names, used, strict=True)
+    return evolve(table, columns=[evolve(column, name=name) for column, name, keep in columns if keep])
+
+
+def _without_repeated_headers(table: Grid, header: list[str], notes: list[str]) -> Grid:
+    same = [(column.text == cell).to_numpy() for column, cell in zip(table.columns, header, strict=True)]
+    rows = np.flatnonzero(np.all(same, axis=0) & np.any([c.is_word for c in table.columns], axis=0))
+    if rows.size:
+        notes.append(f"Skipped a repeat of the header: {table.places.rows(rows)}.")
+    return table.without(rows)
+
+
+def _without_units(table: Grid, notes: list[str]) -> Grid:
+    """A row of units lies just below the header, has no number or date, and words above several numbers."""
+    top = [column.take(np.arange(min(len(table), 2))) for column in table.columns]
+    if len(table) < 2 or any(cells.is_number[0] for cells in top):
+        return table
+    if sum(bool(cells.is_number[1] and cells.is_word[0]) for cells in top) < 2:
+        return table
+    if is_date(pl.Series([cells.text[0] for cells in top])).any():
+        return table
+    notes.append(f"Skipped {table.places.row(0)}, which has words where the numbers should start.")
+    return table.without(np.array([0]))
+
+
+def _without_footnotes(table: Grid, notes: list[str]) -> Grid:
+    """Footnotes are the closing rows that hold several words, from the first column on, and no number."""
+    with_number = np.flatnonzero(np.any([column.is_number for column in table.columns], axis=0))
+    if not with_number.size or with_number[-1] == len(table) - 1:
+        return table
+    closing = np.arange(with_number[-1] + 1, len(table))
+    first = next(column for column in table.columns if not column.blank.all()).take(closing)
+    is_prose = first.text.str.contains(r"^[#`(]|\p{L}\S*\s+\S|:$").to_numpy() & first.is_word
+    rows = closing[is_prose & ~is_date(first.text)]
+    if rows.size:
+        notes.append(f"Skipped the text below the table: {table.places.rows(rows)}.")
+    return table.without(rows)
+
+
+def _check_widths(table: Grid, written: np.ndarray, width: int, used: int, notes: list[str]) -> None:
+    assert table.widths is not None
+    if (long := np.flatnonzero(written[:, width:].any(axis=1))).size:
+        raise InputError(
+            f"{table.places.name(long[0])} has {table.widths[long[0]]} cells, but the table has {width} "
+            "columns. Name every column, and put quotation marks round a cell that holds the separator."
+        )
+    if (short := np.flatnonzero(table.widths < used)).size:
+        notes.append(f"Too few cells on {table.places.rows(short)}: the last columns count as blank there.")

@@ -1,0 +1,59 @@
+"""Settling the decimal mark of a table, and refusing the cells that are not finite numbers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from arena.errors import unknown
+from arena.readers.cells import Column
+from arena.readers.grid import Grid, option
+
+_MARKS = {"point": "point", ".": "point", "comma": "comma", ",": "comma"}
+
+
+def to_numbers(table: Grid, columns: Sequence[Column], decimal: str | None) -> np.ndarray:
+    """The columns as (rows, columns), NaN where blank.
+
+    The decimal mark is the one given, or else the one that the column shows, or else the only one that
+    the table's other numeric columns show.
+    """
+    if decimal is not None and decimal not in _MARKS:
+        raise unknown("decimal mark", decimal, ["point", "comma"])
+    shown = {_mark_shown(column) for column in table.columns if column.is_numeric} - {None}
+    common = shown.pop() if len(shown) == 1 else None
+    given = _MARKS.get(decimal or "")
+    return np.column_stack([_read(table, c, given or _mark_shown(c) or common) for c in columns])
+
+
+def _mark_shown(column: Column) -> str | None:
+    """The mark that more of the cells need."""
+    points, commas = (np.sum(column.is_number & np.isnan(other)) for other in (column.comma, column.point))
+    if not points and not commas:
+        return None
+    return "point" if points >= commas else "comma"
+
+
+def _read(table: Grid, column: Column, mark: str | None) -> np.ndarray:
+    if column.is_word.any():
+        raise table.error(
+            int(column.is_word.argmax()), column, "is not a number. Correct it, or leave the cell blank."
+        )
+    if mark is None:
+        doubtful = column.is_number & (column.point != column.comma)
+        if table.favours_point:
+            doubtful &= column.text.str.contains(",", literal=True).to_numpy()
+        if doubtful.any():
+            row = int(doubtful.argmax())
+            raise table.error(
+                row,
+                column,
+                f"is {column.point[row]:g} with {option('decimal', 'point')} and {column.comma[row]:g} "
+                "with --decimal comma. Say which is meant.",
+            )
+    values = column.comma if mark == "comma" else column.point
+    if (misfits := column.is_number & np.isnan(values)).any():
+        complaint = f"is not a number with a decimal {mark}, which this column is read with."
+        raise table.error(int(misfits.argmax()), column, complaint)
+    if np.isinf(values).any():
+        raise table.error(int(np.isinf(values).argmax()), column, "is not a finite number.")
+    return values

@@ -1,0 +1,92 @@
+"""Rows that sum up the others, with a label or without."""
+
+import numpy as np
+
+from arena.errors import InputError, unknown
+from arena.readers.cells import Column
+from arena.readers.dates import holds_dates
+from arena.readers.grid import Grid, option
+
+_TOTAL = r"(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|totaux|sum|summe|somme|suma|gesamt)"
+_OTHER = r"all|overall|mean|average|avg|median|min|max|count|std|mittelwert|moyenne"
+
+
+def without_totals(table: Grid, last_row: str | None, notes: list[str]) -> Grid:
+    """Set aside the rows of totals. `last_row`, "data" or "total", overrides the guess for the last."""
+    if last_row not in (None, "data", "total"):
+        raise unknown("kind of last row", last_row, ["data", "total"])
+    is_total = _labelled(table)
+    if last_row is not None:
+        is_total[-1] = last_row == "total"
+    if is_total.all():
+        raise InputError(f"{table.places.source} has totals, but no rows of data.")
+    if is_total.any():
+        notes.append(f"Set aside as totals, not data: {table.places.rows(np.flatnonzero(is_total))}.")
+    table = table.without(np.flatnonzero(is_total))
+    if last_row is None and _last_is_total(table):
+        notes.append(
+            f"Set aside {table.places.row(-1)}, which is the total of the rows above it. "
+            f"If it is data, give {option('last_row', 'data')}."
+        )
+        return table.take(np.arange(len(table) - 1))
+    if _summarises(table, 0) == "sum":
+        notes.append(f"The first row, {table.places.row(0)}, is the sum of the others, but was read as data.")
+    return table
+
+
+def _labelled(table: Grid) -> np.ndarray:
+    """Rows that open with a word such as Total. Among free text, Average may well be data."""
+    found, opened = np.zeros((2, len(table)), dtype=bool)
+    for column in table.columns:
+        if (opening := column.is_word & ~opened).any():
+            is_free_text = not (column.is_numeric or holds_dates(column))
+            pattern = rf"^{_TOTAL}\W*$" if is_free_text else rf"\b{_TOTAL}\b|^(?:{_OTHER})\W*$"
+            labelled = opening & column.text.str.contains(f"(?i){pattern}").to_numpy()
+            if labelled.sum() <= len(table) / 2:
+                found |= labelled
+        opened |= ~column.blank
+    return found
+
+
+def _last_is_total(table: Grid) -> bool:
+    summary = _summarises(table, -1)
+    if summary is None:
+        return False
+    is_dated = any(holds_dates(column) and not column.blank[-1] for column in table.columns)
+    lacks_label = any(c.blank[-1] and not c.is_numeric and not c.blank[:-1].any() for c in table.columns)
+    if not is_dated and (lacks_label or (summary == "sum" and len(table) > 8)):
+        return True
+    raise InputError(
+        f"{table.places.name(-1)} is the {summary} of the rows above it. Delete it if it is a row of "
+        f"totals; if it is data, give {option('last_row', 'data')}."
+    )
+
+
+def _summarises(table: Grid, row: int) -> str | None:
+    """Which summary of the others the row holds in most columns, too well to be chance: sum or mean."""
+    columns = [column for column in table.columns if column.is_numeric and column.is_number[row]]
+    verdicts = [verdict for column in columns if (verdict := _column_verdict(column, row)) != "constant 0"]
+    for summary, fewest in (("sum", 1), ("mean", 2)):
+        if verdicts.count(summary) >= max(fewest, len(verdicts) // 2 + 1):
+            return summary
+    return None
+
+
+def _column_verdict(column: Column, row: int) -> str | None:
+    for values in (column.point, column.comma):
+        if np.isnan(values[column.is_number]).any() or np.any(np.abs(values) > 1e100):
+            continue
+        value, others = values[row], np.delete(values, row)
+        others = others[~np.isnan(others)]
+        if not value and not others.any():
+            return "constant 0"
+        if np.count_nonzero(others) < 3:
+            continue
+        is_whole = value == round(value)
+        # The cells may be rounded for display, but only a total that stands out is allowed that slack.
+        slack = 5e-3 if abs(value) > 2 * np.abs(others).max() else 1e-9
+        if abs(value - others.sum()) <= slack * abs(value) and (slack > 1e-9 or not is_whole):
+            return "sum"
+        if len(others) >= 5 and value not in others and abs(value - others.mean()) < 1e-4 * others.std():
+            return "mean"
+    return None

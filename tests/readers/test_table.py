@@ -1,0 +1,45 @@
+import pytest
+
+from arena.errors import InputError
+from arena.readers.table import read_numbers
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("0,1\n0.5,0.25\n", ("1", "2")),
+        ("0 1\n0.5  0.25", ("1", "2")),
+        ("Losses\n\n0;1\n0,5;0,25\n", ("1", "2")),
+        ("Losses of 2024\na\tb\n0\t1\n0.5\t0.25\n", ("a", "b")),
+        ("date,a,b\n2024-01-01,0,1\n2024-01-02,.5,.25\n", ("a", "b")),
+    ],
+)
+def test_the_header_is_optional(write, text, names):
+    found, values = read_numbers(write(text))
+    assert (found, values.tolist()) == (names, [[0, 1], [0.5, 0.25]])
+
+
+@pytest.mark.parametrize("header", ["", "outcome\n"])
+def test_a_sequence_is_one_column(write, header):
+    assert read_numbers(write(header + "0\n1\n1\n"))[1].tolist() == [[0], [1], [1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n0,1\n1,\n", "line 3, column 'b'.*blank"),
+        ("0,1\n1\n", "line 2, column '2'.*blank"),
+        ("NA,NA\n0,1\n", "line 1, column '1'.*blank"),
+        ("0\n1\n\n1\n", "line 3.*blank"),
+        ("0,x\n1,0\n", "line 1, column '2'.*not a number"),
+        ("0,1\n1,inf\n", "line 2, column '2'.*finite"),
+        ("a,b\n0,1\n1,1\nTotal,2\n", "line 4 is a row of totals"),
+        (",a,b\n0,0,1\n1,1,0\n", "numbers the rows"),
+        ("round,a,b\n0,0,1\n1,1,0\n", "'round' numbers the rows"),
+        ("0,1,2\n0.5,0.5,1\n", "a header that numbers the columns"),
+        ("a,b\n", "no numbers"),
+    ],
+)
+def test_faults_are_named(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_numbers(write(text))
