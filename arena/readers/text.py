@@ -62,11 +62,17 @@ def split_lines(lines: Lines, *, labelled: bool) -> list[tuple[int, str, str, st
     for number, line in lines:
         if tabbed:
             name, *label, text = line.split("\t", tabs)
-            rows.append((number, name.strip(), "".join(label).strip(), text))
+            rows.append((number, _unquote(name), _unquote("".join(label)), text))
         else:
             name, word, text = (NAME_LABEL_TEXT if labelled else NAME_TEXT).findall(line.strip())[0]
             rows.append((number, name, word, text))
     return rows
+
+
+def _unquote(cell: str) -> str:
+    """R and spreadsheets put quotes around the cells of a tab-separated file."""
+    cell = cell.strip()
+    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
 def parse_text(lines: Lines, source: Path, tokeniser: Tokeniser, *, labelled: bool = True) -> Labelled:

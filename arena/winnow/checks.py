@@ -29,8 +29,8 @@ def check_parameters(epsilon: Any, delta: Any, max_iterations: Any, cooling_rate
         raise InputError(f"epsilon must be above 0 and below 1, not {epsilon!r}.")
     if not (isinstance(delta, Real) and 0 <= float(delta) < math.inf):
         raise InputError(f"delta must be a finite number, 0 or more, not {delta!r}.")
-    if not (isinstance(max_iterations, Integral) and int(max_iterations) >= 0):
-        raise InputError(f"max_iterations must be a whole number, 0 or more, not {max_iterations!r}.")
+    if not (isinstance(max_iterations, Integral) and 0 <= int(max_iterations) <= 10**18):
+        raise InputError(f"max_iterations must be a whole number from 0 to 10^18, not {max_iterations!r}.")
     if not (isinstance(cooling_rate, Real) and 0 <= float(cooling_rate) <= 1):
         raise InputError(f"cooling_rate must be from 0 to 1, not {cooling_rate!r}.")
 

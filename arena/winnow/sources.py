@@ -83,6 +83,11 @@ def doubts_about_training(data: Labelled, path: Path, *, shuffled: bool) -> list
             f"{path}: {len(lone)} of {len(sizes)} labels have only one row, such as '{lone[0]}'. "
             "A header, a broken line or a missing field would cause that."
         )
+    spellings: dict[str, str] = {}
+    for label in sizes:
+        if (first := spellings.setdefault(label.casefold().rstrip(".,;"), label)) != label:
+            doubts.append(f"{path}: '{first}' and '{label}' are spelt differently, so they are two classes.")
+            break
     if not shuffled and len(data.labels) > len(sizes) == sum(1 for _ in groupby(data.labels)):
         doubts.append(f"{path}: the rows are grouped by class. Winnow may learn better with --shuffle.")
     return doubts

@@ -99,6 +99,16 @@ def test_tabs_let_labels_hold_spaces_and_labels_stay_text(cli):
     assert "[bold]sci fi" in out and "[/x] :smile:" in out
 
 
+def test_a_quoted_table_with_a_header_and_a_misspelt_label(cli):
+    rows = ["name\tlabel\ttext", *['"d"\t"sea"\t"High tide"', '"d"\t"Sea"\t"Low tide"'] * 2]
+    write("data", "\n".join(rows))
+    result = cli("winnow train data --json").json
+    assert result["labels"] == ["label", "sea", "Sea"]
+    header, spelling = result["warnings"]
+    assert "only one row, such as 'label'" in header
+    assert "'sea' and 'Sea'" in spelling
+
+
 def test_folders(cli):
     for name, text in {"spam/a": "cheap pills", "spam/old/b": "cheap loans", "sport/c": "late goal"}.items():
         Path("mail", name).parent.mkdir(parents=True, exist_ok=True)
