@@ -22,3 +22,10 @@ def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
     nearest = difflib.get_close_matches(str(name).lower(), valid, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return InputError(f"Unknown {what} '{name}'.{hint} Choices: {', '.join(valid) or 'none'}.")
+
+
+def blame_plugin(error: Exception, note: str) -> None:
+    """Mark a user's own exception, so that it keeps its traceback whatever its type."""
+    if not isinstance(error, ArenaError):
+        error.add_note(note)
+        error.raised_by_plugin = True  # type: ignore[attr-defined]

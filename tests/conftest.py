@@ -21,11 +21,6 @@ def shared():
     return folder
 
 
-@pytest.fixture(autouse=True)
-def _scratch_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 class Finished(NamedTuple):
     status: int
     out: str

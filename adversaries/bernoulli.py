@@ -1,0 +1,45 @@
+"""Independent losses of 0 or 1."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+import arena
+
+
+class Stochastic(arena.Adversary):
+    """Each expert loses 1, independently, with the probability that `means` gives for the round."""
+
+    def means(self, game: arena.Game, round: int) -> Any:
+        raise NotImplementedError
+
+    def move(self, state: None, view: arena.View) -> arena.Array:
+        return view.rng.bernoulli(self.means(view.game, view.round), view.game.experts)
+
+
+@attrs.frozen
+class Bernoulli(Stochastic):
+    """Each expert loses 1 with probability p: one number, or a list with one for each expert."""
+
+    p: float | tuple[float, ...] = attrs.field(
+        default=0.5, converter=arena.as_tuple, validator=arena.between(0, 1)
+    )
+
+    @property
+    def natural_experts(self) -> int | None:
+        return len(self.p) if isinstance(self.p, tuple) else None
+
+    def refusal(self, game: arena.Game) -> str | None:
+        fits = self.natural_experts in (None, game.experts)
+        return None if fits else f"p has {self.natural_experts} entries for {game.experts} experts"
+
+    def means(self, game: arena.Game, round: int) -> Any:
+        return np.asarray(self.p)
+
+
+class FairCoins(Stochastic):
+    """Fair coins, against which no master does better than another: the minimax lower bound."""
+
+    def means(self, game: arena.Game, round: int) -> float:
+        return 0.5

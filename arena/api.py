@@ -1,0 +1,88 @@
+"""Running, resuming, replaying and opening runs: the study and its report, joined."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from arena.errors import unknown
+from arena.plugins.sources import load_file
+from arena.report.page import write_page
+from arena.report.result import Result, open_result
+from arena.runs.folder import Folder
+from arena.study import conduct
+from arena.study import replay as replaying
+from arena.study.manifest import scenario_in
+from arena.study.scenario import Scenario
+
+Place = str | os.PathLike[str]
+
+
+def run(
+    scenario: Scenario | Place | None = None,
+    /,
+    *,
+    out: Place | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: bool = True,
+    **fields: Any,
+) -> Result:
+    """Play a scenario, given as an object, a script, or the fields of Scenario, which override both.
+
+    The run is written to `out`, by default a new folder under runs/.
+    """
+    script = None
+    if isinstance(scenario, str | os.PathLike):
+        module = load_file(Path(scenario))
+        scenario, script = scenario_in(module), module.__arena_source__
+    means = conduct.Means(workers, cluster, progress)
+    return _reported(conduct.start(scenario_from(scenario, fields), out and Path(out), means, script))
+
+
+def scenario_from(scenario: Scenario | None, fields: dict[str, Any]) -> Scenario:
+    if strange := [name for name in fields if name not in attrs.fields_dict(Scenario)]:
+        raise unknown("field of a scenario", strange[0], attrs.fields_dict(Scenario))
+    if scenario is None:
+        return Scenario(**({"masters": (), "adversaries": ()} | fields))
+    return attrs.evolve(scenario, **fields)
+
+
+def resume(
+    run: Place,
+    *,
+    replicas: int | None = None,
+    scenario: Scenario | None = None,
+    trust: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: bool = True,
+) -> Result:
+    """Play the blocks that are missing or damaged. With more `replicas`, extend the study."""
+    folder = Folder(Path(run))
+    conduct.resume(folder, replicas, trust, scenario, conduct.Means(workers, cluster, progress))
+    return _reported(folder)
+
+
+def replay(
+    run: Place,
+    *,
+    replica: int | str | None = None,
+    match: int | None = None,
+    scenario: Scenario | None = None,
+    trust: bool = False,
+    progress: bool = True,
+) -> replaying.Replay:
+    """Play the run again and compare. With `replica`, a number or "worst", only its block, shown in full."""
+    return replaying.replay(Folder(Path(run)), replica, match, trust, scenario, progress)
+
+
+def load(run: Place) -> Result:
+    """Open a finished run. Nothing in its folder is executed."""
+    return open_result(Folder(Path(run)))
+
+
+def _reported(folder: Folder) -> Result:
+    write_page(folder)
+    return Result(folder)

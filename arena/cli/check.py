@@ -1,0 +1,31 @@
+"""arena check"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from arena.cli.answer import Answer
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("spec", metavar="SPEC", help="a master, adversary or expert: a name or file.py:Class")
+    parser.add_argument("--kind", choices=("master", "adversary", "expert"), help="where a name has several")
+
+
+def execute(arguments: Namespace) -> Answer:
+    from arena.report.terminal import render
+    from arena.report.wording import Table
+    from arena.study.conformance import check
+
+    findings = check(arguments.spec, kind=arguments.kind)
+    failed = [finding for finding in findings if finding.passed is False]
+
+    def display() -> Iterator[Any]:
+        words = {True: "passed", False: "FAILED", None: "skipped"}
+        rows = [[f.kind, f.name, words[f.passed], f.detail.partition("\n")[0]] for f in findings]
+        yield from render(Table(arguments.spec, ["as", "check", "verdict", "detail"], rows))
+        yield from [finding.detail.partition("\n")[2] for finding in failed if "\n" in finding.detail][:1]
+        yield f"{len(failed)} of {len(findings)} checks failed." if failed else "No check refuted it."
+
+    data = {"spec": arguments.spec, "ok": not failed, "checks": [finding._asdict() for finding in findings]}
+    return Answer(data, display, int(bool(failed)))

@@ -1,0 +1,32 @@
+"""arena report"""
+
+from argparse import ArgumentParser, Namespace
+
+from arena.cli import flags
+from arena.cli.answer import Answer
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    flags.add_run(parser, trust=False)
+    parser.add_argument(
+        "--export", nargs="+", metavar="FORMAT", help="only these of pdf, svg and png; or none"
+    )
+    parser.add_argument("--out", metavar="DIR", help="where the figures go (default RUN/figures)")
+
+
+def execute(arguments: Namespace) -> Answer:
+    from arena.api import load
+    from arena.report.page import write_page
+    from arena.runs.folder import Folder
+
+    result = load(arguments.run)
+    formats = [name.lower() for word in arguments.export or () for name in word.split(",")]
+    figures = [] if formats == ["none"] else result.export(*formats, to=arguments.out)
+    page = write_page(Folder(result.path))
+    lines = [
+        f"Report: {page}",
+        *([f"Figures: {len(figures)} files in {figures[0].parent}"] if figures else []),
+    ]
+    return Answer(
+        {"run": str(result.path), "report": str(page), "figures": list(map(str, figures))}, lambda: lines
+    )

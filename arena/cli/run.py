@@ -1,0 +1,75 @@
+"""arena run"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from arena.cli import flags
+from arena.cli.answer import Answer
+from arena.errors import InputError
+
+if TYPE_CHECKING:
+    from arena.report.result import Result
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "script", nargs="?", metavar="SCENARIO.py", help="a script that defines `scenario`; flags override it"
+    )
+    flags.add_game(parser)
+    add("--decisions", metavar="SPEC", help="a decision set in place of experts, such as grid:rows=3")
+    add("--gradient", action="store_true", default=None, help="masters learn from the linearised loss")
+    add(
+        "--delta",
+        dest="deltas",
+        type=float,
+        action="append",
+        metavar="P",
+        help="check tail bounds at this level",
+    )
+    add("--error-rate", type=float, metavar="P", help="for all statistical verdicts together (default 0.05)")
+    add(
+        "--sweep",
+        action="append",
+        metavar="AXIS=A,B",
+        help="such as rounds=100,1000 or master.rate=time,static",
+    )
+    add("--trace", type=flags.whole_or("all"), metavar="N|all", help="replicas logged in full (default 1)")
+    flags.add_out(parser)
+    flags.add_means(parser)
+
+
+def execute(arguments: Namespace) -> Answer:
+    if not arguments.script and not (arguments.masters and arguments.adversaries):
+        raise InputError(
+            "Give a scenario script, or --master and --adversary. 'arena list' shows the choices."
+        )
+    from arena.api import run
+    from arena.plugins.sources import load_file
+    from arena.plugins.specs import split
+
+    fields = flags.scenario_fields(arguments)
+    if "sweep" in fields:
+        axes = (text.partition("=") for text in fields["sweep"])
+        fields["sweep"] = {axis: split(values) for axis, _, values in axes}
+    script = arguments.script and load_file(Path(arguments.script))
+    result = run(
+        arguments.script, out=arguments.out, workers=arguments.workers, cluster=arguments.cluster, **fields
+    )
+    own_cast = not fields.keys() & {"masters", "adversaries", "sweep"}
+    return answer(result, script.explain(result) if own_cast and hasattr(script, "explain") else None)
+
+
+def answer(result: "Result", explanation: Any = None) -> Answer:
+    def display() -> Iterator[Any]:
+        from arena.report import terminal
+
+        yield from terminal.of_run(result.summary)
+        if explanation is not None:
+            yield from ("", str(explanation), "")
+        yield f"Report: {result.path / 'report.html'}"
+
+    extra = {} if explanation is None else {"explanation": str(explanation)}
+    return Answer(result.to_json() | extra, display, int(result.violated))

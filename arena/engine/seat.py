@@ -1,0 +1,106 @@
+"""A player's task, and the referee's end of the two channels that lead to it."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import trio
+
+from arena.errors import blame_plugin
+from arena.game.lifting import lift, select, snapshot
+from arena.game.players import Player
+from arena.game.rng import Rng, stream_keys
+from arena.game.rules import Game
+from arena.game.validation import Foul
+from arena.kernels.layout import Array
+
+Mail = tuple[Any, Array | None]
+"""Feedback, and the replicas that it reaches; None means all."""
+
+
+class Absent(Exception):
+    """Raised by an expert that cannot answer and is to sleep instead. It is logged as an event."""
+
+    def __init__(self, detail: str, event: str = "failed") -> None:
+        super().__init__(detail)
+        self.event = event
+
+
+class Request(NamedTuple):
+    method: str
+    round: int
+    message: Any
+    mail: list[Mail]
+
+
+class Seat:
+    """Feedback waits here and travels with the next request, which saves a task switch each round."""
+
+    def __init__(self, role: str, label: str, player: Player, seed: int, replicas: range) -> None:
+        self.role, self.player, self.replicas = role, player, replicas
+        self.title = f"{role} '{label}'"
+        self.keys = stream_keys(seed, role, replicas)
+        self.learns = player.overrides("update")
+        self.busy = False
+        self._mail: list[Mail] = []
+        self._ask, self._requests = trio.open_memory_channel[Request](1)
+        self._answer, self._replies = trio.open_memory_channel[Any](1)
+
+    def post(self, feedback: Any, reached: Array | None = None) -> None:
+        if self.learns:
+            self._mail.append((feedback, reached))
+
+    def send(self, method: str, round: int, message: Any) -> None:
+        self._ask.send_nowait(Request(method, round, message, self._mail))
+        self._mail, self.busy = [], True
+
+    async def receive(self) -> Any:
+        reply = await self._replies.receive()
+        self.busy = False
+        return reply
+
+    async def serve(self, game: Game, in_thread: bool = False) -> None:
+        """The player's task. Its first reply says that it is ready. In a thread, it can miss a deadline."""
+        player, round = lift(self.player), 0
+        call = _call_in_thread if in_thread else _call
+        try:
+            state = await call(player.init, game, Rng(self.keys, 0))
+            try:
+                self._answer.send_nowait(None)
+                while True:
+                    method, round, message, mail = await self._requests.receive()
+                    for feedback, reached in mail:
+                        state = await self._learn(call, player.update, state, feedback, reached)
+                    try:
+                        reply = await call(getattr(player, method), state, message) if method else None
+                    except Absent as absence:
+                        reply = absence
+                    self._answer.send_nowait(reply)
+            finally:
+                with trio.CancelScope(shield=True):
+                    await _call(player.close, state)
+        except Foul as foul:
+            raise foul.blame(self.title, round, self.replicas) from None
+        except Exception as error:
+            blame_plugin(error, f"Raised by the {self.title} in round {round}.")
+            raise
+
+    @staticmethod
+    async def _learn(call: Any, update: Any, state: Any, feedback: Any, reached: Array | None) -> Any:
+        before = None if reached is None else snapshot(state)
+        after = await call(update, state, feedback)
+        if after is None and state is not None:
+            raise Foul("returned no state from update")
+        return after if reached is None else select(reached, after, before)
+
+
+async def _call(method: Callable[..., Any], *arguments: Any) -> Any:
+    result = method(*arguments)
+    return await result if inspect.iscoroutine(result) else result
+
+
+async def _call_in_thread(method: Callable[..., Any], *arguments: Any) -> Any:
+    if inspect.iscoroutinefunction(method):
+        return await method(*arguments)
+    result = await trio.to_thread.run_sync(method, *arguments, abandon_on_cancel=True)
+    return await result if inspect.iscoroutine(result) else result

@@ -1,0 +1,24 @@
+"""Facts about the game that several experts need."""
+
+from typing import Any
+
+import numpy as np
+
+from arena.game.losses import ZeroOne
+from arena.game.rules import Game
+
+
+def neutral(game: Game) -> float:
+    """The middle of the range of outcomes: what to predict before there are any."""
+    assert game.loss is not None
+    return 0.5 if isinstance(game.loss, ZeroOne) else float(np.mean(game.loss.domain or 0.0))
+
+
+def votes(game: Game) -> bool:
+    """Whether advice is a label, not a number."""
+    return isinstance(game.loss, ZeroOne)
+
+
+def several(value: Any) -> tuple[Any, ...]:
+    """A parameter that names one member of a family, or many."""
+    return value if isinstance(value, tuple) else (value,)

@@ -1,0 +1,71 @@
+"""Experts that ignore the outcomes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from arena.experts.basics import several
+from arena.game.component import as_tuple
+from arena.game.messages import Turn
+from arena.game.players import Expert
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.kernels.layout import Array
+
+
+@attrs.frozen
+class Constant(Expert):
+    """Always the same prediction. A list of values makes a family."""
+
+    value: Any = attrs.field(default=0, converter=as_tuple)
+
+    @property
+    def size(self) -> int:
+        return len(several(self.value))
+
+    @property
+    def names(self) -> Sequence[str]:
+        return [f"always {value}" for value in self.value] if self.size > 1 else super().names
+
+    def init(self, game: Game, rng: Rng) -> Array:
+        return game.encode(several(self.value))[None, :]
+
+    def advise(self, state: Array, turn: Turn) -> Array:
+        return np.broadcast_to(state, (turn.rng.replicas, self.size))
+
+
+@attrs.frozen
+class Periodic(Expert):
+    """Repeats a pattern: a list of predictions, or a string with a character for each."""
+
+    pattern: str | tuple[Any, ...] = attrs.field(
+        default="01", converter=as_tuple, validator=attrs.validators.min_len(1)
+    )
+
+    def advise(self, state: None, turn: Turn) -> Array:
+        return turn.game.encode([self.pattern[(turn.round - 1) % len(self.pattern)]])
+
+
+@attrs.frozen(eq=False)
+class AdviceTable(Expert):
+    """Advice that is known in advance: a row a round, a column an expert, NaN where one sleeps."""
+
+    advice: Array = attrs.field(converter=lambda rows: np.asarray(rows, dtype=float).reshape(len(rows), -1))
+    columns: tuple[str, ...] | None = attrs.field(default=None, converter=as_tuple)
+    may_abstain = True
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.columns or super().names
+
+    @property
+    def size(self) -> int:
+        return int(self.advice.shape[1])
+
+    def refusal(self, game: Game) -> str | None:
+        return f"it has advice for only {len(self.advice)} rounds" if game.rounds > len(self.advice) else None
+
+    def advise(self, state: None, turn: Turn) -> Array:
+        return np.broadcast_to(self.advice[turn.round - 1], (turn.rng.replicas, self.size))

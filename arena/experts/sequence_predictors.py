@@ -1,0 +1,73 @@
+"""A countable class of predictors of bits, in order of the length of their description.
+
+A description is a string of L bits. It is read as a pattern to repeat and, where L = 2^m with m >= 1, also
+as a table from the last m outcomes to the next. Strings that repeat a shorter one add nothing and are left
+out. Expert i has complexity 1/2 + 2 ln i.
+
+>>> from itertools import islice
+>>> [(kind, format(bits, f"0{length}b")[::-1]) for kind, length, bits in islice(descriptions(), 6)]
+[('pattern', '0'), ('pattern', '1'), ('pattern', '10'), ('pattern', '01'), ('table', '10'), ('table', '01')]
+"""
+
+from collections.abc import Iterator
+from itertools import count, islice
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from arena.game.component import between
+from arena.game.countable import Countable
+from arena.game.messages import Lesson, Turn
+from arena.game.players import Expert
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.kernels.layout import Array
+
+
+def descriptions() -> Iterator[tuple[str, int, int]]:
+    for length in count(1):
+        for kind in ("pattern", "table") if length > 1 and length.bit_count() == 1 else ("pattern",):
+            for bits in range(2**length):
+                text = format(bits, f"0{length}b")
+                period = (text + text).index(text, 1)
+                if period == length:
+                    yield kind, length, bits
+
+
+class State(NamedTuple):
+    history: Array
+    """The last outcomes as bits, the latest lowest."""
+    rules: Array
+    """Shared by all replicas: for each expert, whether it is a table, its length and its bits."""
+
+
+@attrs.frozen
+class FirstPredictors(Expert):
+    """The first `size` experts of sequence-predictors, as a finite family in one task."""
+
+    size: int = attrs.field(default=1000, validator=between(1))
+
+    def refusal(self, game: Game) -> str | None:
+        return "it predicts bits" if (game.labels or 2) != 2 else None
+
+    def init(self, game: Game, rng: Rng) -> State:
+        rules = [(kind == "table", length, bits) for kind, length, bits in islice(descriptions(), self.size)]
+        return State(np.zeros((rng.replicas, 1), int), np.array(rules).T[None])
+
+    def advise(self, state: State, turn: Turn) -> Array:
+        is_table, length, bits = state.rules[0]
+        return bits >> np.where(is_table, state.history & (length - 1), (turn.round - 1) % length) & 1
+
+    def update(self, state: State, lesson: Lesson) -> State:
+        return State((2 * state.history + (lesson.outcome[:, None] > 0.5)) % 2**16, state.rules)
+
+
+@attrs.frozen
+class SequencePredictors(Countable):
+    """Every periodic pattern and Markov table of bits, simplest first; expert i enters in round i."""
+
+    rule: None = attrs.field(default=None, init=False)
+
+    def members(self, count: int) -> tuple[Expert, ...]:
+        return (FirstPredictors(count),)

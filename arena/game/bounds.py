@@ -1,0 +1,60 @@
+"""A guarantee, as an object that a run can check."""
+
+from collections.abc import Callable, Collection
+from typing import Any, Literal, NamedTuple
+
+import attrs
+
+from arena.errors import InputError, unknown
+from arena.game.tally import Tally
+
+Formula = Callable[[Tally], Any]
+Hardship = Literal["sleep", "delay", "entry", "unbounded"]
+KINDS = ("sure", "mean", "tail")
+
+
+class Premise(NamedTuple):
+    """A hypothesis that can be judged only after the last round."""
+
+    text: str
+    holds: Formula
+
+
+@attrs.frozen
+class Bound:
+    """The claim that `observed` is at most `allowed`, on losses scaled to [0, 1].
+
+    >>> import numpy as np
+    >>> Bound("my claim", lambda s: np.sqrt(s.round * np.log(s.experts))).kind
+    'sure'
+    """
+
+    name: str
+    allowed: Formula
+    """Gives a number, or an array that broadcasts against (replicas, experts)."""
+    formula: str = ""
+    source: str = ""
+    kind: Literal["sure", "mean", "tail"] = "sure"
+    anytime: bool = True
+    """Whether a `sure` bound is claimed after every round, or only after the last."""
+    observed: Formula | None = None
+    """By default the regret against each expert: l - s_i if `sure`, else u - s_i."""
+    fold: Callable[[Any, Tally], Any] | None = None
+    """Called after each round with what it returned before, at first 0. Formulas read that as `memo`."""
+    premise: Premise | None = None
+    unmet: str | None = None
+    """A hypothesis that is known to fail before the game starts."""
+    survives: Collection[Hardship] = ()
+    """The departures from prompt, full, bounded feedback under which it still holds."""
+    delta: float | None = None
+    """The probability with which a `tail` bound may fail."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise unknown("kind of bound", self.kind, KINDS)
+        if self.kind == "tail" and not (self.delta is not None and 0 < self.delta < 1):
+            raise InputError(f"The tail bound '{self.name}' needs a delta between 0 and 1.")
+        if self.kind == "mean" and (self.observed or self.fold):
+            raise InputError(
+                f"The mean bound '{self.name}' is about regret, so it takes no observed or fold."
+            )

@@ -1,0 +1,109 @@
+"""Following one bound through one block of replicas."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.hypotheses import SLEEP
+from arena.game.tally import Tally
+from arena.game.validation import Foul
+from arena.kernels.layout import Array
+from arena.kernels.scoring import ROUNDING, compare
+
+
+class Violation(NamedTuple):
+    round: int
+    replica: int
+    expert: int | None
+    observed: float
+    allowed: float
+
+
+class Checker:
+    """A `sure` bound is violated only by more than ROUNDING * max(1, total loss)."""
+
+    def __init__(self, bound: Bound, replicas: range, reason: str | None = None) -> None:
+        self.bound, self.replicas = bound, replicas
+        self.reason = reason
+        """Why the bound does not apply, once that is known."""
+        self.tightness = -np.inf
+        self.violation: Violation | None = None
+        self.memo: Any = 0.0
+
+    def step(self, tally: Tally) -> None:
+        """Call after every round."""
+        bound = self.bound
+        if self.reason is None and tally.slept and "sleep" not in bound.survives:
+            self.reason = SLEEP
+        if self.reason is not None:
+            return
+        if bound.fold is not None:
+            self.memo = bound.fold(self.memo, tally)
+        last = tally.round == tally.game.rounds
+        if bound.kind == "sure" and (last or (bound.anytime and bound.premise is None)):
+            self._check(tally)
+        if last and not np.all(self.premise_holds(tally)):
+            assert bound.premise is not None
+            self.reason = f"it needs {bound.premise.text}, which failed in this run"
+
+    def premise_holds(self, tally: Tally) -> Any:
+        tally.memo = self.memo
+        return True if self.bound.premise is None else self.bound.premise.holds(tally)
+
+    def sides(self, tally: Tally) -> tuple[Array, Array]:
+        """What is observed, (replicas, 1) or (replicas, experts), and what is allowed, which broadcasts."""
+        tally.memo = self.memo
+        allowed = np.asarray(self.bound.allowed(tally), dtype=float)
+        by_expert = allowed.ndim > 0 and allowed.shape[-1] > 1
+        if self.bound.observed is not None:
+            observed = np.asarray(self.bound.observed(tally), dtype=float)
+        else:
+            own = tally.expected if self.bound.kind == "sure" else tally.actual
+            rivals = tally.totals if by_expert else tally.best
+            observed = own - rivals if tally.game.bounded else _difference(own, rivals)
+        if allowed.ndim == 0 and observed.shape == tally.best.shape:
+            return observed, allowed
+        shapes = (tally.best.shape, tally.totals.shape, (), (1,), (tally.experts,))
+        if observed.shape not in shapes or allowed.shape not in shapes:
+            raise Foul(
+                f"stated the bound '{self.bound.name}' with sides of shape {observed.shape} and "
+                f"{allowed.shape}, which do not fit (replicas, 1) or (replicas, experts),"
+            )
+        if not observed.shape == allowed.shape == tally.best.shape:
+            observed, allowed, _ = np.broadcast_arrays(observed, allowed, tally.best)
+        if tally.game.entry is not None and observed.shape[1] > 1:
+            observed = np.where(tally.entered, observed, -np.inf)
+        return observed, allowed
+
+    def allowed_against_best(self, tally: Tally) -> Array:
+        observed, allowed = self.sides(tally)
+        column = tally.best_expert() if observed.shape[1] > 1 else 0
+        return np.broadcast_to(allowed, observed.shape)[np.arange(len(observed)), column]
+
+    def excess(self, tally: Tally) -> Array:
+        """By how much each comparison passes its allowance; positive or NaN is a violation."""
+        observed, allowed = self.sides(tally)
+        allowance = ROUNDING * np.maximum(1, np.nan_to_num(abs(tally.expected), posinf=0))
+        return np.where(self.premise_holds(tally), _difference(observed, allowed) - allowance, -np.inf)
+
+    def _check(self, tally: Tally) -> None:
+        observed, allowed = self.sides(tally)
+        self.tightness, suspect = compare(observed.ravel("F"), allowed.ravel("F"), self.tightness)
+        if not suspect or self.violation is not None:
+            return
+        excess = self.excess(tally)
+        broken = np.flatnonzero(~(excess <= 0).all(axis=1))
+        if broken.size:
+            row = int(broken[0])
+            column = int(excess[row].argmax())
+            expert = column if excess.shape[1] > 1 else int(tally.best_expert()[row])
+            limit = np.broadcast_to(allowed, observed.shape)[row, column]
+            found = float(observed[row, column]), float(limit)
+            self.violation = Violation(tally.round, self.replicas[row], expert, *found)
+
+
+def _difference(first: Array, second: Array) -> Array:
+    """first - second, where two infinite losses are equal."""
+    with np.errstate(invalid="ignore"):
+        return np.where(first == second, 0.0, first - second)

@@ -1,0 +1,63 @@
+"""The base of everything that a scenario names: a frozen record of parameters."""
+
+import math
+import typing
+from collections.abc import Callable
+from functools import cache
+from numbers import Real
+from typing import Any, Literal
+
+import attrs
+
+from arena.errors import InputError, unknown
+
+
+@attrs.frozen
+class Component:
+    label: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
+    """The name shown in results. By default it is the spec."""
+
+    def __attrs_post_init__(self) -> None:
+        for name, annotation in parameter_types(type(self)).items():
+            choices = typing.get_args(annotation)
+            if typing.get_origin(annotation) is Literal and getattr(self, name) not in choices:
+                raise unknown(name, getattr(self, name), choices)
+
+
+@cache
+def parameter_types(cls: type) -> dict[str, Any]:
+    """The annotation of each parameter that the class takes."""
+    try:
+        hints = typing.get_type_hints(cls)
+    except NameError:  # An annotation names something local to a function.
+        hints = {}
+    return {field.name: hints.get(field.name, field.type) for field in attrs.fields(cls) if field.init}
+
+
+def between(low: float, high: float = math.inf, ends: str = "[]") -> Callable[[Any, Any, Any], None]:
+    """An attrs validator for a finite number, or a tuple of them, in an interval. None passes."""
+
+    def validate(_: Any, field: Any, value: Any) -> None:
+        for number in () if value is None else value if isinstance(value, tuple) else (value,):
+            if not (
+                isinstance(number, Real)
+                and math.isfinite(number)
+                and (low < float(number) or (ends[0] == "[" and number == low))
+                and (float(number) < high or (ends[1] == "]" and number == high))
+            ):
+                close = ends[1] if math.isfinite(high) else ")"
+                raise InputError(
+                    f"{field.name} must lie in {ends[0]}{low:g}, {high:g}{close}, not {number!r}."
+                )
+
+    return validate
+
+
+positive = between(0, ends="(]")
+probability = between(0, 1)
+
+
+def as_tuple(value: Any) -> Any:
+    """An attrs converter that freezes a list, range or array and leaves anything else alone."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return tuple(map(as_tuple, value)) if isinstance(value, list | tuple | range) else value

@@ -1,0 +1,123 @@
+"""Players written for one replica, played on a block; and updates that reach only some replicas."""
+
+import copy
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import attrs
+import numpy as np
+
+from arena.game.messages import Decision, Turn
+from arena.game.players import Player
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.validation import Foul
+from arena.game.weighted import WeightedMaster
+from arena.kernels.layout import Array
+
+
+def lift(player: Player) -> Any:
+    """An object with the player's methods that takes whole blocks."""
+    return player if player.batch else Lifted(player)
+
+
+class Lifted:
+    """Calls the player once for each replica. The state is an array of the replicas' states."""
+
+    def __init__(self, player: Player) -> None:
+        self.player = player
+
+    def init(self, game: Game, rng: Rng) -> Any:
+        return _gather((self.player.init(game, rng.of_replica(r)) for r in range(rng.replicas)), _objects)
+
+    def close(self, states: Array) -> Any:
+        return _gather((self.player.close(state) for state in states), list)
+
+    def update(self, states: Array, message: Any) -> Any:
+        return self._each("update", states, message, _objects)
+
+    def decide(self, states: Array, turn: Turn) -> Any:
+        player = self.player
+        if isinstance(player, WeightedMaster) and type(player).decide is WeightedMaster.decide:
+            own = turn._replace(rng=turn.rng.split())
+            return self._each("weights", states, own, lambda rows: player.commit(_stack(rows), turn))
+        return self._each("decide", states, turn, _stack)
+
+    def __getattr__(self, method: str) -> Callable[[Array, Any], Any]:
+        return lambda states, message: self._each(method, states, message, _stack)
+
+    def _each(self, method: str, states: Array, message: Any, combine: Callable[[list[Any]], Any]) -> Any:
+        call = getattr(self.player, method)
+        return _gather(
+            (call(state, _row(message, r, len(states))) for r, state in enumerate(states)), combine
+        )
+
+
+def _gather(results: Iterable[Any], combine: Callable[[list[Any]], Any]) -> Any:
+    rows = list(results)
+
+    async def awaited() -> Any:
+        return combine([await row for row in rows])
+
+    return awaited() if inspect.isawaitable(rows[0]) else combine(rows)
+
+
+def _objects(rows: list[Any]) -> Array:
+    return np.fromiter(rows, dtype=object, count=len(rows))
+
+
+def _row(value: Any, row: int, replicas: int) -> Any:
+    if isinstance(value, Rng):
+        return value.of_replica(row)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value)(*(_row(part, row, replicas) for part in value))
+    if isinstance(value, dict):
+        return {key: _row(part, row, replicas) for key, part in value.items()}
+    return value[row] if isinstance(value, np.ndarray) and value.shape[:1] == (replicas,) else value
+
+
+def _stack(rows: list[Any]) -> Any:
+    if all(isinstance(row, Decision) for row in rows):
+        return Decision(*(_stack(list(parts)) for parts in zip(*rows, strict=True)))
+    if isinstance(rows[0], dict):
+        return {key: _stack([row[key] for row in rows]) for key in rows[0]}
+    if all(row is None for row in rows):
+        return None
+    for row, value in enumerate(rows):
+        if np.shape(value) != np.shape(rows[0]):
+            raise Foul(f"gave a reply of shape {np.shape(value)} after one of shape {np.shape(rows[0])}", row)
+    return np.array(rows)
+
+
+def snapshot(state: Any) -> Any:
+    """A copy of a state, which an update in place cannot reach."""
+    return _zip_map(lambda leaf, _: copy.deepcopy(leaf), state, state)
+
+
+def select(mask: Array, new: Any, old: Any) -> Any:
+    """The new state in the replicas of the mask and the old state in the others."""
+
+    def choose(after: Any, before: Any) -> Any:
+        if isinstance(after, np.ndarray) and after.shape[:1] == mask.shape:
+            return np.where(mask.reshape(-1, *[1] * (after.ndim - 1)), after, before)
+        if not np.array_equal(after, before):
+            raise Foul("changed a part of its state that all replicas share, with feedback for only some,")
+        return after
+
+    return _zip_map(choose, new, old)
+
+
+def _zip_map(function: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
+    if isinstance(first, Game | Player):
+        return first
+    if isinstance(first, tuple | list) and len(first) == len(second):
+        parts = [_zip_map(function, *pair) for pair in zip(first, second, strict=True)]
+        return type(first)(*parts) if hasattr(first, "_fields") else type(first)(parts)
+    if isinstance(first, dict) and first.keys() == second.keys():
+        return {key: _zip_map(function, part, second[key]) for key, part in first.items()}
+    if attrs.has(type(first)):
+        fields = attrs.fields(type(first))
+        pairs = {field.alias: (getattr(first, field.name), getattr(second, field.name)) for field in fields}
+        return attrs.evolve(first, **{name: _zip_map(function, *pair) for name, pair in pairs.items()})
+    return function(first, second)

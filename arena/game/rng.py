@@ -1,0 +1,74 @@
+"""Random numbers as a function of (seed, player, replica, round, call, index)."""
+
+import zlib
+
+import numpy as np
+
+from arena.kernels.layout import Array, by_expert
+from arena.kernels.odds import sample
+from arena.kernels.splitmix import outputs, uniforms
+
+CALLS_A_ROUND = 2**24
+
+
+def stream_keys(seed: int, player: str, replicas: range) -> Array:
+    """One key a replica. It does not depend on which other replicas are played."""
+    player_key = outputs(np.uint64(seed), zlib.crc32(player.encode()), 1)[0]
+    return outputs(player_key, replicas.start, len(replicas))
+
+
+class Rng:
+    """A player's random numbers for one round. Each call gives new ones.
+
+    Results have the shape (replicas,), or (replicas, size). A player written for one replica gets them
+    without the first axis.
+
+    >>> few, many = (Rng(stream_keys(1, "master", range(count)), round=5) for count in (3, 1000))
+    >>> bool((few.uniform(4)[2] == many.uniform(4)[2]).all())
+    True
+    """
+
+    __slots__ = ("_counter", "_keys", "_rows")
+
+    def __init__(self, keys: Array, round: int, phase: int = 0) -> None:
+        self._keys = keys
+        self._counter = (2 * round + phase) * CALLS_A_ROUND
+        self._rows: slice | int = slice(None)
+
+    @property
+    def replicas(self) -> int:
+        return len(self._keys)
+
+    def of_replica(self, row: int) -> "Rng":
+        """The numbers that one row of the block would get from here on."""
+        single = Rng(self._keys[row : row + 1], 0)
+        single._counter, single._rows = self._counter, 0
+        return single
+
+    def split(self) -> "Rng":
+        """An independent generator, for a player inside a player."""
+        self._counter += 1
+        return Rng(uniforms(self._keys, self._counter, 1)[0].view(np.uint64), 0)
+
+    def uniform(self, size: int | None = None) -> Array:
+        """Uniform on the open interval (0, 1)."""
+        self._counter += 1
+        drawn = uniforms(self._keys, self._counter, 1 if size is None else size)
+        return (drawn[0] if size is None else drawn.T)[self._rows]
+
+    def bernoulli(self, p: float | Array, size: int | None = None) -> Array:
+        return self.uniform(size) < p
+
+    def integers(self, high: int, size: int | None = None) -> Array:
+        """Uniform on 0, ..., high - 1."""
+        return (self.uniform(size) * high).astype(np.int64)
+
+    def exponential(self, size: int | None = None) -> Array:
+        return -np.log(self.uniform(size))
+
+    def normal(self, size: int | None = None) -> Array:
+        return np.sqrt(2 * self.exponential(size)) * np.cos(2 * np.pi * self.uniform(size))
+
+    def choice(self, weights: Array) -> Array:
+        """An index for each replica, drawn with the probabilities in its row."""
+        return sample(by_expert(np.atleast_2d(weights)), np.atleast_1d(self.uniform()))[self._rows]

@@ -1,0 +1,32 @@
+"""Stepping a master without the engine, with the referee's own validation and scoring."""
+
+from typing import Any
+
+from arena.game.lifting import lift
+from arena.game.messages import Decision, Turn
+from arena.game.players import Master
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.scoring import Offer, Round, hindsight, settle
+from arena.game.validation import checked_decision
+from arena.kernels.layout import Array
+
+
+def init(master: Master, game: Game, rng: Rng) -> Any:
+    return lift(master).init(game, rng)
+
+
+def decide(master: Master, state: Any, turn: Turn) -> Decision:
+    return checked_decision(master, lift(master).decide(state, turn), turn)
+
+
+def finish(master: Master, state: Any, turn: Turn, offered: Offer, decision: Decision, move: Array) -> Round:
+    """Score the decision, after any revision that the master is entitled to."""
+    if master.overrides("revise"):
+        reply = lift(master).revise(state, hindsight(master, turn, offered, decision, move))
+        decision = checked_decision(master, reply, turn)
+    return settle(master, turn, offered, decision, move)
+
+
+def learn(master: Master, state: Any, played: Round) -> Any:
+    return lift(master).update(state, played.feedback)

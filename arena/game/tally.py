@@ -1,0 +1,76 @@
+"""Running totals of a block: what a bound's formula reads."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from arena.game.messages import Feedback
+from arena.game.rules import Game
+from arena.kernels.layout import Array, by_expert, zeros
+from arena.kernels.scoring import accumulate
+
+if TYPE_CHECKING:
+    from arena.game.scoring import Score
+
+
+class Tally:
+    """Totals after `round` rounds. Per-replica numbers are columns, so they broadcast against experts."""
+
+    last: Feedback
+    """The round just played."""
+    memo: Any
+    """What the bound's own `fold` returned last."""
+
+    def __init__(self, game: Game, replicas: int) -> None:
+        self.game = game
+        self.experts = game.experts
+        self.round = 0
+        self.expected = zeros(replicas, 1)
+        """l. For a master without a law it equals `actual`."""
+        self.actual = zeros(replicas, 1)
+        """u."""
+        self.variance = zeros(replicas, 1)
+        """The summed conditional variances of u."""
+        self.totals = zeros(replicas, game.experts)
+        """s_i, for each expert."""
+        self.best = zeros(replicas, 1)
+        """The least total among the experts that have entered, or among the decisions."""
+        self.entered = np.ones(game.experts, bool)
+        self._luck_while_asleep: Array | None = None
+
+    def add(self, score: "Score", asleep: Array | None = None) -> None:
+        self.round += 1
+        self.expected[:, 0] += score.expected
+        self.actual[:, 0] += score.actual
+        self.variance[:, 0] += score.variance
+        if self.game.entry is not None:
+            self.entered = self.game.entry <= self.round
+        self.best = accumulate(self.totals.T, by_expert(score.losses), self.entered)[:, None]
+        if self.game.decisions is not None:
+            self.best = (self.game.decisions.cheapest(self.totals) * self.totals).sum(axis=1, keepdims=True)
+        if asleep is not None:
+            with np.errstate(invalid="ignore"):
+                luck = asleep * np.nan_to_num(score.actual - score.expected)[:, None]
+            self._luck_while_asleep = luck + (
+                0 if self._luck_while_asleep is None else self._luck_while_asleep
+            )
+
+    @property
+    def slept(self) -> bool:
+        return self._luck_while_asleep is not None
+
+    def rivals(self, complexities: Any = None) -> Array:
+        """The totals that a bound must cover: with one complexity for all, the best expert's suffices."""
+        return self.best if np.ndim(complexities) == 0 or self.game.decisions is not None else self.totals
+
+    def regrets(self) -> tuple[Array, Array]:
+        """Expected and actual regret. Against each expert, only the rounds that it was awake count."""
+        best_for_actual = self.best
+        if self._luck_while_asleep is not None:
+            charged = self.totals + self._luck_while_asleep
+            best_for_actual = charged[:, self.entered].min(axis=1, keepdims=True)
+        with np.errstate(invalid="ignore"):
+            return (self.expected - self.best)[:, 0], (self.actual - best_for_actual)[:, 0]
+
+    def best_expert(self) -> Array:
+        return np.where(self.entered, self.totals, np.inf).argmin(axis=1)

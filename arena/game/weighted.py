@@ -1,0 +1,141 @@
+"""Bases for masters that are defined by their weights, and the arithmetic that they share."""
+
+import math
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+from arena.errors import InputError
+from arena.game.messages import Decision, Feedback, Turn
+from arena.game.players import Master
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.validation import as_numbers
+from arena.kernels.layout import Array, by_expert, zeros
+from arena.kernels.odds import relative_odds
+
+Complexities = Literal["uniform", "log"] | tuple[float, ...] | None
+
+
+@attrs.frozen
+class WeightedMaster(Master):
+    """Write `weights`. The master then follows an expert drawn from them, or plays the weights themselves."""
+
+    play: Literal["draw", "weights"] = attrs.field(default="draw", kw_only=True)
+
+    def weights(self, state: Any, turn: Turn) -> Any:
+        """(replicas, experts) probabilities. Any weight left on a sleeping expert goes to the others."""
+        raise NotImplementedError
+
+    @property
+    def randomised(self) -> bool:
+        return self.play == "draw"
+
+    @property
+    def gives_law(self) -> bool:
+        return True
+
+    def needs_range(self) -> bool:
+        """Whether the rule makes sense only on losses in [0, 1]."""
+        return True
+
+    def refusal(self, game: Game) -> str | None:
+        if not self.randomised and game.loss is not None and not game.loss.convex:
+            return "a weighted forecast takes a convex loss; use play=draw"
+        return why_weights_cannot_play(game, self.needs_range())
+
+    def decide(self, state: Any, turn: Turn) -> Decision:
+        return self.commit(self.weights(state, turn), turn)
+
+    def commit(self, weights: Any, turn: Turn, **notes: Any) -> Decision:
+        weights = as_numbers(weights, (turn.rng.replicas, turn.game.experts), "weights")
+        if turn.awake is not None and weights[~turn.awake].any():
+            weights = normalise(weights, turn.awake)
+        return Decision(turn.rng.choice(weights) if self.randomised else None, weights, notes=notes)
+
+
+class TotalsMaster(WeightedMaster):
+    """A master whose state is the experts' loss totals. Its exact worst case can be computed."""
+
+    def init(self, game: Game, rng: Rng) -> Array:
+        return zeros(rng.replicas, game.experts) if self.batch else np.zeros(game.experts)
+
+    def update(self, state: Array, feedback: Feedback) -> Array:
+        return state + feedback.losses
+
+    def state_from_totals(self, game: Game, totals: Array) -> Array:
+        return totals
+
+
+def why_weights_cannot_play(game: Game, needs_range: bool) -> str | None:
+    if game.decisions is not None:
+        return "it picks experts, and this game has a decision set; use kalai-vempala"
+    if needs_range and not game.bounded:
+        return "it needs bounded losses, so state the range of the forecasts and outcomes"
+    return None
+
+
+def normalise(mass: Array, awake: Array | None = None) -> Array:
+    """Weights proportional to the mass of the awake experts; equal weights where they have none."""
+    mass = mass if awake is None else np.where(awake, mass, 0.0)
+    total = mass.sum(axis=-1, keepdims=True)
+    if total.all():
+        return mass / total
+    mass = np.where(total == 0, 1.0 if awake is None else awake, mass)
+    return mass / mass.sum(axis=-1, keepdims=True)
+
+
+def odds(totals: Array, rate: Any, complexities: Array, awake: Array | None = None) -> Array:
+    """exp(-rate * total - complexity), relative to the awake leader, so that it never underflows for all."""
+    rates = np.empty(len(totals))
+    rates[:] = np.ravel(rate)
+    if awake is None:
+        return relative_odds(by_expert(totals), rates, complexities).T
+    return relative_odds(by_expert(np.where(awake, totals, np.inf)), rates, complexities).T * awake
+
+
+def softmax(logits: Array, awake: Array | None = None) -> Array:
+    """Weights proportional to exp(logit) among the awake experts.
+
+    >>> softmax(np.array([[-1000.0, -1001.0]])).round(6)
+    array([[0.731059, 0.268941]])
+    """
+    rows = np.atleast_2d(logits)
+    return normalise(odds(-rows, 1.0, np.zeros(rows.shape[1]), awake)).reshape(logits.shape)
+
+
+def complexities_for(stated: Complexities, game: Game) -> Array:
+    """The k_i: as stated, else those of the game's countable class, else ln n."""
+    if stated is None and game.complexities is not None:
+        k = game.complexities
+    elif stated in (None, "uniform"):
+        return np.full(game.experts, math.log(game.experts))
+    elif stated == "log":
+        return 0.5 + 2 * np.log(np.arange(1, game.experts + 1))
+    else:
+        k = as_complexities(stated)
+    if k.shape != (game.experts,):
+        raise InputError(f"There are {game.experts} experts but {k.size} complexities.")
+    return k
+
+
+def as_complexities(values: Any) -> Array:
+    try:
+        k = np.array(values, dtype=float, ndmin=1)
+    except ValueError:
+        raise InputError(f"Complexities are 'uniform', 'log' or a list of numbers, not {values!r}.") from None
+    if not (np.isfinite(k) & (k >= 0)).all():
+        raise InputError("Complexities must be finite and at least 0.")
+    total = np.exp(-k).sum()
+    if total > 1 + 1e-12:
+        raise InputError(
+            f"The sum of exp(-k) over the complexities is {total:.6g}, and the bounds need at most 1. "
+            f"Add ln({total:.6g}) = {math.ceil(math.log(total) * 1e6) / 1e6:g} to every complexity."
+        )
+    return k
+
+
+def collapse(k: Array) -> Any:
+    """Equal complexities as one number, so that a bound is checked against the best expert alone."""
+    return float(k[0]) if (k == k[0]).all() else k

@@ -1,0 +1,26 @@
+"""Array types, and the memory order that lets loops vectorise across replicas.
+
+Outside the kernels an array is (replicas, experts) in Fortran order. Inside it is the transpose.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def by_expert(values: Array) -> Array:
+    """The (experts, replicas) view that a kernel takes; a copy only where the order is wrong."""
+    return np.ascontiguousarray(values.T, dtype=np.float64)
+
+
+def zeros(replicas: int, experts: int) -> Array:
+    """A (replicas, experts) array of zeros, in the memory order that is fastest here."""
+    return np.zeros((replicas, experts), order="F")
+
+
+def chosen(choice: Array, experts: int) -> Array:
+    """A (replicas, experts) mask of each replica's choice. A decision vector marks the coordinates it uses."""
+    return choice != 0 if choice.ndim == 2 else (np.arange(experts)[:, None] == choice).T

@@ -1,0 +1,67 @@
+"""The exact law of FPL's choice, by Gauss-Legendre quadrature.
+
+    w_i = a_i * integral over x in [0, 1] of prod_{j != i} (1 - a_j x) dx
+
+with a the odds relative to the leader. The integrand has degree n - 1, so ceil(n / 2) nodes are exact.
+Past 40 experts, 20 nodes on [0, min(1, 36 / (sum a - 1))] leave out less than exp(-36).
+"""
+
+from functools import cache
+
+import numpy as np
+
+from arena.kernels.compiler import fused_kernel
+from arena.kernels.layout import Array
+
+GROUP = 5  # Nodes handled in one pass; the constant lets the compiler unroll them.
+LANES = 128  # Replicas handled in one pass, so that the products stay in the first-level cache.
+MOST_NODES = 20
+CUTOFF = 36.0
+
+
+def leader_probabilities(odds: Array) -> Array:
+    """P[expert i is the perturbed leader], for odds of shape (experts, replicas)."""
+    experts, replicas = odds.shape
+    if experts <= 2 * MOST_NODES:
+        spans = np.ones(replicas)
+    else:
+        spans = CUTOFF / np.maximum(CUTOFF, odds.sum(axis=0) - 1)
+    return _integrate(odds, spans, *_rule(experts))
+
+
+@cache
+def _rule(experts: int) -> tuple[Array, Array]:
+    groups = -(-min(experts, 2 * MOST_NODES) // (2 * GROUP))
+    nodes, masses = np.polynomial.legendre.leggauss(groups * GROUP)
+    return ((nodes + 1) / 2).reshape(groups, GROUP), (masses / 2).reshape(groups, GROUP)
+
+
+@fused_kernel
+def _integrate(odds: Array, spans: Array, nodes: Array, masses: Array) -> Array:
+    experts, replicas = odds.shape
+    weights = np.zeros((experts, replicas))
+    products = np.empty(GROUP * LANES)
+    for first in range(0, replicas, LANES):
+        span = spans[first : first + LANES]
+        for group in range(len(nodes)):
+            x = (nodes[group, 0], nodes[group, 1], nodes[group, 2], nodes[group, 3], nodes[group, 4])
+            for m in range(GROUP):
+                for r in range(len(span)):
+                    products[m * LANES + r] = masses[group, m] * span[r]
+            for i in range(experts):
+                a = odds[i, first : first + LANES]
+                for r in range(len(span)):
+                    scaled = a[r] * span[r]
+                    for m in range(GROUP):
+                        products[m * LANES + r] *= 1 - scaled * x[m]
+            for i in range(experts):
+                a, w = odds[i, first : first + LANES], weights[i, first : first + LANES]
+                for r in range(len(span)):
+                    # The sum of product / (1 - a x) over the nodes, as one fraction: one division for five.
+                    scaled, numerator, denominator = a[r] * span[r], products[r], 1 - a[r] * span[r] * x[0]
+                    for m in range(1, GROUP):
+                        factor = 1 - scaled * x[m]
+                        numerator = numerator * factor + products[m * LANES + r] * denominator
+                        denominator *= factor
+                    w[r] += a[r] * numerator / denominator
+    return weights

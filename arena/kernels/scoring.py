@@ -1,0 +1,85 @@
+"""The referee's work on every round: validating, scoring and totalling. Arrays are (experts, replicas)."""
+
+import numpy as np
+
+from arena.kernels.compiler import fused_kernel, kernel
+from arena.kernels.layout import Array
+
+ROUNDING = 1e-9
+
+
+@kernel
+def all_within(values: Array, low: float, high: float) -> bool:
+    """Whether every entry of a flat array lies in [low, high]. NaN does not."""
+    inside = 0
+    for index in range(len(values)):
+        inside += (values[index] >= low) & (values[index] <= high)
+    return inside == len(values)
+
+
+@kernel
+def first_non_distribution(weights: Array) -> int:
+    """The first replica whose weights are negative, NaN, or do not sum to 1; -1 if there is none."""
+    experts, replicas = weights.shape
+    sums = np.zeros(replicas)
+    for i in range(experts):
+        for r in range(replicas):
+            sums[r] += weights[i, r] if weights[i, r] >= 0 else np.inf
+    for r in range(replicas):
+        if not abs(sums[r] - 1) <= ROUNDING:
+            return r
+    return -1
+
+
+@fused_kernel
+def moments(weights: Array, losses: Array) -> tuple[Array, Array]:
+    """Mean and variance of the loss under the weights. Weight 0 times an infinite loss is 0."""
+    experts, replicas = weights.shape
+    mean, variance = np.zeros(replicas), np.zeros(replicas)
+    for i in range(experts):
+        for r in range(replicas):
+            loss = losses[i, r]
+            loss = 0.0 if weights[i, r] == 0 else loss
+            mean[r] += weights[i, r] * loss
+            variance[r] += weights[i, r] * loss * loss
+    for r in range(replicas):
+        variance[r] = max(variance[r] - mean[r] * mean[r], 0.0)
+    return mean, variance
+
+
+@kernel
+def pick(values: Array, choice: Array) -> Array:
+    """Each replica's value for its chosen expert."""
+    picked = np.empty(len(choice))
+    for r in range(len(choice)):
+        picked[r] = values[choice[r], r]
+    return picked
+
+
+@kernel
+def accumulate(totals: Array, losses: Array, entered: Array) -> Array:
+    """Add the losses to the totals in place, and return the least total among the experts that entered."""
+    experts, replicas = totals.shape
+    least = np.full(replicas, np.inf)
+    for i in range(experts):
+        handicap = 0.0 if entered[i] else np.inf
+        for r in range(replicas):
+            total = totals[i, r] + losses[i, r]
+            totals[i, r] = total
+            least[r] = total + handicap if total + handicap < least[r] else least[r]
+    return least
+
+
+@kernel
+def compare(observed: Array, allowed: Array, tightness: float) -> tuple[float, bool]:
+    """The larger of `tightness` and every observed / allowed, and whether anything exceeds its allowance.
+
+    Both arrays are flat; `allowed` may hold a single number.
+    """
+    exceeded, step = False, int(len(allowed) > 1)
+    for index in range(len(observed)):
+        seen, limit = observed[index], allowed[index * step]
+        if seen > tightness * limit and limit > ROUNDING:
+            tightness = seen / limit
+        exceeded |= not seen <= limit + ROUNDING
+    return tightness, exceeded

@@ -1,0 +1,46 @@
+"""Counter-based random numbers from SplitMix64 (Steele, Lea and Flood 2014).
+
+Output number c of the generator with state s is mix(s + c * GAMMA), so any output can be read directly.
+An output also serves as the state of a child generator: seed, then player, replica, round, index.
+"""
+
+import numpy as np
+
+from arena.kernels.compiler import kernel
+from arena.kernels.layout import Array
+
+GAMMA = np.uint64(0x9E3779B97F4A7C15)
+ONE_BITS = np.uint64(0x3FF0000000000000)
+JUST_BELOW_ONE = 1 - 2.0**-53
+
+
+@kernel
+def _output(state: np.uint64, counter: int) -> np.uint64:
+    z = state + np.uint64(counter + 1) * GAMMA
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@kernel
+def outputs(state: np.uint64, first: int, count: int) -> Array:
+    """Outputs first, first + 1, ... of one generator."""
+    out = np.empty(count, np.uint64)
+    for r in range(count):
+        out[r] = _output(state, first + r)
+    return out
+
+
+@kernel
+def uniforms(keys: Array, counter: int, size: int) -> Array:
+    """(size, replicas) numbers with 52 random bits each, strictly between 0 and 1."""
+    states = np.empty_like(keys)
+    for r in range(len(keys)):
+        states[r] = _output(keys[r], counter)
+    out = np.empty((size, len(keys)))
+    for i in range(size):
+        for r in range(len(keys)):
+            # Filling a mantissa vectorises on every CPU; converting a 64-bit integer does not.
+            bits = np.uint64(_output(states[r], i) >> np.uint64(12) | ONE_BITS)
+            out[i, r] = bits.view(np.float64) - JUST_BELOW_ONE
+    return out

@@ -1,0 +1,70 @@
+"""AdaNormalHedge (Luo and Schapire 2015, Theorem 1). With C_i = sum |g_ti|:
+
+    w_i ~ exp(-k_i) (P(R_i + 1, C_i + 1) - P(R_i - 1, C_i + 1)),    P(R, C) = exp(max(R, 0)^2 / (3 C))
+
+>>> import arena
+>>> result = arena.run(masters="adanormalhedge", adversaries="alternating", rounds=6, replicas=1)
+>>> round(result.replicas["expected_loss"][0], 6)
+3.680644
+"""
+
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+from numpy import log, log1p
+
+from arena.game.bounds import Bound
+from arena.game.component import as_tuple
+from arena.game.messages import Feedback, Turn
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.tally import Tally
+from arena.game.weighted import Complexities, WeightedMaster, complexities_for, softmax
+from arena.kernels.layout import Array, zeros
+from arena.masters.second_order import second_order_bound
+
+
+class State(NamedTuple):
+    R: Array
+    C: Array
+    k: Array
+
+
+@attrs.frozen
+class AdaNormalHedge(WeightedMaster):
+    """A parameter-free learner whose regret grows with the summed absolute regrets."""
+
+    complexities: Complexities = attrs.field(default=None, converter=as_tuple)
+
+    def init(self, game: Game, rng: Rng) -> State:
+        start = zeros(rng.replicas, game.experts)
+        return State(start, start, complexities_for(self.complexities, game))
+
+    def weights(self, state: State, turn: Turn) -> Array:
+        high, low = (np.maximum(state.R + step, 0) ** 2 / (3 * (state.C + 1)) for step in (1, -1))
+        with np.errstate(divide="ignore"):
+            logits = high + log(-np.expm1(low - high))
+        backed = (high > low) & (True if turn.awake is None else turn.awake)
+        return softmax(np.where(backed.any(axis=1, keepdims=True), logits, 0) - state.k, turn.awake)
+
+    def update(self, state: State, feedback: Feedback) -> State:
+        g = feedback.regrets
+        return State(state.R + g, state.C + abs(g), state.k)
+
+    def bounds(self, game: Game) -> list[Bound]:
+        k = complexities_for(self.complexities, game)
+
+        def allowed(s: Tally) -> Any:
+            B = 1 + 1.5 * (np.exp(-k) * (1 + log1p(s.memo))).sum(axis=1, keepdims=True)
+            return np.sqrt(3 * s.memo * (k + log(B) + log1p(game.log_experts)))
+
+        return [
+            second_order_bound(
+                "Theorem 1",
+                allowed,
+                "l - s <= sqrt(3 C (k + ln B + ln(1 + ln n)))",
+                "Luo and Schapire 2015",
+                fold=lambda C, s: C + abs(s.last.regrets),
+            )
+        ]

@@ -1,0 +1,100 @@
+"""Fixed Share (Herbster and Warmuth 1998), for when the best expert changes.
+
+    v_i ~ w_i exp(-eta s_ti),    then    w_i = (1 - a) v_i + a (1 - v_i) / (n - 1)
+
+With share=all, as in opera, w_i = (1 - alpha) v_i + alpha / n: the same rule at a = alpha (n - 1) / n.
+
+>>> import arena
+>>> result = arena.run(masters="fixed-share:switches=3", adversaries="switching", rounds=200, replicas=4)
+>>> result.verdicts.select("name", "verdict").rows()
+[('Best sequence with 3 switches', 'holds')]
+"""
+
+import math
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.component import between, positive
+from arena.game.messages import Feedback, Turn
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.tally import Tally
+from arena.game.weighted import WeightedMaster, softmax
+from arena.kernels.layout import Array, zeros
+
+
+@attrs.frozen
+class FixedShare(WeightedMaster):
+    """Hedge that shares out some weight in every round, and so tracks a sequence of experts."""
+
+    switches: int = attrs.field(default=1, validator=between(0))
+    """m: the switches that the comparison sequence may make, and that eta and alpha are tuned for."""
+    eta: float | None = attrs.field(default=None, validator=positive)
+    """Per unit of the game's own loss."""
+    alpha: float | None = attrs.field(default=None, validator=between(0, 1, "[)"))
+    share: Literal["others", "all"] = "others"
+
+    def needs_range(self) -> bool:
+        return self.eta is None
+
+    def footprint(self, game: Game) -> int:
+        return 3 * (self.most_switches(game) + 1) * game.experts
+
+    def most_switches(self, game: Game) -> int:
+        return 0 if game.experts == 1 or self.alpha == 0 else min(self.switches, game.rounds - 1)
+
+    def shared(self, game: Game) -> float:
+        """a, the part of an expert's weight that goes to the others."""
+        evenly = 1 - 1 / game.experts
+        if self.alpha is None or game.experts == 1:
+            return min(evenly, self.most_switches(game) / max(1, game.rounds - 1))
+        return self.alpha * (evenly if self.share == "all" else 1)
+
+    def code_length(self, game: Game, rounds: int) -> float:
+        """C: minus the log prior of the least likely sequence with at most m switches."""
+        a, m = self.shared(game), min(self.most_switches(game), rounds - 1)
+        stay = -math.log1p(-a)
+        switch = math.log((game.experts - 1) / a) if m else 0
+        return game.log_experts + m * max(switch, stay) + (rounds - 1 - m) * stay
+
+    def rate(self, game: Game) -> float:
+        if self.eta is None:
+            return math.sqrt(8 * self.code_length(game, game.rounds) / game.rounds)
+        return self.eta * game.scale
+
+    def init(self, game: Game, rng: Rng) -> Array:
+        return zeros(rng.replicas, game.experts)
+
+    def weights(self, state: Array, turn: Turn) -> Array:
+        return softmax(state, turn.awake)
+
+    def update(self, state: Array, feedback: Feedback) -> Array:
+        game = feedback.game
+        a, logits = self.shared(game), state - self.rate(game) * feedback.losses
+        if a == 0:
+            return logits
+        v = softmax(logits)
+        return np.log((1 - a) * v + a * (1 - v) / (game.experts - 1))
+
+    def bounds(self, game: Game) -> list[Bound]:
+        m, eta = self.most_switches(game), self.rate(game)
+
+        def extend(least: Any, s: Tally) -> Array:
+            """least[j, replica, i]: the best loss of a sequence with at most j switches that ends at i."""
+            least = np.zeros((m + 1, *s.totals.shape)) if s.round == 1 else least
+            least[1:] = np.minimum(least[1:], least[:-1].min(axis=2, keepdims=True))
+            return least + s.last.losses
+
+        return [
+            Bound(
+                f"Best sequence with {m} switch{'' if m == 1 else 'es'}",
+                lambda s: self.code_length(game, s.round) / eta + eta * s.round / 8,
+                "l - (best sequence) <= (ln n + m ln((n-1)/a) - (T-1-m) ln(1-a)) / eta + eta T / 8",
+                "Herbster and Warmuth 1998",
+                observed=lambda s: s.expected - s.memo[-1].min(axis=1, keepdims=True),
+                fold=extend,
+            )
+        ]

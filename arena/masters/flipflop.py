@@ -1,0 +1,80 @@
+"""FlipFlop (de Rooij, van Erven, Grunwald and Koolen, JMLR 15, 2014).
+
+It follows the leader (flip) until Delta_flip > (phi / alpha) Delta_flop, then plays AdaHedge (flop) until
+Delta_flop > alpha Delta_flip. Each regime sums its own gaps; both use the losses of all rounds.
+
+>>> import arena
+>>> result = arena.run(masters="flipflop", adversaries="alternating", rounds=6, replicas=1)
+>>> round(result.replicas["expected_loss"][0], 6)
+4.543782
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import sqrt
+
+from arena.game.bounds import Bound
+from arena.game.messages import Feedback, Turn
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.tally import Tally
+from arena.game.weighted import WeightedMaster, normalise
+from arena.kernels.layout import Array, zeros
+from arena.masters.adahedge import PAPER, gap, loss_variation, weights_at
+from arena.masters.ftl import leaders
+
+PHI, ALPHA = 2.37, 1.243
+
+
+class State(NamedTuple):
+    totals: Array
+    flip_gaps: Array
+    flop_gaps: Array
+    flopping: Array
+
+    def temperature(self, game: Game) -> Array:
+        return self.flopping * self.flop_gaps / game.log_experts
+
+
+class FlipFlop(WeightedMaster):
+    """Alternates Follow the Leader and AdaHedge, and is nearly as good as the better of them."""
+
+    def needs_range(self) -> bool:
+        return False
+
+    def init(self, game: Game, rng: Rng) -> State:
+        column = zeros(rng.replicas, 1)
+        return State(zeros(rng.replicas, game.experts), column, column, column > 0)
+
+    def weights(self, state: State, turn: Turn) -> Array:
+        return weights_at(state.temperature(turn.game), state.totals, turn.awake)
+
+    def update(self, state: State, feedback: Feedback) -> State:
+        added = gap(state.temperature(feedback.game), state.totals, feedback)
+        flip, flop = state.flip_gaps + added * ~state.flopping, state.flop_gaps + added * state.flopping
+        flopping = np.where(state.flopping, flop <= ALPHA * flip, flip > PHI / ALPHA * flop)
+        return State(state.totals + feedback.losses, flip, flop, flopping)
+
+    def bounds(self, game: Game) -> list[Bound]:
+        ln_n = game.log_experts
+
+        def add_leaders_loss(memo: Any, s: Tally) -> tuple[Array, Array]:
+            loss, weights = memo or (0, 1 / s.experts)
+            return loss + (weights * s.last.losses).sum(axis=1, keepdims=True), normalise(leaders(s.totals))
+
+        return [
+            Bound(
+                "Worst case",
+                lambda s: 5.64 * sqrt(loss_variation(s) * ln_n) + 35.53 * ln_n + 7.78 * sqrt(ln_n) + 7.54,
+                "l - s <= 5.64 sqrt(Q ln n) + 35.53 ln n + 7.78 sqrt(ln n) + 7.54",
+                PAPER,
+            ),
+            Bound(
+                "Against the leader",
+                lambda s: 5.64 * (s.memo[0] - s.best) + 4.64,
+                "l - s <= 5.64 (regret of FTL) + 4.64",
+                PAPER,
+                fold=add_leaders_loss,
+            ),
+        ]

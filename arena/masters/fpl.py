@@ -1,0 +1,111 @@
+"""Follow the Perturbed Leader (Hutter and Poland, JMLR 6, 2005).
+
+    I_t = argmin_i { eta_t s_i(<t) + k_i - q_i },    q_i independent Exp(1)
+
+The rates and their theorems are in fpl_theorems.py, the exact law of I_t in kernels/quadrature.py.
+
+>>> import arena
+>>> master = FPL(rate="time", tuning="uniform")
+>>> result = arena.run(masters=master, adversaries="alternating", rounds=6, replicas=1)
+>>> round(result.replicas["expected_loss"][0], 9)
+3.108811776
+"""
+
+from typing import Any, Literal, NamedTuple
+
+import attrs
+import numpy as np
+
+from arena.errors import InputError
+from arena.game.bounds import Bound
+from arena.game.component import as_tuple, between, positive
+from arena.game.messages import Decision, Feedback, Turn
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.weighted import Complexities, WeightedMaster, complexities_for, odds
+from arena.kernels.layout import Array, by_expert, zeros
+from arena.kernels.odds import perturbed_leader
+from arena.kernels.quadrature import leader_probabilities
+from arena.masters import fpl_theorems
+from arena.masters.fpl_theorems import Rate, Tuned, Tuning
+
+
+class State(NamedTuple):
+    totals: Array
+    own: Array
+    """l(<t), or u(<t) for the rate on the actual loss."""
+    tuned: Tuned
+    uniforms: Array | None = None
+    """exp(-q), where it is drawn once."""
+
+
+@attrs.frozen
+class FPL(WeightedMaster):
+    """Follow the Perturbed Leader, with the rates of Theorems 5 to 8."""
+
+    rate: Rate = "time"
+    tuning: Tuning = "uniform"
+    draws: Literal["fresh", "once"] = "fresh"
+    complexities: Complexities = attrs.field(default=None, converter=as_tuple)
+    loss_bound: float | None = attrs.field(default=None, validator=positive)
+    """L of the static rate. By default the number of rounds."""
+    complexity_bound: float | None = attrs.field(default=None, validator=positive)
+    """K of the uniform tuning. By default the largest complexity."""
+    target: int = attrs.field(default=0, validator=between(0))
+    """The expert that tuning=expert is tuned for."""
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.rate != "static" and (self.tuning == "expert" or self.loss_bound is not None):
+            raise InputError("tuning=expert and loss_bound go with rate=static.")
+
+    @property
+    def draws_afresh(self) -> bool:
+        return self.draws == "fresh"
+
+    @property
+    def uses_own_draws(self) -> bool:
+        return self.rate == "actual-loss"
+
+    def tune(self, game: Game) -> Tuned:
+        k = complexities_for(self.complexities, game)
+        if self.target >= game.experts:
+            raise InputError(f"target is {self.target}, but the experts are 0 to {game.experts - 1}.")
+        if self.complexity_bound is not None and self.complexity_bound < k.max() - 1e-12:
+            raise InputError(f"complexity_bound must be at least the largest complexity, {k.max():g}.")
+        cap = k[self.target] if self.tuning == "expert" else self.complexity_bound or k.max()
+        return Tuned(k, float(cap) or 1.0, self.loss_bound or game.rounds, self.target)
+
+    def init(self, game: Game, rng: Rng) -> State:
+        uniforms = None if self.draws_afresh else rng.uniform(game.experts)
+        return State(zeros(rng.replicas, game.experts), zeros(rng.replicas, 1), self.tune(game), uniforms)
+
+    def decide(self, state: State, turn: Turn) -> Decision:
+        eta = fpl_theorems.rate(self.rate, self.tuning, state.tuned, turn.round, state.totals, state.own)
+        return self.follow(state, state.totals, eta, turn)
+
+    def follow(self, state: State, totals: Array, eta: Any, turn: Turn) -> Decision:
+        relative = by_expert(odds(totals, eta, state.tuned.k, turn.awake))
+        choice = None
+        if self.randomised:
+            uniforms = turn.rng.uniform(turn.game.experts) if state.uniforms is None else state.uniforms
+            choice = perturbed_leader(relative, by_expert(uniforms))
+        return Decision(choice, leader_probabilities(relative).T, notes={"rate": eta})
+
+    def update(self, state: State, feedback: Feedback) -> State:
+        own = feedback.actual if self.uses_own_draws else feedback.weighted_loss
+        return State(state.totals + feedback.losses, state.own + own[:, None], state.tuned, state.uniforms)
+
+    def state_from_totals(self, game: Game, totals: Array) -> State | None:
+        if self.rate in ("self-confident", "actual-loss"):
+            return None
+        uniforms = None if self.draws_afresh else np.full_like(totals, 0.5)
+        return State(totals, zeros(len(totals), 1), self.tune(game), uniforms)
+
+    def bounds(self, game: Game) -> list[Bound]:
+        tuned = self.tune(game)
+        return [
+            fpl_theorems.regret_bound(self.rate, self.tuning, tuned),
+            fpl_theorems.master_inequality(tuned),
+            fpl_theorems.lower_bound(tuned, game, mixes=not self.randomised and game.loss is not None),
+        ]

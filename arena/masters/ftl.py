@@ -1,0 +1,49 @@
+"""Follow the Leader: equal weight on the experts with the least loss so far.
+
+Its regret is at most the number of rounds in which a leader loses the lead (de Rooij et al. 2014).
+
+>>> import arena
+>>> arena.run(masters="ftl", adversaries="alternating", rounds=6, replicas=1).replicas["expected_loss"][0]
+5.25
+"""
+
+from typing import Any
+
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.messages import Turn
+from arena.game.rules import Game
+from arena.game.tally import Tally
+from arena.game.weighted import TotalsMaster, normalise
+from arena.kernels.layout import Array
+
+TIE = 1e-13
+"""Totals this close, relative to their size, differ by rounding only."""
+
+
+def leaders(totals: Array, awake: Array | None = None) -> Array:
+    totals = totals if awake is None else np.where(awake, totals, np.inf)
+    least = totals.min(axis=1, keepdims=True)
+    return totals <= least + TIE * abs(least)
+
+
+class FTL(TotalsMaster):
+    """Follow the Leader: no perturbation, and no protection."""
+
+    def needs_range(self) -> bool:
+        return False
+
+    def weights(self, state: Array, turn: Turn) -> Array:
+        return normalise(leaders(state, turn.awake), turn.awake)
+
+    def bounds(self, game: Game) -> list[Bound]:
+        def count_changes(memo: Any, s: Tally) -> tuple[Array, Array]:
+            changes, before = memo or (0, True)
+            now = leaders(s.totals)
+            return changes + (before & ~now).any(axis=1, keepdims=True), now
+
+        formula = "l - s <= rounds in which a leader loses the lead"
+        return [
+            Bound("Leader changes", lambda s: s.memo[0], formula, "de Rooij et al. 2014", fold=count_changes)
+        ]

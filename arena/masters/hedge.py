@@ -1,0 +1,126 @@
+"""Hedge, or exponential weights: w_i is proportional to exp(-k_i - eta_t s_i(<t)).
+
+Weights are recomputed from the totals in every round. The rates are in hedge_rates.py.
+
+>>> import arena
+>>> result = arena.run(masters="hedge:rate=time", adversaries="alternating", rounds=6, replicas=1)
+>>> round(result.replicas["expected_loss"][0], 6)
+3.289753
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import attrs
+
+from arena.errors import InputError
+from arena.game.bounds import Bound, Premise
+from arena.game.component import as_tuple, positive
+from arena.game.messages import Decision, Feedback, Turn
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.weighted import Complexities, WeightedMaster, collapse, complexities_for, normalise, odds
+from arena.kernels.layout import Array, zeros
+from arena.masters.hedge_rates import RATES, Rate, Sofar
+
+
+class State(NamedTuple):
+    totals: Array
+    own: Array
+    period: Array
+    """The doubling period that the totals belong to."""
+    k: Array
+
+
+@attrs.frozen
+class Hedge(WeightedMaster):
+    """Exponential weights, with a fixed rate eta or one of seven schedules."""
+
+    rate: Rate = "time"
+    eta: float | None = attrs.field(default=None, validator=positive)
+    """A fixed rate, per unit of the game's own loss. It takes the place of the schedule."""
+    loss_bound: float | None = attrs.field(default=None, validator=positive)
+    """L of rate=small-loss. By default the number of rounds."""
+    complexities: Complexities = attrs.field(default=None, converter=as_tuple)
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.eta is not None and self.rate not in ("time", "static"):
+            raise InputError(f"A fixed eta and rate={self.rate} exclude each other.")
+        if self.loss_bound is not None and self.rate != "small-loss":
+            raise InputError("loss_bound goes with rate=small-loss.")
+
+    def needs_range(self) -> bool:
+        return self.eta is None
+
+    def init(self, game: Game, rng: Rng) -> State:
+        return self._fresh(game, zeros(rng.replicas, game.experts))
+
+    def decide(self, state: State, turn: Turn) -> Decision:
+        game, totals = turn.game, self._totals_in(state, turn.round)
+        if self.eta is not None:
+            eta = self.eta * game.scale
+        else:
+            eta = RATES[self.rate].eta(self._so_far(game, turn.round, totals, state.own))
+        return self.commit(normalise(odds(totals, eta, state.k, turn.awake)), turn, rate=eta)
+
+    def update(self, state: State, feedback: Feedback) -> State:
+        totals = self._totals_in(state, feedback.round) + feedback.losses
+        period = (
+            state.period.clip(min=feedback.round.bit_length()) if self.rate == "doubling" else state.period
+        )
+        return State(totals, state.own + feedback.weighted_loss[:, None], period, state.k)
+
+    def state_from_totals(self, game: Game, totals: Array) -> State | None:
+        return None if self.rate in ("doubling", "self-confident") else self._fresh(game, totals)
+
+    def bounds(self, game: Game) -> list[Bound]:
+        k = collapse(complexities_for(self.complexities, game))
+        general = Bound(
+            "Any falling rate",
+            lambda s: k / s.last.notes["rate"] + s.memo / 8,
+            "l - s <= k / eta_T + sum eta_t / 8",
+            "Chernov and Zhdanov 2010",
+            fold=lambda rates, s: rates + s.last.notes["rate"],
+        )
+        if self.eta is not None:
+            return [general, multiplicative_bound(k, self.eta * game.scale)]
+        schedule, L = RATES[self.rate], self.loss_bound or game.rounds
+        tuned = Bound(
+            schedule.name,
+            lambda s: schedule.regret(self._so_far(game, s.round, s.best, s.expected)),
+            f"l - s <= {schedule.formula}",
+            schedule.source,
+            anytime=self.rate not in ("static", "small-loss"),
+            premise=Premise(f"min s <= L = {L:g}", lambda s: s.best <= L)
+            if self.rate == "small-loss"
+            else None,
+            unmet=None if _is_uniform(k, game) else "it is stated for the uniform prior",
+        )
+        return [tuned] if self.rate == "doubling" else [tuned, general]
+
+    def _fresh(self, game: Game, totals: Array) -> State:
+        column = zeros(len(totals), 1)
+        return State(totals, column, column, complexities_for(self.complexities, game))
+
+    def _totals_in(self, state: State, round: int) -> Array:
+        return (
+            state.totals * (state.period >= round.bit_length()) if self.rate == "doubling" else state.totals
+        )
+
+    def _so_far(self, game: Game, round: int, totals: Array, own: Array) -> Sofar:
+        return Sofar(game.log_experts, round, game.rounds, self.loss_bound or game.rounds, totals, own)
+
+
+def _is_uniform(k: Any, game: Game) -> bool:
+    return isinstance(k, float) and math.isclose(k, math.log(game.experts))
+
+
+def multiplicative_bound(k: Any, eta: float) -> Bound:
+    """The small-loss bound of a fixed rate, which is also that of randomised Weighted Majority."""
+    return Bound(
+        "Fixed rate",
+        lambda s: (k + eta * s.rivals(k)) / -math.expm1(-eta) - s.rivals(k),
+        "l <= (k + eta s) / (1 - exp(-eta))",
+        "Littlestone and Warmuth 1994",
+    )

@@ -1,0 +1,62 @@
+"""Infeasible FPL, the yardstick of Hutter and Poland 2005: FPL that has seen the current round.
+
+    I_t = argmin_i { eta_t s_i(<=t) + k_i - q_i }
+
+The rate is the one that feasible FPL would use, and an informed adversary is shown feasible FPL's weights.
+
+>>> import arena
+>>> result = arena.run(masters="infeasible-fpl", adversaries="alternating", rounds=50, replicas=1)
+>>> result.verdicts.select("name", "verdict").rows()
+[('Corollary 3', 'holds'), ('Theorem 4', 'holds')]
+"""
+
+import attrs
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.messages import Decision, Feedback, Hindsight
+from arena.game.rules import Game
+from arena.game.weighted import collapse
+from arena.kernels.layout import Array
+from arena.masters.fpl import FPL, State
+from arena.masters.fpl_theorems import PAPER
+
+
+@attrs.frozen
+class InfeasibleFPL(FPL):
+    """FPL that sees each round's losses before it chooses: a yardstick, not a learner."""
+
+    def refusal(self, game: Game) -> str | None:
+        return "its losses would depend on its own forecast" if game.gradient else super().refusal(game)
+
+    def revise(self, state: State, hindsight: Hindsight) -> Decision:
+        turn, feasible, losses = hindsight
+        eta = feasible.notes["rate"]
+        notes = {"rate": eta, "feasible": (feasible.weights * losses).sum(axis=1)}
+        return self.follow(state, state.totals + losses, eta, turn)._replace(notes=notes)
+
+    def update(self, state: State, feedback: Feedback) -> State:
+        own = state.own + feedback.notes["feasible"][:, None]
+        return state._replace(totals=state.totals + feedback.losses, own=own)
+
+    def state_from_totals(self, game: Game, totals: Array) -> None:
+        return None
+
+    def bounds(self, game: Game) -> list[Bound]:
+        k = collapse(self.tune(game).k)
+        return [
+            Bound(
+                "Corollary 3",
+                lambda s: k / s.last.notes["rate"],
+                "r - s <= k / eta_T",
+                PAPER,
+                survives={"entry"},
+            ),
+            Bound(
+                "Theorem 4",
+                lambda s: np.exp(s.last.notes["rate"]) * s.last.weighted_loss[:, None],
+                "l_t <= exp(eta_t) r_t",
+                PAPER,
+                observed=lambda s: s.last.notes["feasible"][:, None],
+            ),
+        ]

@@ -1,0 +1,69 @@
+"""ML-Poly (Gaillard, Stoltz and van Erven 2014, Theorem 5).
+
+    w_i ~ max(R_i, 0) / (B + V_i),    equal weights if all are 0
+
+The paper has B = 1. opera takes the largest g^2 seen so far, which frees the rule of units and of a range.
+
+>>> import arena
+>>> result = arena.run(masters="ml-poly", adversaries="alternating", rounds=6, replicas=1)
+>>> round(result.replicas["expected_loss"][0], 6)
+3.89146
+"""
+
+from typing import Literal, NamedTuple
+
+import attrs
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.messages import Feedback, Turn
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.weighted import WeightedMaster, normalise
+from arena.kernels.layout import Array, zeros
+from arena.masters.second_order import NO_BOUND, second_order_bound
+
+TINY = np.finfo(float).tiny
+
+
+class State(NamedTuple):
+    R: Array
+    V: Array
+    B: Array
+
+
+@attrs.frozen
+class MLPoly(WeightedMaster):
+    """Polynomial weights with a rate for each expert. opera's form needs no range and no tuning."""
+
+    form: Literal["auto", "published", "opera"] = "auto"
+    """auto is the published form where the losses have a range, and opera's where they have none."""
+
+    def needs_range(self) -> bool:
+        return self.form == "published"
+
+    def is_published(self, game: Game) -> bool:
+        return self.form != "opera" and game.bounded
+
+    def init(self, game: Game, rng: Rng) -> State:
+        start = zeros(rng.replicas, game.experts)
+        return State(start, start, zeros(rng.replicas, 1) + (1 if self.is_published(game) else TINY))
+
+    def weights(self, state: State, turn: Turn) -> Array:
+        return normalise(np.maximum(state.R, 0) / (state.B + state.V), turn.awake)
+
+    def update(self, state: State, feedback: Feedback) -> State:
+        g = feedback.regrets
+        squares = g * g  # At most 1 on scaled losses, so the published form keeps B = 1.
+        return State(state.R + g, state.V + squares, np.maximum(state.B, squares.max(axis=1, keepdims=True)))
+
+    def bounds(self, game: Game) -> list[Bound]:
+        return [
+            second_order_bound(
+                "Theorem 5",
+                lambda s: np.sqrt(s.experts * (1 + np.log1p(s.round)) * (1 + s.memo)),
+                "l - s <= sqrt(n (1 + ln(1 + T)) (1 + V))",
+                "Gaillard, Stoltz and van Erven 2014",
+                unmet=None if self.is_published(game) else NO_BOUND,
+            )
+        ]

@@ -1,0 +1,83 @@
+"""FPL with a rate for each expert (Hutter and Poland 2005, on expert-dependent rates).
+
+    I_t = argmin_i { s_i(<t) + (k_i - q_i) / eta_ti },    eta_ti = sqrt(k_i / t) or sqrt(k_i / (s_i(<t) + 1))
+
+No regret bound is known for it; the paper conjectures one. Only the infeasible form has a bound, and
+that needs the term in the least complexity: r - s <= sqrt(T (k + 4)) is false when some k is small.
+
+>>> import arena
+>>> result = arena.run(masters="per-expert-fpl", adversaries="alternating", rounds=20, replicas=5)
+>>> result.summary["matches"][0]["bounds"]
+[]
+"""
+
+from typing import Literal, NamedTuple
+
+import attrs
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.component import as_tuple
+from arena.game.messages import Decision, Feedback, Hindsight, Turn
+from arena.game.players import Master
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.weighted import Complexities, complexities_for, why_weights_cannot_play
+from arena.kernels.layout import Array, zeros
+
+
+class State(NamedTuple):
+    totals: Array
+    k: Array
+
+
+@attrs.frozen
+class PerExpertFPL(Master):
+    """FPL with expert-dependent rates. It claims no bound and gives no law."""
+
+    rate: Literal["time", "loss"] = "time"
+    complexities: Complexities = attrs.field(default=None, converter=as_tuple)
+
+    def refusal(self, game: Game) -> str | None:
+        return why_weights_cannot_play(game, needs_range=True)
+
+    def positive_complexities(self, game: Game) -> Array:
+        k = complexities_for(self.complexities, game)
+        return np.where(k > 0, k, 1.0)  # Only a lone expert can have k = 0, and any rate serves for it.
+
+    def init(self, game: Game, rng: Rng) -> State:
+        return State(zeros(rng.replicas, game.experts), self.positive_complexities(game))
+
+    def decide(self, state: State, turn: Turn) -> Decision:
+        return self.follow(state, state.totals, turn)
+
+    def follow(self, state: State, totals: Array, turn: Turn) -> Decision:
+        eta = np.sqrt(state.k / (turn.round if self.rate == "time" else state.totals + 1))
+        scores = totals + (state.k - turn.rng.exponential(turn.game.experts)) / eta
+        return Decision(
+            (scores if turn.awake is None else np.where(turn.awake, scores, np.inf)).argmin(axis=1)
+        )
+
+    def update(self, state: State, feedback: Feedback) -> State:
+        return State(state.totals + feedback.losses, state.k)
+
+
+@attrs.frozen
+class InfeasiblePerExpertFPL(PerExpertFPL):
+    """Expert-dependent rates with sight of the current round: the only form with a bound."""
+
+    def revise(self, state: State, hindsight: Hindsight) -> Decision:
+        return self.follow(state, state.totals + hindsight.losses, hindsight.turn)
+
+    def bounds(self, game: Game) -> list[Bound]:
+        k = self.positive_complexities(game)
+        return [
+            Bound(
+                "Expert-dependent rates",
+                lambda s: np.sqrt(s.round * k) + np.sqrt(s.round / k.min()),
+                "E u - s <= sqrt(T k) + sqrt(T / min k)",
+                "Hutter and Poland 2005",
+                kind="mean",
+                unmet=None if self.rate == "time" else "it is stated for rate=time",
+            )
+        ]

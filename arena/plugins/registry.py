@@ -1,0 +1,81 @@
+"""Installed players, found through entry points. The built-in ones register like anyone's."""
+
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from arena.errors import InputError, unknown
+from arena.game.component import Component
+from arena.game.countable import Countable
+from arena.game.decisions import GridPaths, Oracle
+from arena.game.losses import Loss
+from arena.game.players import Adversary, Expert, Master
+
+DISTRIBUTION = "regret-arena"
+KINDS: dict[str, tuple[str, tuple[type, ...]]] = {
+    "master": ("arena.masters", (Master,)),
+    "adversary": ("arena.adversaries", (Adversary,)),
+    "expert": ("arena.experts", (Expert, Countable)),
+    "loss": ("arena.losses", (Loss,)),
+    "decision set": ("arena.decisions", (GridPaths, Oracle)),
+}
+
+
+@cache
+def _installed() -> Any:
+    return entry_points()
+
+
+@cache
+def entries(kind: str) -> dict[str, list[EntryPoint]]:
+    """Every claim to each name, the built-in one first."""
+    claims: dict[str, list[EntryPoint]] = {}
+    for entry in _installed().select(group=KINDS[kind][0]):
+        claims.setdefault(entry.name, []).append(entry)
+    return {name: sorted(found, key=lambda entry: not is_built_in(entry)) for name, found in claims.items()}
+
+
+def is_built_in(entry: EntryPoint) -> bool:
+    return entry.module.partition(".")[0] in ("arena", "adversaries")
+
+
+def provider(entry: EntryPoint) -> str:
+    return f"{entry.dist.name} ({entry.value})" if entry.dist else entry.value
+
+
+def find(kind: str, name: str) -> type[Any]:
+    claims = entries(kind).get(name) or entries(kind).get(name.lower().replace("_", "-"))
+    if not claims:
+        raise unknown(kind, name, entries(kind))
+    if len(claims) > 1 and not is_built_in(claims[0]):
+        raise InputError(
+            f"The {kind} '{name}' is registered twice: by {' and '.join(map(provider, claims))}."
+        )
+    try:
+        cls = claims[0].load()
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"The {kind} '{name}' of {provider(claims[0])} cannot be loaded: {type(error).__name__}: {error}"
+        ) from error
+    return require_kind(kind, cls, f"The {kind} '{name}' of {provider(claims[0])}")
+
+
+def require_kind(kind: str, cls: Any, subject: str) -> type[Any]:
+    if not (isinstance(cls, type) and issubclass(cls, KINDS[kind][1])):
+        raise InputError(f"{subject} is not a subclass of arena.{KINDS[kind][1][0].__name__}.")
+    return cls
+
+
+def kind_of(cls: type) -> str | None:
+    return next((kind for kind, (_, bases) in KINDS.items() if issubclass(cls, bases)), None)
+
+
+def name_of(cls: type[Component]) -> str | None:
+    """The name under which exactly this class is registered, if it is."""
+    kind = kind_of(cls)
+    for name, claims in entries(kind).items() if kind else ():
+        entry = claims[0]
+        same_package = entry.module.partition(".")[0] == cls.__module__.partition(".")[0]
+        if same_package and entry.attr == cls.__name__ and (len(claims) == 1 or is_built_in(entry)):
+            return name if entry.load() is cls else None
+    return None

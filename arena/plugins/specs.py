@@ -1,0 +1,204 @@
+"""Specs: `name`, `name:key=value,key=value` or `file.py:Class`, with or without parameters after it.
+
+A list is written [1,2,3]. A value that holds commas, such as another spec, goes in brackets: (...).
+
+>>> spec_of(build("master", "fpl:rate=static, tuning=general"), anew=True)
+'fpl:rate=static,tuning=general'
+"""
+
+import copy
+import re
+import types
+import typing
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+
+from arena.errors import InputError, unknown
+from arena.game.component import Component, parameter_types
+from arena.plugins import registry
+from arena.plugins.sources import load_file
+
+FILE_SPEC = re.compile(r"(?P<file>[^=]+?\.py)(?::(?P<name>\w*)(?:[:,](?P<rest>.*))?)?", re.DOTALL)
+WORDS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+def build(kind: str, spec: Any) -> Any:
+    """The component that a spec names. A component is returned as it is, and a class with its defaults."""
+    if isinstance(spec, type):
+        return _construct(registry.require_kind(kind, spec, spec.__name__), {}, spec.__name__)
+    if not isinstance(spec, str):
+        registry.require_kind(kind, type(spec), f"{spec!r}, given as the {kind},")
+        return spec
+    cls, rest = find_class(kind, spec.strip())
+    annotations, parameters = parameter_types(cls), dict[str, Any]()
+    for item in split(rest):
+        key, equals, text = (part.strip() for part in item.partition("="))
+        key = key.replace("-", "_")
+        if key not in annotations:
+            raise unknown(f"parameter of {spec.partition(':')[0]}", key, sorted(set(annotations) - {"label"}))
+        if not equals or key in parameters:
+            raise InputError(f"In '{spec}', give {key} once, as {key}=VALUE.")
+        parameters[key] = convert(key, text, annotations[key])
+    return _construct(cls, {"label": spec.strip()} | parameters, spec)
+
+
+def find_class(kind: str, spec: str) -> tuple[type[Any], str]:
+    """The class, and the text of its parameters."""
+    found = FILE_SPEC.fullmatch(spec)
+    if not found:
+        name, _, rest = spec.partition(":")
+        return registry.find(kind, name.strip()), rest
+    module = load_file(Path(found["file"]))
+    own = [
+        name for name, cls in vars(module).items() if _is_component(cls) and cls.__module__ == module.__name__
+    ]
+    if not hasattr(module, found["name"] or ""):
+        raise unknown(f"class in {found['file']}", found["name"] or "", own)
+    subject = f"{found['file']}:{found['name']}"
+    return registry.require_kind(kind, getattr(module, found["name"]), subject), found["rest"] or ""
+
+
+def _is_component(value: Any) -> bool:
+    return isinstance(value, type) and issubclass(value, Component)
+
+
+def _construct(cls: type[Any], parameters: dict[str, Any], spec: str) -> Any:
+    required = [f.name for f in attrs.fields(cls) if f.init and f.default is attrs.NOTHING]
+    if missing := [name for name in required if name not in parameters]:
+        raise InputError(f"'{spec}' needs the parameter {missing[0]}.")
+    label = parameters.pop("label", None)
+    try:
+        return labelled(cls(**parameters), label)
+    except ValueError as error:
+        raise InputError(f"In '{spec}': {next(iter(error.args), error)}") from None
+
+
+def labelled(component: Any, label: str | None) -> Any:
+    twin = copy.copy(component)
+    for name, value in getattr(component, "__dict__", {}).items():
+        object.__setattr__(twin, name, value)
+    object.__setattr__(twin, "label", label)
+    return twin
+
+
+def split(text: str) -> list[str]:
+    """Split at the commas that are outside brackets."""
+    items, depth = [""], 0
+    for character in text:
+        depth += (character in "([") - (character in ")]")
+        if character == "," and depth == 0:
+            items.append("")
+        else:
+            items[-1] += character
+    if depth:
+        raise InputError(f"The brackets in '{text}' do not match.")
+    return [item.strip() for item in items if item.strip()]
+
+
+def convert(key: str, text: str, annotation: Any) -> Any:
+    """The value that the text means for a parameter of this type."""
+    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    options = typing.get_args(annotation) if is_union else (annotation,)
+    if type(None) in options and text.lower() == "none":
+        return None
+    if text[:1] == "(" and text[-1:] == ")":
+        text = text[1:-1]
+    lists_first = sorted(options, key=lambda option: typing.get_origin(option) is not tuple)
+    for option in lists_first if text[:1] == "[" else options:
+        with suppress(_Misfit):
+            return _as_type(key, text, option)
+    words = [
+        word for option in options if typing.get_origin(option) is Literal for word in typing.get_args(option)
+    ]
+    if words:
+        raise unknown(key, text, words)
+    wanted = {int: "a whole number", float: "a number", bool: "true or false"}
+    names = [wanted.get(option, "a list such as [1,2]") for option in options if option is not type(None)]
+    raise InputError(f"{key} must be {' or '.join(names)}, not '{text}'.")
+
+
+class _Misfit(Exception):
+    """The text is not of the type that was tried."""
+
+
+def _as_type(key: str, text: str, option: Any) -> Any:
+    origin, arguments = typing.get_origin(option), typing.get_args(option)
+    if origin is Literal:
+        for word in arguments:
+            if str(word).lower() == text.lower():
+                return word
+    elif origin is tuple:
+        if text[:1] == "[" and (items := split(text[1:-1])):
+            return tuple(convert(key, item, arguments[0]) for item in items)
+    elif _is_component(option):
+        return build(registry.kind_of(option) or "", text)
+    elif option in (int, float, "int", "float"):
+        number = _plain(text)
+        if isinstance(number, int | float) and not isinstance(number, bool):
+            if option in (float, "float"):
+                return float(number)
+            if number % 1 == 0:
+                return int(number)
+    elif option in (bool, "bool"):
+        if text.lower() in WORDS or text in ("0", "1"):
+            return WORDS.get(text.lower(), text == "1")
+    elif option is str:
+        return text
+    elif origin is typing.get_origin(typing.Callable):
+        raise InputError(f"{key} is a function, so it can be given only in a script.")
+    elif option is not type(None):
+        return _plain(text)
+    raise _Misfit
+
+
+def _plain(text: str) -> Any:
+    if text[:1] == "[":
+        return tuple(map(_plain, split(text[1:-1])))
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return WORDS.get(text.lower(), text)
+
+
+def spec_of(component: Component, anew: bool = False) -> str:
+    """The label, or else the name with the parameters that differ from their defaults."""
+    if getattr(component, "label", None) is not None and not anew:
+        return str(component.label)
+    shown = []
+    for field in attrs.fields(type(component)):
+        value = getattr(component, field.name, None)
+        if field.init and field.name != "label" and (text := show(value)) and text != show(field.default):
+            shown.append(f"{field.name}={text}")
+    name = registry.name_of(type(component)) or type(component).__name__
+    return f"{name}:{','.join(shown)}" if shown else name
+
+
+def show(value: Any) -> str | None:
+    if isinstance(value, Component):
+        return f"({spec_of(value)})"
+    if isinstance(value, tuple):
+        items = [str(show(item)) for item in value[:9]]
+        return f"[{','.join(items if len(value) <= 8 else [*items[:3], f'...{len(value)} in all'])}]"
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float | str):
+        return f"({value})" if "," in str(value) else str(value).removesuffix(".0" * isinstance(value, float))
+    return getattr(value, "__name__", None)
+
+
+def master(spec: Any) -> Any:
+    """The master that a spec names."""
+    return build("master", spec)
+
+
+def adversary(spec: Any) -> Any:
+    """The adversary that a spec names."""
+    return build("adversary", spec)
+
+
+def expert(spec: Any) -> Any:
+    """The expert that a spec names."""
+    return build("expert", spec)

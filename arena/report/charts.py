@@ -1,0 +1,85 @@
+"""Figures as data. The page draws them as plain SVG, and matplotlib draws them for papers.
+
+Importing matplotlib alone takes longer than a short run, which is why the page does without it.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena.kernels.layout import Array
+
+PALETTE = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#6a3d9a",
+    "#8c564b",
+    "#999933",
+    "#882255",
+)
+INK, GREY = "#222222", "#888888"
+
+
+class Series(NamedTuple):
+    label: str | None
+    x: Any
+    y: Any = None
+    """The line. None and NaN leave gaps."""
+    colour: str = PALETTE[0]
+    low: Any = None
+    high: Any = None
+    """With `low`, a shaded band."""
+    dashed: bool = False
+    marked: bool = False
+
+
+class Chart(NamedTuple):
+    name: str
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    log_x: bool = False
+    log_y: bool = False
+    y_floor: float | None = None
+    x_ticks: Sequence[tuple[float, str]] | None = None
+
+
+class HeatMap(NamedTuple):
+    """Cells are shaded within each column, from its best to its worst."""
+
+    name: str
+    title: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    values: Array
+
+    def shades(self) -> Array:
+        """0 for the best of a column, 1 for the worst, on a square-root scale that spreads the leaders out."""
+        low, high = np.fmin.reduce(self.values), np.fmax.reduce(self.values)
+        return np.sqrt((self.values - low) / np.where(high > low, high - low, 1))
+
+
+class Bars(NamedTuple):
+    name: str
+    title: str
+    labels: Sequence[str]
+    values: Sequence[float]
+    colours: Sequence[str]
+
+
+Figure = Chart | HeatMap | Bars
+
+
+def numbers(values: Any) -> Array:
+    array = np.array(values, dtype=float)
+    return np.where(np.isfinite(array), array, np.nan)
+
+
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]

@@ -1,0 +1,74 @@
+"""The report: one HTML page that needs nothing else."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from arena.files import write_atomically
+from arena.report import figures, forecast_figures, svg, wording
+from arena.report.charts import Figure
+from arena.runs.folder import Folder
+
+MOST_DETAILED = 12
+"""Matches whose figures are on the page. An export has those of all."""
+
+
+def all_figures(folder: Folder) -> Iterator[Figure]:
+    summary, combination = folder.summary(), folder.combination()
+    yield from forecast_figures.figures(combination) if combination else figures.overview(summary)
+    for index, match in enumerate(summary["matches"]):
+        yield from [figures.regret(match, index)] if combination else figures.of_match(folder, match, index)
+
+
+def write_page(folder: Folder) -> Path:
+    write_atomically(folder.path / "report.html", render(folder).encode())
+    return folder.path / "report.html"
+
+
+def render(folder: Folder) -> str:
+    summary, combination = folder.summary(), folder.combination()
+    matches = list(enumerate(summary["matches"]))
+    matches.sort(key=lambda entry: all(bound["verdict"] != "violated" for bound in entry[1]["bounds"]))
+    content: dict[str, Any]
+    if combination:
+        content = {
+            "overview": forecast_figures.figures(combination),
+            "tables": [
+                *forecast_figures.tables(combination),
+                *wording.further_tables(summary | {"tournament": None}),
+            ],
+            "notes": [*combination["notes"], *wording.notes(summary)],
+            "details": [],
+        }
+    else:
+        rankings = (summary["tournament"] or {"by_adversary": {}})["by_adversary"]
+        content = {
+            "overview": figures.overview(summary),
+            "tables": [wording.regrets(summary), *wording.further_tables(summary)],
+            "rankings": [
+                wording.ranking(f"Against {name}", rows)
+                for name, rows in rankings.items()
+                if len(rankings) > 1
+            ],
+            "notes": wording.notes(summary),
+            "details": [
+                (i, match, figures.of_match(folder, match, i)) for i, match in sorted(matches[:MOST_DETAILED])
+            ],
+        }
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    known = {
+        "summary": summary,
+        "manifest": folder.manifest,
+        "combination": combination,
+        "run": folder.path.resolve().name,
+    }
+    return templates.get_template("page.html").render(
+        wording=wording, geometry=svg.geometry, **known, **content
+    )

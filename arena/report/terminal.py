@@ -1,0 +1,59 @@
+"""Tables for the terminal."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from rich import box
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from arena.report import wording
+
+STYLES = {"holds": "green", "violated": "bold red", "undecided": "yellow", "not-applicable": "dim"}
+STYLES |= {"passed": "green", "FAILED": "bold red", "skipped": "dim"}
+MOST_VERDICTS = 40
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
+def render(table: wording.Table) -> Iterator[Any]:
+    drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+    for index, name in enumerate(table.header):
+        justify: Any = "right" if index in table.numeric else "left"
+        drawn.add_column(
+            Text(printable(name)), justify=justify, overflow="fold", no_wrap=name in ("verdict", "#")
+        )
+    for row in table.rows:
+        drawn.add_row(*(Text(printable(cell), style=STYLES.get(cell, "")) for cell in row))
+    yield from (Text(printable(table.title), style="bold"), drawn, "")
+
+
+def verdict_lines(summary: dict[str, Any]) -> Iterator[Any]:
+    """A table for each match. Of a long list, only what needs attention."""
+    long = sum(len(match["bounds"]) for match in summary["matches"]) > MOST_VERDICTS
+    for index, match in enumerate(summary["matches"]):
+        bounds = [
+            bound for bound in match["bounds"] if not long or bound["verdict"] in ("violated", "undecided")
+        ]
+        rows = [
+            [wording.bound_name(bound), bound["verdict"], wording.in_words(bound, match)] for bound in bounds
+        ]
+        if rows:
+            yield from render(
+                wording.Table(f"#{index} {wording.title_of(match)}", ["bound", "verdict", "why"], rows)
+            )
+
+
+def of_run(summary: dict[str, Any]) -> Iterator[Any]:
+    if summary["question"]:
+        yield from (Text(printable(summary["question"]), style="bold"), "")
+    yield from render(wording.regrets(summary))
+    yield from verdict_lines(summary)
+    for table in wording.further_tables(summary):
+        yield from render(table)
+    yield from wording.notes(summary)
+    yield wording.conclusion(summary)

@@ -1,0 +1,178 @@
+"""A summary in words and tables, for the terminal and the page alike."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from arena.study.tournament import setting_of
+
+Entry = dict[str, Any]
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: Collection[int] = ()
+
+
+def amount(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def with_error(estimate: Entry | None) -> str:
+    if not estimate or estimate["mean"] is None:
+        return "-"
+    error = estimate["standard_error"]
+    noticeable = error and error > 1e-9 * max(1, abs(estimate["mean"]))
+    return amount(estimate["mean"]) + (f" ± {float(f'{error:.2g}'):g}" if noticeable else "")
+
+
+def interval(estimate: Entry | None, centre: str = "mean") -> str:
+    if not estimate or estimate[centre] is None:
+        return "-"
+    limits = "" if estimate["low"] is None else f" [{estimate['low']:.3g}, {estimate['high']:.3g}]"
+    return f"{estimate[centre]:.3g}{limits}"
+
+
+def point_of(match: Entry) -> str:
+    return ", ".join(f"{axis}={value}" for axis, value in match["point"].items())
+
+
+def title_of(match: Entry) -> str:
+    return f"{match['master']} against {setting_of(match)}"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def conclusion(summary: Entry) -> str:
+    tally = Counter(bound["verdict"] for match in summary["matches"] for bound in match["bounds"])
+    if not tally:
+        return "No master in this run states a bound."
+    phrases = {
+        "violated": "violated",
+        "holds": "held",
+        "undecided": "undecided",
+        "not-applicable": "not applicable",
+    }
+    parts = [f"{tally[verdict]:,} {phrase}" for verdict, phrase in phrases.items() if tally[verdict]]
+    caveat = " A bound that held here is not thereby proved." if tally["holds"] else ""
+    return f"Bounds in this run: {', '.join(parts)}.{caveat}"
+
+
+def bound_name(bound: Entry) -> str:
+    return str(bound["name"]) if bound["delta"] is None else f"{bound['name']}, delta {bound['delta']:g}"
+
+
+def in_words(bound: Entry, match: Entry) -> str:
+    if bound["reason"]:
+        return str(bound["reason"])
+    if bound["kind"] == "tail":
+        return f"exceeded by {bound['exceedances']:,} of {count(match['replicas'], 'replica')}"
+    ratio, subject = bound["tightness"], "the mean" if bound["kind"] == "mean" else "the closest replica"
+    if ratio is None:
+        return "met, up to rounding"
+    return f"{subject} used {ratio:.0%} of the allowance" if ratio > 0 else "none of the allowance was used"
+
+
+def verdicts(summary: Entry) -> Table:
+    rows = []
+    for index, match in enumerate(summary["matches"]):
+        for position, bound in enumerate(match["bounds"]):
+            first = [str(index), match["master"], setting_of(match)] if position == 0 else [""] * 3
+            rows.append([*first, bound_name(bound), bound["verdict"], in_words(bound, match)])
+    return Table("Verdicts", ["#", "master", "adversary", "bound", "verdict", "why"], rows)
+
+
+def regrets(summary: Entry) -> Table:
+    matches = summary["matches"]
+    rows = [
+        [
+            *(
+                str(index),
+                match["master"],
+                setting_of(match),
+                f"{match['experts']:,}",
+                f"{match['rounds']:,}",
+            ),
+            *(with_error(match["expected_regret"]), with_error(match["actual_regret"])),
+            amount((match["curves"]["bound"] or {"allowed": [None]})["allowed"][-1]),
+        ]
+        for index, match in enumerate(matches)
+    ]
+    title = f"Mean regret over {count(matches[0]['replicas'], 'replica')}, ± its standard error"
+    return Table(
+        title,
+        ["#", "master", "adversary", "experts", "rounds", "expected", "actual", "bound"],
+        rows,
+        range(3, 8),
+    )
+
+
+def ranking(title: str, entries: list[Entry]) -> Table:
+    rows = [
+        [
+            str(e["rank"]),
+            e["master"],
+            amount(e["regret"]["mean"]),
+            interval(e["behind_first"]),
+            interval(e["behind_previous"]),
+        ]
+        for e in entries
+    ]
+    header = ["rank", "master", "mean regret", "behind the first", "behind the one above"]
+    return Table(f"{title}, with paired 95% intervals", header, rows, {0, 2, 3, 4})
+
+
+def further_tables(summary: Entry) -> list[Table]:
+    """Ranking, growth, events and pairs that could not play: those that the run has."""
+    tables = []
+    if tournament := summary["tournament"]:
+        covers = tournament["overall_covers"]
+        over = (
+            f"against {covers[0]}"
+            if len(covers) == 1
+            else f"over the {len(covers)} settings that all could play"
+        )
+        tables.append(ranking(f"Ranking {over}", tournament["overall"]))
+    growth = [
+        [fit["master"], setting_of(fit), fit["axis"], fit["reason"] or interval(fit, "exponent")]
+        for fit in summary["growth"]
+    ]
+    tables.append(
+        Table(
+            "Growth exponent of regret, with 95% interval", ["master", "adversary", "in", "exponent"], growth
+        )
+    )
+    events = [
+        [
+            str(index),
+            event["event"],
+            event["player"],
+            f"{event['count']:,}",
+            f"{event['first_round']:,}",
+            event["detail"],
+        ]
+        for index, match in enumerate(summary["matches"])
+        for event in match["events"]
+    ]
+    tables.append(Table("Events", ["#", "event", "who", "times", "first in round", "detail"], events, {3, 4}))
+    skipped = [[pair["master"], setting_of(pair), pair["reason"]] for pair in summary["skipped"]]
+    tables.append(Table("Pairs that cannot play", ["master", "adversary", "reason"], skipped))
+    return [table for table in tables if table.rows]
+
+
+def notes(summary: Entry) -> list[str]:
+    """Each remark once, with the matches that it is about unless it is about all."""
+    about: dict[str, list[str]] = {}
+    for index, match in enumerate(summary["matches"]):
+        for note in match["notes"]:
+            about.setdefault(note, []).append(f"#{index}")
+    everyone = len(summary["matches"])
+    return [
+        note if len(where) == everyone else f"{', '.join(where)}: {note}" for note, where in about.items()
+    ]

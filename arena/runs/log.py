@@ -1,0 +1,120 @@
+"""The round log: one structlog JSON line for each round of a block."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import structlog
+import xxhash
+
+from arena.game.scoring import Round
+from arena.kernels.layout import Array
+
+
+class Sink:
+    """The logger under structlog: passes lines on, and keeps their checksum."""
+
+    def __init__(self, write: Callable[[bytes], object]) -> None:
+        self.write, self.checksum = write, xxhash.xxh3_64()
+
+    def info(self, line: bytes) -> None:
+        self.checksum.update(line)
+        self.write(line)
+
+
+class RoundLog:
+    def __init__(self, write: Callable[[bytes], object], match: int, block: int) -> None:
+        self.sink = Sink(write)
+        self.digest = xxhash.xxh3_64()
+        """Of all that was exchanged in the block. It does not depend on what is traced."""
+        self._logger = structlog.wrap_logger(
+            self.sink,
+            processors=[_render],
+            wrapper_class=structlog.make_filtering_bound_logger("info"),
+            context_class=dict,
+            cache_logger_on_first_use=False,
+        ).bind(match=match, block=block)
+
+    def write(
+        self, played: Round, replicas: range, traced: int, has_expected: bool, **occasional: Any
+    ) -> None:
+        """`traced` is how many of the block's replicas are written in full."""
+        digest = _digest(played)
+        self.digest.update(digest.encode())
+        self._logger.info(
+            "round",
+            round=played.turn.round,
+            expected_loss=float(played.score.expected.sum()) if has_expected else None,
+            actual_loss=float(played.score.actual.sum()),
+            digest=digest,
+            traced=[trace(played, replicas, row, has_expected) for row in range(traced)],
+            **{name: content for name, content in occasional.items() if content},
+        )
+
+
+def _render(logger: Any, method: str, event: Any) -> bytes:
+    return orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _digest(played: Round) -> str:
+    digest = xxhash.xxh3_64()
+    for part in (played.turn.context, *played.offer[:2], *played.decision[:4], played.move):
+        if part is not None:
+            digest.update(part.ravel("F"))
+    return digest.hexdigest()
+
+
+def trace(played: Round, replicas: range, row: int, has_expected: bool) -> dict[str, Any]:
+    """One replica's round in full. NaN and infinity are written as null."""
+    offer, decision, score = played.offer, played.decision, played.score
+    entry: dict[str, Any] = {"replica": replicas[row]}
+
+    def add(**arrays: Array | None) -> None:
+        entry.update({name: array[row].tolist() for name, array in arrays.items() if array is not None})
+
+    add(context=played.turn.context, advice=offer.advice)
+    if offer.awake is not None:
+        add(awake=offer.awake)
+        if offer.advice is not None:
+            entry["advice"] = np.where(offer.awake[row], offer.advice[row], np.nan).tolist()
+    if offer.attended is None or offer.attended[row]:
+        add(
+            weights=decision.weights,
+            choice=decision.choice,
+            prediction=decision.prediction,
+            vector=decision.vector,
+        )
+    add(outcome=None if offer.advice is None else played.move)
+    if score.scored is None or score.scored[row]:
+        add(
+            losses=score.losses,
+            expected_loss=score.expected if has_expected else None,
+            actual_loss=score.actual,
+        )
+    return entry
+
+
+def read_log(path: Path) -> Iterator[dict[str, Any]]:
+    """The lines of a log, up to the first that is torn."""
+    with path.open("rb") as file:
+        for line in file:
+            try:
+                entry = orjson.loads(line)
+            except orjson.JSONDecodeError:
+                return
+            if not isinstance(entry, dict):
+                return
+            yield entry
+
+
+def checksum_of(path: Path) -> str | None:
+    checksum = xxhash.xxh3_64()
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(2**20):
+                checksum.update(chunk)
+    except FileNotFoundError:
+        return None
+    return checksum.hexdigest()

@@ -1,0 +1,109 @@
+"""Where blocks are played. An executor yields each block's record once its log is in the folder."""
+
+import os
+import pickle
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol
+
+import cloudpickle
+
+from arena.errors import ArenaError, InputError
+from arena.runs.folder import Block, Folder
+from arena.study.block import Job, play_into
+
+ATTEMPTS = 3
+Advance = Callable[[int], None]
+"""Told of replica-rounds as they are played."""
+
+
+class Executor(Protocol):
+    def __call__(
+        self, jobs: list[Job], folder: Folder, advance: Advance
+    ) -> Iterator[tuple[Block, bytes]]: ...
+
+
+class WorkerLost(ArenaError):
+    """Workers kept dying."""
+
+
+def in_process(jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]:
+    for job in jobs:
+        count = len(job.block.replicas)
+        yield job.block, play_into(job, folder.log(job.block), lambda _, n=count: advance(n)).to_bytes()
+
+
+def replica_rounds(job: Job) -> int:
+    return len(job.block.replicas) * job.match.game.rounds
+
+
+def pack(job: Job) -> bytes:
+    """Players from scripts and notebooks travel by value. The worker unpacks inside its task, where a
+    failed import is an error and not a hang."""
+    try:
+        return bytes(cloudpickle.dumps(job))
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(f"A player cannot be sent to a worker ({error}). Use --workers 1.") from None
+
+
+def work(packed: bytes, log: str) -> bytes:
+    try:
+        job = pickle.loads(packed)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"A worker cannot load a plug-in: {error}. Install it on every worker.") from None
+    return play_into(job, Path(log)).to_bytes()
+
+
+def on_local_workers(workers: int) -> Executor:
+    def execute(jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]:
+        from loky import ProcessPoolExecutor
+
+        left, failures = {job.block: job for job in jobs}, 0
+        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+        while left:
+            pool = ProcessPoolExecutor(
+                workers, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread
+            )
+            try:
+                for job, record in _through(pool, list(left.values()), folder, 2 * workers):
+                    del left[job.block]
+                    failures = 0
+                    advance(replica_rounds(job))
+                    yield job.block, record
+            except BrokenExecutor:
+                if (failures := failures + 1) == ATTEMPTS:
+                    raise WorkerLost(
+                        f"Workers died {ATTEMPTS} times in a row, perhaps for lack of memory."
+                    ) from None
+            finally:
+                pool.shutdown(kill_workers=True)
+
+    return execute
+
+
+def _through(pool: Any, jobs: Iterable[Job], folder: Folder, window: int) -> Iterator[tuple[Job, bytes]]:
+    waiting, running = iter(jobs), dict[Future[bytes], Job]()
+    while True:
+        for job in islice(waiting, window - len(running)):
+            running[pool.submit(work, pack(job), str(folder.log(job.block).resolve()))] = job
+        if not running:
+            return
+        done = wait(running, return_when=FIRST_COMPLETED).done
+        for future in sorted(done, key=lambda future: future.exception() is not None):
+            yield running.pop(future), future.result()
+
+
+def _start_worker(parent: int) -> None:
+    def exit_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    os.dup2(2, 1)  # What a plug-in prints must not spoil --json.
+    threading.Thread(target=exit_with_parent, daemon=True).start()

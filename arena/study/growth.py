@@ -1,0 +1,59 @@
+"""How fast regret grows along a sweep: the slope of log mean regret on the log of the swept value.
+
+The 95% interval joins two errors: that of sampling, by the delta method on the paired replicas, and from
+three points on the misfit of the straight line.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from arena.kernels.layout import Array
+
+
+def growth_exponents(matches: list[dict[str, Any]], regrets: list[Array]) -> list[dict[str, Any]]:
+    lines: dict[tuple[Any, ...], dict[float, Array]] = {}
+    for match, regret in zip(matches, regrets, strict=True):
+        for axis, value in match["point"].items():
+            if isinstance(value, int | float) and not isinstance(value, bool) and value > 0:
+                others = tuple(item for item in match["point"].items() if item[0] != axis)
+                lines.setdefault((match["master"], match["adversary"], axis, others), {})[value] = regret
+    return [
+        {"master": master, "adversary": adversary, "axis": axis, "point": dict(others), **fit(line)}
+        for (master, adversary, axis, others), line in lines.items()
+        if len(line) > 1
+    ]
+
+
+def fit(regrets: dict[float, Array]) -> dict[str, Any]:
+    """
+    >>> round(fit({t: np.full(2, 3 * t**0.5) for t in (10, 100, 1000)})["exponent"], 9)
+    0.5
+    """
+    samples = np.array(list(regrets.values()))
+    if not (np.isfinite(samples).all() and (samples.mean(axis=1) > 0).all()):
+        return {
+            "exponent": None,
+            "low": None,
+            "high": None,
+            "reason": "the mean regret is not always positive",
+        }
+    points, replicas = samples.shape
+    x, y = np.log(list(regrets)), np.log(samples.mean(axis=1))
+    x, y = x - x.mean(), y - y.mean()
+    leverage = x / (x @ x)
+    slope = float(leverage @ y)
+    squared = 0.0
+    if replicas > 1:
+        influence = leverage @ (samples / samples.mean(axis=1, keepdims=True))
+        squared += stdtrit(replicas - 1, 0.975) ** 2 * influence.var(ddof=1) / replicas
+    if points > 2:
+        squared += stdtrit(points - 2, 0.975) ** 2 * ((y - slope * x) ** 2).sum() / (points - 2) / (x @ x)
+    return {
+        "exponent": slope,
+        "low": slope - math.sqrt(squared),
+        "high": slope + math.sqrt(squared),
+        "reason": None,
+    }

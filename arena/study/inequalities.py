@@ -1,0 +1,123 @@
+"""Concentration of the actual loss u around the expected loss l. Each fails with probability delta.
+
+    Chernoff-Hoeffding   |u - l| >= sqrt(3 c l)                      delta = 2 exp(-c)
+    Azuma                u - l > sqrt(T c / 2)                       delta = exp(-c)
+    Freedman             u - l >= sqrt(2 b c) + 2c/3 and v <= b      b fixed in advance
+    Freedman, linear     u - l > (e - 2) x v + c / x                 x in (0, 1] fixed in advance
+
+v sums the conditional variances. Markov's inequality needs E u, so it is judged in verdicts.py.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from arena.engine.match import Match
+from arena.game.bounds import Bound, Premise
+from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
+from arena.game.tally import Tally
+
+MARKOV = "Markov"
+
+
+def why_no_martingale(match: Match) -> str | None:
+    """Why u - l is not a sum of centred steps in [-1, 1]."""
+    if not match.master.randomised:
+        return "the master does not draw, so u = l"
+    if reason := why_no_expected_loss(match.master, match.adversary.sight):
+        return reason
+    if not match.master.draws_afresh:
+        return "it needs a fresh draw in every round"
+    return None if match.game.bounded else "the losses have no stated range"
+
+
+def why_not_independent(match: Match) -> str | None:
+    """Why the rounds' actual losses are not independent, given the loss sequence."""
+    if reason := why_no_martingale(match):
+        return reason
+    if match.adversary.sight != "oblivious":
+        return f"it needs an oblivious adversary, and is false against some {match.adversary.sight} ones"
+    return "it needs weights that ignore the master's own draws" if match.master.uses_own_draws else None
+
+
+def variance_budget(match: Match) -> float:
+    return match.game.variance_budget or match.game.rounds / 4
+
+
+def tail_bounds(match: Match, stated: Sequence[Bound]) -> list[Bound]:
+    return [bound for delta in match.game.deltas for bound in _at(delta, match, headline(match, stated))]
+
+
+def headline(match: Match, bounds: Sequence[Bound]) -> Bound | None:
+    """The first sure bound on the regret that applies."""
+    sight = match.adversary.sight
+    on_regret = (bound for bound in bounds if bound.kind == "sure" and bound.observed is None)
+    return next((b for b in on_regret if not why_not_applicable(b, match.master, sight, match.game)), None)
+
+
+def _at(delta: float, match: Match, regret: Bound | None) -> list[Bound]:
+    T, b, c = match.game.rounds, variance_budget(match), math.log(1 / delta)
+    x, both_sides = min(1, math.sqrt(c / ((math.e - 2) * b))), math.log(2 / delta)
+    azuma = math.sqrt(T * c / 2)
+
+    def deviation(s: Tally) -> Any:
+        return s.actual - s.expected
+
+    def tail(name: str, allowed: Any, formula: str, **options: Any) -> Bound:
+        defaults = {
+            "observed": deviation,
+            "unmet": why_no_martingale(match),
+            "survives": {"sleep", "delay", "entry"},
+        }
+        return Bound(name, allowed, formula, kind="tail", delta=delta, **(defaults | options))
+
+    bounds = [
+        tail(MARKOV, lambda s: np.inf, "u < E[u] / delta", unmet=None, observed=lambda s: s.actual),
+        tail(
+            "Chernoff-Hoeffding",
+            lambda s: np.sqrt(3 * both_sides * s.expected),
+            "|u - l| < sqrt(3 l ln(2/delta))",
+            observed=lambda s: abs(deviation(s)),
+            unmet=why_not_independent(match),
+            premise=Premise(
+                f"l >= 3 ln(2/delta) = {3 * both_sides:.3g}", lambda s: s.expected >= 3 * both_sides
+            ),
+        ),
+        tail("Azuma", lambda s: azuma, "u - l <= sqrt(T ln(1/delta) / 2)"),
+        tail(
+            "Freedman",
+            lambda s: np.where(s.variance <= b + 1e-9, math.sqrt(2 * b * c) + 2 * c / 3, np.inf),
+            f"u - l < sqrt(2 b ln(1/delta)) + (2/3) ln(1/delta), or v > b = {b:g}",
+        ),
+        tail(
+            "Freedman, linear",
+            lambda s: (math.e - 2) * x * s.variance + c / x,
+            f"u - l <= (e - 2) x v + ln(1/delta) / x, x = {x:.3g}",
+        ),
+    ]
+    if regret is not None:
+        name, formula = f"{regret.name} with Azuma", f"u - s <= ({regret.name}) + sqrt(T ln(1/delta) / 2)"
+        inherited = {
+            "fold": regret.fold,
+            "premise": regret.premise,
+            "survives": set(regret.survives) - {"sleep"},
+        }
+        bounds.append(tail(name, lambda s: regret.allowed(s) + azuma, formula, observed=None, **inherited))
+    return bounds
+
+
+def tail_probabilities(match: Match, deviation: float, expected: float) -> dict[str, float | str]:
+    """Each inequality's limit on P[u - l >= deviation], or why it gives none. `expected` is the largest l."""
+    d, b = max(deviation, 0.0), variance_budget(match)
+    c = (1.5 * (math.sqrt(2 * b + 8 * d / 3) - math.sqrt(2 * b)) / 2) ** 2
+    dependent, irregular = why_not_independent(match), why_no_martingale(match)
+    too_far = "it needs a deviation of at most l" if d > expected or not expected else None
+    over_budget = "it bounds only the paths with v <= b" if b < match.game.rounds / 4 else None
+    return {
+        MARKOV: dependent or (expected / (expected + d) if d else 1.0),
+        "Chernoff-Hoeffding": dependent or too_far or min(1.0, 2 * math.exp(-(d**2) / (3 * expected))),
+        "Azuma": irregular or math.exp(-2 * d**2 / match.game.rounds),
+        "Freedman": irregular or over_budget or math.exp(-c),
+    }

@@ -1,0 +1,146 @@
+"""Playing a run again from its manifest, and comparing every round with its log."""
+
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import orjson
+
+from arena.engine.referee import Minutes
+from arena.errors import InputError, PlayerFault
+from arena.game.hypotheses import why_no_expected_loss
+from arena.runs.compare import TOLERANCE, first_difference
+from arena.runs.environment import processor
+from arena.runs.folder import Folder
+from arena.runs.log import read_log, trace
+from arena.runs.record import Record
+from arena.study.block import Job, play_block
+from arena.study.conduct import changes, jobs_of
+from arena.study.executors import replica_rounds
+from arena.study.manifest import Restorer
+from arena.study.plan import plan
+from arena.study.progress import progress_bar
+from arena.study.scenario import Scenario
+
+
+@attrs.define
+class Replay:
+    """What a replay found. It is true if everything matched."""
+
+    run: str
+    blocks: int = 0
+    exact: bool = True
+    """Whether the comparison was bit for bit. If not, `differences` says why."""
+    differences: list[str] = attrs.Factory(list)
+    mismatch: dict[str, Any] | None = None
+    replicas: list[dict[str, Any]] = attrs.Factory(list)
+    """For each match, the replica that was asked for, round by round."""
+
+    def __bool__(self) -> bool:
+        return self.mismatch is None
+
+
+class Mismatch(Exception):
+    def __init__(self, round: int | None, difference: str) -> None:
+        super().__init__(difference)
+        self.round = round
+
+
+def replay(
+    folder: Folder,
+    replica: int | str | None = None,
+    match: int | None = None,
+    trust: bool = False,
+    scenario: Scenario | None = None,
+    progress: bool = True,
+) -> Replay:
+    matches = folder.summary()["matches"]
+    planned = plan(Restorer(folder, trust, scenario).scenario())
+    if match is not None and not 0 <= match < len(matches):
+        raise InputError(f"The run has matches 0 to {len(matches) - 1}, not {match}.")
+    if replica not in (None, "worst") and replica not in range(matches[0]["replicas"]):
+        raise InputError(f"The replica must be 'worst' or 0 to {matches[0]['replicas'] - 1}, not {replica}.")
+    wanted = [entry["worst_replica"] if replica == "worst" else replica for entry in matches]
+    jobs = [job for job in jobs_of(planned, folder) if match in (None, job.block.match)]
+    jobs = [job for job in jobs if replica is None or wanted[job.block.match] in job.block.replicas]
+    found = Replay(str(folder.path), differences=changes(planned, folder))
+    with progress_bar(sum(map(replica_rounds, jobs)), progress, "Replaying") as advance:
+        for job in jobs:
+            record, shown = folder.record(job.block), wanted[job.block.match]
+            if (
+                record
+                and record.facts["processor"] != processor()
+                and "the processor" not in found.differences
+            ):
+                found.differences.append("the processor")
+            found.exact = not found.differences
+            try:
+                rounds = _replay_block(job, folder, record, 0.0 if found.exact else TOLERANCE, shown, advance)
+            except Mismatch as mismatch:
+                place = {"match": job.block.match, "block": job.block.number, "round": mismatch.round}
+                found.mismatch = place | {"difference": str(mismatch)}
+                return found
+            found.blocks += 1
+            if shown is not None:
+                names = {key: matches[job.block.match][key] for key in ("master", "adversary", "point")}
+                found.replicas.append({"match": job.block.match, **names, "replica": shown, "rounds": rounds})
+    if replica is None and match is None and (damage := folder.damage()):
+        found.mismatch = {"match": None, "block": None, "round": None, "difference": damage}
+    return found
+
+
+def _replay_block(
+    job: Job,
+    folder: Folder,
+    record: Record | None,
+    tolerance: float,
+    shown: Any,
+    advance: Callable[[int], None],
+) -> list[dict[str, Any]]:
+    path, replicas = folder.log(job.block), job.block.replicas
+    if record is None or not path.is_file():
+        raise Mismatch(None, "its log or its record is missing or damaged")
+    has_expected = why_no_expected_loss(job.match.master, job.match.adversary.sight) is None
+    rounds: list[dict[str, Any]] = []
+    round = 0
+
+    def watch(minutes: Minutes) -> None:
+        nonlocal round
+        round = minutes.played.turn.round
+        advance(len(replicas))
+        if shown is not None:
+            rounds.append(
+                {"round": round, **trace(minutes.played, replicas, replicas.index(shown), has_expected)}
+            )
+
+    def compare(line: bytes) -> None:
+        if (logged := log.readline()) == line:
+            return
+        try:
+            difference = first_difference(orjson.loads(logged), orjson.loads(line), tolerance)
+        except orjson.JSONDecodeError:
+            raise Mismatch(round, "the line is missing or is not JSON") from None
+        if difference:
+            raise Mismatch(round, difference)
+
+    stored = (line.get("replies", {}) for line in read_log(path)) if job.match.recorded else None
+    with path.open("rb") as log:
+        try:
+            again = play_block(job, compare, watch, stored)
+        except PlayerFault as fault:
+            raise Mismatch(round + 1, str(fault).rstrip(".")) from None
+        if log.readline():
+            raise Mismatch(round + 1, "the log goes on after the last round")
+    if difference := first_difference(
+        _comparable(record, tolerance), _comparable(again, tolerance), tolerance
+    ):
+        raise Mismatch(None, f"in its record, {difference}")
+    return rounds
+
+
+def _comparable(record: Record, tolerance: float) -> Any:
+    """Bins and near ties may fall either way where the last digits differ, so those are compared only exactly."""
+    loose = ("histogram", "best_expert") if tolerance else ()
+    arrays = {name: array.tolist() for name, array in record.arrays.items() if name not in loose}
+    facts = {key: record.facts[key] for key in ("digest", "events", "bounds")}
+    return orjson.loads(orjson.dumps(arrays | facts))

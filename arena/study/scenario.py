@@ -1,0 +1,119 @@
+"""A scenario: who plays whom, for how long, and what is asked."""
+
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any
+
+import attrs
+
+from arena.errors import InputError
+from arena.experts.function import Function
+from arena.game.component import Component, as_tuple, between, positive
+from arena.game.countable import Countable
+from arena.game.losses import CustomLoss
+from arena.plugins.specs import build
+
+MOST_EXPERTS, MOST_ROUNDS, MOST_REPLICAS, LONGEST_DELAY = 10**6, 10**9, 10**8, 10**6
+
+
+def _many(value: Any) -> tuple[Any, ...]:
+    value = as_tuple(value)
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _players(kind: str) -> Callable[[Any], tuple[Any, ...]]:
+    return lambda given: tuple(build(kind, spec) for spec in _many(given))
+
+
+def _is_function(value: Any) -> bool:
+    return callable(value) and not isinstance(value, type | Component)
+
+
+def _experts(given: Any) -> Any:
+    if given is None or isinstance(given, Integral | float):
+        return _whole(given)
+    experts = tuple(Function(each) if _is_function(each) else build("expert", each) for each in _many(given))
+    if not experts:
+        raise InputError("The list of experts is empty.")
+    if not any(isinstance(each, Countable) for each in experts):
+        return experts
+    if len(experts) > 1:
+        raise InputError("A countable class holds all the experts, so no other can be listed beside it.")
+    return experts[0]
+
+
+def _loss(given: Any) -> Any:
+    return None if given is None else CustomLoss(given) if _is_function(given) else build("loss", given)
+
+
+def _whole(value: Any) -> Any:
+    """1e6 and NumPy's integers as int."""
+    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    return int(value) if is_whole else value
+
+
+def _count(low: int, high: int) -> Callable[[Any, Any, Any], None]:
+    def validate(_: Any, field: Any, value: Any) -> None:
+        for number in () if value is None else _many(value):
+            if not isinstance(number, Component) and not (isinstance(number, int) and low <= number <= high):
+                raise InputError(
+                    f"{field.name} must be a whole number from {low} to {high:,}, not {number!r}."
+                )
+
+    return validate
+
+
+def _sweep(given: Mapping[str, Any]) -> dict[str, tuple[Any, ...]]:
+    return {axis: _many(values) for axis, values in given.items()}
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Scenario:
+    """Every master plays every adversary, at every point of the sweep. Players are objects or specs.
+
+    >>> Scenario(masters=["fpl", "hedge"], adversaries="chaser", experts=10, rounds=1000).replicas
+    1000
+    """
+
+    masters: Any = attrs.field(converter=_players("master"))
+    adversaries: Any = attrs.field(converter=_players("adversary"))
+    experts: Any = attrs.field(default=None, converter=_experts, validator=_count(1, MOST_EXPERTS))
+    """A number, where the adversary sets the losses; a list of experts that give advice; or a Countable."""
+    rounds: int | None = attrs.field(default=None, converter=_whole, validator=_count(1, MOST_ROUNDS))
+    """By default the length of the adversary's data, or else 1000."""
+    replicas: int = attrs.field(default=1000, converter=_whole, validator=_count(1, MOST_REPLICAS))
+    seed: int = attrs.field(default=0, converter=_whole, validator=_count(0, 2**64 - 1))
+    loss: Any = attrs.field(default=None, converter=_loss)
+    """By default the 0/1 loss, where experts give advice."""
+    gradient: bool = False
+    decisions: Any = attrs.field(default=None, converter=lambda given: given and build("decision set", given))
+    deadline: float | None = attrs.field(default=None, validator=positive)
+    """Seconds that the experts have in each round."""
+    latency: Any = attrs.field(default=None, converter=as_tuple, validator=between(0))
+    """The mean of a simulated, exponential response time: one number, or one for each expert."""
+    delay: Any = attrs.field(default=0, converter=as_tuple, validator=_count(0, LONGEST_DELAY))
+    """Rounds by which feedback is late: a number, or (fewest, most) for a uniform draw."""
+    deltas: Any = attrs.field(default=(), converter=_many, validator=between(0, 1, "()"))
+    """Failure probabilities at which to check the tail bounds."""
+    variance_budget: float | None = attrs.field(default=None, validator=positive)
+    """b of Freedman's inequality, which must be fixed in advance. By default rounds / 4."""
+    error_rate: float = attrs.field(default=0.05, validator=between(0, 0.5, "(]"))
+    """The chance that any statistical verdict of the run is wrong, over all looks at it."""
+    sweep: Any = attrs.field(factory=dict, converter=_sweep)
+    """Values for rounds, experts, delay, deadline, latency, or master.P, adversary.P or expert.P."""
+    trace: Any = 1
+    """How many replicas are logged in full, or "all"."""
+    question: str | None = None
+    """The title of the report."""
+
+    def __attrs_post_init__(self) -> None:
+        if not self.masters or not self.adversaries:
+            raise InputError("A scenario needs at least one master and one adversary.")
+        if self.trace != "all" and not (isinstance(self.trace, int) and self.trace >= 0):
+            raise InputError(f"trace must be a number of replicas or 'all', not {self.trace!r}.")
+        if isinstance(self.delay, tuple) and (len(self.delay) != 2 or self.delay[0] > self.delay[1]):
+            raise InputError(f"A random delay is (fewest, most) rounds, not {self.delay}.")
+
+    @property
+    def traced(self) -> int:
+        return MOST_REPLICAS if self.trace == "all" else int(self.trace)

@@ -1,0 +1,59 @@
+"""The points of a sweep, each a scenario of its own."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from arena.errors import InputError, unknown
+from arena.game.component import parameter_types
+from arena.plugins.specs import convert
+from arena.study.scenario import Scenario
+
+AXES: dict[str, Any] = {"rounds": int, "experts": int, "delay": int, "deadline": float, "latency": float}
+ROLES = {"master": "masters", "adversary": "adversaries", "expert": "experts"}
+MOST_MATCHES = 10_000
+
+
+def points(scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
+    """Each combination of the swept values, with the scenario that it makes."""
+    count = math.prod(map(len, [scenario.masters, scenario.adversaries, *scenario.sweep.values()]))
+    if not 0 < count <= MOST_MATCHES:
+        raise InputError(f"The scenario makes {count:,} matches, and a run holds 1 to {MOST_MATCHES:,}.")
+    axes = {axis: [_typed(scenario, axis, v) for v in values] for axis, values in scenario.sweep.items()}
+    for values in itertools.product(*axes.values()):
+        point, changed = dict(zip(axes, values, strict=True)), scenario
+        for axis, value in point.items():
+            changed = _with(changed, axis, value)
+        yield point, changed
+
+
+def _players(scenario: Scenario, role: str) -> tuple[Any, ...]:
+    players = getattr(scenario, ROLES[role]) if role in ROLES else ()
+    return players if isinstance(players, tuple) else ()
+
+
+def _typed(scenario: Scenario, axis: str, value: Any) -> Any:
+    annotations = dict(AXES)
+    for role in ROLES:
+        for player in _players(scenario, role):
+            parameters = parameter_types(type(player)).items()
+            annotations |= {f"{role}.{name}": kind for name, kind in parameters if name != "label"}
+    if axis not in annotations:
+        raise unknown("sweep axis", axis, annotations)
+    if axis == "experts" and not isinstance(scenario.experts, int | None):
+        raise InputError("A sweep over experts takes a game in which the adversary sets the losses.")
+    return convert(axis, value, annotations[axis]) if isinstance(value, str) else value
+
+
+def _with(scenario: Scenario, axis: str, value: Any) -> Scenario:
+    if axis in AXES:
+        return attrs.evolve(scenario, **{axis: value})
+    role, _, name = axis.partition(".")
+    players = [
+        attrs.evolve(player, **{name: value}) if name in parameter_types(type(player)) else player
+        for player in _players(scenario, role)
+    ]
+    return attrs.evolve(scenario, **{ROLES[role]: players})
