@@ -22,9 +22,7 @@ class Stochastic(arena.Adversary):
 class Bernoulli(Stochastic):
     """Each expert loses 1 with probability p: one number, or a list with one for each expert."""
 
-    p: float | tuple[float, ...] = attrs.field(
-        default=0.5, converter=arena.as_tuple, validator=arena.between(0, 1)
-    )
+    p: float | tuple[float, ...] = attrs.field(default=0.5, converter=arena.as_tuple, validator=arena.between(0, 1))
 
     @property
     def natural_experts(self) -> int | None:

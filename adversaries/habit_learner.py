@@ -30,9 +30,7 @@ class HabitLearner(arena.Adversary):
 
     def init(self, game: arena.Game, rng: arena.Rng) -> State:
         symbols = len(extreme_outcomes(game))
-        return State(
-            np.zeros(rng.replicas, int), np.zeros((rng.replicas, symbols ** (2 * self.memory), symbols))
-        )
+        return State(np.zeros(rng.replicas, int), np.zeros((rng.replicas, symbols ** (2 * self.memory), symbols)))
 
     def move(self, state: State, view: arena.View) -> arena.Array:
         harm = state.harm[np.arange(len(state.situation)), state.situation]

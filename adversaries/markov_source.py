@@ -10,9 +10,7 @@ import arena
 class MarkovSource(arena.Adversary):
     """Bits from a Markov chain: p[j] is P[1] after the last m bits spell j, for a list of 2^m entries."""
 
-    p: tuple[float, ...] = attrs.field(
-        default=(0.2, 0.8), converter=arena.as_tuple, validator=arena.between(0, 1)
-    )
+    p: tuple[float, ...] = attrs.field(default=(0.2, 0.8), converter=arena.as_tuple, validator=arena.between(0, 1))
     sets = "outcome"
 
     def __attrs_post_init__(self) -> None:

@@ -7,7 +7,13 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from arena.api import load as load, replay as replay, resume as resume, run as run
+    from arena.api import (
+        load as load,
+        replay as replay,
+        resume as resume,
+        run as run,
+        worst_case as worst_case,
+    )
     from arena.errors import ArenaError as ArenaError, InputError as InputError, PlayerFault as PlayerFault
     from arena.forecasting.combination import Combination as Combination, combine as combine
     from arena.forecasting.combiner import Combiner as Combiner
@@ -53,11 +59,10 @@ if TYPE_CHECKING:
     from arena.study.conformance import CHECKS as CHECKS, assert_conforms as assert_conforms, check as check
     from arena.study.scenario import Scenario as Scenario
     from arena.study.tail import estimate_tail as estimate_tail
-    from arena.study.worst_case import worst_case as worst_case
     from arena.winnow import BalancedWinnow as BalancedWinnow
 
 _PUBLIC = {
-    "api": "load replay resume run",
+    "api": "load replay resume run worst_case",
     "errors": "ArenaError InputError PlayerFault",
     "forecasting.combination": "Combination combine",
     "forecasting.combiner": "Combiner",
@@ -82,7 +87,6 @@ _PUBLIC = {
     "study.conformance": "CHECKS assert_conforms check",
     "study.scenario": "Scenario",
     "study.tail": "estimate_tail",
-    "study.worst_case": "worst_case",
     "winnow": "BalancedWinnow",
 }
 _HOMES = {name: f"arena.{module}" for module, names in _PUBLIC.items() for name in names.split()}
@@ -92,9 +96,7 @@ def __getattr__(name: str) -> Any:
     if name == "__all__":
         return __dir__()
     if name not in _HOMES:
-        raise AttributeError(
-            f"module 'arena' has no attribute '{name}'", name=name, obj=sys.modules[__name__]
-        )
+        raise AttributeError(f"module 'arena' has no attribute '{name}'", name=name, obj=sys.modules[__name__])
     globals()[name] = getattr(__import__(_HOMES[name], fromlist=[name]), name)
     return globals()[name]
 

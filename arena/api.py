@@ -11,8 +11,7 @@ from arena.plugins.sources import load_file
 from arena.report.page import write_page
 from arena.report.result import Result, open_result
 from arena.runs.folder import Folder
-from arena.study import conduct
-from arena.study import replay as replaying
+from arena.study import conduct, replay as replaying
 from arena.study.manifest import scenario_in
 from arena.study.scenario import Scenario
 
@@ -86,3 +85,41 @@ def load(run: Place) -> Result:
 def _reported(folder: Folder) -> Result:
     write_page(folder)
     return Result(folder)
+
+
+def worst_case(
+    master: Any,
+    experts: int = 2,
+    rounds: int = 100,
+    *,
+    search: bool = False,
+    seed: int = 0,
+    out: Place | None = None,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """The worst losses for a master, and any violation of its sure bounds. Each witness is saved as a run."""
+    from arena.study.worst_case.hunt import hunt
+    from arena.study.worst_case.minimax import minimax
+
+    Folder.require_free(out)
+    found = hunt(master, experts, rounds, search, seed, progress)
+    witness = run(found.witness, out=out, progress=progress)
+    match, violations = witness.summary["matches"][0], []
+    for number, (name, scenario) in enumerate(found.counter_examples.items(), 1):
+        refuting = run(scenario, out=witness.path / f"counter-example-{number}", progress=progress)
+        verdict = next(bound for bound in refuting.summary["matches"][0]["bounds"] if bound["name"] == name)
+        if verdict["verdict"] == "violated":
+            losses = scenario.adversaries[0].losses.tolist()
+            violations.append({"bound": name, "reason": verdict["reason"], "losses": losses, "run": str(refuting.path)})
+    bound = match["curves"]["bound"]
+    return {
+        **{key: match[key] for key in ("master", "experts", "rounds")},
+        "regret": (match["expected_regret"] or match["actual_regret"])["mean"],
+        "exact": found.exact,
+        "note": found.note,
+        "run": str(witness.path),
+        "bound": bound and {"name": bound["name"], "allowed": bound["allowed"][-1]},
+        "minimax": minimax(match["experts"], match["rounds"]),
+        "hunted": found.hunted,
+        "violations": violations,
+    }

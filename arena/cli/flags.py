@@ -31,9 +31,7 @@ def add_game(parser: ArgumentParser) -> None:
     )
     add("--adversary", dest="adversaries", action="append", metavar="SPEC", help="such as chaser")
     experts = parser.add_mutually_exclusive_group().add_argument
-    experts(
-        "--experts", type=whole, metavar="N", help="how many, where the adversary sets the losses (default 2)"
-    )
+    experts("--experts", type=whole, metavar="N", help="how many, where the adversary sets the losses (default 2)")
     experts("--expert", dest="experts", action="append", metavar="SPEC", help="an expert that gives advice")
     add("--rounds", type=whole, metavar="T", help="default 1000, or the length of the adversary's data")
     add("--replicas", type=whole, metavar="R", help="independent games of each match (default 1000)")
@@ -50,9 +48,7 @@ def add_game(parser: ArgumentParser) -> None:
 
 
 def add_means(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--workers", type=whole, metavar="W", help="processes (default: all cores, for long runs)"
-    )
+    parser.add_argument("--workers", type=whole, metavar="W", help="processes (default: all cores, for long runs)")
     parser.add_argument("--cluster", metavar="ADDRESS", help="play on the Dask cluster with this scheduler")
 
 

@@ -19,17 +19,13 @@ def execute(arguments: Namespace) -> Answer:
     from arena.report.wording import Table
 
     listing = {
-        kind: entries
-        for kind, entries in catalogue().items()
-        if arguments.kind in (None, kind) or kind == "problems"
+        kind: entries for kind, entries in catalogue().items() if arguments.kind in (None, kind) or kind == "problems"
     }
 
     def display() -> Iterator[Any]:
         for kind in filter(listing.get, KINDS):
             rows = [[entry["name"], _about(entry)] for entry in listing[kind]]
-            yield from render(
-                Table(kind.capitalize(), ["name", "what it is; its parameters, the default first"], rows)
-            )
+            yield from render(Table(kind.capitalize(), ["name", "what it is; its parameters, the default first"], rows))
         yield from (f"Problem: {problem}" for problem in listing["problems"])
 
     return Answer(listing, display)

@@ -24,12 +24,8 @@ MOST_SHOWN = 10
 
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_run(parser, trust=True)
-    parser.add_argument(
-        "--replica", type=flags.whole_or("worst"), metavar="K|worst", help="show it round by round"
-    )
-    parser.add_argument(
-        "--match", type=flags.whole, metavar="M", help="only this match, as numbered in the results"
-    )
+    parser.add_argument("--replica", type=flags.whole_or("worst"), metavar="K|worst", help="show it round by round")
+    parser.add_argument("--match", type=flags.whole, metavar="M", help="only this match, as numbered in the results")
 
 
 def execute(arguments: Namespace) -> Answer:
@@ -52,9 +48,7 @@ def execute(arguments: Namespace) -> Answer:
             yield f"Replayed {wording.count(found.blocks, 'block')} of {found.run}: every round matches {how}."
         else:
             place = [
-                f"{key} {found.mismatch[key]}"
-                for key in ("match", "block", "round")
-                if found.mismatch[key] is not None
+                f"{key} {found.mismatch[key]}" for key in ("match", "block", "round") if found.mismatch[key] is not None
             ]
             yield f"Mismatch in {', '.join(place) or found.run}: {found.mismatch['difference']}."
 
@@ -66,9 +60,7 @@ def _lines(rounds: list[dict[str, Any]]) -> Iterator[str]:
     columns = [name for name in COLUMNS if any(name in entry for entry in rounds)]
     rows = [columns, *([_cell(entry.get(name)) for name in columns] for entry in rounds)]
     widths = [max(len(row[index]) for row in rows) for index in range(len(columns))]
-    return (
-        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows
-    )
+    return ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows)
 
 
 def _cell(value: Any) -> str:

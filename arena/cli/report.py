@@ -8,9 +8,7 @@ from arena.cli.answer import Answer
 
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_run(parser, trust=False)
-    parser.add_argument(
-        "--export", nargs="+", metavar="FORMAT", help="only these of pdf, svg and png; or none"
-    )
+    parser.add_argument("--export", nargs="+", metavar="FORMAT", help="only these of pdf, svg and png; or none")
     parser.add_argument("--out", metavar="DIR", help="where the figures go (default RUN/figures)")
 
 
@@ -27,6 +25,4 @@ def execute(arguments: Namespace) -> Answer:
         f"Report: {page}",
         *([f"Figures: {len(figures)} files in {figures[0].parent}"] if figures else []),
     ]
-    return Answer(
-        {"run": str(result.path), "report": str(page), "figures": list(map(str, figures))}, lambda: lines
-    )
+    return Answer({"run": str(result.path), "report": str(page), "figures": list(map(str, figures))}, lambda: lines)

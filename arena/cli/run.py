@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "script", nargs="?", metavar="SCENARIO.py", help="a script that defines `scenario`; flags override it"
-    )
+    add("script", nargs="?", metavar="SCENARIO.py", help="a script that defines `scenario`; flags override it")
     flags.add_game(parser)
     add("--decisions", metavar="SPEC", help="a decision set in place of experts, such as grid:rows=3")
     add("--gradient", action="store_true", default=None, help="masters learn from the linearised loss")
@@ -43,9 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> Answer:
     if not arguments.script and not (arguments.masters and arguments.adversaries):
-        raise InputError(
-            "Give a scenario script, or --master and --adversary. 'arena list' shows the choices."
-        )
+        raise InputError("Give a scenario script, or --master and --adversary. 'arena list' shows the choices.")
     from arena.api import run
     from arena.plugins.sources import load_file
     from arena.plugins.specs import split
@@ -55,9 +51,7 @@ def execute(arguments: Namespace) -> Answer:
         axes = (text.partition("=") for text in fields["sweep"])
         fields["sweep"] = {axis: split(values) for axis, _, values in axes}
     script = arguments.script and load_file(Path(arguments.script))
-    result = run(
-        arguments.script, out=arguments.out, workers=arguments.workers, cluster=arguments.cluster, **fields
-    )
+    result = run(arguments.script, out=arguments.out, workers=arguments.workers, cluster=arguments.cluster, **fields)
     own_cast = not fields.keys() & {"masters", "adversaries", "sweep"}
     return answer(result, script.explain(result) if own_cast and hasattr(script, "explain") else None)
 

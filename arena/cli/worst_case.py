@@ -44,9 +44,7 @@ def execute(arguments: Namespace) -> Answer:
         yield f"Witness: {Path(found['run'])}"
         for violation in found["violations"]:
             yield f"\nVIOLATED: '{violation['bound']}' in {count(len(violation['losses']), 'round')}: {violation['reason']}."
-            shown = " ".join(
-                f"({', '.join(f'{loss:g}' for loss in row)})" for row in violation["losses"][:30]
-            )
+            shown = " ".join(f"({', '.join(f'{loss:g}' for loss in row)})" for row in violation["losses"][:30])
             yield f"Losses: {shown}{' ...' if len(violation['losses']) > 30 else ''}"
             yield f"Counter-example: {violation['run']}"
         if not found["violations"]:

@@ -107,7 +107,5 @@ async def _ask(child: Child, kind: str, message: Any, key: str, read: Callable[[
 
 
 def _line(kind: str, message: Any) -> dict[str, Any]:
-    arrays = {
-        name: part[0].tolist() for name, part in message._asdict().items() if isinstance(part, np.ndarray)
-    }
+    arrays = {name: part[0].tolist() for name, part in message._asdict().items() if isinstance(part, np.ndarray)}
     return {"type": kind, "round": message.round, **arrays}

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from arena.engine.seat import Mail, Seat
-from arena.game.lifting import snapshot
 from arena.game.messages import Lesson
 from arena.game.rng import Rng, stream_keys
 from arena.game.scoring import Round
+from arena.game.states import snapshot
 
 
 class Post:
@@ -34,9 +34,7 @@ class Post:
         groups = {self.shortest: to}
         if self.longest > self.shortest:
             delays = self.shortest + Rng(self.keys, round).integers(self.longest - self.shortest + 1)
-            groups = {
-                int(delay): (delays == delay) & (True if to is None else to) for delay in np.unique(delays)
-            }
+            groups = {int(delay): (delays == delay) & (True if to is None else to) for delay in np.unique(delays)}
         for delay, reached in groups.items():
             if reached is None or reached.any():
                 mail = (message, None if reached is None or reached.all() else reached)

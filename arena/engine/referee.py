@@ -94,9 +94,7 @@ class Referee:
         context = None
         if game.features:
             view = self.blinds.before_advice(round, Rng(self.adversary.keys, round, phase=1))
-            context = await self._ask(
-                self.adversary, "context", view, lambda c: checked_context(game, c, count)
-            )
+            context = await self._ask(self.adversary, "context", view, lambda c: checked_context(game, c, count))
         offered = await self._consult(context)
 
         turn = offered.turn(game, round, Rng(self.master.keys, round), context)
@@ -104,21 +102,15 @@ class Referee:
 
         view = self.blinds.before_move(turn, Rng(self.adversary.keys, round), decision)
         withholds = self.match.adversary.may_withhold
-        move = await self._ask(
-            self.adversary, "move", view, lambda m: checked_move(game, m, count, withholds)
-        )
+        move = await self._ask(self.adversary, "move", view, lambda m: checked_move(game, m, count, withholds))
         try:
             if self.revises:
                 seen = hindsight(master, turn, offered, decision, move)
-                decision = await self._ask(
-                    self.master, "revise", seen, lambda d: checked_decision(master, d, turn)
-                )
+                decision = await self._ask(self.master, "revise", seen, lambda d: checked_decision(master, d, turn))
             played = settle(master, turn, offered, decision, move)
         except Foul as foul:
             raise foul.blame("loss function", round, self.replicas) from None
-        self.adversary.post(
-            self.blinds.after(played, move.copy(order="K") if self.adversary.learns else move)
-        )
+        self.adversary.post(self.blinds.after(played, move.copy(order="K") if self.adversary.learns else move))
         return played
 
     async def _consult(self, context: Array | None) -> Offer:
@@ -128,9 +120,7 @@ class Referee:
             replies = await self._collect_advice(context)
             first = 0
             for seat, expert in zip(self.experts, self.match.experts, strict=True):
-                reply = (
-                    replies.get(seat) if seat in replies else Absent("no answer in time", "missed-deadline")
-                )
+                reply = replies.get(seat) if seat in replies else Absent("no answer in time", "missed-deadline")
                 advice[:, first : first + expert.size] = self._accept(
                     seat,
                     "advise",
@@ -141,9 +131,7 @@ class Referee:
         return offer(self.game, self.round, len(self.replicas), advice, self._simulated_misses())
 
     async def _collect_advice(self, context: Array | None) -> dict[Seat, Any]:
-        replies = {
-            seat: self._recall(seat, "advise") for seat in self.experts if self._is_stored(seat, "advise")
-        }
+        replies = {seat: self._recall(seat, "advise") for seat in self.experts if self._is_stored(seat, "advise")}
         asked = [seat for seat in self.experts if seat not in replies]
 
         def ask(seat: Seat) -> None:
@@ -194,17 +182,13 @@ class Referee:
         try:
             return from_plain(self._replies[f"{seat.role} {method}"])
         except (KeyError, TypeError, ValueError):
-            raise PlayerFault(
-                f"The log has no usable reply of the {seat.title} for round {self.round}."
-            ) from None
+            raise PlayerFault(f"The log has no usable reply of the {seat.title} for round {self.round}.") from None
 
     def _accept(self, seat: Seat, method: str, reply: Any, check: Callable[[Any], Any]) -> Any:
         """Validate a reply, and keep it for the log if a replay could not recompute it."""
         absent = isinstance(reply, Absent)
         if absent:
-            self._events.append(
-                {"event": reply.event, "player": seat.title, "count": 1, "detail": str(reply)}
-            )
+            self._events.append({"event": reply.event, "player": seat.title, "count": 1, "detail": str(reply)})
         try:
             checked = np.nan if absent else check(reply)
         except Foul as foul:

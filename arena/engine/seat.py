@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import trio
 
 from arena.errors import blame_plugin
-from arena.game.lifting import lift, select, snapshot
+from arena.game.lifting import lift
 from arena.game.players import Player
 from arena.game.rng import Rng, stream_keys
 from arena.game.rules import Game
+from arena.game.states import select, snapshot
 from arena.game.validation import Foul
 from arena.kernels.layout import Array
 

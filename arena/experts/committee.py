@@ -79,7 +79,5 @@ class Committee(Expert):
         experts = [lift(e).update(own, lesson) for e, own in zip(self.experts, state.experts, strict=True)]
         master = state.master
         if decided := state.pending.rounds.get(lesson.round):
-            master = solo.learn(
-                self.master, master, solo.finish(self.master, master, *decided, lesson.outcome)
-            )
+            master = solo.learn(self.master, master, solo.finish(self.master, master, *decided, lesson.outcome))
         return State(state.game, master, experts, state.pending)

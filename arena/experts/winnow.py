@@ -48,7 +48,5 @@ class WinnowExpert(LinearClassifier):
 
     def update(self, state: Array, lesson: Lesson) -> Array:
         state, labels = np.ascontiguousarray(state), np.nan_to_num(lesson.outcome).astype(np.int64)
-        block_update(
-            state, np.array(lesson.context, order="C"), labels, float(self.epsilon), float(self.delta)
-        )
+        block_update(state, np.array(lesson.context, order="C"), labels, float(self.epsilon), float(self.delta))
         return state

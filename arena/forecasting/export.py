@@ -33,7 +33,7 @@ def write_table(path: str | os.PathLike[str], columns: Sequence[tuple[str, Itera
     if len({len(column) for column in cells}) > 1:
         lengths = ", ".join(f"'{name}' has {len(c)}" for (name, _), c in zip(columns, cells, strict=True))
         raise InputError(f"The columns of {path} differ in length: {lengths}.")
-    headers = _apart([_as_text(name) for name, _ in columns])
+    headers = distinct_headers([_as_text(name) for name, _ in columns])
     text = pl.DataFrame(dict(zip(headers, cells, strict=True))).write_csv()
     # Excel needs the byte-order mark to read anything beyond ASCII.
     write_atomically(Path(path), text.encode("utf-8" if text.isascii() else "utf-8-sig"))
@@ -55,7 +55,7 @@ def _as_text(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 
-def _apart(headers: list[str]) -> list[str]:
+def distinct_headers(headers: list[str]) -> list[str]:
     """Number the repeats of a header, whatever their letter case, without taking another's name."""
     taken = {header.casefold() for header in headers}
     seen, distinct = set(), []

@@ -125,11 +125,7 @@ def best_switching(losses: ArrayLike, switches: int) -> BestSwitching:
     """
     table = _as_table(losses, "loss")
     rows, scored = _scored(table)
-    most = MAX_ROWS_TIMES_SWITCHES // max(len(rows), 50)
-    if not isinstance(switches, int | np.integer) or not 0 <= switches <= most:
-        raise InputError(
-            f"With {len(rows):,} rows, switches is a whole number from 0 to {most:,}: not {switches}."
-        )
+    check_switches(switches, len(rows))
     if not rows.size:
         return BestSwitching(0, None, _NO_ROWS, (None,) * (switches + 1))
     costs = np.ascontiguousarray(np.where(np.isnan(scored), np.inf, scored / len(rows)))
@@ -146,6 +142,12 @@ def best_switching(losses: ArrayLike, switches: int) -> BestSwitching:
             path[rows[start:end]], end = leaders[end - 1, m], start
     switch_rows = rows[1:][np.diff(path[rows]) != 0]
     return BestSwitching(len(rows), means[-1], None, means, path, tuple(switch_rows.tolist()))
+
+
+def check_switches(switches: int, rows: int) -> None:
+    most = MAX_ROWS_TIMES_SWITCHES // max(rows, 50)
+    if not isinstance(switches, int | np.integer) or not 0 <= switches <= most:
+        raise InputError(f"With {rows:,} rows, switches is a whole number from 0 to {most:,}: not {switches}.")
 
 
 @kernel

@@ -55,6 +55,4 @@ class Bound:
         if self.kind == "tail" and not (self.delta is not None and 0 < self.delta < 1):
             raise InputError(f"The tail bound '{self.name}' needs a delta between 0 and 1.")
         if self.kind == "mean" and (self.observed or self.fold):
-            raise InputError(
-                f"The mean bound '{self.name}' is about regret, so it takes no observed or fold."
-            )
+            raise InputError(f"The mean bound '{self.name}' is about regret, so it takes no observed or fold.")

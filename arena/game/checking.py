@@ -30,6 +30,7 @@ class Checker:
         self.tightness = -np.inf
         self.violation: Violation | None = None
         self.memo: Any = 0.0
+        self._every_round = bound.kind == "sure" and bound.anytime and bound.premise is None
 
     def step(self, tally: Tally) -> None:
         """Call after every round."""
@@ -38,14 +39,18 @@ class Checker:
             self.reason = SLEEP
         if self.reason is not None:
             return
-        if bound.fold is not None:
-            self.memo = bound.fold(self.memo, tally)
-        last = tally.round == tally.game.rounds
-        if bound.kind == "sure" and (last or (bound.anytime and bound.premise is None)):
+        self.fold(tally)
+        if self.is_due(tally):
             self._check(tally)
-        if last and not np.all(self.premise_holds(tally)):
-            assert bound.premise is not None
+        if bound.premise and tally.round == tally.game.rounds and not np.all(self.premise_holds(tally)):
             self.reason = f"it needs {bound.premise.text}, which failed in this run"
+
+    def fold(self, tally: Tally) -> None:
+        if self.bound.fold is not None:
+            self.memo = self.bound.fold(self.memo, tally)
+
+    def is_due(self, tally: Tally) -> bool:
+        return self._every_round or (self.bound.kind == "sure" and tally.round == tally.game.rounds)
 
     def premise_holds(self, tally: Tally) -> Any:
         tally.memo = self.memo
@@ -82,10 +87,11 @@ class Checker:
         return np.broadcast_to(allowed, observed.shape)[np.arange(len(observed)), column]
 
     def excess(self, tally: Tally) -> Array:
-        """By how much each comparison passes its allowance; positive or NaN is a violation."""
+        """By how much each comparison passes its allowance, relative to it. Above 0 is a violation."""
         observed, allowed = self.sides(tally)
-        allowance = ROUNDING * np.maximum(1, np.nan_to_num(abs(tally.expected), posinf=0))
-        return np.where(self.premise_holds(tally), _difference(observed, allowed) - allowance, -np.inf)
+        rounding = ROUNDING * np.where(np.isfinite(tally.expected), np.maximum(1, abs(tally.expected)), 1)
+        excess = (_difference(observed, allowed) - rounding) / np.clip(abs(allowed), 1, 1e100)
+        return np.where(self.premise_holds(tally), np.where(np.isnan(excess), np.inf, excess), -np.inf)
 
     def _check(self, tally: Tally) -> None:
         observed, allowed = self.sides(tally)
@@ -93,7 +99,7 @@ class Checker:
         if not suspect or self.violation is not None:
             return
         excess = self.excess(tally)
-        broken = np.flatnonzero(~(excess <= 0).all(axis=1))
+        broken = np.flatnonzero(excess.max(axis=1) > 0)
         if broken.size:
             row = int(broken[0])
             column = int(excess[row].argmax())

@@ -46,9 +46,7 @@ def between(low: float, high: float = math.inf, ends: str = "[]") -> Callable[[A
                 and (float(number) < high or (ends[1] == "]" and number == high))
             ):
                 close = ends[1] if math.isfinite(high) else ")"
-                raise InputError(
-                    f"{field.name} must lie in {ends[0]}{low:g}, {high:g}{close}, not {number!r}."
-                )
+                raise InputError(f"{field.name} must lie in {ends[0]}{low:g}, {high:g}{close}, not {number!r}.")
 
     return validate
 

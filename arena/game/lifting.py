@@ -1,11 +1,9 @@
-"""Players written for one replica, played on a block; and updates that reach only some replicas."""
+"""Players written for one replica, played on a block."""
 
-import copy
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import attrs
 import numpy as np
 
 from arena.game.messages import Decision, Turn
@@ -49,9 +47,7 @@ class Lifted:
 
     def _each(self, method: str, states: Array, message: Any, combine: Callable[[list[Any]], Any]) -> Any:
         call = getattr(self.player, method)
-        return _gather(
-            (call(state, _row(message, r, len(states))) for r, state in enumerate(states)), combine
-        )
+        return _gather((call(state, _row(message, r, len(states))) for r, state in enumerate(states)), combine)
 
 
 def _gather(results: Iterable[Any], combine: Callable[[list[Any]], Any]) -> Any:
@@ -88,36 +84,3 @@ def _stack(rows: list[Any]) -> Any:
         if np.shape(value) != np.shape(rows[0]):
             raise Foul(f"gave a reply of shape {np.shape(value)} after one of shape {np.shape(rows[0])}", row)
     return np.array(rows)
-
-
-def snapshot(state: Any) -> Any:
-    """A copy of a state, which an update in place cannot reach."""
-    return _zip_map(lambda leaf, _: copy.deepcopy(leaf), state, state)
-
-
-def select(mask: Array, new: Any, old: Any) -> Any:
-    """The new state in the replicas of the mask and the old state in the others."""
-
-    def choose(after: Any, before: Any) -> Any:
-        if isinstance(after, np.ndarray) and after.shape[:1] == mask.shape:
-            return np.where(mask.reshape(-1, *[1] * (after.ndim - 1)), after, before)
-        if not np.array_equal(after, before):
-            raise Foul("changed a part of its state that all replicas share, with feedback for only some,")
-        return after
-
-    return _zip_map(choose, new, old)
-
-
-def _zip_map(function: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
-    if isinstance(first, Game | Player):
-        return first
-    if isinstance(first, tuple | list) and len(first) == len(second):
-        parts = [_zip_map(function, *pair) for pair in zip(first, second, strict=True)]
-        return type(first)(*parts) if hasattr(first, "_fields") else type(first)(parts)
-    if isinstance(first, dict) and first.keys() == second.keys():
-        return {key: _zip_map(function, part, second[key]) for key, part in first.items()}
-    if attrs.has(type(first)):
-        fields = attrs.fields(type(first))
-        pairs = {field.alias: (getattr(first, field.name), getattr(second, field.name)) for field in fields}
-        return attrs.evolve(first, **{name: _zip_map(function, *pair) for name, pair in pairs.items()})
-    return function(first, second)

@@ -9,7 +9,8 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.game.component import Component, as_tuple, between
-from arena.kernels.layout import Array
+from arena.kernels.forecasts import mix
+from arena.kernels.layout import Array, by_expert
 
 Interval = tuple[float, float]
 finite = between(-math.inf)
@@ -73,7 +74,7 @@ class Log(Loss):
             return -np.log(np.where(outcome == 1, prediction, 1 - prediction))
 
     def of_master(self, prediction: Array, outcome: Array, weights: Array | None, advice: Array) -> Array:
-        if weights is None or not np.array_equal(prediction, (weights * advice).sum(axis=1).clip(0, 1)):
+        if weights is None or not np.array_equal(prediction, mix(by_expert(weights), by_expert(advice))):
             return self(prediction, outcome)
         # 1 - prediction loses every digit near 1; the mixture of the complements loses none.
         return -np.log(np.where(outcome == 1, prediction, (weights * (1 - advice)).sum(axis=1)))

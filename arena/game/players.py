@@ -62,6 +62,11 @@ class Master(Player):
         """Whether its state depends on draws other than the choice played."""
         return not self.draws_afresh
 
+    @property
+    def needs_horizon(self) -> bool:
+        """Whether it is tuned to the number of rounds."""
+        return False
+
     def decide(self, state: Any, turn: Turn) -> Decision:
         raise NotImplementedError
 
@@ -74,6 +79,10 @@ class Master(Player):
 
     def bounds(self, game: Game) -> Sequence[Bound]:
         return ()
+
+    def admit(self, state: Any, newcomers: int) -> Any:
+        """The state with more experts, as if they had slept until now; None if the rule depends on n."""
+        return None
 
     def state_from_totals(self, game: Game, totals: Any) -> Any:
         """The state after any losses with these totals; None if the weights depend on more than that."""

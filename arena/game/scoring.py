@@ -9,6 +9,7 @@ from arena.game.players import Master
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.validation import require, require_within
+from arena.kernels.forecasts import linear_losses, snap
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import moments, pick
 
@@ -84,9 +85,7 @@ def expert_losses(game: Game, round: int, offered: Offer, move: Array) -> Array:
     return losses
 
 
-def score(
-    game: Game, master: Master, offered: Offer, decision: Decision, move: Array, losses: Array
-) -> Score:
+def score(game: Game, master: Master, offered: Offer, decision: Decision, move: Array, losses: Array) -> Score:
     variance: Array | float = 0.0
     if decision.choice is not None:
         expected = actual = pick(by_expert(losses), decision.choice)
@@ -123,21 +122,25 @@ def as_master_sees(game: Game, offered: Offer, decision: Decision, move: Array, 
     """The score scaled to [0, 1], and linearised first under the gradient trick."""
     if not game.rescaled:
         return result
-    if not game.gradient:
-        assert game.loss_range is not None
-        losses, expected, actual = ((part - game.loss_range[0]) / game.scale for part in result[:3])
-        return _only(Score(losses, expected, actual, result.variance / game.scale**2, result.scored))
+    if game.gradient:
+        return _only(linearised(game, offered, decision, move)._replace(scored=result.scored))
+    assert game.loss_range is not None
+    losses, expected, actual = ((part - game.loss_range[0]) / game.scale for part in result[:3])
+    return _only(Score(losses, expected, actual, result.variance / game.scale**2, result.scored))
+
+
+def linearised(game: Game, offered: Offer, decision: Decision, outcome: Array) -> Score:
+    """The gradient trick: an expert loses gradient * advice, up to a shift that changes no regret."""
     assert game.loss is not None and offered.advice is not None and decision.prediction is not None
-    with np.errstate(all="ignore"):
-        slope = game.loss.gradient(decision.prediction, move)[:, None]
-    losses = slope * (offered.advice - decision.prediction[:, None])
+    advice = by_expert(offered.advice)
+    slope = game.loss.gradient(snap(decision.prediction, outcome, advice), outcome)
+    losses, own = linear_losses(slope, decision.prediction, advice).T, np.zeros(len(outcome))
     if offered.awake is not None:
-        losses = np.where(offered.awake, losses, 0.0)
-    own = np.zeros(len(losses))
+        losses[~offered.awake] = 0
     if game.bounded:
         own = -np.minimum(losses.min(axis=1), 0.0) / game.scale
         losses = losses / game.scale + own[:, None]
-    return _only(Score(np.asfortranarray(losses), own, own, 0.0, result.scored))
+    return Score(losses, own, own, 0.0)
 
 
 def feedback(turn: Turn, decision: Decision, move: Array, seen: Score) -> Feedback:
@@ -178,6 +181,4 @@ def settle(master: Master, turn: Turn, offered: Offer, decision: Decision, move:
 
 
 def hindsight(master: Master, turn: Turn, offered: Offer, decision: Decision, move: Array) -> Hindsight:
-    return Hindsight(
-        turn, decision, settle(master, turn, offered, decision, move).seen.losses.copy(order="F")
-    )
+    return Hindsight(turn, decision, settle(master, turn, offered, decision, move).seen.losses.copy(order="F"))

@@ -51,9 +51,7 @@ class Tally:
         if asleep is not None:
             with np.errstate(invalid="ignore"):
                 luck = asleep * np.nan_to_num(score.actual - score.expected)[:, None]
-            self._luck_while_asleep = luck + (
-                0 if self._luck_while_asleep is None else self._luck_while_asleep
-            )
+            self._luck_while_asleep = luck + (0 if self._luck_while_asleep is None else self._luck_while_asleep)
 
     @property
     def slept(self) -> bool:

@@ -11,6 +11,7 @@ from arena.game.losses import ZeroOne
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
 from arena.game.rules import Game
+from arena.kernels.forecasts import mix
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import all_within, first_non_distribution
 
@@ -144,9 +145,7 @@ def checked_decision(master: Master, reply: Any, turn: Turn) -> Decision:
 def weighted_forecast(game: Game, weights: Array, advice: Array) -> Array:
     if game.loss is None or not game.loss.convex:
         raise Foul("played its weights, which takes a convex loss,")
-    forecast = (weights * advice).sum(axis=1)
-    # Weights sum to 1 only up to rounding, which must not carry a forecast out of the domain.
-    return forecast if game.loss.domain is None else forecast.clip(*game.loss.domain)
+    return mix(by_expert(weights), by_expert(advice))
 
 
 def _checked_weights(reply: Any, shape: tuple[int, int], awake: Array | None) -> Array:

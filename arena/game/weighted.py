@@ -13,7 +13,7 @@ from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.validation import as_numbers
 from arena.kernels.layout import Array, by_expert, zeros
-from arena.kernels.odds import relative_odds
+from arena.kernels.odds import proportions, relative_odds
 
 Complexities = Literal["uniform", "log"] | tuple[float, ...] | None
 
@@ -64,8 +64,9 @@ class TotalsMaster(WeightedMaster):
     def update(self, state: Array, feedback: Feedback) -> Array:
         return state + feedback.losses
 
-    def state_from_totals(self, game: Game, totals: Array) -> Array:
-        return totals
+    def state_from_totals(self, game: Game, totals: Array) -> Array | None:
+        own_state = type(self).init is not TotalsMaster.init or type(self).update is not TotalsMaster.update
+        return None if own_state else totals
 
 
 def why_weights_cannot_play(game: Game, needs_range: bool) -> str | None:
@@ -78,12 +79,12 @@ def why_weights_cannot_play(game: Game, needs_range: bool) -> str | None:
 
 def normalise(mass: Array, awake: Array | None = None) -> Array:
     """Weights proportional to the mass of the awake experts; equal weights where they have none."""
-    mass = mass if awake is None else np.where(awake, mass, 0.0)
-    total = mass.sum(axis=-1, keepdims=True)
-    if total.all():
-        return mass / total
-    mass = np.where(total == 0, 1.0 if awake is None else awake, mass)
-    return mass / mass.sum(axis=-1, keepdims=True)
+    if mass.ndim == 1:
+        return normalise(mass[None], None if awake is None else awake[None])[0]
+    if awake is not None:
+        mass = np.where(awake, mass, 0.0)
+        mass = np.where(mass.any(axis=1, keepdims=True), mass, awake)
+    return proportions(by_expert(mass)).T
 
 
 def odds(totals: Array, rate: Any, complexities: Array, awake: Array | None = None) -> Array:

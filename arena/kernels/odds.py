@@ -48,6 +48,21 @@ def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
 
 
 @fused_kernel
+def proportions(mass: Array) -> Array:
+    """Each replica's mass divided by its sum; equal shares where that is 0."""
+    experts, replicas = mass.shape
+    sums, shares = np.zeros(replicas), np.empty((experts, replicas))
+    for i in range(experts):
+        for r in range(replicas):
+            sums[r] += mass[i, r]
+    for i in range(experts):
+        for r in range(replicas):
+            share = mass[i, r] / sums[r]
+            shares[i, r] = 1 / experts if sums[r] == 0 else share
+    return shares
+
+
+@fused_kernel
 def perturbed_leader(odds: Array, uniforms: Array) -> Array:
     """argmin of c - q with q = -ln(uniform), found as argmax of exp(-c) / uniform to spare the logarithms."""
     experts, replicas = odds.shape

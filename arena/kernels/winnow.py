@@ -103,9 +103,7 @@ def _update_row(
 
 
 @kernel
-def sparse_scores(
-    weights: np.ndarray, starts: np.ndarray, columns: np.ndarray, values: np.ndarray
-) -> np.ndarray:
+def sparse_scores(weights: np.ndarray, starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The scores, (rows, classes), of a CSR matrix with sorted columns."""
     scores = np.empty((starts.size - 1, weights.shape[1]))
     for row in range(starts.size - 1):
@@ -156,9 +154,7 @@ def block_scores(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def block_update(
-    weights: np.ndarray, features: np.ndarray, labels: np.ndarray, epsilon: float, delta: float
-) -> None:
+def block_update(weights: np.ndarray, features: np.ndarray, labels: np.ndarray, epsilon: float, delta: float) -> None:
     """Learn in place from one dense row a replica. Weights: C-ordered (replicas, features + 1, classes)."""
     columns, values = np.empty(features.shape[1], np.uint32), np.empty(features.shape[1])
     scores = np.empty(weights.shape[2])

@@ -35,9 +35,7 @@ def gap(temperature: Array, totals: Array, feedback: Feedback) -> Array:
     """The round's loss less its mix loss, for the totals before the round."""
 
     def potential(x: Array) -> Array:
-        return x.min(axis=1, keepdims=True) - temperature * np.log(
-            _odds_at(temperature, x).sum(1, keepdims=True)
-        )
+        return x.min(axis=1, keepdims=True) - temperature * np.log(_odds_at(temperature, x).sum(1, keepdims=True))
 
     mix_loss = potential(totals + feedback.losses) - potential(totals)
     return np.maximum(0, feedback.weighted_loss[:, None] - mix_loss)

@@ -62,9 +62,7 @@ class BOA(RatePerExpert):
     def update(self, state: State, feedback: Feedback) -> State:
         g = self.regrets(feedback)
         V = state.V + g**2
-        return State(
-            state.X + g - self.rates(feedback.game, V if self.form == "opera" else state.V) * g**2, V
-        )
+        return State(state.X + g - self.rates(feedback.game, V if self.form == "opera" else state.V) * g**2, V)
 
     def bounds(self, game: Game) -> list[Bound]:
         if self.eta is not None:

@@ -40,6 +40,10 @@ class FixedShare(WeightedMaster):
     def needs_range(self) -> bool:
         return self.eta is None
 
+    @property
+    def needs_horizon(self) -> bool:
+        return self.eta is None or self.alpha is None
+
     def footprint(self, game: Game) -> int:
         return 3 * (self.most_switches(game) + 1) * game.experts
 

@@ -67,6 +67,10 @@ class FPL(WeightedMaster):
     def uses_own_draws(self) -> bool:
         return self.rate == "actual-loss"
 
+    @property
+    def needs_horizon(self) -> bool:
+        return self.rate == "static" and self.loss_bound is None
+
     def tune(self, game: Game) -> Tuned:
         k = complexities_for(self.complexities, game)
         if self.target >= game.experts:

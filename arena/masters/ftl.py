@@ -44,6 +44,4 @@ class FTL(TotalsMaster):
             return changes + (before & ~now).any(axis=1, keepdims=True), now
 
         formula = "l - s <= rounds in which a leader loses the lead"
-        return [
-            Bound("Leader changes", lambda s: s.memo[0], formula, "de Rooij et al. 2014", fold=count_changes)
-        ]
+        return [Bound("Leader changes", lambda s: s.memo[0], formula, "de Rooij et al. 2014", fold=count_changes)]

@@ -53,6 +53,10 @@ class Hedge(WeightedMaster):
     def needs_range(self) -> bool:
         return self.eta is None
 
+    @property
+    def needs_horizon(self) -> bool:
+        return self.eta is None and self.rate in ("static", "small-loss") and self.loss_bound is None
+
     def init(self, game: Game, rng: Rng) -> State:
         return self._fresh(game, zeros(rng.replicas, game.experts))
 
@@ -66,9 +70,7 @@ class Hedge(WeightedMaster):
 
     def update(self, state: State, feedback: Feedback) -> State:
         totals = self._totals_in(state, feedback.round) + feedback.losses
-        period = (
-            state.period.clip(min=feedback.round.bit_length()) if self.rate == "doubling" else state.period
-        )
+        period = state.period.clip(min=feedback.round.bit_length()) if self.rate == "doubling" else state.period
         return State(totals, state.own + feedback.weighted_loss[:, None], period, state.k)
 
     def state_from_totals(self, game: Game, totals: Array) -> State | None:
@@ -92,9 +94,7 @@ class Hedge(WeightedMaster):
             f"l - s <= {schedule.formula}",
             schedule.source,
             anytime=self.rate not in ("static", "small-loss"),
-            premise=Premise(f"min s <= L = {L:g}", lambda s: s.best <= L)
-            if self.rate == "small-loss"
-            else None,
+            premise=Premise(f"min s <= L = {L:g}", lambda s: s.best <= L) if self.rate == "small-loss" else None,
             unmet=None if _is_uniform(k, game) else "it is stated for the uniform prior",
         )
         return [tuned] if self.rate == "doubling" else [tuned, general]
@@ -104,9 +104,7 @@ class Hedge(WeightedMaster):
         return State(totals, column, column, complexities_for(self.complexities, game))
 
     def _totals_in(self, state: State, round: int) -> Array:
-        return (
-            state.totals * (state.period >= round.bit_length()) if self.rate == "doubling" else state.totals
-        )
+        return state.totals * (state.period >= round.bit_length()) if self.rate == "doubling" else state.totals
 
     def _so_far(self, game: Game, round: int, totals: Array, own: Array) -> Sofar:
         return Sofar(game.log_experts, round, game.rounds, self.loss_bound or game.rounds, totals, own)

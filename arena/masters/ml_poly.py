@@ -20,6 +20,7 @@ from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.weighted import WeightedMaster, normalise
+from arena.kernels.compiler import kernel
 from arena.kernels.layout import Array, zeros
 from arena.masters.second_order import NO_BOUND, second_order_bound
 
@@ -30,6 +31,27 @@ class State(NamedTuple):
     R: Array
     V: Array
     B: Array
+
+
+@kernel
+def _mass(R: Array, V: Array, B: Array) -> Array:
+    """An R that is positive only by rounding counts as 0, or it could take all the weight."""
+    mass = np.empty_like(R)
+    for i in range(R.shape[1]):
+        for r in range(len(R)):
+            mass[r, i] = R[r, i] / (B[r, 0] + V[r, i]) if R[r, i] > 1e-12 * np.sqrt(V[r, i]) else 0.0
+    return mass
+
+
+@kernel
+def _advance(R: Array, V: Array, B: Array, own: Array, losses: Array) -> tuple[Array, Array, Array]:
+    """On scaled losses g^2 is at most 1, so the published form keeps B = 1."""
+    new_R, new_V, new_B = np.empty_like(R), np.empty_like(V), B.copy()
+    for i in range(R.shape[1]):
+        for r in range(len(R)):
+            g = own[r] - losses[r, i]
+            new_R[r, i], new_V[r, i], new_B[r, 0] = R[r, i] + g, V[r, i] + g * g, max(new_B[r, 0], g * g)
+    return new_R, new_V, new_B
 
 
 @attrs.frozen
@@ -50,12 +72,13 @@ class MLPoly(WeightedMaster):
         return State(start, start, zeros(rng.replicas, 1) + (1 if self.is_published(game) else TINY))
 
     def weights(self, state: State, turn: Turn) -> Array:
-        return normalise(np.maximum(state.R, 0) / (state.B + state.V), turn.awake)
+        return normalise(_mass(*state), turn.awake)
 
     def update(self, state: State, feedback: Feedback) -> State:
-        g = feedback.regrets
-        squares = g * g  # At most 1 on scaled losses, so the published form keeps B = 1.
-        return State(state.R + g, state.V + squares, np.maximum(state.B, squares.max(axis=1, keepdims=True)))
+        return State(*_advance(*state, feedback.own, feedback.losses))
+
+    def admit(self, state: State, newcomers: int) -> State:
+        return State(*(np.pad(sums, ((0, 0), (0, newcomers))) for sums in state[:2]), state.B)
 
     def bounds(self, game: Game) -> list[Bound]:
         return [

@@ -54,9 +54,7 @@ class PerExpertFPL(Master):
     def follow(self, state: State, totals: Array, turn: Turn) -> Decision:
         eta = np.sqrt(state.k / (turn.round if self.rate == "time" else state.totals + 1))
         scores = totals + (state.k - turn.rng.exponential(turn.game.experts)) / eta
-        return Decision(
-            (scores if turn.awake is None else np.where(turn.awake, scores, np.inf)).argmin(axis=1)
-        )
+        return Decision((scores if turn.awake is None else np.where(turn.awake, scores, np.inf)).argmin(axis=1))
 
     def update(self, state: State, feedback: Feedback) -> State:
         return State(state.totals + feedback.losses, state.k)

@@ -38,9 +38,7 @@ class RandomisedWeightedMajority(TotalsMaster):
         return normalise(odds(state, -math.log(self.beta), k, turn.awake))
 
     def bounds(self, game: Game) -> list[Bound]:
-        return [
-            multiplicative_bound(collapse(complexities_for(self.complexities, game)), -math.log(self.beta))
-        ]
+        return [multiplicative_bound(collapse(complexities_for(self.complexities, game)), -math.log(self.beta))]
 
 
 @attrs.frozen

@@ -25,9 +25,7 @@ def catalogue() -> dict[str, list[Any]]:
                 listing["problems"].append(str(error))
             else:
                 ignored = (f"The {kind} '{name}' of {registry.provider(claim)}" for claim in claims[1:])
-                listing["problems"] += [
-                    f"{who} is a duplicate of a built-in and is ignored." for who in ignored
-                ]
+                listing["problems"] += [f"{who} is a duplicate of a built-in and is ignored." for who in ignored]
     return listing
 
 
@@ -44,6 +42,4 @@ def _entry(name: str, cls: type[Any]) -> dict[str, Any]:
         "summary": inspect.cleandoc(cls.__doc__ or "").partition("\n")[0],
         "parameters": parameters,
     }
-    return entry | {
-        key: value for key in ("sight", "sets") if isinstance(value := getattr(cls, key, None), str)
-    }
+    return entry | {key: value for key in ("sight", "sets") if isinstance(value := getattr(cls, key, None), str)}

@@ -62,9 +62,7 @@ class Describer:
 
     def _component(self, component: Component) -> dict[str, Any]:
         cls = type(component)
-        given = {
-            f.alias: getattr(component, f.name) for f in attrs.fields(cls) if f.init and f.name != "label"
-        }
+        given = {f.alias: getattr(component, f.name) for f in attrs.fields(cls) if f.init and f.name != "label"}
         extra = {key: part for key, part in getattr(component, "__dict__", {}).items() if key not in given}
         name, source = registry.name_of(cls), source_of(cls)
         if name is not None and not extra:
@@ -81,9 +79,7 @@ class Describer:
 
     def _named(self, code: Any) -> dict[str, Any]:
         name = code.__qualname__
-        self.code[name] = hashlib.sha256((self.code.get(name, "") + _fingerprint(code)).encode()).hexdigest()[
-            :16
-        ]
+        self.code[name] = hashlib.sha256((self.code.get(name, "") + _fingerprint(code)).encode()).hexdigest()[:16]
         return {"code": name}
 
 
@@ -136,3 +132,12 @@ def rebuild(data: Any, array: Callable[[str], Array], module: Callable[[str], Mo
     if "source" in data:
         return labelled(getattr(module(data["source"]), data["class"])(**parameters), data["label"])
     return labelled(registry.find(data["kind"], data["name"])(**parameters), data["label"])
+
+
+def rebuild_plain(data: Any) -> Any:
+    """Rebuild a description that stands alone, with no folder of arrays and sources behind it."""
+
+    def refuse(_: str) -> Any:
+        raise NeedsCode(data.get("class", "made of arrays"))
+
+    return rebuild(data, refuse, refuse)

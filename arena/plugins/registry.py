@@ -48,9 +48,7 @@ def find(kind: str, name: str) -> type[Any]:
     if not claims:
         raise unknown(kind, name, entries(kind))
     if len(claims) > 1 and not is_built_in(claims[0]):
-        raise InputError(
-            f"The {kind} '{name}' is registered twice: by {' and '.join(map(provider, claims))}."
-        )
+        raise InputError(f"The {kind} '{name}' is registered twice: by {' and '.join(map(provider, claims))}.")
     try:
         cls = claims[0].load()
     except (Exception, SystemExit) as error:

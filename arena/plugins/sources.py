@@ -40,9 +40,7 @@ def load_file(path: Path, stands_for: Path | None = None) -> ModuleType:
 def source_of(cls: type) -> Source | None:
     """The user's file that defines the class at its top level, if one does."""
     module = sys.modules.get(cls.__module__)
-    return (
-        getattr(module, "__arena_source__", None) if getattr(module, cls.__qualname__, None) is cls else None
-    )
+    return getattr(module, "__arena_source__", None) if getattr(module, cls.__qualname__, None) is cls else None
 
 
 def _execute(path: Path, content: bytes, shown: Path) -> ModuleType:

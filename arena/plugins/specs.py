@@ -52,9 +52,7 @@ def find_class(kind: str, spec: str) -> tuple[type[Any], str]:
         name, _, rest = spec.partition(":")
         return registry.find(kind, name.strip()), rest
     module = load_file(Path(found["file"]))
-    own = [
-        name for name, cls in vars(module).items() if _is_component(cls) and cls.__module__ == module.__name__
-    ]
+    own = [name for name, cls in vars(module).items() if _is_component(cls) and cls.__module__ == module.__name__]
     if not hasattr(module, found["name"] or ""):
         raise unknown(f"class in {found['file']}", found["name"] or "", own)
     subject = f"{found['file']}:{found['name']}"
@@ -110,9 +108,7 @@ def convert(key: str, text: str, annotation: Any) -> Any:
     for option in lists_first if text[:1] == "[" else options:
         with suppress(_Misfit):
             return _as_type(key, text, option)
-    words = [
-        word for option in options if typing.get_origin(option) is Literal for word in typing.get_args(option)
-    ]
+    words = [word for option in options if typing.get_origin(option) is Literal for word in typing.get_args(option)]
     if words:
         raise unknown(key, text, words)
     wanted = {int: "a whole number", float: "a number", bool: "true or false"}

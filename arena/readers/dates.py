@@ -88,9 +88,7 @@ def check_order(table: Grid, column: Column, order: str | None, notes: list[str]
             if any((np.diff(other[~np.isnan(other)]) >= 0).all() for other in readings.values()):
                 repair = f" if read {name}. Say which is meant: {option('dates', ORDERS[0])} or {ORDERS[1]}."
             else:
-                repair = (
-                    f". Sort the rows oldest first, or keep their order with {option('dates', ORDERS[2])}."
-                )
+                repair = f". Sort the rows oldest first, or keep their order with {option('dates', ORDERS[2])}."
             raise table.error(rows[step + 1], column, earlier + repair)
     if (undated := np.flatnonzero(np.isnan(seconds))).size:
         notes.append(f"Column '{column.name}' has no date on {table.places.rows(undated)}; read as data.")

@@ -141,7 +141,9 @@ def _with_every_column_named(table: Grid, use: Sequence[str] | None) -> Grid:
 def _chosen(table: Grid, target: Column, use: Sequence[str] | None) -> list[Column] | None:
     if use is None:
         return None
-    chosen = [_find(table, str(name)) for name in ([use] if isinstance(use, str) else use)]
+    given, known = [use] if isinstance(use, str) else map(str, use), {tidy(c.name) for c in table.columns}
+    names = [part for name in given for part in ([name] if tidy(name) in known else name.split(","))]
+    chosen = [_find(table, name) for name in names]
     if target in chosen:
         raise InputError(f"'{target.name}' is the outcome, so it cannot also be an expert.")
     return list(dict.fromkeys(chosen))
@@ -161,9 +163,7 @@ def _sort_columns(
             if chosen is None and (column.is_number.any() or (has_digit and not holds_dates(column))):
                 notes.append(f"Column '{column.name}' has numbers among its text, but is not an expert.")
         elif (
-            column.is_index
-            or is_numeric_date(column)
-            or (chosen is None and is_counter(table, column, target, notes))
+            column.is_index or is_numeric_date(column) or (chosen is None and is_counter(table, column, target, notes))
         ):
             carried.append(column)
             notes.append(f"Column '{column.name}' numbers or dates the rows, so it is not an expert.")
@@ -181,9 +181,7 @@ def _sort_columns(
 def _note_gaps(table: Grid, columns: Sequence[Column], values: np.ndarray, notes: list[str]) -> None:
     for column, cells in zip(columns, values.T, strict=True):
         if column.blank.any():
-            notes.append(
-                f"Column '{column.name}' is blank on {table.places.rows(np.flatnonzero(column.blank))}."
-            )
+            notes.append(f"Column '{column.name}' is blank on {table.places.rows(np.flatnonzero(column.blank))}.")
         coded = np.flatnonzero(np.isin(cells, _CODES_FOR_MISSING))
         if coded.size and coded.size == np.sum(cells < 0):
             notes.append(

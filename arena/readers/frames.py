@@ -42,9 +42,7 @@ def _read_series(series: pl.Series) -> Column:
     if series.dtype.is_numeric():
         return read_column(series.cast(pl.String), series.cast(pl.Float64), name)
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary, pl.Duration):
-        series = pl.Series(
-            [None if cell is None else str(cell) for cell in series.to_list()], dtype=pl.String
-        )
+        series = pl.Series([None if cell is None else str(cell) for cell in series.to_list()], dtype=pl.String)
     return read_column(without_midnight(series.cast(pl.String)), name=name)
 
 

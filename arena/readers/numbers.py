@@ -35,9 +35,7 @@ def _mark_shown(column: Column) -> str | None:
 
 def _read(table: Grid, column: Column, mark: str | None) -> np.ndarray:
     if column.is_word.any():
-        raise table.error(
-            int(column.is_word.argmax()), column, "is not a number. Correct it, or leave the cell blank."
-        )
+        raise table.error(int(column.is_word.argmax()), column, "is not a number. Correct it, or leave the cell blank.")
     if mark is None:
         doubtful = column.is_number & (column.point != column.comma)
         if table.favours_point:

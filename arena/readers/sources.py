@@ -41,9 +41,7 @@ def _read_parquet(path: Path) -> Grid:
         raise InputError(f"{path.name} is not a readable Parquet file.") from None
 
 
-def _choose_sheet(
-    path: Path, sheets: dict[str, Grid], is_wanted: Callable[[Grid], bool], notes: list[str]
-) -> Grid:
+def _choose_sheet(path: Path, sheets: dict[str, Grid], is_wanted: Callable[[Grid], bool], notes: list[str]) -> Grid:
     if not sheets:
         raise InputError(f"{path.name} is empty.")
     wanted = [name for name, grid in sheets.items() if is_wanted(grid)]

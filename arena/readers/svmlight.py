@@ -58,9 +58,7 @@ def _parse_pairs(pairs: str, largest: float) -> tuple[list[str], list[float]]:
             "Split it into a positive and a negative part, or shift it to start at 0."
         )
     if values and max(values) > largest:
-        raise InputError(
-            f"feature '{features[values.index(max(values))]}' is above {largest:g}. Scale it down."
-        )
+        raise InputError(f"feature '{features[values.index(max(values))]}' is above {largest:g}. Scale it down.")
     return features, values
 
 

@@ -101,9 +101,7 @@ def read_folder(folder: Path, tokeniser: Tokeniser, *, labelled: bool = True) ->
         rows.add(_printable(path), _printable(first) if labelled else "", counts, counts.values())
     if loose and not rows.names:
         raise InputError(f"{folder} has no folder for each class. Give the folder that holds those folders.")
-    warnings = [
-        f"{folder}: left out {len(loose)} file(s) in no class folder, such as {name}." for name in loose[:1]
-    ]
+    warnings = [f"{folder}: left out {len(loose)} file(s) in no class folder, such as {name}." for name in loose[:1]]
     return rows.finish(folder, warnings)
 
 

@@ -23,9 +23,7 @@ def regret(match: Entry, index: int = 0) -> Chart:
     if match["replicas"] > 1:
         for low, high in ((0.05, 0.95), (0.25, 0.75)):
             label = f"actual regret, {low:.0%} to {high:.0%}"
-            series.append(
-                Series(label, rounds, None, PALETTE[0], levels[low]["value"], levels[high]["value"])
-            )
+            series.append(Series(label, rounds, None, PALETTE[0], levels[low]["value"], levels[high]["value"]))
         top = levels[max(levels)]
         if None not in top["high"]:
             label = f"{top['level'] * 100:g}% quantile, with its limits"
@@ -45,9 +43,7 @@ def tail(match: Entry, index: int = 0) -> Chart | None:
     d, seen = curve["deviation"], numbers(curve["observed"]) > 0
     low, high = (np.where(seen, curve[side], np.nan) for side in ("low", "high"))
     series = [Series("observed, with 95% limits", d, curve["observed"], INK, low, high)]
-    series += [
-        Series(name, d, y, colour(i), dashed=True) for i, (name, y) in enumerate(curve["bounds"].items())
-    ]
+    series += [Series(name, d, y, colour(i), dashed=True) for i, (name, y) in enumerate(curve["bounds"].items())]
     title = "Tail of actual less expected loss"
     floor = 0.3 / match["replicas"]
     return Chart(f"match-{index}-tail", title, "d", "P[u - l ≥ d]", series, log_y=True, y_floor=floor)
@@ -60,9 +56,7 @@ def traced(folder: Folder, match: Entry, index: int = 0) -> list[Chart]:
         return []
     has_weights = weights.any()
     prominence = weights.sum(axis=0) if has_weights else -totals[-1]
-    shown = list(
-        dict.fromkeys([int(totals[-1].argmin()), *np.argsort(-prominence, kind="stable")[:MOST_LINES]])
-    )
+    shown = list(dict.fromkeys([int(totals[-1].argmin()), *np.argsort(-prominence, kind="stable")[:MOST_LINES]]))
     shown = sorted(shown[:MOST_LINES])
     names = match["curves"]["expert_names"] or [f"expert {i}" for i in range(match["experts"])]
     part = f" ({len(shown)} of {match['experts']:,} experts)" if len(shown) < match["experts"] else ""
@@ -82,9 +76,7 @@ def traced(folder: Folder, match: Entry, index: int = 0) -> list[Chart]:
     if has_weights:
         lines = [Series(names[i], rounds, weights[:, i], colour(j)) for j, i in enumerate(shown)]
         label = "weight" if len(rounds) == match["rounds"] else f"weight, mean of {rounds[0]} rounds"
-        charts.insert(
-            0, Chart(f"match-{index}-weights", f"Weights in replica 0{part}", "round", label, lines)
-        )
+        charts.insert(0, Chart(f"match-{index}-weights", f"Weights in replica 0{part}", "round", label, lines))
     return charts
 
 
@@ -109,9 +101,7 @@ def _first_replica(folder: Folder, match: Entry, index: int) -> tuple[Array, Arr
 
 
 def of_match(folder: Folder, match: Entry, index: int) -> list[Chart]:
-    return [
-        chart for chart in (regret(match, index), tail(match, index), *traced(folder, match, index)) if chart
-    ]
+    return [chart for chart in (regret(match, index), tail(match, index), *traced(folder, match, index)) if chart]
 
 
 def mean_regret(match: Entry) -> Entry:
@@ -161,9 +151,7 @@ def sweeps(summary: Entry) -> Iterator[Chart]:
         log_y = log_x and all((line.y > 0).all() for line in series)
         ticks = [(float(i), str(value)) for i, value in enumerate(values)] if named else None
         y_label = "mean regret, with 2 standard errors"
-        yield Chart(
-            f"sweep-{number}", f"Regret against {axis}", axis, y_label, series, log_x, log_y, x_ticks=ticks
-        )
+        yield Chart(f"sweep-{number}", f"Regret against {axis}", axis, y_label, series, log_x, log_y, x_ticks=ticks)
 
 
 def heat_map(tournament: Entry) -> HeatMap:
@@ -172,9 +160,7 @@ def heat_map(tournament: Entry) -> HeatMap:
     rows = list(dict.fromkeys(rows))
     means = [{row["master"]: row["regret"]["mean"] for row in ranking} for ranking in rankings.values()]
     values = numbers([[column.get(master) for column in means] for master in rows])
-    return HeatMap(
-        "tournament", "Mean regret; lighter is better within a column", rows, list(rankings), values
-    )
+    return HeatMap("tournament", "Mean regret; lighter is better within a column", rows, list(rankings), values)
 
 
 def overview(summary: Entry) -> list[Figure]:

@@ -32,17 +32,12 @@ def figures(combination: Entry) -> list[Figure]:
     for index, result in enumerate(results):
         weights = numbers(drawn["weights"][index])
         shown = np.argsort(-np.nansum(weights, axis=0), kind="stable")[:MOST_EXPERTS]
-        lines = [
-            Series(combination["experts"][i], x, weights[:, i], colour(j))
-            for j, i in enumerate(sorted(shown))
-        ]
+        lines = [Series(combination["experts"][i], x, weights[:, i], colour(j)) for j, i in enumerate(sorted(shown))]
         if len(shown) < weights.shape[1]:
             rest = np.delete(weights, shown, axis=1)
             lines.append(Series(f"the other {rest.shape[1]}", x, rest.sum(axis=1), GREY, dashed=True))
         charts.append(
-            Chart(
-                f"weights-{index}", f"Weights of {result['master']}", x_label, "weight", lines, x_ticks=ticks
-            )
+            Chart(f"weights-{index}", f"Weights of {result['master']}", x_label, "weight", lines, x_ticks=ticks)
         )
     return charts
 
@@ -57,19 +52,10 @@ def standings(combination: Entry) -> list[tuple[str, str, float, int]]:
         "switching": f"best sequence, {switches} switch{'' if switches == 1 else 'es'}",
     }
     entries = [
-        *(
-            (result["master"], "combination", result["mean_loss"], scored)
-            for result in combination["results"]
-        ),
+        *((result["master"], "combination", result["mean_loss"], scored) for result in combination["results"]),
         ("plain average", "baseline", combination["average"]["mean_loss"], scored),
-        *(
-            (name, "hindsight", oracles[key]["mean_loss"], oracles[key]["rows"])
-            for key, name in names.items()
-        ),
-        *(
-            (name, "expert", each["mean_loss"], each["rows"])
-            for name, each in combination["expert_losses"].items()
-        ),
+        *((name, "hindsight", oracles[key]["mean_loss"], oracles[key]["rows"]) for key, name in names.items()),
+        *((name, "expert", each["mean_loss"], each["rows"]) for name, each in combination["expert_losses"].items()),
     ]
     entries = sorted((entry for entry in entries if entry[2] is not None), key=lambda entry: entry[2])
     experts = [entry for entry in entries if entry[1] == "expert"]
@@ -81,9 +67,7 @@ def _loss_bars(combination: Entry) -> Bars:
     entries, scored = standings(combination), combination["scored_rows"]
     labels = [name if rows == scored else f"{name}, on {rows} rows" for name, _, _, rows in entries]
     title = f"Mean {combination['loss']} loss on {scored:,} rows{_cut(combination)}"
-    return Bars(
-        "losses", title, labels, [entry[2] for entry in entries], [colours[entry[1]] for entry in entries]
-    )
+    return Bars("losses", title, labels, [entry[2] for entry in entries], [colours[entry[1]] for entry in entries])
 
 
 def _cut(combination: Entry) -> str:
@@ -101,7 +85,5 @@ def tables(combination: Entry) -> list[Table]:
     if ahead := combination["ahead"][-20:]:
         rows = [[row["label"], *map(amount, row["forecasts"])] for row in ahead]
         header = ["row", *(result["master"] for result in combination["results"])]
-        found.append(
-            Table("Forecasts for the last rows without an outcome", header, rows, range(1, len(header)))
-        )
+        found.append(Table("Forecasts for the last rows without an outcome", header, rows, range(1, len(header))))
     return [table for table in found if table.rows]

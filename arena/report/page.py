@@ -48,14 +48,10 @@ def render(folder: Folder) -> str:
             "overview": figures.overview(summary),
             "tables": [wording.regrets(summary), *wording.further_tables(summary)],
             "rankings": [
-                wording.ranking(f"Against {name}", rows)
-                for name, rows in rankings.items()
-                if len(rankings) > 1
+                wording.ranking(f"Against {name}", rows) for name, rows in rankings.items() if len(rankings) > 1
             ],
             "notes": wording.notes(summary),
-            "details": [
-                (i, match, figures.of_match(folder, match, i)) for i, match in sorted(matches[:MOST_DETAILED])
-            ],
+            "details": [(i, match, figures.of_match(folder, match, i)) for i, match in sorted(matches[:MOST_DETAILED])],
         }
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -69,6 +65,4 @@ def render(folder: Folder) -> str:
         "combination": combination,
         "run": folder.path.resolve().name,
     }
-    return templates.get_template("page.html").render(
-        wording=wording, geometry=svg.geometry, **known, **content
-    )
+    return templates.get_template("page.html").render(wording=wording, geometry=svg.geometry, **known, **content)

@@ -56,9 +56,7 @@ def _chart(chart: Chart, axis: Any) -> None:
     for series in chart.series:
         x = numbers(series.x)
         if series.low is not None:
-            axis.fill_between(
-                x, numbers(series.low), numbers(series.high), color=series.colour, alpha=0.16, lw=0
-            )
+            axis.fill_between(x, numbers(series.low), numbers(series.high), color=series.colour, alpha=0.16, lw=0)
         if series.y is None:
             bare_bands += 1
             handles.append(Patch(color=series.colour, alpha=0.16 * bare_bands, lw=0))
@@ -88,9 +86,7 @@ def _heat_map(heat: HeatMap, axis: Any) -> None:
     shades = heat.shades()
     axis.imshow(shades, cmap="Oranges", vmin=0, vmax=1.5, aspect="auto")
     for (row, column), value in np.ndenumerate(heat.values):
-        axis.text(
-            column, row, "-" if np.isnan(value) else amount(value), ha="center", va="center", fontsize="small"
-        )
+        axis.text(column, row, "-" if np.isnan(value) else amount(value), ha="center", va="center", fontsize="small")
     axis.set_xticks(range(len(heat.columns)), heat.columns, rotation=35, ha="right", **AS_TEXT)
     axis.set_yticks(range(len(heat.rows)), heat.rows, **AS_TEXT)
 

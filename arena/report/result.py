@@ -26,9 +26,7 @@ class Result:
 
     @property
     def violated(self) -> bool:
-        return any(
-            bound["verdict"] == "violated" for match in self.summary["matches"] for bound in match["bounds"]
-        )
+        return any(bound["verdict"] == "violated" for match in self.summary["matches"] for bound in match["bounds"])
 
     @cached_property
     def replicas(self) -> pl.DataFrame:
@@ -95,9 +93,7 @@ class Result:
 
     def to_json(self) -> dict[str, Any]:
         """What --json prints: the summary without the data of the figures."""
-        matches = [
-            {key: part for key, part in match.items() if key != "curves"} for match in self.summary["matches"]
-        ]
+        matches = [{key: part for key, part in match.items() if key != "curves"} for match in self.summary["matches"]]
         rest = {key: part for key, part in self.summary.items() if key not in ("format", "id", "results")}
         return {"run": str(self.path), **rest, "matches": matches}
 
@@ -130,7 +126,5 @@ def open_result(folder: Folder) -> Result:
     """A result whose folder has been checked against its checksums."""
     result = Result(folder)
     if damage := folder.damage():
-        raise InputError(
-            f"The run {folder.path} is damaged: {damage}. Repair it with: arena resume {folder.path}"
-        )
+        raise InputError(f"The run {folder.path} is damaged: {damage}. Repair it with: arena resume {folder.path}")
     return result

@@ -40,9 +40,7 @@ class Axis:
             unit = 10.0 ** math.floor(math.log10((high - low) / 6))
             step = next(m * unit for m in (1, 2, 5, 10) if (high - low) / (m * unit) <= 6.001)
             values = [step * i for i in range(math.floor(low / step), math.ceil(high / step) + 1)]
-        shown = [
-            v for v in values if self.low - 1e-9 * span <= self._warp(np.array(v)) <= self.high + 1e-9 * span
-        ]
+        shown = [v for v in values if self.low - 1e-9 * span <= self._warp(np.array(v)) <= self.high + 1e-9 * span]
         return [(value, f"{value:,.8g}") for value in shown]
 
 
@@ -69,9 +67,7 @@ def _shape(series: Series, x: Axis, y: Axis) -> dict[str, Any]:
         low, high = np.nan_to_num(y.pixels(series.low), nan=BOTTOM), y.pixels(series.high)
         known = np.flatnonzero(np.isfinite(high))
         if known.size:
-            shape["band"] = (
-                _path(across[np.r_[known, known[::-1]]], np.r_[low[known], high[known[::-1]]]) + "Z"
-            )
+            shape["band"] = _path(across[np.r_[known, known[::-1]]], np.r_[low[known], high[known[::-1]]]) + "Z"
     return shape
 
 

@@ -24,9 +24,7 @@ def render(table: wording.Table) -> Iterator[Any]:
     drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
     for index, name in enumerate(table.header):
         justify: Any = "right" if index in table.numeric else "left"
-        drawn.add_column(
-            Text(printable(name)), justify=justify, overflow="fold", no_wrap=name in ("verdict", "#")
-        )
+        drawn.add_column(Text(printable(name)), justify=justify, overflow="fold", no_wrap=name in ("verdict", "#"))
     for row in table.rows:
         drawn.add_row(*(Text(printable(cell), style=STYLES.get(cell, "")) for cell in row))
     yield from (Text(printable(table.title), style="bold"), drawn, "")
@@ -36,16 +34,10 @@ def verdict_lines(summary: dict[str, Any]) -> Iterator[Any]:
     """A table for each match. Of a long list, only what needs attention."""
     long = sum(len(match["bounds"]) for match in summary["matches"]) > MOST_VERDICTS
     for index, match in enumerate(summary["matches"]):
-        bounds = [
-            bound for bound in match["bounds"] if not long or bound["verdict"] in ("violated", "undecided")
-        ]
-        rows = [
-            [wording.bound_name(bound), bound["verdict"], wording.in_words(bound, match)] for bound in bounds
-        ]
+        bounds = [bound for bound in match["bounds"] if not long or bound["verdict"] in ("violated", "undecided")]
+        rows = [[wording.bound_name(bound), bound["verdict"], wording.in_words(bound, match)] for bound in bounds]
         if rows:
-            yield from render(
-                wording.Table(f"#{index} {wording.title_of(match)}", ["bound", "verdict", "why"], rows)
-            )
+            yield from render(wording.Table(f"#{index} {wording.title_of(match)}", ["bound", "verdict", "why"], rows))
 
 
 def of_run(summary: dict[str, Any]) -> Iterator[Any]:

@@ -133,20 +133,14 @@ def further_tables(summary: Entry) -> list[Table]:
     tables = []
     if tournament := summary["tournament"]:
         covers = tournament["overall_covers"]
-        over = (
-            f"against {covers[0]}"
-            if len(covers) == 1
-            else f"over the {len(covers)} settings that all could play"
-        )
+        over = f"against {covers[0]}" if len(covers) == 1 else f"over the {len(covers)} settings that all could play"
         tables.append(ranking(f"Ranking {over}", tournament["overall"]))
     growth = [
         [fit["master"], setting_of(fit), fit["axis"], fit["reason"] or interval(fit, "exponent")]
         for fit in summary["growth"]
     ]
     tables.append(
-        Table(
-            "Growth exponent of regret, with 95% interval", ["master", "adversary", "in", "exponent"], growth
-        )
+        Table("Growth exponent of regret, with 95% interval", ["master", "adversary", "in", "exponent"], growth)
     )
     events = [
         [
@@ -173,6 +167,4 @@ def notes(summary: Entry) -> list[str]:
         for note in match["notes"]:
             about.setdefault(note, []).append(f"#{index}")
     everyone = len(summary["matches"])
-    return [
-        note if len(where) == everyone else f"{', '.join(where)}: {note}" for note, where in about.items()
-    ]
+    return [note if len(where) == everyone else f"{', '.join(where)}: {note}" for note, where in about.items()]

@@ -13,13 +13,9 @@ def first_difference(logged: Any, replayed: Any, tolerance: float, place: str = 
         parts = [(logged.get(key), replayed.get(key), f"{place}.{key}" if place else key) for key in keys]
         parts.sort(key=lambda part: part[2] == "digest")  # Any other difference says more.
     elif isinstance(logged, list) and isinstance(replayed, list) and len(logged) == len(replayed):
-        parts = [
-            (*pair, f"{place}[{index}]") for index, pair in enumerate(zip(logged, replayed, strict=True))
-        ]
+        parts = [(*pair, f"{place}[{index}]") for index, pair in enumerate(zip(logged, replayed, strict=True))]
     else:
-        return (
-            None if _same(logged, replayed, tolerance) else f"{place} is {logged!r:.80}, not {replayed!r:.80}"
-        )
+        return None if _same(logged, replayed, tolerance) else f"{place} is {logged!r:.80}, not {replayed!r:.80}"
     return next(filter(None, (first_difference(a, b, tolerance, where) for a, b, where in parts)), None)
 
 

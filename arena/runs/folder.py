@@ -8,9 +8,10 @@ import hashlib
 import io
 import itertools
 import json
+import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -51,17 +52,18 @@ class Folder:
         stamp = time.strftime("%Y%m%d-%H%M%S")
         names = (Path("runs", stamp + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
         for candidate in names if path is None else [Path(path)]:
-            if candidate.is_file() or (candidate.is_dir() and any(candidate.iterdir())):
-                continue
-            try:
-                (candidate / "logs").mkdir(parents=True)  # Of two processes, only one can make it.
-            except FileExistsError:
-                continue
-            (candidate / "blocks").mkdir()
-            return cls(candidate)
-        raise InputError(
-            f"{path} is not empty, and a run is never overwritten. Choose another, or resume it."
-        )
+            if _is_free(candidate):
+                with suppress(FileExistsError):
+                    (candidate / "logs").mkdir(parents=True)  # Of two processes, only one can make it.
+                    (candidate / "blocks").mkdir()
+                    return cls(candidate)
+        raise _taken(path)
+
+    @staticmethod
+    def require_free(path: str | os.PathLike[str] | None) -> None:
+        """Refuse before long work what `claim` would refuse after it."""
+        if path is not None and not _is_free(Path(path)):
+            raise _taken(path)
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -169,9 +171,7 @@ class Folder:
     def _write_sealed(self, name: str, content: dict[str, Any]) -> None:
         plain = orjson.loads(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY))
         plain = {"format": FORMAT, **{key: part for key, part in plain.items() if key != "seal"}}
-        text = orjson.dumps(
-            plain | {"seal": _seal(plain)}, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-        )
+        text = orjson.dumps(plain | {"seal": _seal(plain)}, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
         write_atomically(self.path / name, text)
 
     def _read_sealed(self, name: str) -> dict[str, Any]:
@@ -186,6 +186,14 @@ class Folder:
         if seal != _seal(content):
             raise InputError(f"{path} is damaged, or was changed after it was written.")
         return dict(content)
+
+
+def _is_free(path: Path) -> bool:
+    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
+
+
+def _taken(path: object) -> InputError:
+    return InputError(f"{path} is not empty, and a run is never overwritten. Choose another folder.")
 
 
 def _seal(content: dict[str, Any]) -> str:

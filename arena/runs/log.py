@@ -37,9 +37,7 @@ class RoundLog:
             cache_logger_on_first_use=False,
         ).bind(match=match, block=block)
 
-    def write(
-        self, played: Round, replicas: range, traced: int, has_expected: bool, **occasional: Any
-    ) -> None:
+    def write(self, played: Round, replicas: range, traced: int, has_expected: bool, **occasional: Any) -> None:
         """`traced` is how many of the block's replicas are written in full."""
         digest = _digest(played)
         self.digest.update(digest.encode())

@@ -82,9 +82,7 @@ class Scribe:
         self.scaled = Tally(game, len(self.replicas)) if game.rescaled else self.tally
         """In the master's units, which are those of the bounds."""
         bounds = bounds_of(job.match)
-        self.checkers = [
-            Checker(b, self.replicas, why_not_applicable(b, master, sight, game)) for b in bounds
-        ]
+        self.checkers = [Checker(b, self.replicas, why_not_applicable(b, master, sight, game)) for b in bounds]
         self.headline = next((c for c in self.checkers if c.bound is headline(job.match, bounds)), None)
         self.checkpoints = {round: index for index, round in enumerate(curves.checkpoints(game.rounds))}
         self.sums = np.full((len(self.checkpoints), 3), np.nan)
@@ -147,9 +145,7 @@ class Scribe:
         if any(checker.bound.kind == "mean" and checker.reason is None for checker in self.checkers):
             totals = self.scaled.rivals(self.scaled.totals)
             regrets = self.scaled.actual - totals
-            arrays["moments"] = np.array(
-                [(x**power).sum(axis=0) for x in (regrets, totals) for power in (1, 2)]
-            )
+            arrays["moments"] = np.array([(x**power).sum(axis=0) for x in (regrets, totals) for power in (1, 2)])
         facts = {
             "block": [self.job.run, self.job.block.match, self.replicas.start, self.replicas.stop],
             "processor": processor(),
@@ -167,7 +163,7 @@ class Scribe:
         if np.isfinite(checker.tightness):
             finding["tightness"] = float(checker.tightness)
         if checker.reason is None and checker.bound.kind == "tail":
-            finding["exceedances"] = int((~(checker.excess(self.scaled) <= 0)).any(axis=1).sum())
+            finding["exceedances"] = int((checker.excess(self.scaled).max(axis=1) > 0).sum())
         if checker.reason is None and checker.bound.kind == "sure":
             with np.errstate(invalid="ignore"):
                 finding["observed"] = float(checker.sides(self.scaled)[0].max(axis=1).sum())

@@ -28,9 +28,7 @@ def on_cluster(address: str) -> Executor:
     try:
         import distributed
     except ImportError:
-        raise InputError(
-            "--cluster needs Dask. Install Arena with its extra: pip install '.[cluster]'"
-        ) from None
+        raise InputError("--cluster needs Dask. Install Arena with its extra: pip install '.[cluster]'") from None
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

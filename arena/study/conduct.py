@@ -45,15 +45,11 @@ def start(scenario: Scenario, out: str | Path | None, means: Means, script: Sour
     return folder
 
 
-def resume(
-    folder: Folder, replicas: int | None, trust: bool, scenario: Scenario | None, means: Means
-) -> None:
+def resume(folder: Folder, replicas: int | None, trust: bool, scenario: Scenario | None, means: Means) -> None:
     looks = folder.manifest["looks"]
     with folder.lock():
         restorer = Restorer(folder, trust, scenario)
-        planned = plan(
-            attrs.evolve(restorer.scenario(), replicas=looks[-1] if replicas is None else replicas)
-        )
+        planned = plan(attrs.evolve(restorer.scenario(), replicas=looks[-1] if replicas is None else replicas))
         replicas = planned.scenario.replicas
         if changed := changes(planned, folder) + restorer.edited:
             raise InputError(f"The run cannot be resumed with other code: {'; '.join(changed)}.")
@@ -78,9 +74,7 @@ def changes(planned: Plan, folder: Folder) -> list[str]:
     """How today's software differs from that which started the run."""
     manifest, code = folder.manifest, describe(planned.scenario)[1].code
     changed = [name for name, digest in manifest["code"].items() if code.get(name) != digest]
-    return differences(manifest["versions"], versions()) + [
-        f"the code of {name} has changed" for name in changed
-    ]
+    return differences(manifest["versions"], versions()) + [f"the code of {name} has changed" for name in changed]
 
 
 def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
@@ -144,9 +138,7 @@ def _parquet(matches: list[dict[str, Any]], rows: list[Rows]) -> bytes:
     match = np.repeat(np.arange(len(matches)), replicas)
     numbers = {column: np.concatenate([row[column] for row in rows]) for column in rows[0]}
     numbers = {"replica": np.tile(np.arange(replicas), len(matches))} | numbers
-    table = (
-        pl.DataFrame({"match": match}).hstack(names[match]).hstack(pl.DataFrame(numbers, nan_to_null=True))
-    )
+    table = pl.DataFrame({"match": match}).hstack(names[match]).hstack(pl.DataFrame(numbers, nan_to_null=True))
     file = io.BytesIO()
     table.with_columns(pl.col("best_expert").cast(pl.Int64)).write_parquet(file)
     return file.getvalue()

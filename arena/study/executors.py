@@ -23,9 +23,7 @@ Advance = Callable[[int], None]
 
 
 class Executor(Protocol):
-    def __call__(
-        self, jobs: list[Job], folder: Folder, advance: Advance
-    ) -> Iterator[tuple[Block, bytes]]: ...
+    def __call__(self, jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]: ...
 
 
 class WorkerLost(ArenaError):
@@ -66,9 +64,7 @@ def on_local_workers(workers: int) -> Executor:
         left, failures = {job.block: job for job in jobs}, 0
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
         while left:
-            pool = ProcessPoolExecutor(
-                workers, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread
-            )
+            pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread)
             try:
                 for job, record in _through(pool, list(left.values()), folder, 2 * workers):
                     del left[job.block]
@@ -77,9 +73,7 @@ def on_local_workers(workers: int) -> Executor:
                     yield job.block, record
             except BrokenExecutor:
                 if (failures := failures + 1) == ATTEMPTS:
-                    raise WorkerLost(
-                        f"Workers died {ATTEMPTS} times in a row, perhaps for lack of memory."
-                    ) from None
+                    raise WorkerLost(f"Workers died {ATTEMPTS} times in a row, perhaps for lack of memory.") from None
             finally:
                 pool.shutdown(kill_workers=True)
 

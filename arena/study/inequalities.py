@@ -81,9 +81,7 @@ def _at(delta: float, match: Match, regret: Bound | None) -> list[Bound]:
             "|u - l| < sqrt(3 l ln(2/delta))",
             observed=lambda s: abs(deviation(s)),
             unmet=why_not_independent(match),
-            premise=Premise(
-                f"l >= 3 ln(2/delta) = {3 * both_sides:.3g}", lambda s: s.expected >= 3 * both_sides
-            ),
+            premise=Premise(f"l >= 3 ln(2/delta) = {3 * both_sides:.3g}", lambda s: s.expected >= 3 * both_sides),
         ),
         tail("Azuma", lambda s: azuma, "u - l <= sqrt(T ln(1/delta) / 2)"),
         tail(

@@ -42,9 +42,7 @@ def rough_seconds(match: Match, replicas: int) -> float:
     """Only good enough to say whether starting workers is worth a second."""
     lifted = sum(not player.batch for player in match.players)
     a_replica = 1e-8 * (match.game.experts + match.game.features) + 1e-5 * lifted
-    return match.game.rounds * (
-        5e-5 * len(match.players) * block_count(match, replicas) + a_replica * replicas
-    )
+    return match.game.rounds * (5e-5 * len(match.players) * block_count(match, replicas) + a_replica * replicas)
 
 
 def disk_space(match: Match, replicas: int, traced: int) -> int:
@@ -60,14 +58,8 @@ def affordable_workers(plan: Plan, replicas: int, wanted: int) -> int:
     rows = ROW_MEMORY * replicas * len(plan.matches)
     free = psutil.virtual_memory().available
     if blocks + rows > free:
-        change = (
-            "fewer replicas or matches"
-            if rows > blocks
-            else "fewer experts, smaller players or a shorter delay"
-        )
-        raise InputError(
-            f"The run needs about {size(blocks + rows)} of memory and {size(free)} is free. Use {change}."
-        )
+        change = "fewer replicas or matches" if rows > blocks else "fewer experts, smaller players or a shorter delay"
+        raise InputError(f"The run needs about {size(blocks + rows)} of memory and {size(free)} is free. Use {change}.")
     return max(1, min(wanted, (free - rows) // (PROCESS_MEMORY + blocks)))
 
 
@@ -83,9 +75,7 @@ def require_disk(plan: Plan, replicas: int, place: Path, share: float = 1.0) -> 
             "Use fewer rounds or replicas, a smaller --trace, or --out on another disk."
         )
     if (blocks := sum(block_count(match, replicas) for match in plan.matches)) > MOST_BLOCKS:
-        raise InputError(
-            f"The run has {blocks:,} blocks, and the limit is {MOST_BLOCKS:,}. Use fewer replicas."
-        )
+        raise InputError(f"The run has {blocks:,} blocks, and the limit is {MOST_BLOCKS:,}. Use fewer replicas.")
 
 
 def size(count: float) -> str:

@@ -28,9 +28,7 @@ def scenario_in(module: ModuleType) -> Scenario:
 
 def describe(scenario: Scenario) -> tuple[dict[str, Any], Describer]:
     describer = Describer()
-    return {
-        name: describer.describe(value) for name, value in attrs.asdict(scenario, recurse=False).items()
-    }, describer
+    return {name: describer.describe(value) for name, value in attrs.asdict(scenario, recurse=False).items()}, describer
 
 
 def write_manifest(plan: Plan, folder: Folder, script: Source | None) -> None:
@@ -128,7 +126,5 @@ def _names(data: Any) -> str:
         return f"[{', '.join(map(_names, data))}]"
     if isinstance(data, dict) and "parameters" in data:
         name = data.get("name") or data.get("class") or data["code"]
-        return str(
-            data["label"] or f"{name}({', '.join(f'{k}={_names(v)}' for k, v in data['parameters'].items())})"
-        )
+        return str(data["label"] or f"{name}({', '.join(f'{k}={_names(v)}' for k, v in data['parameters'].items())})")
     return str(data)

@@ -92,13 +92,9 @@ def _game(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[Expert,
     loss = (scenario.loss or ZeroOne()) if experts else None
     alphabet = (loss.alphabet or adversary.alphabet) if isinstance(loss, ZeroOne) else None
     if scenario.loss is None and any(isinstance(symbol, float) and symbol % 1 for symbol in alphabet or ()):
-        raise InputError(
-            f"The outcomes of '{adversary.label}' are real numbers. Name a loss, such as square."
-        )
+        raise InputError(f"The outcomes of '{adversary.label}' are real numbers. Name a loss, such as square.")
     if entry is not None and loss is not None and loss.range is None:
-        raise InputError(
-            "An expert that has not entered is charged the largest loss, so the loss needs a range."
-        )
+        raise InputError("An expert that has not entered is charged the largest loss, so the loss needs a range.")
     game = Game(
         count,
         rounds,
@@ -117,9 +113,7 @@ def _game(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[Expert,
 
 
 def _check_options(scenario: Scenario, advised: bool, experts: int) -> None:
-    if not advised and (
-        scenario.loss or scenario.gradient or (scenario.deadline and scenario.latency is None)
-    ):
+    if not advised and (scenario.loss or scenario.gradient or (scenario.deadline and scenario.latency is None)):
         raise InputError("A loss, the gradient trick and a real deadline take experts that give advice.")
     if scenario.latency is not None and (scenario.deadline is None or scenario.decisions):
         raise InputError("A simulated latency takes a deadline, and experts that can miss it.")

@@ -26,9 +26,7 @@ def progress_bar(total: int, wanted: bool = True, title: str = "Playing") -> Ite
             from rich.console import Console
             from rich.progress import Progress
 
-            bar = stack.enter_context(
-                Progress(console=Console(stderr=True), transient=True, auto_refresh=False)
-            )
+            bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True, auto_refresh=False))
             bar.add_task(title, total=total)
         bar.update(bar.task_ids[0], completed=done, refresh=True)
         due = time.monotonic() + REFRESH

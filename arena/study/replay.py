@@ -67,11 +67,7 @@ def replay(
     with progress_bar(sum(map(replica_rounds, jobs)), progress, "Replaying") as advance:
         for job in jobs:
             record, shown = folder.record(job.block), wanted[job.block.match]
-            if (
-                record
-                and record.facts["processor"] != processor()
-                and "the processor" not in found.differences
-            ):
+            if record and record.facts["processor"] != processor() and "the processor" not in found.differences:
                 found.differences.append("the processor")
             found.exact = not found.differences
             try:
@@ -109,9 +105,7 @@ def _replay_block(
         round = minutes.played.turn.round
         advance(len(replicas))
         if shown is not None:
-            rounds.append(
-                {"round": round, **trace(minutes.played, replicas, replicas.index(shown), has_expected)}
-            )
+            rounds.append({"round": round, **trace(minutes.played, replicas, replicas.index(shown), has_expected)})
 
     def compare(line: bytes) -> None:
         if (logged := log.readline()) == line:
@@ -131,9 +125,7 @@ def _replay_block(
             raise Mismatch(round + 1, str(fault).rstrip(".")) from None
         if log.readline():
             raise Mismatch(round + 1, "the log goes on after the last round")
-    if difference := first_difference(
-        _comparable(record, tolerance), _comparable(again, tolerance), tolerance
-    ):
+    if difference := first_difference(_comparable(record, tolerance), _comparable(again, tolerance), tolerance):
         raise Mismatch(None, f"in its record, {difference}")
     return rounds
 

@@ -56,9 +56,7 @@ def _count(low: int, high: int) -> Callable[[Any, Any, Any], None]:
     def validate(_: Any, field: Any, value: Any) -> None:
         for number in () if value is None else _many(value):
             if not isinstance(number, Component) and not (isinstance(number, int) and low <= number <= high):
-                raise InputError(
-                    f"{field.name} must be a whole number from {low} to {high:,}, not {number!r}."
-                )
+                raise InputError(f"{field.name} must be a whole number from {low} to {high:,}, not {number!r}.")
 
     return validate
 

@@ -30,9 +30,7 @@ def binomial_limits(hits: float, trials: float, alpha: float) -> tuple[float, fl
     return float(low), float(high)
 
 
-def mean_limits(
-    count: int, mean: Any, variance: Any, low: float, high: float, alpha: float
-) -> tuple[Any, Any]:
+def mean_limits(count: int, mean: Any, variance: Any, low: float, high: float, alpha: float) -> tuple[Any, Any]:
     """Limits on the mean of numbers in [low, high], valid at any sample size and any skew.
 
     A gambler bets the fraction b on each x >= 0 exceeding m. If E x <= m, the wealth prod (1 + b (x/m - 1))

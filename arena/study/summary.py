@@ -48,9 +48,7 @@ class Merged:
             self.digest.update(np.nan_to_num(arrays[column], posinf=np.inf, neginf=-np.inf).tobytes())
         self.findings.append(facts["bounds"])
         for event in facts["events"]:
-            self.events.setdefault((event["event"], event["player"]), event | {"count": 0})["count"] += event[
-                "count"
-            ]
+            self.events.setdefault((event["event"], event["player"]), event | {"count": 0})["count"] += event["count"]
         with np.errstate(invalid="ignore"):
             self.sums = self.sums + arrays["sums"]
         if "moments" in arrays:
@@ -108,9 +106,7 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[flo
         "actual_regret": estimate(rows["actual_regret"], limits),
         "mean_loss": estimate(rows["actual_loss"])["mean"],
         "worst_replica": int(np.nan_to_num(rows["actual_regret"], nan=-np.inf).argmax()),
-        "bounds": [
-            judge(bound, [block[i] for block in merged.findings], evidence) for i, bound in enumerate(bounds)
-        ],
+        "bounds": [judge(bound, [block[i] for block in merged.findings], evidence) for i, bound in enumerate(bounds)],
         "events": list(merged.events.values()),
         "notes": _notes(match, no_expected, merged),
         "curves": {
@@ -133,8 +129,7 @@ def _notes(match: Match, no_expected: str | None, merged: Merged) -> list[str]:
         f"There is no expected regret: {no_expected}.": no_expected,
         "Regret and bounds use padded totals, of the experts that have entered: each is charged the largest "
         "loss for every round before it enters.": game.entry is not None,
-        "Regret against an expert counts the rounds in which it was awake.": ("asleep", "experts")
-        in merged.events,
+        "Regret against an expert counts the rounds in which it was awake.": ("asleep", "experts") in merged.events,
         "The master learns from the linearised loss. Bounds are checked on it, and its regret is at least "
         "the regret shown.": game.gradient,
         "Regret is against the best fixed decision.": game.decisions is not None,
@@ -162,9 +157,7 @@ def _tail(match: Match, rows: Rows) -> dict[str, Any] | None:
     low, high = np.array([binomial_limits(count, len(deviations), 0.025) for count in hits]).T.tolist()
     largest = max(0.0, (rows["expected_loss"].max() - floor) / scale)
     limits = [tail_probabilities(match, d / scale, largest) for d in grid]
-    bounds = {
-        name: [None if isinstance(each[name], str) else each[name] for each in limits] for name in limits[0]
-    }
+    bounds = {name: [None if isinstance(each[name], str) else each[name] for each in limits] for name in limits[0]}
     return {
         "deviation": grid.tolist(),
         "observed": (hits / len(deviations)).tolist(),

@@ -138,9 +138,7 @@ def _choose_tilt(match: Match, exceed: float, of: Statistic) -> float:
         values = _paths(pilot, tilt, rows, of)[0]
         if abs(values.mean() - exceed) <= 0.3 * values.std():
             break
-        below, above = (
-            ((tilt, values.mean()), above) if values.mean() < exceed else (below, (tilt, values.mean()))
-        )
+        below, above = ((tilt, values.mean()), above) if values.mean() < exceed else (below, (tilt, values.mean()))
         if above is None:
             tilt = min(STEEPEST_TILT, 2 * tilt)
         else:
@@ -151,9 +149,7 @@ def _choose_tilt(match: Match, exceed: float, of: Statistic) -> float:
 def _weigh(log_ratios: Array, replicas: int) -> dict[str, Any]:
     """The estimate from the log weights of the paths that reached the threshold."""
     if not len(log_ratios):
-        warning = (
-            "No path reached the threshold: the event is impossible, or tilting the master cannot cause it."
-        )
+        warning = "No path reached the threshold: the event is impossible, or tilting the master cannot cause it."
         return {
             "probability": 0.0,
             "low": 0.0,
@@ -166,9 +162,7 @@ def _weigh(log_ratios: Array, replicas: int) -> dict[str, Any]:
     mean, mean_square = weights.sum() / replicas, (weights**2).sum() / replicas
     margin = 1.96 * math.sqrt(max(0, mean_square - mean**2) / max(1, replicas - 1))
     paths = float(replicas * mean**2 / mean_square)
-    warning = (
-        f"Too few paths carry the weight: in effect {paths:.0f}, and {ENOUGH_PATHS} are needed. Add replicas."
-    )
+    warning = f"Too few paths carry the weight: in effect {paths:.0f}, and {ENOUGH_PATHS} are needed. Add replicas."
     return {
         "probability": min(1.0, unit * mean),
         "low": min(1.0, max(0.0, unit * (mean - margin))),
@@ -180,9 +174,7 @@ def _weigh(log_ratios: Array, replicas: int) -> dict[str, Any]:
     }
 
 
-def _bounds(
-    match: Match, exceed: float, of: Statistic, expected: Array, allowed: Array
-) -> list[dict[str, Any]]:
+def _bounds(match: Match, exceed: float, of: Statistic, expected: Array, allowed: Array) -> list[dict[str, Any]]:
     """For the regret, the master's own bound is taken off first, at its largest over the paths."""
     deviation = exceed / match.game.scale - (allowed.max() if of == "regret" else 0)
     limits = tail_probabilities(match, np.nan_to_num(deviation), float(expected.max()))

@@ -24,9 +24,7 @@ def tournament(matches: list[dict[str, Any]], regrets: list[Array]) -> dict[str,
         settings.setdefault(setting_of(match), {})[match["master"]] = regret
     common = [name for name, entrants in settings.items() if len(entrants) == len(masters)]
     with np.errstate(invalid="ignore"):
-        means = (
-            {m: sum(settings[name][m] for name in common) / len(common) for m in masters} if common else {}
-        )
+        means = {m: sum(settings[name][m] for name in common) / len(common) for m in masters} if common else {}
         return {
             "overall": _ranking(means),
             "overall_covers": common,

@@ -49,14 +49,10 @@ def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> d
     if bound.name == MARKOV:
         return verdict | _markov(bound.delta, evidence)
     hits = sum(finding["exceedances"] for finding in findings)
-    return verdict | tail_verdict(
-        lambda *_: (hits, hits), len(evidence.actual_loss), bound.delta, *evidence[3:]
-    )
+    return verdict | tail_verdict(lambda *_: (hits, hits), len(evidence.actual_loss), bound.delta, *evidence[3:])
 
 
-def _sure(
-    findings: list[dict[str, Any]], violations: list[dict[str, Any]], evidence: Evidence
-) -> dict[str, Any]:
+def _sure(findings: list[dict[str, Any]], violations: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:
     ratios = [finding["tightness"] for finding in findings if finding["tightness"] is not None]
     verdict = {"verdict": HOLDS, "tightness": max(ratios, default=None)}
     if not violations:
@@ -74,9 +70,7 @@ def _number(value: float | None, scale: float) -> str:
     return "a value that is not finite" if value is None else f"{value * scale:.9g}"
 
 
-def _decide(
-    test: Callable[[int, float], str], replicas: int, alpha: float, next_alpha: float
-) -> dict[str, Any]:
+def _decide(test: Callable[[int, float], str], replicas: int, alpha: float, next_alpha: float) -> dict[str, Any]:
     verdict = test(replicas, alpha)
     if verdict != UNDECIDED:
         return {"verdict": verdict}
@@ -89,9 +83,7 @@ def tail_verdict(hits: Hits, replicas: int, delta: float, alpha: float, next_alp
     """Exact binomial limits on the probability of an exceedance, against delta."""
 
     def limits(count: int, alpha: float) -> tuple[float, float]:
-        surely, maybe = (
-            binomial_limits(found * count / replicas, count, alpha) for found in hits(count, alpha)
-        )
+        surely, maybe = (binomial_limits(found * count / replicas, count, alpha) for found in hits(count, alpha))
         return surely[0], maybe[1]
 
     def test(count: int, alpha: float) -> str:
@@ -102,20 +94,14 @@ def tail_verdict(hits: Hits, replicas: int, delta: float, alpha: float, next_alp
     verdict = {"exceedances": maybe, "tightness": maybe / replicas / delta, "low": low, "high": high}
     verdict |= _decide(test, replicas, alpha, next_alpha)
     if low > delta:
-        return verdict | {
-            "reason": f"{surely:,} of {replicas:,} replicas exceed it, too many for delta {delta:g}"
-        }
+        return verdict | {"reason": f"{surely:,} of {replicas:,} replicas exceed it, too many for delta {delta:g}"}
     return verdict
 
 
 def _markov(delta: float, evidence: Evidence) -> dict[str, Any]:
     """E u is known only within limits, so exceedances are counted at both, on half the error rate each."""
     game, u = evidence.game, evidence.actual_loss
-    if (
-        game.loss_range is None
-        or game.loss_range[0] < 0
-        or (game.decisions and not game.decisions.nonnegative)
-    ):
+    if game.loss_range is None or game.loss_range[0] < 0 or (game.decisions and not game.decisions.nonnegative):
         return {"reason": "it needs losses that are bounded and not negative"}
     mean, variance, most = u.mean(), u.var(), game.loss_range[1] * most_loss(game)
 
@@ -147,22 +133,14 @@ def _mean(bound: Bound, evidence: Evidence) -> dict[str, Any]:
     def test(count: int, alpha: float) -> str:
         alpha /= 3 * len(total)
         low, high = mean_limits(count, regret, regret_squares - regret**2, -most, most, alpha)
-        ends = [
-            allowed_at(end) for end in mean_limits(count, total, total_squares - total**2, least, most, alpha)
-        ]
+        ends = [allowed_at(end) for end in mean_limits(count, total, total_squares - total**2, least, most, alpha)]
         return (
-            VIOLATED
-            if (low > np.maximum(*ends)).any()
-            else HOLDS
-            if (high <= np.minimum(*ends)).all()
-            else UNDECIDED
+            VIOLATED if (low > np.maximum(*ends)).any() else HOLDS if (high <= np.minimum(*ends)).all() else UNDECIDED
         )
 
     allowed = allowed_at(total)
     ratios = regret[allowed > 0] / allowed[allowed > 0]
-    verdict = {"tightness": float(ratios.max()) if ratios.size else None} | _decide(
-        test, replicas, *evidence[3:]
-    )
+    verdict = {"tightness": float(ratios.max()) if ratios.size else None} | _decide(test, replicas, *evidence[3:])
     if verdict["verdict"] == VIOLATED:
         i = int((regret - allowed).argmax())
         means = f"{regret[i] * game.scale:.6g} against expert {i} exceeds {allowed[i] * game.scale:.6g}"

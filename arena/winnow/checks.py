@@ -124,6 +124,4 @@ def _check_each_label(labels: list[Any], name: str) -> None:
         if is_text != texts:
             raise InputError(f"{name} mixes strings and numbers: {labels[0]!r}, and {label!r} in row {row}.")
         if not is_text and label != int(label):
-            raise InputError(
-                f"Unknown label type: continuous. {name}[{row}] is {label!r}, which is no class."
-            )
+            raise InputError(f"Unknown label type: continuous. {name}[{row}] is {label!r}, which is no class.")

@@ -69,9 +69,7 @@ class BalancedWinnow:
         fitted = self.__sklearn_is_fitted__()
         if classes is None and not fitted:
             raise InputError("The first call of partial_fit needs classes=, with every label that may occur.")
-        order = (
-            self.class_order_ if classes is None else _by_first_appearance(as_labels(classes, name="classes"))
-        )
+        order = self.class_order_ if classes is None else _by_first_appearance(as_labels(classes, name="classes"))
         if fitted and set(order) != set(self.classes_):
             raise InputError(f"classes={order.tolist()} differs from the earlier {self.classes_.tolist()}.")
         matrix = self._as_known_matrix(X) if fitted else as_matrix(X)
@@ -141,9 +139,7 @@ class BalancedWinnow:
                 break
 
     def _scores(self, matrix: csr_array) -> np.ndarray:
-        return sparse_scores(
-            self.weights_, *_kernel_indices(matrix), matrix.data * self.seen_[matrix.indices]
-        )
+        return sparse_scores(self.weights_, *_kernel_indices(matrix), matrix.data * self.seen_[matrix.indices])
 
     def _as_known_matrix(self, X: Any) -> csr_array:
         if not self.__sklearn_is_fitted__():
@@ -171,9 +167,7 @@ class BalancedWinnow:
         return self
 
     def __repr__(self) -> str:
-        return (
-            f"BalancedWinnow({', '.join(f'{name}={value!r}' for name, value in self.get_params().items())})"
-        )
+        return f"BalancedWinnow({', '.join(f'{name}={value!r}' for name, value in self.get_params().items())})"
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")

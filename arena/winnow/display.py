@@ -32,9 +32,7 @@ def _confusion(confusion: dict[str, dict[str, int]], digits: int) -> Table:
     if max(len(corner), *widths) + sum(widths) <= WIDEST_MATRIX:
         rows = [[label, *(row.get(guess, 0) for guess in confusion)] for label, row in confusion.items()]
         return _table([corner, *confusion], rows)
-    errors = [
-        (label, guess, n) for label, row in confusion.items() for guess, n in row.items() if guess != label
-    ]
+    errors = [(label, guess, n) for label, row in confusion.items() for guess, n in row.items() if guess != label]
     errors.sort(key=lambda error: -error[2])
     return _table(["most confused: true", "predicted", "rows"], errors[:CONFUSIONS_LISTED])
 

@@ -8,8 +8,8 @@ from attrs import evolve
 
 from arena.errors import InputError
 from arena.kernels.winnow import LARGEST_VALUE
+from arena.readers.formats import layout_of, looks_like_svmlight, refuse_table
 from arena.readers.labelled import Labelled, read_lines
-from arena.readers.layouts import layout_of, looks_like_svmlight, refuse_table
 from arena.readers.svmlight import parse_svmlight
 from arena.readers.text import Tokeniser, documents, parse_text, read_folder, split_lines
 from arena.winnow.model import Model
@@ -61,9 +61,7 @@ def _read_text_lines(
 ) -> Labelled:
     lines = read_lines(path)
     if layout == "svmlight" or (layout is None and looks_like_svmlight(lines, path)):
-        raise InputError(
-            f"The model was trained on text, but {path} looks like SVMlight. If not, give --format text."
-        )
+        raise InputError(f"The model was trained on text, but {path} looks like SVMlight. If not, give --format text.")
     if layout is None:
         refuse_table(lines, path)
     data = parse_text(lines, path, tokeniser, labelled=labelled)

@@ -3,8 +3,7 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 from pytest import approx
 
@@ -62,11 +61,7 @@ def candidate_mixes(errors, loss):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-@given(
-    arrays(
-        float, st.tuples(st.integers(1, 5), st.integers(2, 4)), elements=st.integers(1, 9), fill=st.nothing()
-    )
-)
+@given(arrays(float, st.tuples(st.integers(1, 5), st.integers(2, 4)), elements=st.integers(1, 9), fill=st.nothing()))
 def test_convex_against_enumeration(loss, data):
     advice, outcomes = data[:, 1:], data[:, 0]
     found = best_convex(advice, outcomes, loss, Q)

@@ -51,9 +51,7 @@ def parquet():
 def test_every_source_gives_the_same_table(make):
     table = read_forecasts(make(), "y")
     assert table.experts == ("a", "b")
-    assert_array_equal(
-        np.vstack([table.outcomes, table.advice.T]), np.array([*NUMBERS.values()], dtype=float)
-    )
+    assert_array_equal(np.vstack([table.outcomes, table.advice.T]), np.array([*NUMBERS.values()], dtype=float))
     assert table.carried == {"date": ("2024-01-30", "2024-01-31", "2024-02-01")}
 
 

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 from numpy.testing import assert_array_equal
 
 from arena.errors import InputError
@@ -42,10 +41,7 @@ SPELLINGS = {
     "fenced": f"```csv\n{CLEAN}```\n",
     "header again": CLEAN.replace("\n2024-01-15", "\ndate,y,a,b\n2024-01-15"),
     "total": CLEAN + "Total,2500.5,2350.25,7.5\n",
-    **{
-        word: CLEAN.replace(",,", f",{word},")
-        for word in ("NA", "n/a", "#N/A", "NaN", "null", "-", "#DIV/0!")
-    },
+    **{word: CLEAN.replace(",,", f",{word},") for word in ("NA", "n/a", "#N/A", "NaN", "null", "-", "#DIV/0!")},
 }
 
 
@@ -81,10 +77,7 @@ def test_the_example():
         ("Title\n\ny,a\n1,2\n\n2,oops\n3,4\n", "line 6, column 'a': 'oops' is not a number"),
         ('y,a,note\n1,2,"two\nlines"\n2,5 MW,\n', "line 4, column 'a': '5 MW'"),
         ("y,a\n1,2\n3,4\noops,\n", "line 4, column 'y'"),
-        *(
-            (f"y,a\n1,2\n2,{big}\n", "line 3, column 'a'.*finite")
-            for big in ("inf", "-Infinity", "1e999", "∞")
-        ),
+        *((f"y,a\n1,2\n2,{big}\n", "line 3, column 'a'.*finite") for big in ("inf", "-Infinity", "1e999", "∞")),
         ("y;a\n1;1,5\n2;2.5\n3;3,5\n", "line 3, column 'a'.*decimal comma"),
         ("y,a\n1,2\n2,1,234\n", "line 3 has 3 cells"),
         ('y,a,note\n1,2,"open\n2,3,x\n', "line 2: a quotation mark"),
@@ -158,9 +151,7 @@ def test_every_float_survives(read, rows, separator):
 
 
 @settings(REUSING_FILES, max_examples=30)
-@given(
-    st.lists(st.sampled_from([*',,,;\n\n"- .y12', "Total", "NA", "inf", "2024-01-02", "1e308"]), max_size=20)
-)
+@given(st.lists(st.sampled_from([*',,,;\n\n"- .y12', "Total", "NA", "inf", "2024-01-02", "1e308"]), max_size=20))
 def test_any_text_is_read_or_refused(read, pieces):
     try:
         table = read("y,a,b\n" + "".join(pieces))

@@ -1,0 +1,68 @@
+"""arena combine"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from arena.cli import flags
+from arena.cli.answer import Answer
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="FILE", help="CSV, xlsx or Parquet: a row a round, a column an expert")
+    add(
+        "--outcome",
+        required=True,
+        metavar="COLUMN",
+        help="what was forecast; a row without it gets a forecast",
+    )
+    add("--master", dest="masters", action="append", metavar="SPEC", help="default ml-poly:form=opera")
+    add("--loss", metavar="SPEC", help="square (the default), absolute, percentage or pinball:q=Q")
+    add("--no-gradient", dest="gradient", action="store_false", help="learn from the loss, not its gradient")
+    add("--delay", type=flags.whole, metavar="D", help="each outcome is known D rows late")
+    add(
+        "--range",
+        type=float,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="of all values, for masters that need one",
+    )
+    add(
+        "--use",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN",
+        help="the experts (default: all numeric columns)",
+    )
+    add("--switches", type=flags.whole, metavar="M", help="of the best sequence in hindsight (default 3)")
+    flags.add_out(parser)
+    add = parser.add_argument_group("for a file that can be read in two ways").add_argument
+    add("--decimal", choices=("point", "comma"))
+    add("--dates", choices=("day-first", "month-first", "unchecked"))
+    add("--sheet", metavar="NAME")
+    add("--last-row", choices=("data", "total"))
+
+
+def execute(arguments: Namespace) -> Answer:
+    from arena.forecasting.combination import combine
+    from arena.report import forecast_figures, terminal
+
+    options = {name: value for name, value in vars(arguments).items() if value is not None}
+    result = combine(**{name: value for name, value in options.items() if name not in ("command", "json")})
+    found = result.findings
+
+    def display() -> Iterator[Any]:
+        lines = [f"Outcome: {found['outcome']}", f"Experts: {', '.join(found['experts'])}"]
+        lines += [f"Carried along: {', '.join(found['carried'])}"] if found["carried"] else []
+        lines += [*found["notes"], *(pair["reason"] for pair in result.summary["skipped"]), ""]
+        yield from map(terminal.printable, lines)
+        for table in forecast_figures.tables(found):
+            yield from terminal.render(table)
+        if any(bound["verdict"] != "not-applicable" for m in result.summary["matches"] for bound in m["bounds"]):
+            yield from terminal.verdict_lines(result.summary)
+        yield terminal.printable(found["conclusion"])
+        yield f"Forecasts and weights: {result.path / 'forecasts.csv'}"
+        yield f"Report: {result.path / 'report.html'}"
+
+    return Answer(result.to_json(), display, int(result.violated))

@@ -1,0 +1,242 @@
+"""Combining forecasts one round at a time, for a live loop."""
+
+import json
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena.errors import InputError, unknown
+from arena.files import write_atomically
+from arena.forecasting.terms import DEFAULT_MASTER, combining, complaint, forecast_loss, usable_range
+from arena.game import solo
+from arena.game.lifting import lift
+from arena.game.messages import Decision, Turn
+from arena.game.rng import Rng, stream_keys
+from arena.game.rules import Game
+from arena.game.scoring import Offer, feedback, linearised, offer
+from arena.game.states import state_from_data, state_to_data
+from arena.game.validation import Foul
+from arena.kernels.layout import Array
+from arena.kernels.scoring import all_within
+from arena.plugins.description import Describer, NeedsCode, rebuild_plain
+
+FORMAT = 1
+OPEN_ENDED = 10**9
+
+
+class Issued(NamedTuple):
+    """A forecast that awaits its outcome."""
+
+    turn: Turn
+    offer: Offer
+    decision: Decision | None
+    state: Any
+    forecasts: Array
+
+
+class Combiner:
+    """Call `predict` with the experts' forecasts, by name, and `update` once the outcome is known.
+
+    A forecast that is missing, None or NaN is an expert asleep. Where outcomes come late, give each
+    forecast a `key`, such as its date. Without a list of `experts`, the default master takes in new names.
+
+    >>> combiner = Combiner()
+    >>> combiner.predict({"gam": 100, "trees": 200})
+    150.0
+    >>> combiner.update(120)
+    >>> combiner.weights
+    {'gam': 1.0, 'trees': 0.0}
+    """
+
+    def __init__(
+        self,
+        experts: Iterable[str] | None = None,
+        master: Any = DEFAULT_MASTER,
+        *,
+        loss: Any = "square",
+        gradient: bool = True,
+        range: tuple[float, float] | None = None,
+        rounds: int | None = None,
+    ) -> None:
+        self.master, self.loss = combining(master), forecast_loss(loss, range)
+        self.gradient, self.horizon, self.open = gradient, rounds, experts is None
+        self.experts: tuple[str, ...] = ()
+        self.rounds = 0
+        """How many forecasts have been issued."""
+        self._pending: dict[Hashable, Issued] = {}
+        self._player, self._limits, self._keys = lift(self.master), usable_range(self.loss), _KEYS
+        self._state: Any = None
+        game = self._game_for(2)
+        reason = self.master.refusal(game)
+        reason = reason or ("it draws at random" if self.master.randomised or self.master.recorded else None)
+        if reason := reason or (
+            "it is tuned to a horizon, so give rounds=" if not rounds and self.master.needs_horizon else None
+        ):
+            raise InputError(f"The master '{self.master.label}' cannot combine: {reason}.")
+        if experts is not None:
+            self._admit(list(experts))
+
+    def predict(self, forecasts: Mapping[str, float | None], key: Hashable = None) -> float | None:
+        """The combined forecast, or None if no expert is awake. Asking again under one key replaces it."""
+        round = self._pending[key].turn.round if key in self._pending else self.rounds + 1
+        issued = self._pending[key] = self._issue(self._as_row(forecasts, round), round, self._state)
+        self.rounds = max(self.rounds, round)
+        return None if issued.decision is None else issued.decision.prediction.item()  # type: ignore[union-attr]
+
+    def update(self, outcome: float | None, key: Hashable = None) -> None:
+        """Learn from the outcome of the forecast issued under `key`. None closes the round without learning."""
+        if key not in self._pending:
+            raise InputError(
+                f"No forecast awaits an outcome{'' if key is None else f' under {key!r}'}. Call predict first."
+            )
+        turn, offered, decision, _, _ = self._pending[key]
+        value = _number(outcome, turn.round, "the outcome")
+        if reason := complaint(value, self.loss, is_outcome=True):
+            raise InputError(f"Round {turn.round}, the outcome: {reason}.")
+        if decision is not None and value == value:
+            move = np.array([value])
+            if self.gradient:
+                news = feedback(turn, decision, move, linearised(turn.game, offered, decision, move))
+            else:
+                news = solo.finish(self.master, self._state, turn, offered, decision, move).feedback
+            self._state = self._player.update(self._state, news)
+        del self._pending[key]
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The weights for the next round, if every expert is awake in it."""
+        if not self.experts:
+            return {}
+        level = np.full((1, len(self.experts)), np.clip(0.0, *self._limits))
+        decision = self._issue(level, self.rounds + 1, self._state).decision
+        return (
+            {}
+            if decision is None or decision.weights is None
+            else dict(zip(self.experts, decision.weights[0].tolist(), strict=True))
+        )
+
+    def _game_for(self, experts: int) -> Game:
+        return Game(experts, self.horizon or OPEN_ENDED, self.loss, gradient=self.gradient)
+
+    def _issue(self, row: Array, round: int, state: Any) -> Issued:
+        offered = Offer(row) if all_within(row[0], *self._limits) else offer(self._game, round, 1, row)
+        turn = Turn(self._game, round, Rng(self._keys, round), None, offered.advice, offered.awake)
+        if offered.attended is not None:
+            return Issued(turn, offered, None, state, row)
+        try:
+            return Issued(turn, offered, solo.decide(self.master, state, turn), state, row)
+        except Foul as foul:
+            raise foul.blame(f"master '{self.master.label}'", round, _ONE) from None
+
+    def _as_row(self, forecasts: Mapping[str, float | None], round: int) -> Array:
+        if tuple(forecasts.keys()) == self.experts:
+            with suppress(TypeError, ValueError):
+                row = np.fromiter(forecasts.values(), float, len(self.experts))
+                if len(row) and all_within(row, *self._limits):
+                    return row[None]
+        values = {name: _number(value, round, f"expert {name!r}") for name, value in forecasts.items()}
+        for name, value in values.items():
+            if reason := complaint(value, self.loss, is_outcome=False):
+                raise InputError(f"Round {round}, expert {name!r}: {reason}.")
+        known = set(self.experts)
+        if (strangers := [name for name in values if name not in known]) and not self.open:
+            raise unknown("expert", strangers[0], self.experts)
+        if strangers or not self.experts:
+            self._admit(strangers)
+        return np.array([[values.get(name, math.nan) for name in self.experts]])
+
+    def _admit(self, names: list[str]) -> None:
+        """Newcomers join as if they had slept until now."""
+        if not names or len(set(names)) < len(names) or not all(isinstance(name, str) for name in names):
+            raise InputError(f"A combiner needs experts with distinct names, as text, not {names}.")
+        game = self._game_for(len(self.experts) + len(names))
+        if not self.experts:
+            state = solo.init(self.master, game, Rng(self._keys, 0))
+        elif (state := self.master.admit(self._state, len(names))) is None:
+            raise InputError(f"'{self.master.label}' cannot take in {names[0]!r} later. List all experts at the start.")
+        self.experts, self._game, self._state = (*self.experts, *names), game, state
+        for key, (turn, _, _, then, row) in self._pending.items():
+            row = np.pad(row, ((0, 0), (0, len(names))), constant_values=np.nan)
+            self._pending[key] = self._issue(row, turn.round, self.master.admit(then, len(names)))
+
+    def to_json(self) -> str:
+        if not all(key is None or isinstance(key, str | int | float) for key in self._pending):
+            raise InputError("To be saved, the keys of waiting forecasts must be text or numbers.")
+        describe = Describer().describe
+        waiting = [
+            {
+                "key": key,
+                "round": turn.round,
+                "forecasts": describe(row[0].tolist()),
+                "state": state_to_data(state),
+            }
+            for key, (turn, _, _, state, row) in self._pending.items()
+        ]
+        settings = {
+            "master": describe(self.master),
+            "loss": describe(self.loss),
+            "gradient": self.gradient,
+            "horizon": self.horizon,
+        }
+        progress = {
+            "experts": self.experts,
+            "open": self.open,
+            "rounds": self.rounds,
+            "state": state_to_data(self._state),
+        }
+        return json.dumps({"kind": "arena-combiner", "format": FORMAT, **settings, **progress, "waiting": waiting})
+
+    @classmethod
+    def from_json(cls, text: str, master: Any = None) -> "Combiner":
+        """A master that is not an installed one must be given again."""
+        try:
+            saved = json.loads(text)
+            if (saved["kind"], saved["format"]) != ("arena-combiner", FORMAT):
+                raise InputError(f"This combiner has format {saved['format']}, and this Arena reads {FORMAT}.")
+            loss, master = rebuild_plain(saved["loss"]), master or rebuild_plain(saved["master"])
+            options = {
+                "loss": loss,
+                "range": loss.domain,
+                "gradient": saved["gradient"],
+                "rounds": saved["horizon"],
+            }
+            combiner = cls(saved["experts"] or None, master, **options)
+            combiner.open, combiner.rounds = saved["open"], saved["rounds"]
+            for entry in saved["waiting"]:
+                row, then = (
+                    np.array([rebuild_plain(entry["forecasts"])]),
+                    state_from_data(combiner._state, entry["state"]),
+                )
+                combiner._pending[entry["key"]] = combiner._issue(row, entry["round"], then)
+            combiner._state = state_from_data(combiner._state, saved["state"])
+        except NeedsCode as needed:
+            raise InputError(
+                f"The combiner's master is {needed}, which is not installed. Pass it as master=."
+            ) from None
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, IndexError, AttributeError):
+            raise InputError("This is not a saved combiner, or it is damaged.") from None
+        return combiner
+
+    def save(self, path: str | Path) -> None:
+        write_atomically(Path(path), self.to_json().encode())
+
+    @classmethod
+    def load(cls, path: str | Path, master: Any = None) -> "Combiner":
+        return cls.from_json(Path(path).read_text(encoding="utf-8", errors="replace"), master)
+
+
+_ONE = range(1)
+_KEYS = stream_keys(0, "master", _ONE)
+
+
+def _number(value: Any, round: int, what: str) -> float:
+    try:
+        return math.nan if value is None else float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"Round {round}, {what}: {value!r} is not a number.") from None

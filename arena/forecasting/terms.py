@@ -1,0 +1,69 @@
+"""What the table command and the live combiner share: the loss, the master, and what a number may be."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from arena.errors import unknown
+from arena.game.component import parameter_types
+from arena.game.losses import Absolute, Percentage, Pinball, RealLoss, Square
+from arena.game.players import Master
+from arena.kernels.layout import Array
+from arena.plugins.specs import build, labelled, spec_of
+
+DEFAULT_MASTER = "ml-poly:form=opera"
+LOSSES = {Square: "square", Absolute: "absolute", Percentage: "percentage", Pinball: "pinball"}
+LARGEST = 1e70
+"""Under the square loss a second-order rule takes the fourth power of an error, which must stay finite."""
+
+
+def forecast_loss(spec: Any, range: tuple[float, float] | None) -> RealLoss:
+    """The loss, unbounded unless a range is stated. No range is ever taken from the data."""
+    loss = build("loss", spec)
+    if type(loss) not in LOSSES:
+        raise unknown("loss for forecasts", spec_of(loss), LOSSES.values())
+    if range is None and isinstance(spec, str) and ("low=" in spec or "high=" in spec):
+        range = loss.domain
+    low, high = range or (None, None)
+    return labelled(attrs.evolve(loss, low=low, high=high), None)
+
+
+def loss_name(loss: RealLoss) -> str:
+    return LOSSES[type(loss)] + (f" (q = {loss.q:g})" if isinstance(loss, Pinball) else "")
+
+
+def combining(spec: Any) -> Master:
+    """The master, playing its weights instead of drawing from them."""
+    master = build("master", spec)
+    if "play" not in parameter_types(type(master)):
+        return labelled(master, spec_of(master))
+    return labelled(attrs.evolve(master, play="weights"), spec_of(master))
+
+
+def usable_range(loss: RealLoss) -> tuple[float, float]:
+    low, high = loss.domain or (-LARGEST, LARGEST)
+    return max(low, -LARGEST), min(high, LARGEST)
+
+
+def complaint(value: float, loss: RealLoss, is_outcome: bool) -> str | None:
+    """Why a forecast or an outcome cannot be used."""
+    low, high = usable_range(loss)
+    if abs(value) > LARGEST:
+        return f"{value:g} is too large; the limit is {LARGEST:g}"
+    if value < low or value > high:
+        return f"{value:g} lies outside the stated range, {low:g} to {high:g}"
+    if is_outcome and isinstance(loss, Percentage) and abs(value) < 1 / LARGEST:
+        return "the percentage loss is not defined for an outcome of 0"
+    return None
+
+
+def first_unusable(values: Array, loss: RealLoss) -> tuple[int, int, str] | None:
+    """Row, column and complaint, in a table whose first column holds the outcomes."""
+    low, high = usable_range(loss)
+    suspect = (values < low) | (values > high)
+    suspect[:, 0] |= abs(values[:, 0]) < 1 / LARGEST
+    for row, column in np.argwhere(suspect).tolist():
+        if reason := complaint(values[row, column], loss, is_outcome=column == 0):
+            return row, column, reason
+    return None

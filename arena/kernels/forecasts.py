@@ -1,0 +1,47 @@
+"""Weighted forecasts and their linearised losses. Arrays are (experts, replicas)."""
+
+import numpy as np
+
+from arena.kernels.compiler import kernel
+from arena.kernels.layout import Array
+
+NOISE = 1e-14
+"""A difference this small, relative to the forecasts, is rounding. A rule that is free of units would
+treat it as news, and its result would then depend on the order of the columns."""
+
+
+@kernel
+def mix(weights: Array, advice: Array) -> Array:
+    """The weighted mean, which rounding never carries outside the forecasts that have weight."""
+    experts, replicas = weights.shape
+    forecast = np.empty(replicas)
+    for r in range(replicas):
+        total, least, most = 0.0, np.inf, -np.inf
+        for i in range(experts):
+            total += weights[i, r] * advice[i, r]
+            if weights[i, r] > 0:
+                least, most = min(least, advice[i, r]), max(most, advice[i, r])
+        forecast[r] = min(max(total, least), most)
+    return forecast
+
+
+@kernel
+def snap(prediction: Array, outcome: Array, advice: Array) -> Array:
+    """The prediction, or the outcome where the two differ only by rounding."""
+    snapped = prediction.copy()
+    for r in range(len(prediction)):
+        if abs(prediction[r] - outcome[r]) <= NOISE * max(advice[:, r].max(), -advice[:, r].min()):
+            snapped[r] = outcome[r]
+    return snapped
+
+
+@kernel
+def linear_losses(slope: Array, prediction: Array, advice: Array) -> Array:
+    """slope * (advice - prediction): each expert's linearised loss, less the master's."""
+    experts, replicas = advice.shape
+    losses = np.empty((experts, replicas))
+    for i in range(experts):
+        for r in range(replicas):
+            offset = advice[i, r] - prediction[r]
+            losses[i, r] = slope[r] * offset if abs(offset) > NOISE * abs(prediction[r]) else 0.0
+    return losses

@@ -1,0 +1,178 @@
+"""Trying to refute what a plug-in declares. Each check returns what it found wrong, or None.
+
+>>> [finding.passed for finding in check("chaser")]
+[True, True, True, True, True, None, None]
+"""
+
+import random
+import tempfile
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena.errors import ArenaError, InputError, unknown
+from arena.game.hypotheses import why_no_expected_loss
+from arena.kernels.layout import chosen
+from arena.plugins import registry
+from arena.plugins.sources import load_file
+from arena.plugins.specs import FILE_SPEC, build
+from arena.study import conduct
+from arena.study.plan import plan
+from arena.study.scenario import Scenario
+from arena.study.trials import exchanged, transcript, trial_scenarios, watched
+from arena.study.worst_case.search import search
+
+ROLES = ("master", "adversary", "expert")
+BLOCK = range(7)
+
+
+class Finding(NamedTuple):
+    kind: str
+    name: str
+    passed: bool | None
+    """None where the check does not apply."""
+    detail: str = ""
+
+
+def _record(scenario: Scenario, replicas: range = BLOCK) -> Any:
+    match = plan(scenario).matches[0]
+    return np.array([exchanged(played) for played in transcript(match, replicas[:1] if match.recorded else replicas)])
+
+
+def _first_unequal(first: Any, second: Any, tolerance: float) -> int | None:
+    equal = (
+        np.isclose(first, second, rtol=tolerance, atol=tolerance, equal_nan=True).reshape(len(first), -1).all(axis=1)
+    )
+    return None if equal.all() else int(equal.argmin()) + 1
+
+
+def _shapes_and_ranges(scenario: Scenario) -> None:
+    for replicas in (BLOCK, range(1), range(2)):
+        _record(scenario, replicas)
+
+
+def _same_seed(scenario: Scenario) -> str | None:
+    round = _first_unequal(_record(scenario), _record(scenario), 0)
+    advice = "keep all that changes in the state, and draw from the rng in the message"
+    return f"two games with one seed differ from round {round}; {advice}" if round else None
+
+
+def _global_randomness(scenario: Scenario) -> str | None:
+    def states() -> dict[str, Any]:
+        legacy: Any = np.random.get_state()  # noqa: NPY002
+        return {"numpy.random": (legacy[1].tobytes(), *legacy[2:]), "random": random.getstate()}
+
+    before = states()
+    _record(scenario)
+    used = [name for name, state in states().items() if state != before[name]]
+    return f"it draws from the global generator of {used[0]}; use the rng in its message" if used else None
+
+
+def _leak(scenario: Scenario) -> str | None:
+    together = _record(scenario)
+    for part in (range(1), range(3, 4), range(4, 7)):
+        if round := _first_unequal(together[:, part], _record(scenario, part), 1e-9):
+            return f"replica {part.start} plays otherwise from round {round} when its neighbours change"
+    return None
+
+
+def _writing(scenario: Scenario) -> str | None:
+    written: list[str] = []
+    transcript(watched(plan(scenario).matches[0], written), BLOCK)
+    return written[0] if written else None
+
+
+def _law(scenario: Scenario) -> str | None:
+    """The choices less the weights sum to a martingale; six standard deviations refute the weights."""
+    match = plan(scenario).matches[0]
+    if not match.master.randomised or why_no_expected_loss(match.master, match.adversary.sight):
+        return None
+    decisions = [played.decision for played in transcript(match, range(256))]
+    weights = np.concatenate([decision.weights for decision in decisions])
+    drawn = np.concatenate([chosen(decision.choice, match.game.experts) for decision in decisions])
+    by_weight = np.argsort(weights, axis=1)
+    for name, order in (("expert", np.indices(weights.shape)[1]), ("the expert of weight rank", by_weight)):
+        w, hits = np.take_along_axis(weights, order, 1), np.take_along_axis(drawn, order, 1).sum(axis=0)
+        off = abs(hits - w.sum(axis=0)) > 6 * np.sqrt((w * (1 - w)).sum(axis=0).clip(min=0)) + 12
+        if off.any():
+            i = off.argmax()
+            return f"{name} {i} was drawn {hits[i]} times, where its weights promise {w[:, i].sum():.0f}"
+    return None
+
+
+def _bounds(scenario: Scenario) -> str | None:
+    match = plan(scenario).matches[0]
+    with tempfile.TemporaryDirectory() as scratch:
+        summary = conduct.start(scenario, scratch, conduct.Means(workers=1, progress=False)).summary()
+    for bound in summary["matches"][0]["bounds"]:
+        if bound["verdict"] == "violated":
+            return f"'{bound['name']}' is violated against {match.adversary.label}: {bound['reason']}"
+    if match.game.loss is None and match.game.decisions is None:
+        for name in search(match.master, match.game, seed=1, share=0.05).breaches:
+            size = f"--experts {match.game.experts} --rounds {match.game.rounds}"
+            return f"a search violates '{name}'; arena worst-case {size} gives a counter-example"
+    return None
+
+
+_CHECKS: dict[str, Callable[[Scenario], str | None]] = {
+    "shapes and ranges": _shapes_and_ranges,
+    "same seed, same result": _same_seed,
+    "no global randomness": _global_randomness,
+    "no leak between replicas": _leak,
+    "no writing to inputs": _writing,
+    "draws follow the weights": _law,
+    "stated bounds": _bounds,
+}
+CHECKS = tuple(_CHECKS)
+
+
+def check(player: Any, only: str | None = None, *, kind: str | None = None) -> list[Finding]:
+    """Run every check, or only the named one, on a player, a class or a spec."""
+    if only not in (None, *CHECKS):
+        raise unknown("check", only, CHECKS)
+    findings = []
+    for role in [kind] if kind else _roles(player):
+        built = build(role, player)
+        scenarios = trial_scenarios(role, built)
+        for name in [only] if only else CHECKS:
+            if role != "master" and name in CHECKS[-2:]:
+                findings.append(Finding(role, name, None, "it is about masters"))
+            elif getattr(built, "recorded", False) and name != CHECKS[0]:
+                findings.append(Finding(role, name, None, "its replies are recorded, not recomputed"))
+            else:
+                fault = next(filter(None, (_attempt(_CHECKS[name], scenario) for scenario in scenarios)), None)
+                findings.append(Finding(role, name, fault is None, fault or ""))
+    return findings
+
+
+def assert_conforms(player: Any, only: str | None = None) -> None:
+    """For a plug-in's own test suite."""
+    if failed := [finding for finding in check(player, only) if finding.passed is False]:
+        raise AssertionError("\n".join(f"{finding.name}: {finding.detail}" for finding in failed))
+
+
+def _attempt(run: Callable[[Scenario], str | None], scenario: Scenario) -> str | None:
+    try:
+        return run(scenario)
+    except ArenaError as fault:
+        return str(fault)
+    except Exception as error:
+        return f"it raised {type(error).__name__}: {error}\n{traceback.format_exc()}"
+
+
+def _roles(player: Any) -> list[str]:
+    if isinstance(player, str) and (in_file := FILE_SPEC.fullmatch(player)):
+        player = getattr(load_file(Path(in_file["file"])), in_file["name"] or "", None)
+        if player is None:
+            return [ROLES[0]]  # Building it names the classes that the file does have.
+    if not isinstance(player, str):
+        if (role := registry.kind_of(player if isinstance(player, type) else type(player))) not in ROLES:
+            raise InputError(f"{player!r} is not an arena.Master, arena.Adversary or arena.Expert.")
+        return [str(role)]
+    name = player.partition(":")[0]
+    if roles := [role for role in ROLES if name in registry.entries(role)]:
+        return roles
+    raise unknown("player", name, dict.fromkeys(known for role in ROLES for known in registry.entries(role)))

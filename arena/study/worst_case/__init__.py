@@ -1,0 +1,1 @@
+"""The losses that hurt a master most: exactly where that is possible, else by search."""
