@@ -1,9 +1,15 @@
 """Losses that are known in advance."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 
 import arena
+
+
+def _as_table(rows: Any) -> arena.Array:
+    return np.array(rows, dtype=float, ndmin=2)
 
 
 @attrs.frozen(eq=False)
@@ -11,7 +17,7 @@ class Table(arena.Adversary):
     """A loss table, from a CSV, xlsx or Parquet file or an array: a row a round, a column an expert."""
 
     path: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
-    losses: arena.Array = attrs.field(converter=lambda rows: np.array(rows, dtype=float, ndmin=2))
+    losses: arena.Array = attrs.field(converter=_as_table)
 
     @losses.default
     def _read(self) -> arena.Array:

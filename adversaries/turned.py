@@ -17,7 +17,7 @@ class State(NamedTuple):
 class Turned(arena.Adversary):
     """Any master as the adversary: the expert that it picks loses 1, and it pays 1 for each miss."""
 
-    master: arena.Master = attrs.field(default="hedge", converter=arena.master)
+    master: arena.Master = attrs.field(default=arena.master("hedge"), converter=arena.master)
     sight = "adaptive"
 
     def refusal(self, game: arena.Game) -> str | None:

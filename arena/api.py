@@ -37,15 +37,13 @@ def run(
         module = load_file(Path(scenario))
         scenario, script = scenario_in(module), module.__arena_source__
     means = conduct.Means(workers, cluster, progress)
-    return _reported(conduct.start(scenario_from(scenario, fields), out and Path(out), means, script))
+    return _reported(conduct.start(_scenario_from(scenario, fields), None if out is None else Path(out), means, script))
 
 
-def scenario_from(scenario: Scenario | None, fields: dict[str, Any]) -> Scenario:
+def _scenario_from(scenario: Scenario | None, fields: dict[str, Any]) -> Scenario:
     if strange := [name for name in fields if name not in attrs.fields_dict(Scenario)]:
         raise unknown("field of a scenario", strange[0], attrs.fields_dict(Scenario))
-    if scenario is None:
-        return Scenario(**({"masters": (), "adversaries": ()} | fields))
-    return attrs.evolve(scenario, **fields)
+    return Scenario(**fields) if scenario is None else attrs.evolve(scenario, **fields)
 
 
 def resume(

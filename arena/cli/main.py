@@ -5,6 +5,8 @@ heavy libraries inside `execute`, so that help answers at once.
 """
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -45,6 +47,10 @@ class Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in words
+    if argv is None:
+        # The libraries make some 200,000 objects that live to the end; collecting among them is wasted.
+        gc.set_threshold(300_000)
+        atexit.register(gc.freeze)
     try:
         arguments = _parse(words)
         with redirect_stdout(sys.stderr if as_json else sys.stdout):

@@ -25,7 +25,7 @@ def execute(arguments: Namespace) -> Answer:
     from arena.study.scenario import Scenario
     from arena.study.tail import estimate_tail
 
-    scenario = Scenario(**({"masters": (), "adversaries": ()} | flags.scenario_fields(arguments)))
+    scenario = Scenario(**flags.scenario_fields(arguments))
     found = estimate_tail(scenario, arguments.exceed, arguments.of)
 
     def display() -> Iterator[Any]:

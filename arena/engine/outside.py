@@ -53,7 +53,7 @@ class OutsideExpert(Outside, Expert):
     async def advise(self, state: Child, turn: Turn) -> Any:
         def read(advice: Any) -> Any:
             rows = advice if isinstance(advice, list) else [advice] * (self.size if advice is None else 1)
-            return checked_advice(turn.game, [[np.nan if x is None else x for x in rows]], 1, self.size, True)
+            return checked_advice([[np.nan if x is None else x for x in rows]], turn.game, 1, self.size, True)
 
         try:
             return await _ask(state, "advise", turn, "advice", read)

@@ -26,11 +26,17 @@ class Post:
         if experts:
             outcome, known = played.move.copy(), ~np.isnan(played.move)
             outcome.flags.writeable = False
-            self._send(round, experts, Lesson(game, round, outcome, played.turn.context), known)
+            self._send(
+                round, experts, Lesson(game, round, outcome, played.turn.context), None if known.all() else known
+            )
         for seat, mail in self._due.pop(round, ()):
             seat.post(*mail)
 
     def _send(self, round: int, seats: list[Seat], message: Any, to: Any) -> None:
+        if not self.longest and to is None:
+            for seat in seats:
+                seat.post(message)
+            return
         groups = {self.shortest: to}
         if self.longest > self.shortest:
             delays = self.shortest + Rng(self.keys, round).integers(self.longest - self.shortest + 1)

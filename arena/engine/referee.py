@@ -15,7 +15,7 @@ from arena.engine.sights import Blinds
 from arena.errors import PlayerFault
 from arena.game.messages import Turn
 from arena.game.rng import Rng, stream_keys
-from arena.game.scoring import Offer, Round, hindsight, offer, settle
+from arena.game.scoring import Round, hindsight, offer, settle
 from arena.game.validation import Foul, checked_advice, checked_context, checked_decision, checked_move
 from arena.kernels.layout import Array, zeros
 
@@ -77,7 +77,8 @@ class Referee:
                 nursery.start_soon(seat.serve, self.game, self.deadline is not None and seat in self.experts)
             for seat in live:
                 await seat.receive()
-            for self.round in range(1, self.game.rounds + 1):
+            while self.round < self.game.rounds:
+                self.round += 1
                 self._events, self._replies = [], {} if self.stored is None else next(self.stored, {})
                 played = await self._play_round()
                 observe(Minutes(played, self._events, self._replies))
@@ -93,67 +94,50 @@ class Referee:
         game, round, count, master = self.game, self.round, len(self.replicas), self.match.master
         context = None
         if game.features:
-            view = self.blinds.before_advice(round, Rng(self.adversary.keys, round, phase=1))
-            context = await self._ask(self.adversary, "context", view, lambda c: checked_context(game, c, count))
-        offered = await self._consult(context)
+            self._ask(self.adversary, "context", self.blinds.before_advice(round, Rng(self.adversary.keys, round, 1)))
+            context = await self._hear(self.adversary, "context", checked_context, game, count)
+        offered = offer(game, round, count, await self._consult(context) if self.experts else None, self._late())
 
-        turn = offered.turn(game, round, Rng(self.master.keys, round), context)
-        decision = await self._ask(self.master, "decide", turn, lambda d: checked_decision(master, d, turn))
+        turn, rng = offered.turn(game, round, Rng(self.master.keys, round), context), Rng(self.adversary.keys, round)
+        self._ask(self.master, "decide", turn)
+        if not self.blinds.sees_this_round:  # It has nothing to wait for, so it moves while the master decides.
+            self._ask(self.adversary, "move", self.blinds.before_move(turn, rng))
+        decision = await self._hear(self.master, "decide", checked_decision, master, turn)
+        if self.blinds.sees_this_round:
+            self._ask(self.adversary, "move", self.blinds.before_move(turn, rng, decision))
+        move = await self._hear(self.adversary, "move", checked_move, game, count, self.match.adversary.may_withhold)
 
-        view = self.blinds.before_move(turn, Rng(self.adversary.keys, round), decision)
-        withholds = self.match.adversary.may_withhold
-        move = await self._ask(self.adversary, "move", view, lambda m: checked_move(game, m, count, withholds))
         try:
             if self.revises:
-                seen = hindsight(master, turn, offered, decision, move)
-                decision = await self._ask(self.master, "revise", seen, lambda d: checked_decision(master, d, turn))
+                self._ask(self.master, "revise", hindsight(master, turn, offered, decision, move))
+                decision = await self._hear(self.master, "revise", checked_decision, master, turn)
             played = settle(master, turn, offered, decision, move)
         except Foul as foul:
             raise foul.blame("loss function", round, self.replicas) from None
-        self.adversary.post(self.blinds.after(played, move.copy(order="K") if self.adversary.learns else move))
+        self.blinds.remember(decision)
+        if self.adversary.learns:
+            self.adversary.post(self.blinds.reveal(round, move))
         return played
 
-    async def _consult(self, context: Array | None) -> Offer:
-        """The experts' advice, all asked at once."""
-        advice = zeros(len(self.replicas), self.game.experts) if self.experts else None
-        if advice is not None:
-            replies = await self._collect_advice(context)
-            first = 0
-            for seat, expert in zip(self.experts, self.match.experts, strict=True):
-                reply = replies.get(seat) if seat in replies else Absent("no answer in time", "missed-deadline")
-                advice[:, first : first + expert.size] = self._accept(
-                    seat,
-                    "advise",
-                    reply,
-                    lambda a, e=expert: checked_advice(self.game, a, len(advice), e.size, e.may_abstain),
-                )
-                first += expert.size
-        return offer(self.game, self.round, len(self.replicas), advice, self._simulated_misses())
-
-    async def _collect_advice(self, context: Array | None) -> dict[Seat, Any]:
-        replies = {seat: self._recall(seat, "advise") for seat in self.experts if self._is_stored(seat, "advise")}
-        asked = [seat for seat in self.experts if seat not in replies]
-
-        def ask(seat: Seat) -> None:
-            seat.send("advise", self.round, Turn(self.game, self.round, Rng(seat.keys, self.round), context))
-
-        async def ask_when_free(seat: Seat) -> None:
-            if seat.busy:
-                await seat.receive()  # The answer to an earlier round, which is never used.
-            ask(seat)
-            replies[seat] = await seat.receive()
-
+    async def _consult(self, context: Array | None) -> Array:
+        """The experts' advice, all asked at once. It is NaN where none came."""
+        game, count = self.game, len(self.replicas)
+        turns = {seat: Turn(game, self.round, Rng(seat.keys, self.round), context) for seat in self.experts}
         if self.deadline is None:
-            for seat in asked:
-                ask(seat)
-            return replies | {seat: await seat.receive() for seat in asked}
-        with trio.move_on_after(self.deadline):
-            async with trio.open_nursery() as nursery:
-                for seat in asked:
-                    nursery.start_soon(ask_when_free, seat)
-        return replies
+            for seat, turn in turns.items():
+                self._ask(seat, "advise", turn)
+            replies = {seat: await self._reply(seat, "advise") for seat in turns}
+        else:
+            replies = await _replies_within(self.deadline, turns)
+        advice, first = zeros(count, game.experts), 0
+        for seat, expert in zip(self.experts, self.match.experts, strict=True):
+            rules = (game, count, expert.size, expert.may_abstain)
+            advice[:, first : first + expert.size] = self._accept(seat, "advise", replies[seat], checked_advice, rules)
+            first += expert.size
+        return advice
 
-    def _simulated_misses(self) -> Array | None:
+    def _late(self) -> Array | None:
+        """The experts whose simulated latency passes the deadline."""
         if self.match.latency is None or self.match.deadline is None:
             return None
         latencies = Rng(self.latency_keys, self.round).exponential(self.game.experts) * self.match.latency
@@ -169,30 +153,49 @@ class Referee:
             )
         return late
 
-    async def _ask(self, seat: Seat, method: str, message: Any, check: Callable[[Any], Any]) -> Any:
-        if self._is_stored(seat, method):
-            return self._accept(seat, method, self._recall(seat, method), check)
-        seat.send(method, self.round, message)
-        return self._accept(seat, method, await seat.receive(), check)
+    def _ask(self, seat: Seat, method: str, message: Any) -> None:
+        if self.stored is None or not self._is_stored(seat, method):
+            seat.send(method, self.round, message)
+
+    async def _hear(self, seat: Seat, method: str, check: Callable[..., Any], *rules: Any) -> Any:
+        return self._accept(seat, method, await self._reply(seat, method), check, rules)
 
     def _is_stored(self, seat: Seat, method: str) -> bool:
-        return self.stored is not None and (seat.player.recorded or f"{seat.role} {method}" in self._replies)
+        return seat.player.recorded or f"{seat.role} {method}" in self._replies
 
-    def _recall(self, seat: Seat, method: str) -> Any:
+    async def _reply(self, seat: Seat, method: str) -> Any:
+        if seat.busy:
+            return await seat.receive()
         try:
             return from_plain(self._replies[f"{seat.role} {method}"])
         except (KeyError, TypeError, ValueError):
             raise PlayerFault(f"The log has no usable reply of the {seat.title} for round {self.round}.") from None
 
-    def _accept(self, seat: Seat, method: str, reply: Any, check: Callable[[Any], Any]) -> Any:
+    def _accept(self, seat: Seat, method: str, reply: Any, check: Callable[..., Any], rules: tuple[Any, ...]) -> Any:
         """Validate a reply, and keep it for the log if a replay could not recompute it."""
         absent = isinstance(reply, Absent)
         if absent:
             self._events.append({"event": reply.event, "player": seat.title, "count": 1, "detail": str(reply)})
         try:
-            checked = np.nan if absent else check(reply)
+            checked = np.nan if absent else check(reply, *rules)
         except Foul as foul:
             raise foul.blame(seat.title, self.round, self.replicas) from None
         if absent or seat.player.recorded:
             self._replies[f"{seat.role} {method}"] = to_plain(reply)
         return checked
+
+
+async def _replies_within(deadline: float, turns: dict[Seat, Turn]) -> dict[Seat, Any]:
+    replies: dict[Seat, Any] = dict.fromkeys(turns, Absent("no answer in time", "missed-deadline"))
+
+    async def ask_when_free(seat: Seat, turn: Turn) -> None:
+        if seat.busy:
+            await seat.receive()  # The answer to an earlier round, which is never used.
+        seat.send("advise", turn.round, turn)
+        replies[seat] = await seat.receive()
+
+    with trio.move_on_after(deadline):
+        async with trio.open_nursery() as nursery:
+            for seat, turn in turns.items():
+                nursery.start_soon(ask_when_free, seat, turn)
+    return replies

@@ -42,7 +42,7 @@ class Seat:
         self.title = f"{role} '{label}'"
         self.keys = stream_keys(seed, role, replicas)
         self.learns = player.overrides("update")
-        self.busy = False
+        self.busy = self._answered = False
         self._mail: list[Mail] = []
         self._ask, self._requests = trio.open_memory_channel[Request](1)
         self._answer, self._replies = trio.open_memory_channel[Any](1)
@@ -56,8 +56,9 @@ class Seat:
         self._mail, self.busy = [], True
 
     async def receive(self) -> Any:
-        reply = await self._replies.receive()
-        self.busy = False
+        # Taking a waiting reply at once saves a pass through trio's scheduler.
+        reply = self._replies.receive_nowait() if self._answered else await self._replies.receive()
+        self.busy = self._answered = False
         return reply
 
     async def serve(self, game: Game, in_thread: bool = False) -> None:
@@ -77,6 +78,7 @@ class Seat:
                     except Absent as absence:
                         reply = absence
                     self._answer.send_nowait(reply)
+                    self._answered = True
             finally:
                 with trio.CancelScope(shield=True):
                     await _call(player.close, state)

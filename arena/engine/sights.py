@@ -4,7 +4,6 @@ from arena.game.messages import SIGHTS, Decision, Reveal, Turn, View
 from arena.game.players import Adversary, Master
 from arena.game.rng import Rng
 from arena.game.rules import Game
-from arena.game.scoring import Round
 from arena.kernels.layout import Array, chosen
 
 ADAPTIVE, INFORMED, CLAIRVOYANT = 1, 2, 3
@@ -13,28 +12,31 @@ ADAPTIVE, INFORMED, CLAIRVOYANT = 1, 2, 3
 class Blinds:
     def __init__(self, adversary: Adversary, master: Master, game: Game) -> None:
         self.level, self.master, self.game = SIGHTS.index(adversary.sight), master, game
-        self._last: tuple[Array | None, Array | None] = (None, None)
+        self.sees_this_round = self.level >= INFORMED
+        self._choice: Array | None = None
+        self._prediction: Array | None = None
 
     def before_advice(self, round: int, rng: Rng) -> View:
-        return View(self.game, round, rng, None, *map(_copy, self._last))
+        return View(self.game, round, rng, None, _copy(self._choice), _copy(self._prediction))
 
-    def before_move(self, turn: Turn, rng: Rng, decision: Decision) -> View:
-        past = (self.game, turn.round, rng, _copy(turn.context), *map(_copy, self._last))
-        if self.level < INFORMED:
-            return View(*past)
+    def before_move(self, turn: Turn, rng: Rng, decision: Decision | None = None) -> View:
+        past = View(self.game, turn.round, rng, _copy(turn.context), _copy(self._choice), _copy(self._prediction))
+        if decision is None or not self.sees_this_round:
+            return past
         sees_play = self.level == CLAIRVOYANT or not self.master.randomised
-        return View(
-            *past,
+        return past._replace(
             advice=_copy(turn.advice),
             weights=self._weights(decision),
             prediction=_copy(decision.prediction) if sees_play else None,
             choice=_copy(_choice(decision)) if self.level == CLAIRVOYANT else None,
         )
 
-    def after(self, played: Round, move: Array) -> Reveal:
+    def remember(self, decision: Decision) -> None:
         if self.level >= ADAPTIVE:
-            self._last = (_copy(_choice(played.decision)), _copy(played.decision.prediction))
-        return Reveal(self.game, played.turn.round, move, *map(_copy, self._last))
+            self._choice, self._prediction = _copy(_choice(decision)), _copy(decision.prediction)
+
+    def reveal(self, round: int, move: Array) -> Reveal:
+        return Reveal(self.game, round, move.copy(order="K"), _copy(self._choice), _copy(self._prediction))
 
     def _weights(self, decision: Decision) -> Array | None:
         if self.master.randomised or decision.choice is None:

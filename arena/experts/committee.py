@@ -65,7 +65,7 @@ class Committee(Expert):
         game, count, columns = state.game, turn.rng.replicas, []
         for expert, own in zip(self.experts, state.experts, strict=True):
             reply = lift(expert).advise(own, Turn(game, turn.round, turn.rng.split(), turn.context))
-            columns.append(checked_advice(game, reply, count, expert.size, expert.may_abstain))
+            columns.append(checked_advice(reply, game, count, expert.size, expert.may_abstain))
         offered = offer(game, turn.round, count, np.asfortranarray(np.hstack(columns)))
         inner = offered.turn(game, turn.round, turn.rng, turn.context)
         decision = solo.decide(self.master, state.master, inner)

@@ -48,11 +48,15 @@ class Periodic(Expert):
         return turn.game.encode([self.pattern[(turn.round - 1) % len(self.pattern)]])
 
 
+def _as_table(rows: Any) -> Array:
+    return np.array(rows, dtype=float).reshape(len(rows), -1)
+
+
 @attrs.frozen(eq=False)
 class AdviceTable(Expert):
     """Advice that is known in advance: a row a round, a column an expert, NaN where one sleeps."""
 
-    advice: Array = attrs.field(converter=lambda rows: np.asarray(rows, dtype=float).reshape(len(rows), -1))
+    advice: Array = attrs.field(converter=_as_table)
     columns: tuple[str, ...] | None = attrs.field(default=None, converter=as_tuple)
     may_abstain = True
 

@@ -8,7 +8,7 @@ from arena.game.bounds import Bound
 from arena.game.hypotheses import SLEEP
 from arena.game.tally import Tally
 from arena.game.validation import Foul
-from arena.kernels.layout import Array
+from arena.kernels.layout import Array, zeros
 from arena.kernels.scoring import ROUNDING, compare
 
 
@@ -67,7 +67,7 @@ class Checker:
             own = tally.expected if self.bound.kind == "sure" else tally.actual
             rivals = tally.totals if by_expert else tally.best
             observed = own - rivals if tally.game.bounded else _difference(own, rivals)
-        if allowed.ndim == 0 and observed.shape == tally.best.shape:
+        if observed.shape == tally.best.shape and allowed.shape in ((), observed.shape):
             return observed, allowed
         shapes = (tally.best.shape, tally.totals.shape, (), (1,), (tally.experts,))
         if observed.shape not in shapes or allowed.shape not in shapes:
@@ -75,8 +75,9 @@ class Checker:
                 f"stated the bound '{self.bound.name}' with sides of shape {observed.shape} and "
                 f"{allowed.shape}, which do not fit (replicas, 1) or (replicas, experts),"
             )
-        if not observed.shape == allowed.shape == tally.best.shape:
-            observed, allowed, _ = np.broadcast_arrays(observed, allowed, tally.best)
+        if observed.shape != allowed.shape or observed.ndim < 2:
+            blank = zeros(len(tally.best), max((1, *observed.shape[-1:], *allowed.shape[-1:])))
+            observed, allowed = blank + observed, blank + allowed
         if tally.game.entry is not None and observed.shape[1] > 1:
             observed = np.where(tally.entered, observed, -np.inf)
         return observed, allowed

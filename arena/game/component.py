@@ -24,9 +24,13 @@ class Component:
                 raise unknown(name, getattr(self, name), choices)
 
 
-@cache
-def parameter_types(cls: type) -> dict[str, Any]:
+def parameter_types(cls: Any) -> dict[str, Any]:
     """The annotation of each parameter that the class takes."""
+    return _parameter_types(cls)
+
+
+@cache
+def _parameter_types(cls: type) -> dict[str, Any]:
     try:
         hints = typing.get_type_hints(cls)
     except NameError:  # An annotation names something local to a function.

@@ -37,7 +37,7 @@ class Score(NamedTuple):
     losses: Array
     expected: Array
     actual: Array
-    variance: Array | float
+    variance: Array
     scored: Array | None = None
     """The replicas in which the round counts. None means all."""
 
@@ -56,7 +56,8 @@ def offer(game: Game, round: int, replicas: int, advice: Array | None, late: Arr
         awake = np.ones((replicas, game.experts), bool, order="F")
         awake &= True if entered is None else entered
         awake &= True if asleep is None else ~asleep
-        attended = None if (somebody := awake.any(axis=1)).all() else somebody
+        somebody = np.asarray(awake.any(axis=1))
+        attended = None if somebody.all() else somebody
     if advice is not None:
         assert game.loss is not None
         blank = 0.0 if game.loss.domain is None else np.clip(0.0, *game.loss.domain)
@@ -86,7 +87,7 @@ def expert_losses(game: Game, round: int, offered: Offer, move: Array) -> Array:
 
 
 def score(game: Game, master: Master, offered: Offer, decision: Decision, move: Array, losses: Array) -> Score:
-    variance: Array | float = 0.0
+    variance = None
     if decision.choice is not None:
         expected = actual = pick(by_expert(losses), decision.choice)
         if master.randomised and master.gives_law:
@@ -106,7 +107,7 @@ def score(game: Game, master: Master, offered: Offer, decision: Decision, move: 
     scored = offered.attended
     if game.loss is not None and (withheld := np.isnan(move)).any():
         scored = ~withheld if scored is None else scored & ~withheld
-    return _only(Score(losses, expected, actual, variance, scored))
+    return _only(Score(losses, expected, actual, np.zeros(len(actual)) if variance is None else variance, scored))
 
 
 def _only(result: Score) -> Score:
@@ -140,7 +141,7 @@ def linearised(game: Game, offered: Offer, decision: Decision, outcome: Array) -
     if game.bounded:
         own = -np.minimum(losses.min(axis=1), 0.0) / game.scale
         losses = losses / game.scale + own[:, None]
-    return Score(losses, own, own, 0.0)
+    return Score(losses, own, own, np.zeros(len(own)))
 
 
 def feedback(turn: Turn, decision: Decision, move: Array, seen: Score) -> Feedback:

@@ -17,14 +17,14 @@ def init(master: Master, game: Game, rng: Rng) -> Any:
 
 
 def decide(master: Master, state: Any, turn: Turn) -> Decision:
-    return checked_decision(master, lift(master).decide(state, turn), turn)
+    return checked_decision(lift(master).decide(state, turn), master, turn)
 
 
 def finish(master: Master, state: Any, turn: Turn, offered: Offer, decision: Decision, move: Array) -> Round:
     """Score the decision, after any revision that the master is entitled to."""
     if master.overrides("revise"):
         reply = lift(master).revise(state, hindsight(master, turn, offered, decision, move))
-        decision = checked_decision(master, reply, turn)
+        decision = checked_decision(reply, master, turn)
     return settle(master, turn, offered, decision, move)
 
 

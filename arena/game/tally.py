@@ -7,14 +7,17 @@ import numpy as np
 from arena.game.messages import Feedback
 from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert, zeros
-from arena.kernels.scoring import accumulate
+from arena.kernels.scoring import accumulate, add_rows
 
 if TYPE_CHECKING:
     from arena.game.scoring import Score
 
 
 class Tally:
-    """Totals after `round` rounds. Per-replica numbers are columns, so they broadcast against experts."""
+    """Totals after `round` rounds. Per-replica numbers are columns, so they broadcast against experts.
+
+    The arrays change in place, so a fold that keeps one must copy it.
+    """
 
     last: Feedback
     """The round just played."""
@@ -25,27 +28,26 @@ class Tally:
         self.game = game
         self.experts = game.experts
         self.round = 0
-        self.expected = zeros(replicas, 1)
+        self._sums = np.zeros((4, replicas))
+        self.expected = self._sums[0, :, None]
         """l. For a master without a law it equals `actual`."""
-        self.actual = zeros(replicas, 1)
+        self.actual = self._sums[1, :, None]
         """u."""
-        self.variance = zeros(replicas, 1)
+        self.variance = self._sums[2, :, None]
         """The summed conditional variances of u."""
         self.totals = zeros(replicas, game.experts)
         """s_i, for each expert."""
-        self.best = zeros(replicas, 1)
+        self.best = self._sums[3, :, None]
         """The least total among the experts that have entered, or among the decisions."""
         self.entered = np.ones(game.experts, bool)
         self._luck_while_asleep: Array | None = None
 
     def add(self, score: "Score", asleep: Array | None = None) -> None:
         self.round += 1
-        self.expected[:, 0] += score.expected
-        self.actual[:, 0] += score.actual
-        self.variance[:, 0] += score.variance
+        add_rows(self._sums, score.expected, score.actual, score.variance)
         if self.game.entry is not None:
             self.entered = self.game.entry <= self.round
-        self.best = accumulate(self.totals.T, by_expert(score.losses), self.entered)[:, None]
+        accumulate(self.totals.T, by_expert(score.losses), self.entered, self._sums[3])
         if self.game.decisions is not None:
             self.best = (self.game.decisions.cheapest(self.totals) * self.totals).sum(axis=1, keepdims=True)
         if asleep is not None:
@@ -59,7 +61,7 @@ class Tally:
 
     def rivals(self, complexities: Any = None) -> Array:
         """The totals that a bound must cover: with one complexity for all, the best expert's suffices."""
-        return self.best if np.ndim(complexities) == 0 or self.game.decisions is not None else self.totals
+        return self.best if not isinstance(complexities, np.ndarray) or self.game.decisions is not None else self.totals
 
     def regrets(self) -> tuple[Array, Array]:
         """Expected and actual regret. Against each expert, only the rounds that it was awake count."""

@@ -84,14 +84,14 @@ def _require_forecast(game: Game, values: Array, what: str, gaps: bool = False) 
         require_within(values, game.loss.domain, what)
 
 
-def checked_context(game: Game, reply: Any, replicas: int) -> Array:
+def checked_context(reply: Any, game: Game, replicas: int) -> Array:
     context = as_numbers(reply, (replicas, game.features), "a context", copy=True)
     require_within(context, None, "feature")
     context.flags.writeable = False
     return context
 
 
-def checked_advice(game: Game, reply: Any, replicas: int, size: int, may_abstain: bool) -> Array:
+def checked_advice(reply: Any, game: Game, replicas: int, size: int, may_abstain: bool) -> Array:
     if size == 1 and np.ndim(reply) < 2 and np.size(reply) in (1, replicas):
         reply = np.reshape(reply, (-1, 1) if np.size(reply) > 1 else 1)
     advice = as_numbers(reply, (replicas, size), "advice")
@@ -99,7 +99,7 @@ def checked_advice(game: Game, reply: Any, replicas: int, size: int, may_abstain
     return advice
 
 
-def checked_move(game: Game, reply: Any, replicas: int, may_withhold: bool = False) -> Array:
+def checked_move(reply: Any, game: Game, replicas: int, may_withhold: bool = False) -> Array:
     if game.loss is None:
         losses = as_numbers(reply, (replicas, game.experts), "losses", copy=True)
         require_within(losses, (0.0, 1.0), "loss")
@@ -109,7 +109,7 @@ def checked_move(game: Game, reply: Any, replicas: int, may_withhold: bool = Fal
     return outcome
 
 
-def checked_decision(master: Master, reply: Any, turn: Turn) -> Decision:
+def checked_decision(reply: Any, master: Master, turn: Turn) -> Decision:
     """The decision in full: with the prediction that its choice or its weights come to."""
     if not isinstance(reply, Decision):
         raise Foul(f"gave a {type(reply).__name__}, not an arena.Decision,")
@@ -160,10 +160,13 @@ def _checked_weights(reply: Any, shape: tuple[int, int], awake: Array | None) ->
 
 
 def _checked_choice(reply: Any, shape: tuple[int, int], awake: Array | None) -> Array:
-    numbers = as_numbers(reply, shape[:1], "choices")
-    if np.asarray(reply).dtype.kind == "f" or not all_within(numbers, 0.0, shape[1] - 1.0):
+    choice = reply
+    if not (type(reply) is np.ndarray and reply.dtype == np.int64 and reply.shape == shape[:1]):
+        numbers = as_numbers(reply, shape[:1], "choices")
         _require_index(numbers, shape[1], "choice")
-    choice = numbers.astype(np.int64)
+        choice = numbers.astype(np.int64)
+    if not all_within(choice, 0, shape[1] - 1):
+        _require_index(choice, shape[1], "choice")
     if awake is not None:
-        require(awake[np.arange(len(choice)), choice], numbers, "choice", "an expert that is awake")
-    return choice
+        require(awake[np.arange(len(choice)), choice], choice, "choice", "an expert that is awake")
+    return np.ascontiguousarray(choice)

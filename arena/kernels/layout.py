@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.kernels.compiler import kernel
+
 Array = NDArray[Any]
 
 
@@ -23,4 +25,15 @@ def zeros(replicas: int, experts: int) -> Array:
 
 def chosen(choice: Array, experts: int) -> Array:
     """A (replicas, experts) mask of each replica's choice. A decision vector marks the coordinates it uses."""
-    return choice != 0 if choice.ndim == 2 else (np.arange(experts)[:, None] == choice).T
+    if choice.ndim == 2:
+        return choice != 0
+    return _marks(np.ascontiguousarray(choice, np.int64), experts).T
+
+
+@kernel
+def _marks(choice: Array, experts: int) -> Array:
+    marks = np.zeros((experts, len(choice)), np.bool_)
+    for r in range(len(choice)):
+        if 0 <= choice[r] < experts:
+            marks[choice[r], r] = True
+    return marks

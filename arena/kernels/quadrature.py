@@ -21,12 +21,7 @@ CUTOFF = 36.0
 
 def leader_probabilities(odds: Array) -> Array:
     """P[expert i is the perturbed leader], for odds of shape (experts, replicas)."""
-    experts, replicas = odds.shape
-    if experts <= 2 * MOST_NODES:
-        spans = np.ones(replicas)
-    else:
-        spans = CUTOFF / np.maximum(CUTOFF, odds.sum(axis=0) - 1)
-    return _integrate(odds, spans, *_rule(experts))
+    return _integrate(odds, *_rule(len(odds)))
 
 
 @cache
@@ -37,9 +32,19 @@ def _rule(experts: int) -> tuple[Array, Array]:
 
 
 @fused_kernel
-def _integrate(odds: Array, spans: Array, nodes: Array, masses: Array) -> Array:
+def _spans(odds: Array) -> Array:
     experts, replicas = odds.shape
-    weights = np.zeros((experts, replicas))
+    sums = np.zeros(replicas)
+    for i in range(experts if experts > 2 * MOST_NODES else 0):
+        for r in range(replicas):
+            sums[r] += odds[i, r]
+    return CUTOFF / np.maximum(CUTOFF, sums - 1)
+
+
+@fused_kernel
+def _integrate(odds: Array, nodes: Array, masses: Array) -> Array:
+    experts, replicas = odds.shape
+    weights, spans = np.zeros((experts, replicas)), _spans(odds)
     products = np.empty(GROUP * LANES)
     for first in range(0, replicas, LANES):
         span = spans[first : first + LANES]

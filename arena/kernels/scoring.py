@@ -57,17 +57,24 @@ def pick(values: Array, choice: Array) -> Array:
 
 
 @kernel
-def accumulate(totals: Array, losses: Array, entered: Array) -> Array:
-    """Add the losses to the totals in place, and return the least total among the experts that entered."""
+def accumulate(totals: Array, losses: Array, entered: Array, least: Array) -> None:
+    """Add the losses to the totals, and set `least` to the least total among the experts that have entered."""
     experts, replicas = totals.shape
-    least = np.full(replicas, np.inf)
+    for r in range(replicas):
+        least[r] = np.inf
     for i in range(experts):
         handicap = 0.0 if entered[i] else np.inf
         for r in range(replicas):
-            total = totals[i, r] + losses[i, r]
-            totals[i, r] = total
-            least[r] = total + handicap if total + handicap < least[r] else least[r]
-    return least
+            totals[i, r] = total = totals[i, r] + losses[i, r]
+            least[r] = min(least[r], total + handicap) + 0.0  # On the 0.0, see odds.py.
+
+
+@kernel
+def add_rows(sums: Array, first: Array, second: Array, third: Array) -> None:
+    for r in range(len(first)):
+        sums[0, r] += first[r]
+        sums[1, r] += second[r]
+        sums[2, r] += third[r]
 
 
 @kernel
@@ -76,8 +83,12 @@ def compare(observed: Array, allowed: Array, tightness: float) -> tuple[float, b
 
     Both arrays are flat; `allowed` may hold a single number.
     """
-    exceeded, step = False, int(len(allowed) > 1)
+    news, record = 0, min(tightness, 1.0)
     for index in range(len(observed)):
+        limit = allowed[index] if len(allowed) > 1 else allowed[0]
+        news += not observed[index] <= (record * limit if limit > ROUNDING else limit + ROUNDING)
+    exceeded, step = False, int(len(allowed) > 1)
+    for index in range(len(observed) if news else 0):  # Unlike the count, this does not vectorise.
         seen, limit = observed[index], allowed[index * step]
         if seen > tightness * limit and limit > ROUNDING:
             tightness = seen / limit

@@ -38,7 +38,7 @@ class FTL(TotalsMaster):
         return normalise(leaders(state, turn.awake), turn.awake)
 
     def bounds(self, game: Game) -> list[Bound]:
-        def count_changes(memo: Any, s: Tally) -> tuple[Array, Array]:
+        def count_changes(memo: Any, s: Tally) -> tuple[Any, Array]:
             changes, before = memo or (0, True)
             now = leaders(s.totals)
             return changes + (before & ~now).any(axis=1, keepdims=True), now

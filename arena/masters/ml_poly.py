@@ -78,7 +78,8 @@ class MLPoly(WeightedMaster):
         return State(*_advance(*state, feedback.own, feedback.losses))
 
     def admit(self, state: State, newcomers: int) -> State:
-        return State(*(np.pad(sums, ((0, 0), (0, newcomers))) for sums in state[:2]), state.B)
+        room = ((0, 0), (0, newcomers))
+        return State(np.pad(state.R, room), np.pad(state.V, room), state.B)
 
     def bounds(self, game: Game) -> list[Bound]:
         return [

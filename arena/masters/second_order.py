@@ -27,7 +27,8 @@ def add_squares(variance: Any, s: Tally) -> Any:
 
 def second_order_bound(name: str, allowed: Formula, formula: str, source: str, **options: Any) -> Bound:
     """A bound whose `memo` is V."""
-    return Bound(name, allowed, formula, source, **({"fold": add_squares, "survives": {"sleep"}} | options))
+    options.setdefault("fold", add_squares)
+    return Bound(name, allowed, formula, source, survives={"sleep"}, **options)
 
 
 def fixed_rate_bound(game: Game, eta: float, source: str) -> Bound:

@@ -1,6 +1,7 @@
 """The figures of a run, from its summary and the log of its first replica."""
 
 from collections.abc import Iterator
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -83,21 +84,23 @@ def traced(folder: Folder, match: Entry, index: int = 0) -> list[Chart]:
 def _first_replica(folder: Folder, match: Entry, index: int) -> tuple[Array, Array, Array, Array]:
     """At the end of each stretch of rounds: the round, the mean weights, the experts' totals, the master's."""
     stride = -(-match["rounds"] // min(MOST_POINTS, max(10, 10**6 // match["experts"])))
-    mass, totals, own, count = np.zeros(match["experts"]), np.zeros(match["experts"]), 0.0, 0
-    points = []
-    for line in read_log(folder.log(next(folder.blocks(index)))):
-        if not line["traced"] or "vector" in (entry := line["traced"][0]):
-            break
-        mass, count = mass + entry.get("weights", 0), count + 1
-        if "losses" in entry:
-            losses = np.array([*entry["losses"], entry["actual_loss"]], dtype=float)
-            losses[np.isnan(losses)] = np.inf
-            totals, own = totals + losses[:-1], own + losses[-1]
-        if count == stride or line["round"] == match["rounds"]:
-            points.append((line["round"], mass / count, totals, own))
-            mass, count = np.zeros(match["experts"]), 0
-    rounds, weights, cumulative, master = (np.array([point[part] for point in points]) for part in range(4))
-    return rounds, weights, cumulative, master
+    lines = takewhile(lambda line: line["traced"], read_log(folder.log(next(folder.blocks(index)))))
+    entries = (entry for line in lines if "vector" not in (entry := line["traced"][0]))
+    blank, weights, losses = [0.0] * match["experts"], [], []
+    for _ in range(0, match["rounds"], stride):
+        mass, lost, left = np.zeros(match["experts"]), np.zeros(match["experts"] + 1), stride
+        while chunk := list(islice(entries, min(left, 1 + 10**4 // match["experts"]))):
+            mass += np.sum([entry.get("weights", blank) for entry in chunk], axis=0)
+            rows = [[*entry.get("losses", blank), entry.get("actual_loss", 0)] for entry in chunk]
+            lost += np.nan_to_num(np.array(rows, dtype=float), nan=np.inf).sum(axis=0)
+            left -= len(chunk)
+        if left == stride:
+            return np.empty(0), np.empty(0), np.empty(0), np.empty(0)
+        weights.append(mass / (stride - left))
+        losses.append(lost)
+    totals = np.cumsum(losses, axis=0)
+    rounds = np.minimum(stride * np.arange(1, len(weights) + 1), match["rounds"])
+    return rounds, np.array(weights), totals[:, :-1], totals[:, -1]
 
 
 def of_match(folder: Folder, match: Entry, index: int) -> list[Chart]:

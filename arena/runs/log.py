@@ -44,12 +44,16 @@ class RoundLog:
         self._logger.info(
             "round",
             round=played.turn.round,
-            expected_loss=float(played.score.expected.sum()) if has_expected else None,
-            actual_loss=float(played.score.actual.sum()),
+            expected_loss=_total(played.score.expected) if has_expected else None,
+            actual_loss=_total(played.score.actual),
             digest=digest,
             traced=[trace(played, replicas, row, has_expected) for row in range(traced)],
             **{name: content for name, content in occasional.items() if content},
         )
+
+
+def _total(losses: Array) -> float:
+    return float(losses[0] if len(losses) == 1 else losses.sum())
 
 
 def _render(logger: Any, method: str, event: Any) -> bytes:
@@ -60,37 +64,27 @@ def _digest(played: Round) -> str:
     digest = xxhash.xxh3_64()
     for part in (played.turn.context, *played.offer[:2], *played.decision[:4], played.move):
         if part is not None:
-            digest.update(part.ravel("F"))
+            digest.update(part.ravel("F"))  # type: ignore[arg-type]
     return digest.hexdigest()
 
 
 def trace(played: Round, replicas: range, row: int, has_expected: bool) -> dict[str, Any]:
     """One replica's round in full. NaN and infinity are written as null."""
     offer, decision, score = played.offer, played.decision, played.score
-    entry: dict[str, Any] = {"replica": replicas[row]}
-
-    def add(**arrays: Array | None) -> None:
-        entry.update({name: array[row].tolist() for name, array in arrays.items() if array is not None})
-
-    add(context=played.turn.context, advice=offer.advice)
-    if offer.awake is not None:
-        add(awake=offer.awake)
-        if offer.advice is not None:
-            entry["advice"] = np.where(offer.awake[row], offer.advice[row], np.nan).tolist()
+    advice = offer.advice
+    parts = [("context", played.turn.context), ("advice", advice), ("awake", offer.awake)]
     if offer.attended is None or offer.attended[row]:
-        add(
-            weights=decision.weights,
-            choice=decision.choice,
-            prediction=decision.prediction,
-            vector=decision.vector,
-        )
-    add(outcome=None if offer.advice is None else played.move)
+        parts += zip(decision._fields[:4], decision, strict=False)
+    parts.append(("outcome", None if advice is None else played.move))
     if score.scored is None or score.scored[row]:
-        add(
-            losses=score.losses,
-            expected_loss=score.expected if has_expected else None,
-            actual_loss=score.actual,
-        )
+        expected = score.expected if has_expected else None
+        parts += (("losses", score.losses), ("expected_loss", expected), ("actual_loss", score.actual))
+    entry: dict[str, Any] = {"replica": replicas[row]}
+    for name, array in parts:
+        if array is not None:
+            entry[name] = array.item(row) if array.ndim == 1 else array[row].tolist()
+    if advice is not None and offer.awake is not None:
+        entry["advice"] = np.where(offer.awake[row], advice[row], np.nan).tolist()
     return entry
 
 

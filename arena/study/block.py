@@ -38,7 +38,7 @@ def play_into(job: Job, log: Path, watch: Callable[[Minutes], object] | None = N
     """Play the block, writing its log as it goes. Whatever happens, the lines so far stay on disk."""
     log.unlink(missing_ok=True)  # A worker left over from a killed run may still hold the old file.
     try:
-        with log.open("wb") as file:
+        with log.open("wb", buffering=2**18) as file:
 
             def write_through(line: bytes) -> None:
                 file.write(line)

@@ -90,7 +90,7 @@ def _law(scenario: Scenario) -> str | None:
     match = plan(scenario).matches[0]
     if not match.master.randomised or why_no_expected_loss(match.master, match.adversary.sight):
         return None
-    decisions = [played.decision for played in transcript(match, range(256))]
+    decisions: list[Any] = [played.decision for played in transcript(match, range(256))]
     weights = np.concatenate([decision.weights for decision in decisions])
     drawn = np.concatenate([chosen(decision.choice, match.game.experts) for decision in decisions])
     by_weight = np.argsort(weights, axis=1)

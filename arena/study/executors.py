@@ -32,8 +32,8 @@ class WorkerLost(ArenaError):
 
 def in_process(jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]:
     for job in jobs:
-        count = len(job.block.replicas)
-        yield job.block, play_into(job, folder.log(job.block), lambda _, n=count: advance(n)).to_bytes()
+        record = play_into(job, folder.log(job.block), lambda minutes: advance(minutes.played.turn.rng.replicas))
+        yield job.block, record.to_bytes()
 
 
 def replica_rounds(job: Job) -> int:

@@ -66,7 +66,7 @@ def _at(delta: float, match: Match, regret: Bound | None) -> list[Bound]:
         return s.actual - s.expected
 
     def tail(name: str, allowed: Any, formula: str, **options: Any) -> Bound:
-        defaults = {
+        defaults: dict[str, Any] = {
             "observed": deviation,
             "unmet": why_no_martingale(match),
             "survives": {"sleep", "delay", "entry"},

@@ -9,7 +9,7 @@ from arena.engine.match import Match
 from arena.errors import InputError
 from arena.study.plan import Plan
 
-CACHED_CELLS = 40_960
+CACHED_CELLS = 81_920
 """Replicas times experts in a block: enough to hide a round's overhead, few enough to stay in cache."""
 SMALLEST_BLOCK, LARGEST_BLOCK, LIFTED_BLOCK = 32, 8192, 256
 BLOCK_MEMORY = 2**28

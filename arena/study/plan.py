@@ -32,7 +32,7 @@ class Plan(NamedTuple):
 
 
 def plan(scenario: Scenario) -> Plan:
-    players = {"masters": _named(scenario.masters), "adversaries": _named(scenario.adversaries)}
+    players: dict[str, Any] = {"masters": _named(scenario.masters), "adversaries": _named(scenario.adversaries)}
     if isinstance(scenario.experts, tuple):
         players["experts"] = _named(scenario.experts)
     planned = Plan(scenario, [], [], [])

@@ -21,8 +21,16 @@ def _many(value: Any) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
-def _players(kind: str) -> Callable[[Any], tuple[Any, ...]]:
-    return lambda given: tuple(build(kind, spec) for spec in _many(given))
+def _masters(given: Any) -> tuple[Any, ...]:
+    return tuple(build("master", spec) for spec in _many(given))
+
+
+def _adversaries(given: Any) -> tuple[Any, ...]:
+    return tuple(build("adversary", spec) for spec in _many(given))
+
+
+def _decisions(given: Any) -> Any:
+    return None if given is None else build("decision set", given)
 
 
 def _is_function(value: Any) -> bool:
@@ -73,8 +81,8 @@ class Scenario:
     1000
     """
 
-    masters: Any = attrs.field(converter=_players("master"))
-    adversaries: Any = attrs.field(converter=_players("adversary"))
+    masters: Any = attrs.field(default=(), converter=_masters)
+    adversaries: Any = attrs.field(default=(), converter=_adversaries)
     experts: Any = attrs.field(default=None, converter=_experts, validator=_count(1, MOST_EXPERTS))
     """A number, where the adversary sets the losses; a list of experts that give advice; or a Countable."""
     rounds: int | None = attrs.field(default=None, converter=_whole, validator=_count(1, MOST_ROUNDS))
@@ -84,7 +92,7 @@ class Scenario:
     loss: Any = attrs.field(default=None, converter=_loss)
     """By default the 0/1 loss, where experts give advice."""
     gradient: bool = False
-    decisions: Any = attrs.field(default=None, converter=lambda given: given and build("decision set", given))
+    decisions: Any = attrs.field(default=None, converter=_decisions)
     deadline: float | None = attrs.field(default=None, validator=positive)
     """Seconds that the experts have in each round."""
     latency: Any = attrs.field(default=None, converter=as_tuple, validator=between(0))

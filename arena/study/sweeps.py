@@ -56,4 +56,5 @@ def _with(scenario: Scenario, axis: str, value: Any) -> Scenario:
         attrs.evolve(player, **{name: value}) if name in parameter_types(type(player)) else player
         for player in _players(scenario, role)
     ]
-    return attrs.evolve(scenario, **{ROLES[role]: players})
+    changes: dict[str, Any] = {ROLES[role]: players}
+    return attrs.evolve(scenario, **changes)

@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
 
 def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:
     """`findings` has an entry for each block."""
-    verdict = {
+    verdict: dict[str, Any] = {
         "name": bound.name,
         "kind": bound.kind,
         "verdict": NOT_APPLICABLE,
@@ -60,10 +60,10 @@ def _sure(findings: list[dict[str, Any]], violations: list[dict[str, Any]], evid
         mean = None if None in observed else sum(observed) / len(evidence.actual_loss) * evidence.game.scale
         return verdict | {"observed": mean}
     first = min(violations, key=lambda violation: (violation["round"], violation["replica"]))
-    observed, allowed = (_number(first[side], evidence.game.scale) for side in ("observed", "allowed"))
+    seen, allowed = (_number(first[side], evidence.game.scale) for side in ("observed", "allowed"))
     place = f"replica {first['replica']}, round {first['round']}, expert {first['expert']}"
     where = {key: first[key] for key in ("replica", "round", "expert")}
-    return verdict | where | {"verdict": VIOLATED, "reason": f"{observed} exceeds {allowed} at {place}"}
+    return verdict | where | {"verdict": VIOLATED, "reason": f"{seen} exceeds {allowed} at {place}"}
 
 
 def _number(value: float | None, scale: float) -> str:
