@@ -34,10 +34,3 @@ class Bernoulli(Stochastic):
 
     def means(self, game: arena.Game, round: int) -> Any:
         return np.asarray(self.p)
-
-
-class FairCoins(Stochastic):
-    """Fair coins, against which no master does better than another: the minimax lower bound."""
-
-    def means(self, game: arena.Game, round: int) -> float:
-        return 0.5

@@ -21,7 +21,7 @@ class Turned(arena.Adversary):
     sight = "adaptive"
 
     def refusal(self, game: arena.Game) -> str | None:
-        if self.master.recorded or game.decisions:
+        if self.master.recorded or self.master.plays_vectors or game.decisions:
             return "it takes a master that runs in this process and picks experts"
         return self.master.refusal(arena.Game(game.experts, game.rounds))
 

@@ -43,7 +43,11 @@ def run(
 def _scenario_from(scenario: Scenario | None, fields: dict[str, Any]) -> Scenario:
     if strange := [name for name in fields if name not in attrs.fields_dict(Scenario)]:
         raise unknown("field of a scenario", strange[0], attrs.fields_dict(Scenario))
-    return Scenario(**fields) if scenario is None else attrs.evolve(scenario, **fields)
+    if scenario is None:
+        return Scenario(**fields)
+    still_swept = {axis: values for axis, values in fields.get("sweep", scenario.sweep).items() if axis not in fields}
+    fields["sweep"] = still_swept
+    return attrs.evolve(scenario, **fields)
 
 
 def resume(

@@ -3,6 +3,11 @@
 import difflib
 from collections.abc import Iterable
 
+FROZEN = (
+    "A player is frozen: declare its parameters as annotated fields under @attrs.frozen, "
+    "and keep what changes in the state that init and update return."
+)
+
 
 class ArenaError(Exception):
     """Base of every error whose message says all there is to say."""
@@ -27,5 +32,5 @@ def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
 def blame_plugin(error: Exception, note: str) -> None:
     """Mark a user's own exception, so that it keeps its traceback whatever its type."""
     if not isinstance(error, ArenaError):
-        error.add_note(note)
+        error.add_note(f"{note} {FROZEN}" if type(error).__name__ == "FrozenInstanceError" else note)
         error.raised_by_plugin = True  # type: ignore[attr-defined]

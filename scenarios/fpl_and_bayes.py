@@ -60,4 +60,4 @@ scenario = arena.Scenario(
 
 def explain(result):
     best, k = result.replicas["best_loss"].mean(), np.log(len(MODELS))
-    return f"For Bayes the paper cites a regret of at most 2 sqrt(L k) + 2 k, about {2 * np.sqrt(best * k) + 2 * k:.0f} here."
+    return f"The regret bound cited for Bayes, 2 sqrt(L k) + 2 k, is about {2 * np.sqrt(best * k) + 2 * k:.0f} here."

@@ -14,4 +14,4 @@ scenario = arena.Scenario(
 
 def explain(result):
     lower = result.verdicts.filter(name="Corollary 11").sort("tightness").row(-1, named=True)
-    return f"The closest call: {lower['master']} against {lower['adversary']} used {lower['tightness']:.0%} of the lower bound."
+    return f"{lower['master']} against {lower['adversary']} got furthest: {lower['tightness']:.0%} of the way."

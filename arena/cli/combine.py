@@ -46,7 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> Answer:
     from arena.forecasting.combination import combine
-    from arena.report import forecast_figures, terminal
+    from arena.report import forecast_figures, terminal, wording
 
     options = {name: value for name, value in vars(arguments).items() if value is not None}
     result = combine(**{name: value for name, value in options.items() if name not in ("command", "json")})
@@ -59,7 +59,7 @@ def execute(arguments: Namespace) -> Answer:
         yield from map(terminal.printable, lines)
         for table in forecast_figures.tables(found):
             yield from terminal.render(table)
-        if any(bound["verdict"] != "not-applicable" for m in result.summary["matches"] for bound in m["bounds"]):
+        if wording.has_verdicts(result.summary):
             yield from terminal.verdict_lines(result.summary)
         yield terminal.printable(found["conclusion"])
         yield f"Forecasts and weights: {result.path / 'forecasts.csv'}"

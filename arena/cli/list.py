@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from arena.cli.answer import Answer
+from arena.errors import unknown
 
 KINDS = ("masters", "adversaries", "experts", "losses", "decisions")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("kind", nargs="?", choices=KINDS, help="only this kind")
+    parser.add_argument("name", nargs="?", help=f"a player to explain, or one of {', '.join(KINDS)}")
 
 
 def execute(arguments: Namespace) -> Answer:
@@ -18,9 +19,11 @@ def execute(arguments: Namespace) -> Answer:
     from arena.report.terminal import render
     from arena.report.wording import Table
 
-    listing = {
-        kind: entries for kind, entries in catalogue().items() if arguments.kind in (None, kind) or kind == "problems"
-    }
+    listing = catalogue()
+    if arguments.name in KINDS:
+        listing = {kind: listing[kind] for kind in (arguments.name, "problems")}
+    elif arguments.name:
+        return _explain(arguments.name, listing)
 
     def display() -> Iterator[Any]:
         for kind in filter(listing.get, KINDS):
@@ -35,3 +38,26 @@ def _about(entry: dict[str, Any]) -> str:
     role = f" ({entry['sight']}; sets the {entry['sets']})" if "sight" in entry else ""
     parameters = "  ".join(f"{name}={values}" for name, values in entry["parameters"].items())
     return f"{entry['summary']}{role}\n  {parameters}".strip()
+
+
+def _explain(name: str, listing: dict[str, list[Any]]) -> Answer:
+    from arena.plugins import registry
+    from arena.plugins.catalogue import PLURALS, explanation
+    from arena.report.terminal import render
+    from arena.report.wording import Table
+
+    found = [
+        {"kind": kind, **explanation(registry.find(kind, name))} | next(e for e in listing[plural] if e["name"] == name)
+        for kind, plural in PLURALS.items()
+        if name in registry.entries(kind)
+    ]
+    if not found:
+        raise unknown("name", name, [*KINDS, *(entry["name"] for kind in KINDS for entry in listing[kind])])
+
+    def display() -> Iterator[Any]:
+        for entry in found:
+            yield from (f"{name} ({entry['kind']}): {entry['summary']}", "", entry["about"], "")
+            rows = [[key, values, entry["notes"].get(key, "")] for key, values in entry["parameters"].items()]
+            yield from render(Table("Parameters", ["name", "values, the default first", ""], rows)) if rows else ()
+
+    return Answer({"entries": found}, display)

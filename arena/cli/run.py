@@ -45,14 +45,16 @@ def execute(arguments: Namespace) -> Answer:
     from arena.api import run
     from arena.plugins.sources import load_file
     from arena.plugins.specs import split
+    from arena.study.manifest import scenario_in
 
     fields = flags.scenario_fields(arguments)
-    if "sweep" in fields:
-        axes = (text.partition("=") for text in fields["sweep"])
-        fields["sweep"] = {axis: split(values) for axis, _, values in axes}
     script = arguments.script and load_file(Path(arguments.script))
+    if "sweep" in fields:
+        sweep = scenario_in(script).sweep if script else {}
+        axes = (text.partition("=") for text in fields["sweep"])
+        fields["sweep"] = sweep | {axis: split(values) for axis, _, values in axes}
     result = run(arguments.script, out=arguments.out, workers=arguments.workers, cluster=arguments.cluster, **fields)
-    own_cast = not fields.keys() & {"masters", "adversaries", "sweep"}
+    own_cast = not fields.keys() & {"masters", "adversaries"}  # Otherwise the script cannot know who played.
     return answer(result, script.explain(result) if own_cast and hasattr(script, "explain") else None)
 
 

@@ -30,7 +30,7 @@ def execute(arguments: Namespace) -> Answer:
 
     def display() -> Iterator[Any]:
         event = f"P[{'u - l' if found['of'] == 'deviation' else 'regret'} >= {found['exceed']:g}]"
-        yield f"{found['master']} against {found['adversary']}, {found['experts']:,} experts, {found['rounds']:,} rounds"
+        yield f"{found['master']} against {found['adversary']}"
         yield f"{event} = {found['probability']:.4g}, with the 95% interval [{found['low']:.4g}, {found['high']:.4g}]"
         paths = f"in effect {found['effective_paths']:,.0f} of {found['replicas']:,} paths carry the weight"
         yield from (f"Tilt {found['tilt']:.3g}; {paths}.", *filter(None, [found["warning"]]), "")

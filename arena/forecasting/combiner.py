@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from arena.errors import InputError, unknown
 from arena.files import write_atomically
-from arena.forecasting.terms import DEFAULT_MASTER, combining, complaint, forecast_loss, usable_range
+from arena.forecasting.terms import DEFAULT_MASTER, LARGEST, combining, complaint, forecast_loss, usable_range
 from arena.game import solo
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Turn
@@ -83,7 +82,10 @@ class Combiner:
     def predict(self, forecasts: Mapping[str, float | None], key: Hashable = None) -> float | None:
         """The combined forecast, or None if no expert is awake. Asking again under one key replaces it."""
         round = self._pending[key].turn.round if key in self._pending else self.rounds + 1
-        issued = self._pending[key] = self._issue(self._as_row(forecasts, round), round, self._state)
+        row = self._complete_row(forecasts)
+        offered = None if row is None else Offer(row)
+        row = self._any_row(forecasts, round) if row is None else row
+        issued = self._pending[key] = self._issue(row, round, self._state, offered)
         self.rounds = max(self.rounds, round)
         return None if issued.decision is None else issued.decision.prediction.item()  # type: ignore[union-attr]
 
@@ -95,7 +97,8 @@ class Combiner:
             )
         turn, offered, decision, _, _ = self._pending[key]
         value = _number(outcome, turn.round, "the outcome")
-        if reason := complaint(value, self.loss, is_outcome=True):
+        ordinary = self._limits[0] <= value <= self._limits[1] and abs(value) > 1 / LARGEST
+        if not ordinary and (reason := complaint(value, self.loss, is_outcome=True)):
             raise InputError(f"Round {turn.round}, the outcome: {reason}.")
         if decision is not None and value == value:
             move = np.array([value])
@@ -122,8 +125,8 @@ class Combiner:
     def _game_for(self, experts: int) -> Game:
         return Game(experts, self.horizon or OPEN_ENDED, self.loss, gradient=self.gradient)
 
-    def _issue(self, row: Array, round: int, state: Any) -> Issued:
-        offered = Offer(row) if all_within(row[0], *self._limits) else offer(self._game, round, 1, row)
+    def _issue(self, row: Array, round: int, state: Any, offered: Offer | None = None) -> Issued:
+        offered = offered or offer(self._game, round, 1, row)
         turn = Turn(self._game, round, Rng(self._keys, round), None, offered.advice, offered.awake)
         if offered.attended is not None:
             return Issued(turn, offered, None, state, row)
@@ -132,12 +135,17 @@ class Combiner:
         except Foul as foul:
             raise foul.blame(f"master '{self.master.label}'", round, _ONE) from None
 
-    def _as_row(self, forecasts: Mapping[str, float | None], round: int) -> Array:
-        if tuple(forecasts.keys()) == self.experts:
-            with suppress(TypeError, ValueError):
-                row = np.fromiter(forecasts.values(), float, len(self.experts))
-                if len(row) and all_within(row, *self._limits):
-                    return row[None]
+    def _complete_row(self, forecasts: Mapping[str, float | None]) -> Array | None:
+        """The usual case, quickly: every expert, in order, with a usable number."""
+        if not self.experts or tuple(forecasts.keys()) != self.experts:
+            return None
+        try:
+            row = np.fromiter(forecasts.values(), float, len(self.experts))
+        except (TypeError, ValueError, OverflowError):
+            return None
+        return row[None] if all_within(row, *self._limits) else None
+
+    def _any_row(self, forecasts: Mapping[str, float | None], round: int) -> Array:
         values = {name: _number(value, round, f"expert {name!r}") for name, value in forecasts.items()}
         for name, value in values.items():
             if reason := complaint(value, self.loss, is_outcome=False):

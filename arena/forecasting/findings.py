@@ -65,9 +65,7 @@ def _oracles(table: Forecasts, loss: RealLoss, losses: Array, switches: int) -> 
     complete = ~np.isnan(losses).any(axis=1)
     if expert.mean_loss is None and complete.any():
         rows, expert = complete, best_expert(losses[complete])  # type: ignore[assignment]
-        notes.append(
-            f"Every expert has gaps, so the best expert and the best fixed mix cover only the {expert.rows:,} complete rows."
-        )
+        notes.append(f"All experts have gaps. The best one and the best mix cover the {expert.rows:,} complete rows.")
     elif expert.left_out and expert.mean_loss is not None:
         absent = ", ".join(table.experts[i] for i in expert.left_out)
         notes.append(f"The best expert and the best fixed mix leave out the experts with gaps: {absent}.")
@@ -76,6 +74,7 @@ def _oracles(table: Forecasts, loss: RealLoss, losses: Array, switches: int) -> 
         name: {"mean_loss": oracle.mean_loss, "rows": oracle.rows, "reason": oracle.reason}
         for name, oracle in (("expert", expert), ("convex", convex), ("switching", sequence))
     }
+    oracles["expert"]["left_out"] = [table.experts[i] for i in expert.left_out]
     oracles["expert"]["name"] = None if expert.expert is None else table.experts[expert.expert]
     oracles["convex"]["weights"] = (
         None if convex.weights is None else dict(zip(table.experts, convex.weights.tolist(), strict=True))
@@ -95,7 +94,8 @@ def _conclusion(results: list[dict[str, Any]], average: dict[str, Any], expert: 
     best = min(results, key=lambda result: result["mean_loss"])
     rivals = f"{amount(average['mean_loss'])} for the plain average"
     if expert["rows"] == average["rows"] and expert["mean_loss"] is not None:
-        rivals += f" and {amount(expert['mean_loss'])} for the best expert in hindsight, {expert['name']}"
+        which = "without gaps" if expert["left_out"] else "in hindsight"
+        rivals += f" and {amount(expert['mean_loss'])} for the best expert {which}, {expert['name']}"
     return f"{best['master']} has a mean {loss_name(loss)} loss of {amount(best['mean_loss'])}, against {rivals}."
 
 

@@ -10,7 +10,7 @@ from arena.game.component import parameter_types
 from arena.game.losses import Absolute, Percentage, Pinball, RealLoss, Square
 from arena.game.players import Master
 from arena.kernels.layout import Array
-from arena.plugins.specs import build, labelled, spec_of
+from arena.plugins.specs import build, spec_of
 
 DEFAULT_MASTER = "ml-poly:form=opera"
 LOSSES = {Square: "square", Absolute: "absolute", Percentage: "percentage", Pinball: "pinball"}
@@ -26,7 +26,7 @@ def forecast_loss(spec: Any, range: tuple[float, float] | None) -> RealLoss:
     if range is None and isinstance(spec, str) and ("low=" in spec or "high=" in spec):
         range = loss.domain
     low, high = range or (None, None)
-    return labelled(attrs.evolve(loss, low=low, high=high), None)
+    return attrs.evolve(loss, low=low, high=high, label=None)
 
 
 def loss_name(loss: RealLoss) -> str:
@@ -36,9 +36,8 @@ def loss_name(loss: RealLoss) -> str:
 def combining(spec: Any) -> Master:
     """The master, playing its weights instead of drawing from them."""
     master = build("master", spec)
-    if "play" not in parameter_types(type(master)):
-        return labelled(master, spec_of(master))
-    return labelled(attrs.evolve(master, play="weights"), spec_of(master))
+    playing = {"play": "weights"} if "play" in parameter_types(type(master)) else {}
+    return attrs.evolve(master, label=spec_of(master), **playing)
 
 
 def usable_range(loss: RealLoss) -> tuple[float, float]:

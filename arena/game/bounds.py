@@ -9,7 +9,7 @@ from arena.errors import InputError, unknown
 from arena.game.tally import Tally
 
 Formula = Callable[[Tally], Any]
-Hardship = Literal["sleep", "delay", "entry", "unbounded"]
+Hardship = Literal["sleep", "delay", "entry", "unbounded", "seen-draws"]
 KINDS = ("sure", "mean", "tail")
 
 

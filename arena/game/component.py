@@ -9,13 +9,18 @@ from typing import Any, Literal
 
 import attrs
 
-from arena.errors import InputError, unknown
+from arena.errors import FROZEN, InputError, unknown
 
 
 @attrs.frozen
 class Component:
     label: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
     """The name shown in results. By default it is the spec."""
+
+    def __init_subclass__(cls) -> None:
+        code = getattr(vars(cls).get("__init__"), "__code__", None)
+        if code is not None and not code.co_filename.startswith("<attrs"):
+            raise InputError(f"{cls.__name__} has an __init__ of its own. {FROZEN}")
 
     def __attrs_post_init__(self) -> None:
         for name, annotation in parameter_types(type(self)).items():

@@ -30,7 +30,7 @@ def _why_draws_are_seen(master: Master, sight: Sight) -> str | None:
 def why_not_applicable(bound: Bound, master: Master, sight: Sight, game: Game) -> str | None:
     """The first hypothesis that is known to fail before play."""
     blind = why_no_expected_loss if bound.kind == "sure" else _why_draws_are_seen
-    if reason := bound.unmet or blind(master, sight):
+    if reason := bound.unmet or (None if "seen-draws" in bound.survives else blind(master, sight)):
         return reason
     if not game.bounded and "unbounded" not in bound.survives:
         return "the losses have no stated range"

@@ -1,5 +1,6 @@
 """Players written for one replica, played on a block."""
 
+import copy
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -38,7 +39,7 @@ class Lifted:
     def decide(self, states: Array, turn: Turn) -> Any:
         player = self.player
         if isinstance(player, WeightedMaster) and type(player).decide is WeightedMaster.decide:
-            own = turn._replace(rng=turn.rng.split())
+            own = turn._replace(rng=copy.copy(turn.rng).split())  # The draw gets the numbers that a batch would.
             return self._each("weights", states, own, lambda rows: player.commit(_stack(rows), turn))
         return self._each("decide", states, turn, _stack)
 

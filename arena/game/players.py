@@ -39,6 +39,9 @@ class Player(Component):
 
 
 class Master(Player):
+    plays_vectors: ClassVar[bool] = False
+    """Whether it plays on a decision set instead of experts."""
+
     @property
     def randomised(self) -> bool:
         return True

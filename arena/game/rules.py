@@ -43,7 +43,7 @@ class Game:
             return self.loss.linearised_width
         return self.loss_range and self.loss_range[1] - self.loss_range[0]
 
-    @property
+    @cached_property
     def bounded(self) -> bool:
         """Whether masters are fed losses in [0, 1]. If not, they are fed the losses as they are."""
         return self._width is not None
@@ -57,7 +57,7 @@ class Game:
     def rescaled(self) -> bool:
         return self.gradient or self.loss_range not in (None, (0.0, 1.0))
 
-    @property
+    @cached_property
     def labels(self) -> int | None:
         """How many outcomes there are; None where an outcome is a real number."""
         return len(self.alphabet) if isinstance(self.loss, ZeroOne | Log) else None

@@ -135,13 +135,14 @@ def linearised(game: Game, offered: Offer, decision: Decision, outcome: Array) -
     assert game.loss is not None and offered.advice is not None and decision.prediction is not None
     advice = by_expert(offered.advice)
     slope = game.loss.gradient(snap(decision.prediction, outcome, advice), outcome)
-    losses, own = linear_losses(slope, decision.prediction, advice).T, np.zeros(len(outcome))
+    losses = linear_losses(slope, decision.prediction, advice).T
+    own = nothing = np.zeros(len(outcome))
     if offered.awake is not None:
         losses[~offered.awake] = 0
     if game.bounded:
         own = -np.minimum(losses.min(axis=1), 0.0) / game.scale
         losses = losses / game.scale + own[:, None]
-    return Score(losses, own, own, np.zeros(len(own)))
+    return Score(losses, own, own, nothing)
 
 
 def feedback(turn: Turn, decision: Decision, move: Array, seen: Score) -> Feedback:

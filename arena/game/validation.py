@@ -15,7 +15,7 @@ from arena.kernels.forecasts import mix
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import all_within, first_non_distribution
 
-LARGEST = np.finfo(float).max
+FLOAT, LARGEST = np.dtype(float), np.finfo(float).max
 
 
 class Foul(PlayerFault):
@@ -41,6 +41,8 @@ def blaming(player: str, round: int, replicas: range) -> Iterator[None]:
 
 def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool | None = None) -> Array:
     """The reply as floats of the given shape. A reply without the replica axis stands for every replica."""
+    if not copy and type(reply) is np.ndarray and reply.dtype is FLOAT and reply.shape == shape:
+        return np.asfortranarray(reply)
     try:
         given = np.asarray(reply)
     except ValueError:

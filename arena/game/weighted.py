@@ -15,6 +15,7 @@ from arena.game.validation import as_numbers
 from arena.kernels.layout import Array, by_expert, zeros
 from arena.kernels.odds import proportions, relative_odds
 
+NEEDS_RANGE = "it needs bounded losses, so state the range of the forecasts and outcomes"
 Complexities = Literal["uniform", "log"] | tuple[float, ...] | None
 
 
@@ -23,6 +24,7 @@ class WeightedMaster(Master):
     """Write `weights`. The master then follows an expert drawn from them, or plays the weights themselves."""
 
     play: Literal["draw", "weights"] = attrs.field(default="draw", kw_only=True)
+    """Follow one expert, drawn by weight, or play the weights themselves."""
 
     def weights(self, state: Any, turn: Turn) -> Any:
         """(replicas, experts) probabilities. Any weight left on a sleeping expert goes to the others."""
@@ -43,7 +45,7 @@ class WeightedMaster(Master):
     def refusal(self, game: Game) -> str | None:
         if not self.randomised and game.loss is not None and not game.loss.convex:
             return "a weighted forecast takes a convex loss; use play=draw"
-        return why_weights_cannot_play(game, self.needs_range())
+        return NEEDS_RANGE if self.needs_range() and not game.bounded else None
 
     def decide(self, state: Any, turn: Turn) -> Decision:
         return self.commit(self.weights(state, turn), turn)
@@ -67,14 +69,6 @@ class TotalsMaster(WeightedMaster):
     def state_from_totals(self, game: Game, totals: Array) -> Array | None:
         own_state = type(self).init is not TotalsMaster.init or type(self).update is not TotalsMaster.update
         return None if own_state else totals
-
-
-def why_weights_cannot_play(game: Game, needs_range: bool) -> str | None:
-    if game.decisions is not None:
-        return "it picks experts, and this game has a decision set; use kalai-vempala"
-    if needs_range and not game.bounded:
-        return "it needs bounded losses, so state the range of the forecasts and outcomes"
-    return None
 
 
 def normalise(mass: Array, awake: Array | None = None) -> Array:

@@ -15,7 +15,7 @@ Array = NDArray[Any]
 
 def by_expert(values: Array) -> Array:
     """The (experts, replicas) view that a kernel takes; a copy only where the order is wrong."""
-    return np.ascontiguousarray(values.T, dtype=np.float64)
+    return np.ascontiguousarray(values.T, np.float64)
 
 
 def zeros(replicas: int, experts: int) -> Array:

@@ -44,9 +44,12 @@ class FPL(WeightedMaster):
     """Follow the Perturbed Leader, with the rates of Theorems 5 to 8."""
 
     rate: Rate = "time"
+    """static, time, self-confident and best-loss are Theorems 5 to 8; actual-loss is 7 with u in place of l."""
     tuning: Tuning = "uniform"
+    """general is part (i) of each theorem, uniform part (ii), and expert is 5(iii)."""
     draws: Literal["fresh", "once"] = "fresh"
     complexities: Complexities = attrs.field(default=None, converter=as_tuple)
+    """uniform (ln n), log (1/2 + 2 ln i) or a list. By default those of a countable class, else uniform."""
     loss_bound: float | None = attrs.field(default=None, validator=positive)
     """L of the static rate. By default the number of rounds."""
     complexity_bound: float | None = attrs.field(default=None, validator=positive)

@@ -37,6 +37,7 @@ class Hedge(WeightedMaster):
     """Exponential weights, with a fixed rate eta or one of seven schedules."""
 
     rate: Rate = "time"
+    """static knows the horizon; time is 2 sqrt(ln n / t); time-cbl is sqrt(8 ln n / t); the rest follow the loss."""
     eta: float | None = attrs.field(default=None, validator=positive)
     """A fixed rate, per unit of the game's own loss. It takes the place of the schedule."""
     loss_bound: float | None = attrs.field(default=None, validator=positive)

@@ -34,11 +34,10 @@ class KalaiVempala(Master):
     variant: Literal["additive", "anytime", "multiplicative"] = "additive"
     epsilon: float | None = attrs.field(default=None, validator=between(0, 1, "(]"))
     """By default the value that minimises the bound."""
+    plays_vectors = True
 
     def refusal(self, game: Game) -> str | None:
-        if game.decisions is None:
-            return "it needs a decision set, such as --decisions grid"
-        if self.variant == "multiplicative" and not game.decisions.nonnegative:
+        if self.variant == "multiplicative" and not (game.decisions and game.decisions.nonnegative):
             return "the multiplicative variant needs a decision set declared nonnegative"
         return None
 

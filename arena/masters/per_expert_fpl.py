@@ -22,7 +22,7 @@ from arena.game.messages import Decision, Feedback, Hindsight, Turn
 from arena.game.players import Master
 from arena.game.rng import Rng
 from arena.game.rules import Game
-from arena.game.weighted import Complexities, complexities_for, why_weights_cannot_play
+from arena.game.weighted import NEEDS_RANGE, Complexities, complexities_for
 from arena.kernels.layout import Array, zeros
 
 
@@ -39,7 +39,7 @@ class PerExpertFPL(Master):
     complexities: Complexities = attrs.field(default=None, converter=as_tuple)
 
     def refusal(self, game: Game) -> str | None:
-        return why_weights_cannot_play(game, needs_range=True)
+        return None if game.bounded else NEEDS_RANGE
 
     def positive_complexities(self, game: Game) -> Array:
         k = complexities_for(self.complexities, game)

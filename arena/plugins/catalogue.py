@@ -1,7 +1,11 @@
 """Everything that is installed, as data: for `arena list` and the catalogue in the docs."""
 
+import ast
 import inspect
+import itertools
+import textwrap
 import typing
+from functools import cache
 from typing import Any, Literal
 
 import attrs
@@ -37,9 +41,30 @@ def _entry(name: str, cls: type[Any]) -> dict[str, Any]:
             choices = typing.get_args(annotation) if typing.get_origin(annotation) is Literal else ()
             others = [str(choice) for choice in choices if choice != field.default]
             parameters[field.name] = "|".join([show(field.default) or "...", *others])
-    entry = {
+    entry: dict[str, Any] = {
         "name": name,
         "summary": inspect.cleandoc(cls.__doc__ or "").partition("\n")[0],
         "parameters": parameters,
     }
     return entry | {key: value for key in ("sight", "sets") if isinstance(value := getattr(cls, key, None), str)}
+
+
+@cache
+def _parameter_notes(cls: type) -> dict[str, str]:
+    try:
+        body: Any = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0]
+    except (OSError, TypeError):
+        return {}
+    pairs = itertools.pairwise(body.body)
+    return {
+        ast.unparse(field.target): ast.literal_eval(below.value)
+        for field, below in pairs
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
+
+
+def explanation(cls: type[Any]) -> dict[str, Any]:
+    """The docstrings of the class's file and of its parameters, where the source can be read."""
+    notes = {name: note for base in reversed(cls.__mro__) for name, note in _parameter_notes(base).items()}
+    about = (inspect.getdoc(inspect.getmodule(cls)) or "").partition(">>>")[0].strip()
+    return {"about": about, "notes": notes}

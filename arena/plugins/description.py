@@ -20,7 +20,6 @@ from arena.game.component import Component
 from arena.kernels.layout import Array
 from arena.plugins import registry
 from arena.plugins.sources import Source, source_of
-from arena.plugins.specs import labelled
 
 
 class NeedsCode(Exception):
@@ -63,19 +62,18 @@ class Describer:
     def _component(self, component: Component) -> dict[str, Any]:
         cls = type(component)
         given = {f.alias: getattr(component, f.name) for f in attrs.fields(cls) if f.init and f.name != "label"}
-        extra = {key: part for key, part in getattr(component, "__dict__", {}).items() if key not in given}
         name, source = registry.name_of(cls), source_of(cls)
-        if name is not None and not extra:
+        if name is not None:
             origin: dict[str, Any] = {"kind": registry.kind_of(cls), "name": name}
             if cls.__module__.partition(".")[0] not in ("arena", "adversaries"):
                 self._named(cls)
-        elif source is not None and not extra:
+        elif source is not None:
             self.sources[source.key] = source
             origin = {"source": source.key, "class": cls.__qualname__}
         else:
             origin = self._named(cls)
-        parameters = {key: self.describe(part) for key, part in (given | extra).items()}
-        return origin | {"label": getattr(component, "label", None), "parameters": parameters}
+        parameters = {key: self.describe(part) for key, part in given.items()}
+        return origin | {"label": component.label, "parameters": parameters}
 
     def _named(self, code: Any) -> dict[str, Any]:
         name = code.__qualname__
@@ -129,9 +127,12 @@ def rebuild(data: Any, array: Callable[[str], Array], module: Callable[[str], Mo
 
         return csr_array(rebuild(data["sparse"], array, module), shape=tuple(data["shape"]))
     parameters = {key: rebuild(item, array, module) for key, item in data["parameters"].items()}
-    if "source" in data:
-        return labelled(getattr(module(data["source"]), data["class"])(**parameters), data["label"])
-    return labelled(registry.find(data["kind"], data["name"])(**parameters), data["label"])
+    cls = (
+        getattr(module(data["source"]), data["class"])
+        if "source" in data
+        else registry.find(data["kind"], data["name"])
+    )
+    return cls(**parameters, label=data["label"])
 
 
 def rebuild_plain(data: Any) -> Any:

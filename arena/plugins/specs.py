@@ -6,7 +6,6 @@ A list is written [1,2,3]. A value that holds commas, such as another spec, goes
 'fpl:rate=static,tuning=general'
 """
 
-import copy
 import re
 import types
 import typing
@@ -67,19 +66,10 @@ def _construct(cls: type[Any], parameters: dict[str, Any], spec: str) -> Any:
     required = [f.name for f in attrs.fields(cls) if f.init and f.default is attrs.NOTHING]
     if missing := [name for name in required if name not in parameters]:
         raise InputError(f"'{spec}' needs the parameter {missing[0]}.")
-    label = parameters.pop("label", None)
     try:
-        return labelled(cls(**parameters), label)
+        return cls(**parameters)
     except ValueError as error:
         raise InputError(f"In '{spec}': {next(iter(error.args), error)}") from None
-
-
-def labelled(component: Any, label: str | None) -> Any:
-    twin = copy.copy(component)
-    for name, value in getattr(component, "__dict__", {}).items():
-        object.__setattr__(twin, name, value)
-    object.__setattr__(twin, "label", label)
-    return twin
 
 
 def split(text: str) -> list[str]:
@@ -161,7 +151,7 @@ def _plain(text: str) -> Any:
 
 def spec_of(component: Component, anew: bool = False) -> str:
     """The label, or else the name with the parameters that differ from their defaults."""
-    if getattr(component, "label", None) is not None and not anew:
+    if component.label is not None and not anew:
         return str(component.label)
     shown = []
     for field in attrs.fields(type(component)):

@@ -46,9 +46,10 @@ def standings(combination: Entry) -> list[tuple[str, str, float, int]]:
     """Name, kind, mean loss and rows of everything that has a loss, best first."""
     oracles, scored = combination["oracles"], combination["scored_rows"]
     switches = len(oracles["switching"]["switches"])
+    without = " of those without gaps" if oracles["expert"]["left_out"] else ""
     names = {
-        "expert": f"best expert ({oracles['expert']['name']})",
-        "convex": "best fixed mix",
+        "expert": f"best expert{without} ({oracles['expert']['name']})",
+        "convex": f"best fixed mix{without}",
         "switching": f"best sequence, {switches} switch{'' if switches == 1 else 'es'}",
     }
     entries = [

@@ -39,7 +39,7 @@ def render(folder: Folder) -> str:
                 *forecast_figures.tables(combination),
                 *wording.further_tables(summary | {"tournament": None}),
             ],
-            "notes": [*combination["notes"], *wording.notes(summary)],
+            "notes": combination["notes"] + (wording.notes(summary) if wording.has_verdicts(summary) else []),
             "details": [],
         }
     else:

@@ -1,5 +1,6 @@
 """A summary in words and tables, for the terminal and the page alike."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -33,8 +34,10 @@ def with_error(estimate: Entry | None) -> str:
 def interval(estimate: Entry | None, centre: str = "mean") -> str:
     if not estimate or estimate[centre] is None:
         return "-"
-    limits = "" if estimate["low"] is None else f" [{estimate['low']:.3g}, {estimate['high']:.3g}]"
-    return f"{estimate[centre]:.3g}{limits}"
+    if estimate["low"] is None or not (width := estimate["high"] - estimate["low"]) > 1e-9:
+        return amount(estimate[centre])
+    decimals = max(0, 1 - math.floor(math.log10(width)))
+    return "{:,.{d}f} [{:,.{d}f}, {:,.{d}f}]".format(estimate[centre], estimate["low"], estimate["high"], d=decimals)
 
 
 def point_of(match: Entry) -> str:
@@ -47,6 +50,10 @@ def title_of(match: Entry) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def has_verdicts(summary: Entry) -> bool:
+    return any(bound["verdict"] != "not-applicable" for match in summary["matches"] for bound in match["bounds"])
 
 
 def conclusion(summary: Entry) -> str:
@@ -76,7 +83,7 @@ def in_words(bound: Entry, match: Entry) -> str:
     ratio, subject = bound["tightness"], "the mean" if bound["kind"] == "mean" else "the closest replica"
     if ratio is None:
         return "met, up to rounding"
-    return f"{subject} used {ratio:.0%} of the allowance" if ratio > 0 else "none of the allowance was used"
+    return f"{subject} used {ratio:.0%} of the allowance" if ratio > 1e-9 else "none of the allowance was used"
 
 
 def verdicts(summary: Entry) -> Table:

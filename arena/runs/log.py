@@ -74,7 +74,7 @@ def trace(played: Round, replicas: range, row: int, has_expected: bool) -> dict[
     advice = offer.advice
     parts = [("context", played.turn.context), ("advice", advice), ("awake", offer.awake)]
     if offer.attended is None or offer.attended[row]:
-        parts += zip(decision._fields[:4], decision, strict=False)
+        parts += zip(decision._fields[:4], decision[:4], strict=True)
     parts.append(("outcome", None if advice is None else played.move))
     if score.scored is None or score.scored[row]:
         expected = score.expected if has_expected else None

@@ -3,10 +3,10 @@
 import pickle
 import sys
 import tempfile
+import time
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from arena.runs.folder import Block, Folder
 from arena.study.block import Job
 from arena.study.executors import ATTEMPTS, Advance, Executor, WorkerLost, pack, replica_rounds, work
 
-PIECE = 2**23
+PIECE, POLL_SECONDS = 2**23, 0.05
 CONNECT_SECONDS, PATIENCE_SECONDS = 10, 3600
 """How long to wait for the scheduler, and for a cluster without workers: a batch queue can be slow."""
 
@@ -56,7 +56,7 @@ def on_cluster(address: str) -> Executor:
                     submit(*entry)
                 if not running:
                     return
-                for future in _finished(distributed, running):
+                for future in _finished(running):
                     job, attempt = running.pop(future)
                     try:
                         record = _collect(client, future.result(), folder.log(job.block))
@@ -85,9 +85,8 @@ def _threads(client: Any) -> int:
         raise WorkerLost(f"The cluster has no scheduler or no workers: {error}") from None
 
 
-def _finished(distributed: Any, running: dict[Any, Any]) -> list[Any]:
-    with suppress(TimeoutError, CancelledError):
-        distributed.wait(list(running), timeout=5, return_when="FIRST_COMPLETED")
+def _finished(running: dict[Any, Any]) -> list[Any]:
+    time.sleep(POLL_SECONDS)
     return [future for future in running if future.done()]
 
 

@@ -1,5 +1,7 @@
 """Where blocks are played. An executor yields each block's record once its log is in the folder."""
 
+import io
+import marshal
 import os
 import pickle
 import signal
@@ -9,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from itertools import islice
 from pathlib import Path
+from types import CodeType
 from typing import Any, Protocol
 
 import cloudpickle
@@ -40,11 +43,20 @@ def replica_rounds(job: Job) -> int:
     return len(job.block.replicas) * job.match.game.rounds
 
 
+class _Packer(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """cloudpickle drops the file name of code, and a plug-in's traceback needs it."""
+        return (
+            (marshal.loads, (marshal.dumps(value),)) if isinstance(value, CodeType) else super().reducer_override(value)
+        )
+
+
 def pack(job: Job) -> bytes:
     """Players from scripts and notebooks travel by value. The worker unpacks inside its task, where a
     failed import is an error and not a hang."""
     try:
-        return bytes(cloudpickle.dumps(job))
+        _Packer(file := io.BytesIO()).dump(job)
+        return file.getvalue()
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"A player cannot be sent to a worker ({error}). Use --workers 1.") from None
 

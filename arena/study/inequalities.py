@@ -10,12 +10,12 @@ v sums the conditional variances. Markov's inequality needs E u, so it is judged
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from arena.engine.match import Match
-from arena.game.bounds import Bound, Premise
+from arena.game.bounds import Bound, Hardship, Premise
 from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
 from arena.game.tally import Tally
 
@@ -74,7 +74,7 @@ def _at(delta: float, match: Match, regret: Bound | None) -> list[Bound]:
         return Bound(name, allowed, formula, kind="tail", delta=delta, **(defaults | options))
 
     bounds = [
-        tail(MARKOV, lambda s: np.inf, "u < E[u] / delta", unmet=None, observed=lambda s: s.actual),
+        tail(MARKOV, lambda s: np.inf, "u < E[u] / delta", unmet=None, survives=get_args(Hardship)),
         tail(
             "Chernoff-Hoeffding",
             lambda s: np.sqrt(3 * both_sides * s.expected),

@@ -15,7 +15,7 @@ from arena.game.losses import ZeroOne
 from arena.game.messages import SIGHTS
 from arena.game.players import Adversary, Expert, Master
 from arena.game.rules import Game
-from arena.plugins.specs import labelled, show, spec_of
+from arena.plugins.specs import show, spec_of
 from arena.study.inequalities import tail_bounds
 from arena.study.scenario import MOST_EXPERTS, Scenario
 from arena.study.sweeps import points
@@ -66,7 +66,7 @@ def _named(players: Sequence[Any]) -> list[Any]:
     specs = [spec_of(player) for player in players]
     seen: defaultdict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
     names = [spec if (number := next(seen[spec])) == 1 else f"{spec} ({number})" for spec in specs]
-    return list(map(labelled, players, names))
+    return [attrs.evolve(player, label=name) for player, name in zip(players, names, strict=True)]
 
 
 def _delay_range(scenario: Scenario) -> tuple[int, int]:
@@ -149,6 +149,9 @@ def _adversary_misfit(adversary: Adversary, game: Game) -> str | None:
 def _master_misfit(master: Master, adversary: Adversary, game: Game) -> str | None:
     if not master.overrides("decide"):
         return "it has no method decide(self, state, turn)"
+    if master.plays_vectors != (game.decisions is not None):
+        needed = "it needs a decision set, such as --decisions grid"
+        return needed if master.plays_vectors else "it picks experts, and this game has a decision set"
     if game.gradient and master.randomised:
         return "the gradient trick takes a weighted forecast; use play=weights"
     if adversary.sight == "informed" and master.randomised and not master.gives_law:

@@ -9,8 +9,8 @@ from scipy.special import bdtr, betaincinv, stdtrit
 
 from arena.kernels.layout import Array
 
-BETS = np.array([0.95, 0.7, 0.4, 0.2, 0.1, 0.04, 0.015, 0.005])
-STAKES = np.array([1 / 2] + [1 / 14] * 7)
+BETS = np.array([0.95, 0.6, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5])
+STAKES = np.array([1 / 2] + [1 / 20] * 10)
 MOST_REPLICAS_ADVISED = 10**12
 
 

@@ -1,0 +1,42 @@
+"""Ways to play a game in a test without a run folder."""
+
+import numpy as np
+
+import arena
+from adversaries.table import Table
+from arena.study.plan import plan
+from arena.study.trials import transcript
+
+SIX_ROUNDS = [(0.5, 0), (0, 1), (1, 0), (0, 1), (1, 0), (0, 1)]
+
+
+def rounds_of(replicas=1, **scenario):
+    return transcript(plan(arena.Scenario(**scenario)).matches[0], range(replicas))
+
+
+def on_table(master, losses, replicas=1, **scenario):
+    return rounds_of(replicas, masters=master, adversaries=Table(losses=losses), **scenario)
+
+
+def weights_on(master, losses):
+    return np.array([played.decision.weights[0] for played in on_table(master, losses)])
+
+
+def expected_loss(master, losses):
+    return sum(played.score.expected[0] for played in on_table(master, losses))
+
+
+def run_on(master, losses, replicas=1, **scenario):
+    return arena.run(masters=master, adversaries=Table(losses=losses), replicas=replicas, **scenario)
+
+
+def verdicts(result, match=0):
+    return {bound["name"]: bound for bound in result.summary["matches"][match]["bounds"]}
+
+
+def random_losses(seed, rounds, experts):
+    """A mix of 0/1 and real losses."""
+    rng = np.random.default_rng(seed)
+    return np.where(
+        rng.random((rounds, 1)) < 0.5, rng.integers(2, size=(rounds, experts)), rng.random((rounds, experts))
+    )

@@ -1,0 +1,163 @@
+"""Each algorithm once more, for one game in plain Python, straight from its formula.
+
+A learner is a generator: it yields its weights and is sent the round's losses.
+"""
+
+from itertools import combinations, count
+from math import exp, inf, log, prod, sqrt
+
+from scipy.integrate import quad
+
+
+def play(learner, losses):
+    weights = [next(learner)]
+    weights += [learner.send(list(row)) for row in losses[:-1]]
+    return weights
+
+
+def dot(a, b):
+    return sum(x * y for x, y in zip(a, b, strict=True))
+
+
+def add(a, b):
+    return [x + y for x, y in zip(a, b, strict=True)]
+
+
+def share(mass):
+    return [m / sum(mass) for m in mass] if sum(mass) else [1 / len(mass)] * len(mass)
+
+
+def leader_law(scores):
+    """By inclusion and exclusion over subsets, which shares nothing with the quadrature."""
+    a, n = [exp(min(scores) - c) for c in scores], len(scores)
+    sets = [
+        (B, (-1) ** (size - 1) / size * prod(a[j] for j in B))
+        for size in range(1, n + 1)
+        for B in combinations(range(n), size)
+    ]
+    return [sum(term for B, term in sets if i in B) for i in range(n)]
+
+
+def fpl(k, rate, tuning, T, K=None):
+    s, own, K = [0.0] * len(k), 0.0, K or max(k)
+    for t in count(1):
+        eta = {
+            ("static", "general"): 1 / sqrt(T),
+            ("static", "uniform"): sqrt(K / T),
+            ("static", "expert"): sqrt(k[0] / T),
+            ("time", "general"): 1 / sqrt(t),
+            ("time", "uniform"): sqrt(K / (2 * t)),
+            ("self-confident", "general"): 1 / sqrt(2 * (own + 1)),
+            ("self-confident", "uniform"): sqrt(K / (2 * (own + 1))),
+            ("best-loss", "general"): 1 / min(kj + sqrt(kj**2 + 2 * sj + 2) for kj, sj in zip(k, s, strict=True)),
+            ("best-loss", "uniform"): sqrt(0.5) * min(1, sqrt(K / min(s)) if min(s) else 1),
+        }[rate, tuning]
+        w = leader_law([eta * si + ki for si, ki in zip(s, k, strict=True)])
+        losses = yield w
+        s, own = add(s, losses), own + dot(w, losses)
+
+
+def hierarchy(k, rate, T):
+    numbers = [max(1, -(-ki // 1)) for ki in k]
+    classes = {K: [i for i, number in enumerate(numbers) if number == K] for K in sorted(set(numbers))}
+    inner = [fpl([k[i] for i in members], rate, "uniform", T, K) for K, members in classes.items()]
+    meta = fpl([0.5 + 2 * log(K) for K in classes], rate, "general", T)
+    within, between = [next(learner) for learner in inner], next(meta)
+    while True:
+        w = [0.0] * len(k)
+        for c, members in enumerate(classes.values()):
+            for i, weight in zip(members, within[c], strict=True):
+                w[i] = between[c] * weight
+        losses = yield w
+        parts = [[losses[i] for i in members] for members in classes.values()]
+        between = meta.send(list(map(dot, within, parts)))
+        within = [learner.send(part) for learner, part in zip(inner, parts, strict=True)]
+
+
+def exponential(eta, s):
+    return share([x <= min(s) + 1e-12 if eta == inf else exp(-eta * (x - min(s))) for x in s])
+
+
+def hedge(n, rate, T):
+    s, own = [0.0] * n, 0.0
+    for t in count(1):
+        period = 2 ** int(log(t, 2) + 1e-9)
+        s = [0.0] * n if rate == "doubling" and t == period else s
+        eta = {
+            "static": sqrt(8 * log(n) / T),
+            "time": 2 * sqrt(log(n) / t),
+            "time-cbl": sqrt(8 * log(n) / t),
+            "doubling": sqrt(8 * log(n) / period),
+            "small-loss": log(1 + sqrt(2 * log(n) / T)),
+            "self-confident": sqrt(log(n) / (own + 1)),
+            "best-loss": -log(1 - min(0.25, sqrt(2 * log(n) / min(s)) if min(s) else 0.25)),
+        }.get(rate, rate)
+        w = exponential(eta, s)
+        losses = yield w
+        s, own = add(s, losses), own + dot(w, losses)
+
+
+def flipflop(n, flips):
+    """Without flips it is AdaHedge."""
+    s, gaps, regime = [0.0] * n, {"flip": 0.0, "flop": 0.0}, "flip" if flips else "flop"
+
+    def potential(x):
+        return min(x) if eta == inf else min(x) - log(sum(exp(-eta * (xi - min(x))) for xi in x) / n) / eta
+
+    while True:
+        eta = log(n) / gaps["flop"] if regime == "flop" and gaps["flop"] else inf
+        w = exponential(eta, s)
+        losses = yield w
+        gaps[regime] += max(0, dot(w, losses) - potential(add(s, losses)) + potential(s))
+        s = add(s, losses)
+        if flips and regime == "flip" and gaps["flip"] > 2.37 / 1.243 * gaps["flop"]:
+            regime = "flop"
+        elif flips and regime == "flop" and gaps["flop"] > 1.243 * gaps["flip"]:
+            regime = "flip"
+
+
+def by_regrets(n, mass):
+    """A learner whose unnormalised weight for an expert is a function of the past regrets against it."""
+    history = [[] for _ in range(n)]
+    while True:
+        w = share([mass(past, n) for past in history])
+        losses = yield w
+        for past, loss in zip(history, losses, strict=True):
+            past.append(dot(w, losses) - loss)
+
+
+def squint(g, n):
+    return quad(lambda eta: exp(eta * sum(g) - eta**2 * dot(g, g)), 0, 0.5)[0]
+
+
+def adanormalhedge(g, n):
+    high, low = (exp(max(sum(g) + step, 0) ** 2 / (3 * (sum(map(abs, g)) + 1))) for step in (1, -1))
+    return high - low
+
+
+def ml_poly(g, n):
+    return max(sum(g), 0) / (1 + dot(g, g))
+
+
+def rates(g, n, fixed):
+    return [fixed or min(0.5, sqrt(log(n) / (1 + dot(g[:t], g[:t])))) for t in range(len(g) + 1)]
+
+
+def ml_prod(g, n, fixed=None):
+    score, eta = 1 / n, rates(g, n, fixed)
+    for t, regret in enumerate(g):
+        score = (score * (1 + eta[t] * regret)) ** (eta[t + 1] / eta[t])
+    return eta[-1] * score
+
+
+def boa(g, n, fixed=None):
+    eta = rates(g, n, fixed)
+    return eta[-1] * exp(eta[-1] * sum(regret - eta[t] * regret**2 for t, regret in enumerate(g)))
+
+
+def fixed_share(n, eta, a):
+    w = [1 / n] * n
+    while True:
+        losses = yield w
+        v = share([wi * exp(-eta * loss) for wi, loss in zip(w, losses, strict=True)])
+        w = [(1 - a) * vi + a * (1 - vi) / (n - 1) for vi in v]

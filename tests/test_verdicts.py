@@ -1,0 +1,277 @@
+import math
+
+import attrs
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+from playing import run_on, verdicts, weights_on
+from scipy.stats import binom
+
+import arena
+from adversaries.table import Table
+from arena.masters.fpl import FPL
+from arena.study import curves
+from arena.study.growth import fit
+from arena.study.inequalities import tail_probabilities
+from arena.study.plan import bounds_of, plan
+from arena.study.statistics import mean_limits, quantile_ranks, spent_at
+from arena.study.verdicts import tail_verdict
+
+ALTERNATING = {"masters": "fpl:rate=time,tuning=uniform", "adversaries": "alternating"}
+
+
+def claiming(*bounds):
+    """Tosses a fair coin, and claims the given bounds."""
+
+    class Claimant(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            return [0.5, 0.5]
+
+        def bounds(self, game):
+            return list(bounds)
+
+    return Claimant()
+
+
+def test_a_planted_fault_is_violated_with_status_1(cli, tmp_path):
+    (tmp_path / "faulty.py").write_text(
+        "from arena.masters.fpl import FPL\n"
+        "class Laggard(FPL):\n"
+        "    def follow(self, state, totals, eta, turn):\n"
+        "        return super().follow(state, -totals, eta, turn)\n"
+    )
+    done = cli("run --master faulty.py:Laggard --adversary bernoulli:p=[0.1,0.9] --rounds 200 --replicas 5 --json")
+    bound = done.json["matches"][0]["bounds"][0]
+    assert (done.status, bound["verdict"], bound["expert"]) == (1, "violated", 0)
+    assert bound["tightness"] > 1
+    assert f"replica {bound['replica']}, round {bound['round']}" in bound["reason"]
+
+
+def test_a_sure_bound_is_checked_for_every_replica_round_and_expert():
+    def allowed(s):
+        limits = np.full(s.totals.shape, 99.0)
+        if s.round == 3 and len(limits) == 8:
+            limits[5, 1] = -9
+        return limits
+
+    bounds = arena.Bound("dip", allowed), arena.Bound("at the end", allowed, anytime=False)
+    found = verdicts(run_on(claiming(*bounds), [(0, 1)] * 6, replicas=8192 + 8))
+    assert [found["dip"][key] for key in ("verdict", "replica", "round", "expert")] == ["violated", 8197, 3, 1]
+    assert found["at the end"]["verdict"] == "holds"
+
+
+@pytest.mark.parametrize(
+    ("allowed", "verdict"), [(50.0, "holds"), (50 - 4e-8, "holds"), (50 - 6e-8, "violated"), (math.nan, "violated")]
+)
+def test_the_rounding_allowance(allowed, verdict):
+    claim = arena.Bound("claim", lambda s: allowed, anytime=False)
+    assert verdicts(run_on(claiming(claim), [(0, 1)] * 100))["claim"]["verdict"] == verdict
+
+
+def test_tightness_is_the_largest_ratio_and_null_where_nothing_is_allowed():
+    bounds = arena.Bound("flat", lambda s: 4), arena.Bound("zero", lambda s: 0, observed=lambda s: 0 * s.best)
+    found = verdicts(run_on(claiming(*bounds), [(0, 1)] * 4 + [(1, 0)] * 4))
+    assert (found["flat"]["tightness"], found["zero"]["tightness"]) == (0.5, None)
+
+
+def test_a_formula_of_the_wrong_shape_is_named():
+    with pytest.raises(arena.PlayerFault, match="stated the bound 'flat' with sides of shape"):
+        run_on(claiming(arena.Bound("flat", lambda s: s.best[:, 0])), [(0, 1)], replicas=3)
+
+
+@pytest.mark.parametrize(
+    ("allowed", "replicas", "verdict"), [(11, 4000, "holds"), (9, 4000, "violated"), (11, 20, "undecided")]
+)
+def test_mean_verdicts(allowed, replicas, verdict):
+    master = claiming(arena.Bound("claim", lambda s: allowed, kind="mean"))
+    found = verdicts(run_on(master, [(0, 1)] * 20, replicas))["claim"]
+    assert found["verdict"] == verdict
+    assert verdict != "undecided" or replicas < found["replicas_needed"] < 4000
+
+
+@pytest.mark.parametrize(
+    ("allowed", "replicas", "verdict"), [(18, 2000, "holds"), (11, 2000, "violated"), (18, 20, "undecided")]
+)
+def test_tail_verdicts(allowed, replicas, verdict):
+    result = run_on(claiming(arena.Bound("claim", lambda s: allowed, kind="tail", delta=0.01)), [(0, 1)] * 20, replicas)
+    found = verdicts(result)["claim"]
+    assert (found["verdict"], found["exceedances"]) == (verdict, (result.replicas["actual_regret"] > allowed).sum())
+    assert verdict != "undecided" or 400 < found["replicas_needed"] < 700
+
+
+@pytest.mark.parametrize(("ratio", "wrong"), [(0.999, "violated"), (1.001, "holds")])
+@pytest.mark.parametrize("delta", [0.2, 0.01])
+def test_tail_verdicts_are_calibrated_at_the_boundary_over_many_looks(ratio, wrong, delta):
+    rng, sizes, studies, error_rate = (
+        np.random.default_rng(0),
+        np.array([500, 1000, 2000, 4000, 8000, 16_000]),
+        1500,
+        0.1,
+    )
+    counts = rng.binomial(np.diff(sizes, prepend=0), ratio * delta, (studies, len(sizes))).cumsum(axis=1)
+    erred = np.zeros(studies, bool)
+    for look, size in enumerate(sizes.tolist()):
+        alpha = spent_at(look + 1, error_rate, 1)
+        said = {
+            hits: tail_verdict(lambda *_, k=hits: (k, k), size, delta, alpha, 0.5)["verdict"]
+            for hits in set(counts[:, look].tolist())
+        }
+        erred |= [said[hits] == wrong for hits in counts[:, look]]
+    assert 0.02 < erred.mean() <= error_rate
+
+
+@pytest.mark.parametrize(("ratio", "wrong"), [(1.001, "violated"), (0.999, "holds")])
+def test_whole_runs_are_calibrated_at_the_boundary(ratio, wrong):
+    claim = arena.Bound("claim", lambda s: 0.5, kind="tail", delta=ratio * 0.5)
+    said = [
+        verdicts(run_on(claiming(claim), [(0, 1)], 200, seed=seed, error_rate=0.3))["claim"]["verdict"]
+        for seed in range(30)
+    ]
+    assert said.count(wrong) <= 0.3 * 30
+    assert "undecided" in said
+
+
+def test_a_second_look_spends_less():
+    game = {"rounds": 5, "deltas": 0.1, **ALTERNATING}
+    fresh, extended = arena.run(replicas=300, **game), arena.resume(arena.run(replicas=100, **game), replicas=300)
+    assert fresh.digest == extended.digest
+    assert verdicts(extended)["Azuma"]["high"] > verdicts(fresh)["Azuma"]["high"]
+
+
+@pytest.mark.parametrize("p", [0.002, 0.05, 0.5])
+@pytest.mark.parametrize("count", [20, 500, 20_000])
+def test_limits_on_a_mean_cover_skewed_data(p, count):
+    hits = np.arange(count + 1)
+    low, high = mean_limits(count, hits / count, hits / count * (1 - hits / count), 0, 1, 0.05)
+    chance = binom.pmf(hits, count, p)
+    assert chance[low > p].sum() <= 0.05
+    assert chance[high < p].sum() <= 0.05
+    assert chance @ (high - low) < 10 * math.sqrt(p * (1 - p) / count) + 14 / count
+
+
+@given(st.integers(1, 3000), st.sampled_from(curves.LEVELS))
+def test_quantile_limits_are_exact(count, level):
+    low, _, high = quantile_ranks(count, level, 0.025)
+    assert binom.cdf(low - 1, count, level) <= 0.025 + 1e-12 < binom.cdf(low, count, level) + 2e-12
+    assert binom.sf(high - 1, count, level) <= 0.025 + 1e-12
+
+
+def test_quantiles_from_histograms_agree_with_the_sample():
+    result = arena.run(masters="fpl", adversaries="alternating", rounds=50, replicas=20_000)
+    regrets = result.replicas["actual_regret"].to_numpy()
+    for row in result.quantiles.filter(round=50).iter_rows(named=True):
+        exact = np.quantile(regrets, row["level"], method="inverted_cdf")
+        assert row["value"] == pytest.approx(exact, rel=1 / 128)
+        assert row["low"] <= exact <= row["high"]
+
+
+def test_each_inequality_is_the_inverse_of_its_probability():
+    match = plan(arena.Scenario(rounds=400, deltas=0.01, **ALTERNATING)).matches[0]
+    tally = arena.Tally(match.game, 1)
+    tally.expected[:] = 200
+    for bound in bounds_of(match):
+        if bound.name in ("Azuma", "Freedman", "Chernoff-Hoeffding"):
+            assert tail_probabilities(match, float(np.ravel(bound.allowed(tally))[0]), 200)[
+                bound.name
+            ] == pytest.approx(0.01)
+
+
+def test_draws_that_ignore_the_weights_break_the_tail_bounds():
+    @attrs.frozen
+    class Stale(FPL):
+        """Draws once but claims to draw afresh."""
+
+        def init(self, game, rng):
+            return super().init(game, rng)._replace(uniforms=rng.uniform(game.experts))
+
+    result = arena.run(masters=Stale(), adversaries="threshold-tracker", rounds=300, replicas=300, deltas=0.05)
+    broken = {name for name, bound in verdicts(result).items() if bound["verdict"] == "violated"}
+    assert broken == {"Azuma", "Freedman", "Freedman, linear", "Theorem 6(ii) with Azuma"}
+
+
+@pytest.mark.parametrize(("exceed", "exact"), [(60, 6.76976e-5), (110, 1.17810e-12)])
+def test_far_tails_on_the_alternating_sequence(cli, exceed, exact):
+    found = cli(
+        f"tail --master fpl --adversary alternating --experts 2 --rounds 1000 --replicas 10000 --exceed {exceed} --json"
+    ).json
+    assert found["probability"] == pytest.approx(exact, rel=0.1)
+    assert found["low"] < found["probability"] < found["high"]
+    assert found["reliable"]
+    assert all(bound["probability"] > exact for bound in found["bounds"])
+
+
+@pytest.mark.parametrize("of", ["deviation", "regret"])
+def test_far_tails_agree_with_plain_simulation_against_the_chaser(of):
+    scenario = arena.Scenario(masters="fpl", adversaries="chaser", experts=3, rounds=100, replicas=8000)
+    plain = arena.run(scenario, replicas=100_000, seed=9, workers=1).replicas
+    values = plain["actual_regret"] if of == "regret" else plain["actual_loss"] - plain["expected_loss"]
+    exceed = values.quantile(0.99)
+    assert arena.estimate_tail(scenario, exceed, of)["probability"] == pytest.approx(
+        (values >= exceed).mean(), rel=0.12
+    )
+
+
+def test_a_far_tail_of_the_regret_equals_its_exact_convolution():
+    losses = [(t % 2, 1 - t % 2) for t in range(120)]
+    law = np.ones(1)
+    for p in (weights_on("hedge", losses) * losses).sum(axis=1):
+        law = np.convolve(law, [1 - p, p])
+    found = arena.estimate_tail(
+        arena.Scenario(masters="hedge", adversaries=Table(losses=losses), replicas=8000), 40, "regret"
+    )
+    assert found["probability"] == pytest.approx(law[100:].sum(), rel=0.1)
+
+
+@pytest.mark.parametrize(("replicas", "exceed", "warning"), [(50, 15, "Too few paths"), (500, 80, "No path")])
+def test_a_far_tail_says_when_it_cannot_be_trusted(replicas, exceed, warning):
+    found = arena.estimate_tail(arena.Scenario(rounds=50, replicas=replicas, **ALTERNATING), exceed)
+    assert not found["reliable"]
+    assert warning in found["warning"]
+
+
+@pytest.mark.parametrize(
+    ("master", "adversary", "reason"),
+    [
+        ("fpl:draws=once", "alternating", "draws other than"),
+        ("hierarchy", "chaser", "draws other than"),
+        ("fpl", "clairvoyant", "sees this round's draw"),
+        ("infeasible-fpl", "chaser", "after it has seen"),
+        ("per-expert-fpl", "chaser", "gives no law"),
+        ("fpl:play=weights", "chaser", "does not draw"),
+    ],
+)
+def test_tilting_is_refused_where_it_is_not_valid(cli, master, adversary, reason):
+    done = cli(f"tail --master {master} --adversary {adversary} --exceed 5")
+    assert (done.status, reason in done.err) == (2, True)
+
+
+def test_a_sweep_gives_a_tidy_table_and_exponents(cli):
+    run = cli(
+        "run --master ftl --master hedge:rate=static --adversary alternating --replicas 2 --json",
+        "--sweep rounds=50,200,800 --sweep master.play=draw,weights",
+    ).json
+    result = arena.load(run["run"])
+    assert result.matches.select("master", "rounds", "master.play").n_unique() == len(result.matches) == 12
+    assert len(result.replicas.filter(rounds=200)) == 8
+    assert result.growth.filter(master="ftl")["exponent"].to_list() == pytest.approx([1, 1], abs=0.01)
+    assert result.growth.filter(master="hedge:rate=static")["exponent"].to_list() == pytest.approx([0.5, 0.5], abs=0.03)
+
+
+def test_the_interval_of_an_exponent_covers():
+    rng = np.random.default_rng(0)
+    fits = [fit({t: t**0.5 * rng.exponential(size=200) for t in (10, 1000)}) for _ in range(400)]
+    assert 0.92 < np.mean([each["low"] < 0.5 < each["high"] for each in fits]) < 0.98
+
+
+def test_a_tournament_is_paired_and_lists_who_cannot_play():
+    masters = ["hedge:eta=0.3", "hedge:eta=0.31", "bayes"]
+    result = arena.run(masters=masters, adversaries=["small-gap", "alternating"], experts=3, rounds=100, replicas=200)
+    first, second = result.summary["tournament"]["overall"]
+    by_master = [result.replicas.filter(master=row["master"])["expected_regret"] for row in (first, second)]
+    difference = by_master[1] - by_master[0]
+    assert second["behind_first"]["low"] == pytest.approx(
+        difference.mean() - 1.972 * difference.std() / 200**0.5, abs=1e-5
+    )
+    assert 0 < second["behind_first"]["standard_error"] < first["regret"]["standard_error"] / 10
+    reasons = " ".join(pair["reason"] for pair in result.summary["skipped"])
+    assert (len(result.summary["skipped"]), "log loss" in reasons, "2 experts" in reasons) == (4, True, True)

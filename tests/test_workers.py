@@ -1,0 +1,161 @@
+"""Workers, clusters and crashes: the digest is always that of one undisturbed process."""
+
+import errno
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+import types
+from pathlib import Path
+
+import psutil
+import pytest
+from distributed import LocalCluster
+from processes import is_gone, wait_until
+
+import arena
+from adversaries.chaser import Chaser
+from arena.study import conduct
+
+GAME = {"masters": "fpl", "experts": 10, "rounds": 40, "replicas": 30_000, "seed": 3}
+FLAGS = "--master fpl --adversary chaser --experts 10 --rounds 150 --replicas 100000"
+
+
+def dying_once(marker):
+    """A chaser, defined in a function, that kills its process in the middle of one block."""
+
+    class Mortal(Chaser):
+        def move(self, state, view):
+            if view.round == 20 and view.rng.replicas < 8192 and not os.path.exists(marker):  # noqa: PTH110
+                Path(marker).touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            time.sleep(0.001 * (view.rng.replicas == 8192))
+            return super().move(state, view)
+
+    return Mortal()
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0", host="127.0.0.1") as local:
+        yield local.scheduler_address
+
+
+@pytest.fixture
+def digest():
+    return arena.run(adversaries="chaser", workers=1, **GAME).digest
+
+
+def test_two_workers_one_of_which_dies(digest, tmp_path):
+    result = arena.run(adversaries=dying_once(tmp_path / "died"), workers=2, **GAME)
+    assert ((tmp_path / "died").exists(), result.digest) == (True, digest)
+
+
+def test_a_dask_cluster_in_which_a_worker_dies(digest, cluster, tmp_path):
+    assert arena.run(adversaries="chaser", cluster=cluster, out="run", **GAME).digest == digest
+    assert arena.replay("run")
+    result = arena.run(adversaries=dying_once(tmp_path / "died"), cluster=cluster, **GAME)
+    assert ((tmp_path / "died").exists(), result.digest) == (True, digest)
+
+
+def test_a_plugin_that_a_worker_cannot_import_is_an_error(cluster, monkeypatch):
+    module = types.ModuleType("only_here")
+    module.Stranger = type("Stranger", (Chaser,), {"__module__": "only_here"})
+    monkeypatch.setitem(sys.modules, "only_here", module)
+    with pytest.raises(arena.InputError, match="A worker cannot load a plug-in: No module named 'only_here'"):
+        arena.run(adversaries=module.Stranger(), cluster=cluster, **GAME)
+
+
+def test_a_plugins_exception_on_a_worker_keeps_its_traceback(cli):
+    Path("bad.py").write_text(
+        "import arena\nclass Bad(arena.Adversary):\n    def move(self, state, view):\n        return {}['key']\n"
+    )
+    done = cli("run --master ftl --adversary bad.py:Bad --replicas 9000 --workers 2")
+    assert (done.status, 'bad.py", line 4, in move' in done.err, "ExceptionGroup" in done.err) == (2, True, False)
+
+
+def test_an_extended_run_equals_a_large_one(digest):
+    small = arena.run(adversaries="chaser", **(GAME | {"replicas": 10_000}))
+    assert arena.resume(small, replicas=GAME["replicas"]).digest == digest
+    with pytest.raises(arena.InputError, match="only be extended"):
+        arena.resume(small, replicas=5)
+
+
+def test_a_run_killed_at_many_moments_loses_no_finished_block(cli):
+    rng, command, kept = random.Random(1), f"run {FLAGS} --out run", {}
+    for attempt, stop in enumerate([signal.SIGKILL] * 3 + [signal.SIGINT] + [signal.SIGKILL] * 2):
+        words = [sys.executable, "-m", "arena", *command.split(), "--workers", "2" if attempt == 2 else "1"]
+        with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+            wait_until(lambda: len(list(Path("run/blocks").glob("*.npz"))) > len(kept) or process.poll() is not None)  # noqa: B023
+            time.sleep(0.05 * rng.random())
+            children = psutil.Process(process.pid).children(recursive=True)
+            process.send_signal(stop)
+            message = process.communicate()[1]
+        if process.returncode == 0:
+            break
+        assert stop == signal.SIGKILL or (process.returncode, message.count("\n"), "arena resume run" in message) == (
+            130,
+            1,
+            True,
+        )
+        wait_until(lambda: all(map(is_gone, children)))  # noqa: B023
+        assert Path("run/summary.json").exists() or "unfinished" in cli("report run").err
+        now = {path: path.stat().st_mtime_ns for path in Path("run/blocks").glob("*.npz")}
+        assert kept.items() <= now.items()
+        command, kept = "resume run", now
+    assert attempt >= 3
+    assert cli("resume run --workers 1 --json").json["digest"] == cli(f"run {FLAGS} --workers 1 --json").json["digest"]
+
+
+def test_a_full_disk_keeps_the_finished_blocks(cli, digest, monkeypatch):
+    def write(path, content, real=conduct.write_atomically):
+        if "block-000002" in path.name:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+        real(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(conduct, "write_atomically", write)
+        done = cli("run --master fpl --adversary chaser --experts 10 --rounds 40 --replicas 30000 --seed 3 --out run")
+    assert (done.status, "No space left" in done.err, "arena resume run" in done.err) == (2, True, True)
+    assert len(list(Path("run/blocks").iterdir())) == 2
+    assert arena.resume("run").digest == digest
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--experts 1000001", "from 1 to 1,000,000"),
+        ("--rounds 1e9 --experts 1e5", "GB of disk"),
+        ("--replicas 1e8 --trace all", "GB of disk"),
+        ("--experts 1e6 --rounds 1e5 --delay 1e5 --trace 0 --replicas 1", "GB of memory"),
+    ],
+)
+def test_a_run_that_cannot_fit_is_refused_before_it_starts(cli, flags, complaint):
+    done = cli("run --master fpl --adversary chaser --out run", flags)
+    assert (done.status, complaint in done.err, Path("run").exists()) == (2, True, False)
+
+
+def test_a_hundred_thousand_experts():
+    result = arena.run(masters=["fpl", "hedge"], adversaries="chaser", experts=100_000, rounds=3, replicas=2)
+    assert set(result.verdicts["verdict"]) == {"holds"}
+
+
+def test_nothing_is_kept_from_round_to_round():
+    held = {}
+
+    class Gauge(Chaser):
+        def move(self, state, view):
+            if view.round in (1000, 2000):
+                held[view.round] = tracemalloc.get_traced_memory()[0]
+            return super().move(state, view)
+
+    arena.run(masters="fpl", adversaries="chaser", rounds=2, replicas=1)
+    tracemalloc.start()
+    try:
+        arena.run(masters="fpl", adversaries=Gauge(), rounds=2000, replicas=1)
+    finally:
+        tracemalloc.stop()
+    assert held[2000] - held[1000] < 20_000
