@@ -48,12 +48,9 @@ def bounds(masters):
 
 def page():
     listing = catalogue()
-    yield from (
-        "# Catalogue",
-        "",
-        "Generated from the code by `docs/catalogue.py`. `arena list NAME` explains",
-    )
-    yield "each parameter of a player. Below, T is the round, n the number of experts, s an expert's total loss and k its"
+    yield from ("# Catalogue", "", "Generated from the code by `docs/catalogue.py`.")
+    yield "`arena list NAME` explains each parameter of a player."
+    yield "Below, T is the round, n the number of experts, s an expert's total loss and k its"
     yield from ("complexity; a master's file defines the other letters.", "")
     for kind, plural in PLURALS.items():
         listing[plural] = [e for e in listing[plural] if registry.is_built_in(registry.entries(kind)[e["name"]][0])]

@@ -12,7 +12,7 @@ import arena
 from arena.runs.folder import Folder
 from arena.study import conduct
 
-RUN = "run --master fpl --adversary chaser --experts 10 --rounds 30 --replicas 9000 --out run"
+RUN = "run --master fpl --adversary chaser --experts 10 --rounds 30 --replicas 17000 --out run"
 LOG = Path("run/logs/match-000-block-000000.jsonl")
 SCRIPT = """
 import pathlib, arena
@@ -37,8 +37,8 @@ def edit_line(path, number, change):
 def test_replay_is_bit_for_bit_and_shows_an_untraced_replica(cli):
     cli(RUN)
     assert "Replayed 2 blocks of run: every round matches bit for bit" in cli("replay run").out
-    rounds = cli("replay run --replica 8500 --json").json["replicas"][0]["rounds"]
-    row = arena.load("run").replicas.row(8500, named=True)
+    rounds = cli("replay run --replica 16500 --json").json["replicas"][0]["rounds"]
+    row = arena.load("run").replicas.row(16500, named=True)
     assert [entry["round"] for entry in rounds] == list(range(1, 31))
     assert sum(entry["losses"][entry["choice"]] for entry in rounds) == row["actual_loss"]
     assert sum(np.dot(entry["weights"], entry["losses"]) for entry in rounds) == pytest.approx(row["expected_loss"])
@@ -75,7 +75,7 @@ def test_replay_elsewhere_compares_within_a_tolerance_and_says_so(cli, monkeypat
 
 def test_a_replica_does_not_depend_on_the_size_of_the_study_nor_a_digest_on_the_trace():
     game = {"masters": "fpl", "adversaries": "chaser", "experts": 10, "rounds": 20}
-    small, large = arena.run(replicas=20, **game), arena.run(replicas=9000, **game)
+    small, large = arena.run(replicas=20, **game), arena.run(replicas=17000, **game)
     assert small.replicas.equals(large.replicas.head(20))
     traced = arena.run(replicas=20, trace="all", **game)
     assert traced.digest == small.digest != arena.run(replicas=20, seed=1, **game).digest
@@ -171,7 +171,7 @@ def test_an_edited_or_newer_manifest_is_refused(cli):
 def test_two_writers_are_refused(cli):
     cli(RUN)
     with Folder("run").lock():
-        assert "Another process is writing" in cli("resume run --replicas 9999").err
+        assert "Another process is writing" in cli("resume run --replicas 19999").err
 
 
 def test_a_run_of_format_1_opens_replays_and_reports(cli):

@@ -55,8 +55,8 @@ def test_a_sure_bound_is_checked_for_every_replica_round_and_expert():
         return limits
 
     bounds = arena.Bound("dip", allowed), arena.Bound("at the end", allowed, anytime=False)
-    found = verdicts(run_on(claiming(*bounds), [(0, 1)] * 6, replicas=8192 + 8))
-    assert [found["dip"][key] for key in ("verdict", "replica", "round", "expert")] == ["violated", 8197, 3, 1]
+    found = verdicts(run_on(claiming(*bounds), [(0, 1)] * 6, replicas=16_384 + 8))
+    assert [found["dip"][key] for key in ("verdict", "replica", "round", "expert")] == ["violated", 16_389, 3, 1]
     assert found["at the end"]["verdict"] == "holds"
 
 

@@ -20,8 +20,8 @@ import arena
 from adversaries.chaser import Chaser
 from arena.study import conduct
 
-GAME = {"masters": "fpl", "experts": 10, "rounds": 40, "replicas": 30_000, "seed": 3}
-FLAGS = "--master fpl --adversary chaser --experts 10 --rounds 150 --replicas 100000"
+GAME = {"masters": "fpl", "experts": 10, "rounds": 40, "replicas": 50_000, "seed": 3}
+FLAGS = "--master fpl --adversary chaser --experts 10 --rounds 80 --replicas 200000"
 
 
 def dying_once(marker):
@@ -29,10 +29,10 @@ def dying_once(marker):
 
     class Mortal(Chaser):
         def move(self, state, view):
-            if view.round == 20 and view.rng.replicas < 8192 and not os.path.exists(marker):  # noqa: PTH110
+            if view.round == 20 and view.rng.replicas < 16_384 and not os.path.exists(marker):  # noqa: PTH110
                 Path(marker).touch()
                 os.kill(os.getpid(), signal.SIGKILL)
-            time.sleep(0.001 * (view.rng.replicas == 8192))
+            time.sleep(0.001 * (view.rng.replicas == 16_384))
             return super().move(state, view)
 
     return Mortal()
@@ -73,12 +73,12 @@ def test_a_plugins_exception_on_a_worker_keeps_its_traceback(cli):
     Path("bad.py").write_text(
         "import arena\nclass Bad(arena.Adversary):\n    def move(self, state, view):\n        return {}['key']\n"
     )
-    done = cli("run --master ftl --adversary bad.py:Bad --replicas 9000 --workers 2")
+    done = cli("run --master ftl --adversary bad.py:Bad --replicas 17000 --workers 2")
     assert (done.status, 'bad.py", line 4, in move' in done.err, "ExceptionGroup" in done.err) == (2, True, False)
 
 
 def test_an_extended_run_equals_a_large_one(digest):
-    small = arena.run(adversaries="chaser", **(GAME | {"replicas": 10_000}))
+    small = arena.run(adversaries="chaser", **(GAME | {"replicas": 20_000}))
     assert arena.resume(small, replicas=GAME["replicas"]).digest == digest
     with pytest.raises(arena.InputError, match="only be extended"):
         arena.resume(small, replicas=5)
@@ -118,7 +118,7 @@ def test_a_full_disk_keeps_the_finished_blocks(cli, digest, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(conduct, "write_atomically", write)
-        done = cli("run --master fpl --adversary chaser --experts 10 --rounds 40 --replicas 30000 --seed 3 --out run")
+        done = cli("run --master fpl --adversary chaser --experts 10 --rounds 40 --replicas 50000 --seed 3 --out run")
     assert (done.status, "No space left" in done.err, "arena resume run" in done.err) == (2, True, True)
     assert len(list(Path("run/blocks").iterdir())) == 2
     assert arena.resume("run").digest == digest

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from types import CoroutineType
 from typing import Any, NamedTuple
 
 import trio
@@ -99,11 +100,11 @@ class Seat:
 
 async def _call(method: Callable[..., Any], *arguments: Any) -> Any:
     result = method(*arguments)
-    return await result if inspect.iscoroutine(result) else result
+    return await result if isinstance(result, CoroutineType) else result
 
 
 async def _call_in_thread(method: Callable[..., Any], *arguments: Any) -> Any:
     if inspect.iscoroutinefunction(method):
         return await method(*arguments)
     result = await trio.to_thread.run_sync(method, *arguments, abandon_on_cancel=True)
-    return await result if inspect.iscoroutine(result) else result
+    return await result if isinstance(result, CoroutineType) else result

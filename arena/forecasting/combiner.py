@@ -86,7 +86,7 @@ class Combiner:
         offered = None if row is None else Offer(row)
         row = self._any_row(forecasts, round) if row is None else row
         issued = self._pending[key] = self._issue(row, round, self._state, offered)
-        self.rounds = max(self.rounds, round)
+        self.rounds += round > self.rounds
         return None if issued.decision is None else issued.decision.prediction.item()  # type: ignore[union-attr]
 
     def update(self, outcome: float | None, key: Hashable = None) -> None:
@@ -96,7 +96,7 @@ class Combiner:
                 f"No forecast awaits an outcome{'' if key is None else f' under {key!r}'}. Call predict first."
             )
         turn, offered, decision, _, _ = self._pending[key]
-        value = _number(outcome, turn.round, "the outcome")
+        value = outcome if type(outcome) is float else _number(outcome, turn.round, "the outcome")
         ordinary = self._limits[0] <= value <= self._limits[1] and abs(value) > 1 / LARGEST
         if not ordinary and (reason := complaint(value, self.loss, is_outcome=True)):
             raise InputError(f"Round {turn.round}, the outcome: {reason}.")
@@ -137,7 +137,7 @@ class Combiner:
 
     def _complete_row(self, forecasts: Mapping[str, float | None]) -> Array | None:
         """The usual case, quickly: every expert, in order, with a usable number."""
-        if not self.experts or tuple(forecasts.keys()) != self.experts:
+        if not self.experts or (*forecasts.keys(),) != self.experts:
             return None
         try:
             row = np.fromiter(forecasts.values(), float, len(self.experts))

@@ -6,7 +6,7 @@ import numpy as np
 
 from arena.game.bounds import Bound
 from arena.game.hypotheses import SLEEP
-from arena.game.tally import Tally
+from arena.game.tally import Tally, difference
 from arena.game.validation import Foul
 from arena.kernels.layout import Array, zeros
 from arena.kernels.scoring import ROUNDING, compare
@@ -40,7 +40,7 @@ class Checker:
         if self.reason is not None:
             return
         self.fold(tally)
-        if self.is_due(tally):
+        if self._every_round or self.is_due(tally):
             self._check(tally)
         if bound.premise and tally.round == tally.game.rounds and not np.all(self.premise_holds(tally)):
             self.reason = f"it needs {bound.premise.text}, which failed in this run"
@@ -63,10 +63,12 @@ class Checker:
         by_expert = allowed.ndim > 0 and allowed.shape[-1] > 1
         if self.bound.observed is not None:
             observed = np.asarray(self.bound.observed(tally), dtype=float)
+        elif self.bound.kind == "sure" and not by_expert:
+            observed = tally.regret
         else:
             own = tally.expected if self.bound.kind == "sure" else tally.actual
             rivals = tally.totals if by_expert else tally.best
-            observed = own - rivals if tally.game.bounded else _difference(own, rivals)
+            observed = own - rivals if tally.game.bounded else difference(own, rivals)
         if observed.shape == tally.best.shape and allowed.shape in ((), observed.shape):
             return observed, allowed
         shapes = (tally.best.shape, tally.totals.shape, (), (1,), (tally.experts,))
@@ -91,7 +93,7 @@ class Checker:
         """By how much each comparison passes its allowance, relative to it. Above 0 is a violation."""
         observed, allowed = self.sides(tally)
         rounding = ROUNDING * np.where(np.isfinite(tally.expected), np.maximum(1, abs(tally.expected)), 1)
-        excess = (_difference(observed, allowed) - rounding) / np.clip(abs(allowed), 1, 1e100)
+        excess = (difference(observed, allowed) - rounding) / np.clip(abs(allowed), 1, 1e100)
         return np.where(self.premise_holds(tally), np.where(np.isnan(excess), np.inf, excess), -np.inf)
 
     def _check(self, tally: Tally) -> None:
@@ -108,9 +110,3 @@ class Checker:
             limit = np.broadcast_to(allowed, observed.shape)[row, column]
             found = float(observed[row, column]), float(limit)
             self.violation = Violation(tally.round, self.replicas[row], expert, *found)
-
-
-def _difference(first: Array, second: Array) -> Array:
-    """first - second, where two infinite losses are equal."""
-    with np.errstate(invalid="ignore"):
-        return np.where(first == second, 0.0, first - second)

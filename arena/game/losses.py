@@ -115,7 +115,8 @@ class Square(RealLoss):
         return (prediction - outcome) ** 2
 
     def gradient(self, prediction: Array, outcome: Array) -> Array:
-        return 2 * (prediction - outcome)
+        error = prediction - outcome
+        return error + error
 
 
 class Absolute(RealLoss):

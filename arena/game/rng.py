@@ -28,12 +28,12 @@ class Rng:
     True
     """
 
-    __slots__ = ("_counter", "_keys", "_rows")
+    __slots__ = ("_counter", "_keys", "_single")
 
     def __init__(self, keys: Array, round: int, phase: int = 0) -> None:
         self._keys = keys
         self._counter = (2 * round + phase) * CALLS_A_ROUND
-        self._rows: slice | int = slice(None)
+        self._single = False
 
     @property
     def replicas(self) -> int:
@@ -42,7 +42,7 @@ class Rng:
     def of_replica(self, row: int) -> "Rng":
         """The numbers that one row of the block would get from here on."""
         single = Rng(self._keys[row : row + 1], 0)
-        single._counter, single._rows = self._counter, 0
+        single._counter, single._single = self._counter, True
         return single
 
     def split(self) -> "Rng":
@@ -54,7 +54,7 @@ class Rng:
         """Uniform on the open interval (0, 1)."""
         self._counter += 1
         drawn = uniforms(self._keys, self._counter, 1 if size is None else size)
-        return (drawn[0] if size is None else drawn.T)[self._rows]
+        return self._own(drawn[0] if size is None else drawn.T)
 
     def bernoulli(self, p: float | Array, size: int | None = None) -> Array:
         return self.uniform(size) < p
@@ -71,4 +71,10 @@ class Rng:
 
     def choice(self, weights: Array) -> Array:
         """An index for each replica, drawn with the probabilities in its row."""
-        return sample(by_expert(np.atleast_2d(weights)), np.atleast_1d(self.uniform()))[self._rows]
+        rows = np.asarray(weights).reshape(-1, np.shape(weights)[-1])
+        if len(rows) != self.replicas:
+            rows = np.broadcast_to(rows, (self.replicas, rows.shape[1]))
+        return self._own(sample(by_expert(rows), np.atleast_1d(self.uniform())))
+
+    def _own(self, drawn: Array) -> Array:
+        return drawn[0] if self._single else drawn

@@ -9,7 +9,7 @@ from arena.game.players import Master
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.validation import require, require_within
-from arena.kernels.forecasts import linear_losses, snap
+from arena.kernels.forecasts import linear_losses
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import moments, pick
 
@@ -133,9 +133,9 @@ def as_master_sees(game: Game, offered: Offer, decision: Decision, move: Array, 
 def linearised(game: Game, offered: Offer, decision: Decision, outcome: Array) -> Score:
     """The gradient trick: an expert loses gradient * advice, up to a shift that changes no regret."""
     assert game.loss is not None and offered.advice is not None and decision.prediction is not None
-    advice = by_expert(offered.advice)
-    slope = game.loss.gradient(snap(decision.prediction, outcome, advice), outcome)
-    losses = linear_losses(slope, decision.prediction, advice).T
+    prediction, advice = decision.prediction, by_expert(offered.advice)
+    weights = np.zeros_like(advice) if decision.weights is None else by_expert(decision.weights)
+    losses = linear_losses(game.loss.gradient(prediction, outcome), prediction, outcome, weights, advice).T
     own = nothing = np.zeros(len(outcome))
     if offered.awake is not None:
         losses[~offered.awake] = 0

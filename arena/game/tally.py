@@ -7,7 +7,7 @@ import numpy as np
 from arena.game.messages import Feedback
 from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert, zeros
-from arena.kernels.scoring import accumulate, add_rows
+from arena.kernels.scoring import accumulate
 
 if TYPE_CHECKING:
     from arena.game.scoring import Score
@@ -28,7 +28,7 @@ class Tally:
         self.game = game
         self.experts = game.experts
         self.round = 0
-        self._sums = np.zeros((4, replicas))
+        self._sums = np.zeros((5, replicas))
         self.expected = self._sums[0, :, None]
         """l. For a master without a law it equals `actual`."""
         self.actual = self._sums[1, :, None]
@@ -39,17 +39,19 @@ class Tally:
         """s_i, for each expert."""
         self.best = self._sums[3, :, None]
         """The least total among the experts that have entered, or among the decisions."""
+        self.regret = self._sums[4, :, None]
+        """expected - best, and 0 where both are infinite."""
         self.entered = np.ones(game.experts, bool)
         self._luck_while_asleep: Array | None = None
 
     def add(self, score: "Score", asleep: Array | None = None) -> None:
         self.round += 1
-        add_rows(self._sums, score.expected, score.actual, score.variance)
         if self.game.entry is not None:
             self.entered = self.game.entry <= self.round
-        accumulate(self.totals.T, by_expert(score.losses), self.entered, self._sums[3])
+        accumulate(self.totals.T, self._sums, self.entered, by_expert(score.losses), *score[1:4])
         if self.game.decisions is not None:
             self.best = (self.game.decisions.cheapest(self.totals) * self.totals).sum(axis=1, keepdims=True)
+            self.regret = self.expected - self.best
         if asleep is not None:
             with np.errstate(invalid="ignore"):
                 luck = asleep * np.nan_to_num(score.actual - score.expected)[:, None]
@@ -69,8 +71,13 @@ class Tally:
         if self._luck_while_asleep is not None:
             charged = self.totals + self._luck_while_asleep
             best_for_actual = charged[:, self.entered].min(axis=1, keepdims=True)
-        with np.errstate(invalid="ignore"):
-            return (self.expected - self.best)[:, 0], (self.actual - best_for_actual)[:, 0]
+        return self.regret[:, 0], difference(self.actual, best_for_actual)[:, 0]
 
     def best_expert(self) -> Array:
         return np.where(self.entered, self.totals, np.inf).argmin(axis=1)
+
+
+def difference(first: Array, second: Array) -> Array:
+    """first - second, where two infinite losses are equal."""
+    with np.errstate(invalid="ignore"):
+        return np.where(first == second, 0.0, first - second)

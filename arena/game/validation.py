@@ -39,7 +39,7 @@ def blaming(player: str, round: int, replicas: range) -> Iterator[None]:
         raise foul.blame(player, round, replicas) from None
 
 
-def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool | None = None) -> Array:
+def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool = False) -> Array:
     """The reply as floats of the given shape. A reply without the replica axis stands for every replica."""
     if not copy and type(reply) is np.ndarray and reply.dtype is FLOAT and reply.shape == shape:
         return np.asfortranarray(reply)
@@ -50,7 +50,7 @@ def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool | None 
     if given.dtype.kind not in "biuf":
         raise Foul(f"gave {repr(reply)[:60]} where {what} should be numbers")
     if given.shape == shape:
-        return np.array(given, dtype=float, order="F", copy=copy)
+        return given.astype(FLOAT, "F", copy=copy)
     if given.shape != shape[1:]:
         raise Foul(f"gave {what} of shape {given.shape}, not {shape},")
     return np.array(np.broadcast_to(given, shape), dtype=float, order="F")

@@ -83,8 +83,7 @@ def normalise(mass: Array, awake: Array | None = None) -> Array:
 
 def odds(totals: Array, rate: Any, complexities: Array, awake: Array | None = None) -> Array:
     """exp(-rate * total - complexity), relative to the awake leader, so that it never underflows for all."""
-    rates = np.empty(len(totals))
-    rates[:] = rate[:, 0] if isinstance(rate, np.ndarray) else rate
+    rates = np.array(rate, float, ndmin=1).ravel()
     if awake is None:
         return relative_odds(by_expert(totals), rates, complexities).T
     return relative_odds(by_expert(np.where(awake, totals, np.inf)), rates, complexities).T * awake

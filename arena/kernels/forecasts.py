@@ -26,22 +26,16 @@ def mix(weights: Array, advice: Array) -> Array:
 
 
 @kernel
-def snap(prediction: Array, outcome: Array, advice: Array) -> Array:
-    """The prediction, or the outcome where the two differ only by rounding."""
-    snapped = prediction.copy()
-    for r in range(len(prediction)):
-        if abs(prediction[r] - outcome[r]) <= NOISE * max(advice[:, r].max(), -advice[:, r].min()):
-            snapped[r] = outcome[r]
-    return snapped
-
-
-@kernel
-def linear_losses(slope: Array, prediction: Array, advice: Array) -> Array:
-    """slope * (advice - prediction): each expert's linearised loss, less the master's."""
+def linear_losses(slope: Array, prediction: Array, outcome: Array, weights: Array, advice: Array) -> Array:
+    """slope * (advice - prediction): each expert's linearised loss less the master's. A hit has slope 0."""
     experts, replicas = advice.shape
     losses = np.empty((experts, replicas))
-    for i in range(experts):
-        for r in range(replicas):
+    for r in range(replicas):
+        noise = 0.0  # Of the sum that gave the prediction.
+        for i in range(experts):
+            noise += NOISE * weights[i, r] * abs(advice[i, r])
+        missed = not abs(prediction[r] - outcome[r]) <= noise
+        for i in range(experts):
             offset = advice[i, r] - prediction[r]
-            losses[i, r] = slope[r] * offset if abs(offset) > NOISE * abs(prediction[r]) else 0.0
+            losses[i, r] = slope[r] * offset if missed and abs(offset) > noise else 0.0
     return losses

@@ -30,7 +30,7 @@ def _exp(x: float) -> float:
 
 @fused_kernel
 def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
-    """exp(min c - c) for the scores c = rate * total + complexity, with rates above 0.
+    """exp(min c - c) for the scores c = rate * total + complexity, with one rate above 0, or one a replica.
 
     An infinite total gets no odds, unless all are infinite.
     """
@@ -39,7 +39,8 @@ def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
     for i in range(experts):
         complexity = complexities[i]
         for r in range(replicas):
-            odds[i, r] = score = min(rates[r] * totals[i, r] + complexity, HUGE)
+            rate = rates[r] if len(rates) > 1 else rates[0]
+            odds[i, r] = score = min(rate * totals[i, r] + complexity, HUGE)
             least[r] = min(least[r], score) + 0.0
     for i in range(experts):
         for r in range(replicas):
@@ -72,7 +73,7 @@ def perturbed_leader(odds: Array, uniforms: Array) -> Array:
             perturbed, record, before = odds[i, r] / uniforms[i, r], highest[r], leader[r]
             leader[r] = (float(i) if perturbed > record else before) + 0.0
             highest[r] = max(perturbed, record) + 0.0
-    return leader.astype(np.int32).astype(np.int64)
+    return leader.astype(np.int64)
 
 
 @fused_kernel
@@ -84,4 +85,4 @@ def sample(weights: Array, uniforms: Array) -> Array:
         for r in range(replicas):
             choice[r] = max(choice[r], float(i) if min(left[r], weights[i, r]) > 0 else 0.0) + 0.0
             left[r] -= weights[i, r]
-    return choice.astype(np.int32).astype(np.int64)
+    return choice.astype(np.int64)

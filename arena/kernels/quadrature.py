@@ -50,9 +50,10 @@ def _integrate(odds: Array, nodes: Array, masses: Array) -> Array:
         span = spans[first : first + LANES]
         for group in range(len(nodes)):
             x = (nodes[group, 0], nodes[group, 1], nodes[group, 2], nodes[group, 3], nodes[group, 4])
+            inverse = (1 / x[0], 1 / x[1], 1 / x[2], 1 / x[3], 1 / x[4])
             for m in range(GROUP):
                 for r in range(len(span)):
-                    products[m * LANES + r] = masses[group, m] * span[r]
+                    products[m * LANES + r] = masses[group, m] * inverse[m] * span[r]
             for i in range(experts):
                 a = odds[i, first : first + LANES]
                 for r in range(len(span)):
@@ -62,10 +63,11 @@ def _integrate(odds: Array, nodes: Array, masses: Array) -> Array:
             for i in range(experts):
                 a, w = odds[i, first : first + LANES], weights[i, first : first + LANES]
                 for r in range(len(span)):
-                    # The sum of product / (1 - a x) over the nodes, as one fraction: one division for five.
-                    scaled, numerator, denominator = a[r] * span[r], products[r], 1 - a[r] * span[r] * x[0]
+                    # The sum over nodes of product / (1 - a x) = (product / x) / (1 / x - a), as one fraction.
+                    scaled = a[r] * span[r]
+                    numerator, denominator = products[r], inverse[0] - scaled
                     for m in range(1, GROUP):
-                        factor = 1 - scaled * x[m]
+                        factor = inverse[m] - scaled
                         numerator = numerator * factor + products[m * LANES + r] * denominator
                         denominator *= factor
                     w[r] += a[r] * numerator / denominator

@@ -57,9 +57,12 @@ def pick(values: Array, choice: Array) -> Array:
 
 
 @kernel
-def accumulate(totals: Array, losses: Array, entered: Array, least: Array) -> None:
-    """Add the losses to the totals, and set `least` to the least total among the experts that have entered."""
+def accumulate(
+    totals: Array, sums: Array, entered: Array, losses: Array, expected: Array, actual: Array, variance: Array
+) -> None:
+    """Add a round, in place. The rows of `sums` are l, u, v, the least total of an entered expert, and l less that."""
     experts, replicas = totals.shape
+    least = sums[3]
     for r in range(replicas):
         least[r] = np.inf
     for i in range(experts):
@@ -67,14 +70,12 @@ def accumulate(totals: Array, losses: Array, entered: Array, least: Array) -> No
         for r in range(replicas):
             totals[i, r] = total = totals[i, r] + losses[i, r]
             least[r] = min(least[r], total + handicap) + 0.0  # On the 0.0, see odds.py.
-
-
-@kernel
-def add_rows(sums: Array, first: Array, second: Array, third: Array) -> None:
-    for r in range(len(first)):
-        sums[0, r] += first[r]
-        sums[1, r] += second[r]
-        sums[2, r] += third[r]
+    for r in range(replicas):
+        sums[0, r] += expected[r]
+        sums[1, r] += actual[r]
+        sums[2, r] += variance[r]
+    for r in range(replicas):
+        sums[4, r] = 0.0 if sums[0, r] == least[r] else sums[0, r] - least[r]
 
 
 @kernel

@@ -126,6 +126,6 @@ def lower_bound(tuned: Tuned, game: Game, mixes: bool) -> Bound:
         lambda s: game.log_experts / s.last.notes["rate"],
         "min s - l <= ln(n) / eta_T",
         PAPER,
-        observed=lambda s: s.best - s.expected,
+        observed=lambda s: -s.regret,
         unmet=unmet,
     )

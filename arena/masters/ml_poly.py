@@ -44,14 +44,14 @@ def _mass(R: Array, V: Array, B: Array) -> Array:
 
 
 @kernel
-def _advance(R: Array, V: Array, B: Array, own: Array, losses: Array) -> tuple[Array, Array, Array]:
+def _advance(R: Array, V: Array, B: Array, own: Array, losses: Array) -> None:
     """On scaled losses g^2 is at most 1, so the published form keeps B = 1."""
-    new_R, new_V, new_B = np.empty_like(R), np.empty_like(V), B.copy()
     for i in range(R.shape[1]):
         for r in range(len(R)):
             g = own[r] - losses[r, i]
-            new_R[r, i], new_V[r, i], new_B[r, 0] = R[r, i] + g, V[r, i] + g * g, max(new_B[r, 0], g * g)
-    return new_R, new_V, new_B
+            R[r, i] += g
+            V[r, i] += g * g
+            B[r, 0] = max(B[r, 0], g * g)
 
 
 @attrs.frozen
@@ -75,7 +75,9 @@ class MLPoly(WeightedMaster):
         return normalise(_mass(*state), turn.awake)
 
     def update(self, state: State, feedback: Feedback) -> State:
-        return State(*_advance(*state, feedback.own, feedback.losses))
+        R, V, B = state.R.copy("F"), state.V.copy("F"), state.B.copy()
+        _advance(R, V, B, feedback.own, feedback.losses)
+        return State(R, V, B)
 
     def admit(self, state: State, newcomers: int) -> State:
         room = ((0, 0), (0, newcomers))

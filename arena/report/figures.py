@@ -1,19 +1,14 @@
-"""The figures of a run, from its summary and the log of its first replica."""
+"""The figures of a run, from its summary."""
 
 from collections.abc import Iterator
-from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
 
-from arena.kernels.layout import Array
 from arena.report.charts import INK, PALETTE, Chart, Figure, HeatMap, Series, colour, numbers
 from arena.report.wording import point_of, title_of
-from arena.runs.folder import Folder
-from arena.runs.log import read_log
 from arena.study.tournament import setting_of
 
-MOST_LINES, MOST_POINTS = 6, 200
 Entry = dict[str, Any]
 
 
@@ -50,61 +45,23 @@ def tail(match: Entry, index: int = 0) -> Chart | None:
     return Chart(f"match-{index}-tail", title, "d", "P[u - l ≥ d]", series, log_y=True, y_floor=floor)
 
 
-def traced(folder: Folder, match: Entry, index: int = 0) -> list[Chart]:
-    """The weights and the losses of replica 0, for the experts that matter most."""
-    rounds, weights, totals, own = _first_replica(folder, match, index)
-    if not len(rounds):
-        return []
-    has_weights = weights.any()
-    prominence = weights.sum(axis=0) if has_weights else -totals[-1]
-    shown = list(dict.fromkeys([int(totals[-1].argmin()), *np.argsort(-prominence, kind="stable")[:MOST_LINES]]))
-    shown = sorted(shown[:MOST_LINES])
-    names = match["curves"]["expert_names"] or [f"expert {i}" for i in range(match["experts"])]
-    part = f" ({len(shown)} of {match['experts']:,} experts)" if len(shown) < match["experts"] else ""
-    with np.errstate(invalid="ignore"):
-        behind = np.column_stack([totals[:, shown], own]) - totals.min(axis=1, keepdims=True)
-    losses = [Series(names[i], rounds, behind[:, j], colour(j)) for j, i in enumerate(shown)]
-    losses.append(Series("master", rounds, behind[:, -1], INK, dashed=True))
-    charts = [
-        Chart(
-            f"match-{index}-losses",
-            f"Losses in replica 0{part}",
-            "round",
-            "total loss above the leader's",
-            losses,
-        )
-    ]
-    if has_weights:
-        lines = [Series(names[i], rounds, weights[:, i], colour(j)) for j, i in enumerate(shown)]
-        label = "weight" if len(rounds) == match["rounds"] else f"weight, mean of {rounds[0]} rounds"
-        charts.insert(0, Chart(f"match-{index}-weights", f"Weights in replica 0{part}", "round", label, lines))
-    return charts
+def first_replica(match: Entry, index: int = 0) -> Iterator[Chart]:
+    course = match["curves"]["first_replica"]
+    rounds, names = course["rounds"], course["names"]
+    part = f" ({len(names)} of {match['experts']:,} experts)" if 0 < len(names) < match["experts"] else ""
+
+    def lines(heights: list[Any]) -> list[Series]:
+        return [Series(name, rounds, y, colour(i)) for i, (name, y) in enumerate(zip(names, heights, strict=True))]
+
+    if course["weights"]:
+        label = "weight" if rounds[0] == 1 else f"weight, mean of {rounds[0]} rounds"
+        yield Chart(f"match-{index}-weights", f"Weights in replica 0{part}", "round", label, lines(course["weights"]))
+    losses = [*lines(course["behind"]), Series("master", rounds, course["master_behind"], INK, dashed=True)]
+    yield Chart(f"match-{index}-losses", f"Losses in replica 0{part}", "round", "total loss above the leader's", losses)
 
 
-def _first_replica(folder: Folder, match: Entry, index: int) -> tuple[Array, Array, Array, Array]:
-    """At the end of each stretch of rounds: the round, the mean weights, the experts' totals, the master's."""
-    stride = -(-match["rounds"] // min(MOST_POINTS, max(10, 10**6 // match["experts"])))
-    lines = takewhile(lambda line: line["traced"], read_log(folder.log(next(folder.blocks(index)))))
-    entries = (entry for line in lines if "vector" not in (entry := line["traced"][0]))
-    blank, weights, losses = [0.0] * match["experts"], [], []
-    for _ in range(0, match["rounds"], stride):
-        mass, lost, left = np.zeros(match["experts"]), np.zeros(match["experts"] + 1), stride
-        while chunk := list(islice(entries, min(left, 1 + 10**4 // match["experts"]))):
-            mass += np.sum([entry.get("weights", blank) for entry in chunk], axis=0)
-            rows = [[*entry.get("losses", blank), entry.get("actual_loss", 0)] for entry in chunk]
-            lost += np.nan_to_num(np.array(rows, dtype=float), nan=np.inf).sum(axis=0)
-            left -= len(chunk)
-        if left == stride:
-            return np.empty(0), np.empty(0), np.empty(0), np.empty(0)
-        weights.append(mass / (stride - left))
-        losses.append(lost)
-    totals = np.cumsum(losses, axis=0)
-    rounds = np.minimum(stride * np.arange(1, len(weights) + 1), match["rounds"])
-    return rounds, np.array(weights), totals[:, :-1], totals[:, -1]
-
-
-def of_match(folder: Folder, match: Entry, index: int) -> list[Chart]:
-    return [chart for chart in (regret(match, index), tail(match, index), *traced(folder, match, index)) if chart]
+def of_match(match: Entry, index: int) -> list[Chart]:
+    return [chart for chart in (regret(match, index), tail(match, index), *first_replica(match, index)) if chart]
 
 
 def mean_regret(match: Entry) -> Entry:

@@ -19,7 +19,7 @@ def all_figures(folder: Folder) -> Iterator[Figure]:
     summary, combination = folder.summary(), folder.combination()
     yield from forecast_figures.figures(combination) if combination else figures.overview(summary)
     for index, match in enumerate(summary["matches"]):
-        yield from [figures.regret(match, index)] if combination else figures.of_match(folder, match, index)
+        yield from [figures.regret(match, index)] if combination else figures.of_match(match, index)
 
 
 def write_page(folder: Folder) -> Path:
@@ -51,7 +51,7 @@ def render(folder: Folder) -> str:
                 wording.ranking(f"Against {name}", rows) for name, rows in rankings.items() if len(rankings) > 1
             ],
             "notes": wording.notes(summary),
-            "details": [(i, match, figures.of_match(folder, match, i)) for i, match in sorted(matches[:MOST_DETAILED])],
+            "details": [(i, match, figures.of_match(match, i)) for i, match in sorted(matches[:MOST_DETAILED])],
         }
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),

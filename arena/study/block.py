@@ -23,6 +23,7 @@ from arena.runs.record import Record
 from arena.study import curves
 from arena.study.inequalities import headline
 from arena.study.plan import bounds_of
+from arena.study.spotlight import Spotlight
 
 
 class Job(NamedTuple):
@@ -87,6 +88,7 @@ class Scribe:
         self.checkpoints = {round: index for index, round in enumerate(curves.checkpoints(game.rounds))}
         self.sums = np.full((len(self.checkpoints), 3), np.nan)
         """At each checkpoint: expected regret, actual regret and the headline bound, summed over replicas."""
+        self.spotlight = Spotlight(game) if job.block.number == 0 else None
         self.histograms: list[Array] = []
         self.allowed = np.full(len(self.replicas), np.nan)
         self.events: dict[tuple[str, str], dict[str, Any]] = {}
@@ -103,6 +105,8 @@ class Scribe:
             first = event | {"count": 0, "first_round": round, "first_block": self.job.block.number}
             self.events.setdefault((event["event"], event["player"]), first)["count"] += event["count"]
         self.tally.add(played.score, played.offer.asleep)
+        if self.spotlight is not None:
+            self.spotlight.observe(played, self.tally)
         if self.scaled is not self.tally:
             self.scaled.add(played.seen, played.offer.asleep)
         self.scaled.last = played.feedback
@@ -151,6 +155,7 @@ class Scribe:
             "processor": processor(),
             "log": self.log.sink.checksum.hexdigest(),
             "digest": self.log.digest.hexdigest(),
+            "spotlight": self.spotlight and self.spotlight.to_data(),
             "events": list(self.events.values()),
             "bounds": [self._finding(checker) for checker in self.checkers],
         }

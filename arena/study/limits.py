@@ -9,9 +9,9 @@ from arena.engine.match import Match
 from arena.errors import InputError
 from arena.study.plan import Plan
 
-CACHED_CELLS = 81_920
+CACHED_CELLS = 163_840
 """Replicas times experts in a block: enough to hide a round's overhead, few enough to stay in cache."""
-SMALLEST_BLOCK, LARGEST_BLOCK, LIFTED_BLOCK = 32, 8192, 256
+SMALLEST_BLOCK, LARGEST_BLOCK, LIFTED_BLOCK = 32, 16_384, 256
 BLOCK_MEMORY = 2**28
 WORKING_ARRAYS = 16
 PROCESS_MEMORY, ROW_MEMORY = 300 * 2**20, 200

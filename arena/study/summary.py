@@ -36,6 +36,7 @@ class Merged:
         self.digest = xxhash.xxh3_128()
         self.sums: Any = 0
         self.moments: Any = None
+        self.spotlight: Any = None
         self.histogram = np.empty((0, 2), np.int64)
         for record in records:
             assert record is not None
@@ -46,6 +47,7 @@ class Merged:
         for column in COLUMNS:
             self.rows[column][slice(*facts["block"][2:])] = arrays[column]
             self.digest.update(np.nan_to_num(arrays[column], posinf=np.inf, neginf=-np.inf).tobytes())
+        self.spotlight = self.spotlight or facts["spotlight"]
         self.findings.append(facts["bounds"])
         for event in facts["events"]:
             self.events.setdefault((event["event"], event["player"]), event | {"count": 0})["count"] += event["count"]
@@ -118,7 +120,7 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[flo
                 merged.histogram, replicas, sorted({*curves.LEVELS, *(1 - d for d in game.deltas)})
             ),
             "tail": _tail(match, rows),
-            "expert_names": _expert_names(match),
+            "first_replica": merged.spotlight | {"names": _expert_names(match, merged.spotlight["experts"])},
         },
     }
 
@@ -137,10 +139,9 @@ def _notes(match: Match, no_expected: str | None, merged: Merged) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _expert_names(match: Match) -> list[str] | None:
-    if not 0 < sum(expert.size for expert in match.experts) <= 1000:
-        return None
-    return [name for expert in match.experts for name in expert.names]
+def _expert_names(match: Match, numbers: list[int]) -> list[str]:
+    names = [name for expert in match.experts for name in expert.names]
+    return [names[number] if names else f"expert {number}" for number in numbers]
 
 
 def _tail(match: Match, rows: Rows) -> dict[str, Any] | None:

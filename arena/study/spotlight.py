@@ -1,0 +1,44 @@
+"""The course of replica 0, thinned to what a figure can show: weights, and losses above the leader's."""
+
+from typing import Any
+
+import numpy as np
+
+from arena.game.rules import Game
+from arena.game.scoring import Round
+from arena.game.tally import Tally, difference
+
+MOST_POINTS, MOST_EXPERTS = 200, 6
+
+
+class Spotlight:
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self.stride = -(-game.rounds // min(MOST_POINTS, max(10, 10**6 // game.experts)))
+        self.rounds = [0]
+        self.mass = np.zeros(game.experts)
+        self.weights: list[Any] = []
+        self.behind: list[Any] = []
+
+    def observe(self, played: Round, tally: Tally) -> None:
+        if played.decision.weights is not None:
+            self.mass += played.decision.weights[0]
+        if tally.round % self.stride == 0 or tally.round == self.game.rounds:
+            self.weights.append(self.mass / (tally.round - self.rounds[-1]))
+            self.behind.append(difference(np.append(tally.totals[0], tally.actual[0]), tally.best[0]))
+            self.rounds.append(tally.round)
+            self.mass = np.zeros(self.game.experts)
+
+    def to_data(self) -> dict[str, Any]:
+        """For the best expert and the heaviest others. Weights are means over the rounds since the last point."""
+        weights, behind = np.array(self.weights), np.array(self.behind)
+        prominence = weights.sum(axis=0) if weights.any() else -behind[-1, :-1]
+        ranked = [behind[-1, :-1].argmin(), *np.argsort(-prominence, kind="stable")[:MOST_EXPERTS]]
+        shown = [] if self.game.decisions else sorted(list(dict.fromkeys(map(int, ranked)))[:MOST_EXPERTS])
+        return {
+            "rounds": self.rounds[1:],
+            "experts": shown,
+            "weights": weights.T[shown].tolist() if weights.any() else None,
+            "behind": behind.T[shown].tolist(),
+            "master_behind": behind[:, -1].tolist(),
+        }
