@@ -143,7 +143,8 @@ def test_a_hundred_thousand_experts():
     assert set(result.verdicts["verdict"]) == {"holds"}
 
 
-def test_nothing_is_kept_from_round_to_round():
+def test_nothing_is_kept_from_round_to_round(monkeypatch):
+    monkeypatch.setattr("arena.study.spotlight.MOST_POINTS", 2)
     held = {}
 
     class Gauge(Chaser):
