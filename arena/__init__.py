@@ -56,9 +56,9 @@ if TYPE_CHECKING:
     from arena.readers.svmlight import read_svmlight as read_svmlight
     from arena.readers.table import read_numbers as read_numbers
     from arena.report.result import Result as Result
-    from arena.study.conformance import CHECKS as CHECKS, assert_conforms as assert_conforms, check as check
+    from arena.study.probes.conformance import CHECKS as CHECKS, assert_conforms as assert_conforms, check as check
+    from arena.study.probes.tail import estimate_tail as estimate_tail
     from arena.study.scenario import Scenario as Scenario
-    from arena.study.tail import estimate_tail as estimate_tail
     from arena.winnow import BalancedWinnow as BalancedWinnow
 
 _PUBLIC = {
@@ -84,9 +84,9 @@ _PUBLIC = {
     "readers.svmlight": "read_svmlight",
     "readers.table": "read_numbers",
     "report.result": "Result",
-    "study.conformance": "CHECKS assert_conforms check",
+    "study.probes.conformance": "CHECKS assert_conforms check",
     "study.scenario": "Scenario",
-    "study.tail": "estimate_tail",
+    "study.probes.tail": "estimate_tail",
     "winnow": "BalancedWinnow",
 }
 _HOMES = {name: f"arena.{module}" for module, names in _PUBLIC.items() for name in names.split()}

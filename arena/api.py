@@ -6,13 +6,13 @@ from typing import Any
 
 import attrs
 
-from arena.errors import unknown
 from arena.plugins.sources import load_file
 from arena.report.page import write_page
-from arena.report.result import Result, open_result
+from arena.report.result import Result
 from arena.runs.folder import Folder
 from arena.study import conduct, replay as replaying
 from arena.study.manifest import scenario_in
+from arena.study.plan import Plan
 from arena.study.scenario import Scenario
 
 Place = str | os.PathLike[str]
@@ -37,12 +37,12 @@ def run(
         module = load_file(Path(scenario))
         scenario, script = scenario_in(module), module.__arena_source__
     means = conduct.Means(workers, cluster, progress)
-    return _reported(conduct.start(_scenario_from(scenario, fields), None if out is None else Path(out), means, script))
+    return _reported(
+        *conduct.start(_scenario_from(scenario, fields), None if out is None else Path(out), means, script)
+    )
 
 
 def _scenario_from(scenario: Scenario | None, fields: dict[str, Any]) -> Scenario:
-    if strange := [name for name in fields if name not in attrs.fields_dict(Scenario)]:
-        raise unknown("field of a scenario", strange[0], attrs.fields_dict(Scenario))
     if scenario is None:
         return Scenario(**fields)
     still_swept = {axis: values for axis, values in fields.get("sweep", scenario.sweep).items() if axis not in fields}
@@ -62,8 +62,9 @@ def resume(
 ) -> Result:
     """Play the blocks that are missing or damaged. With more `replicas`, extend the study."""
     folder = Folder(Path(run))
-    conduct.resume(folder, replicas, trust, scenario, conduct.Means(workers, cluster, progress))
-    return _reported(folder)
+    return _reported(
+        folder, conduct.resume(folder, replicas, trust, scenario, conduct.Means(workers, cluster, progress))
+    )
 
 
 def replay(
@@ -81,10 +82,20 @@ def replay(
 
 def load(run: Place) -> Result:
     """Open a finished run. Nothing in its folder is executed."""
-    return open_result(Folder(Path(run)))
+    folder = Folder(Path(run))
+    folder.require_whole()
+    if folder.combines_forecasts:
+        from arena.forecasting.combination import Combination
+
+        return Combination(folder)
+    return Result(folder)
 
 
-def _reported(folder: Folder) -> Result:
+def _reported(folder: Folder, planned: Plan) -> Result:
+    if folder.combines_forecasts:
+        from arena.forecasting.combination import finish
+
+        return finish(folder, planned)
     write_page(folder)
     return Result(folder)
 
@@ -100,8 +111,8 @@ def worst_case(
     progress: bool = True,
 ) -> dict[str, Any]:
     """The worst losses for a master, and any violation of its sure bounds. Each witness is saved as a run."""
-    from arena.study.worst_case.hunt import hunt
-    from arena.study.worst_case.minimax import minimax
+    from arena.study.probes.worst_case.hunt import hunt
+    from arena.study.probes.worst_case.minimax import minimax
 
     Folder.require_free(out)
     found = hunt(master, experts, rounds, search, seed, progress)
@@ -113,10 +124,11 @@ def worst_case(
         if verdict["verdict"] == "violated":
             losses = scenario.adversaries[0].losses.tolist()
             violations.append({"bound": name, "reason": verdict["reason"], "losses": losses, "run": str(refuting.path)})
-    bound = match["curves"]["bound"]
+    bound, regret = match["curves"]["bound"], match["expected_regret"] or match["actual_regret"]
     return {
         **{key: match[key] for key in ("master", "experts", "rounds")},
-        "regret": (match["expected_regret"] or match["actual_regret"])["mean"],
+        "regret": regret["mean"],
+        "standard_error": regret["standard_error"],
         "exact": found.exact,
         "note": found.note,
         "run": str(witness.path),

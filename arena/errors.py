@@ -1,6 +1,7 @@
 """The errors that users see as one message, without a traceback."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 FROZEN = (
@@ -34,3 +35,8 @@ def blame_plugin(error: Exception, note: str) -> None:
     if not isinstance(error, ArenaError):
         error.add_note(f"{note} {FROZEN}" if type(error).__name__ == "FrozenInstanceError" else note)
         error.raised_by_plugin = True  # type: ignore[attr-defined]
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

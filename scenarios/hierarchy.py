@@ -10,12 +10,14 @@ COMPLEXITIES = (1, 2, 4, 8, 16, 32, 64)
 
 @attrs.frozen
 class GoodExpert(arena.Adversary):
-    """The expert of the given complexity has mean loss 0.1, and the others 0.9."""
+    """The expert of the given complexity has a mean loss that is `gap` below the others'."""
 
     complexity: int = 1
+    gap: float = 0.8
 
     def move(self, state, view):
-        return view.rng.bernoulli(np.where(np.array(COMPLEXITIES) == self.complexity, 0.1, 0.9), view.game.experts)
+        means = 0.5 + np.where(np.array(COMPLEXITIES) == self.complexity, -0.5, 0.5) * self.gap
+        return view.rng.bernoulli(means, view.game.experts)
 
 
 flat = arena.master("fpl:tuning=general,label=flat")

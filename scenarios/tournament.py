@@ -20,5 +20,5 @@ scenario = arena.Scenario(
     adversaries=["fair-coins", "small-gap", "late-bloomer", "switching", "drift", "chaser", "greedy"],
     experts=8,
     rounds=500,
-    replicas=200,
+    replicas=2000,
 )

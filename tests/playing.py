@@ -5,7 +5,7 @@ import numpy as np
 import arena
 from adversaries.table import Table
 from arena.study.plan import plan
-from arena.study.trials import transcript
+from arena.study.probes.trials import transcript
 
 SIX_ROUNDS = [(0.5, 0), (0, 1), (1, 0), (0, 1), (1, 0), (0, 1)]
 

@@ -40,6 +40,7 @@ GAME = "run --master fpl --adversary chaser"
         (f"{GAME} --loss square", "take experts that give advice"),
         (f"{GAME} --sweep master.rat=time", "Did you mean 'master.rate'?"),
         (f"{GAME} --sweep rounds=10,many", "must be a whole number"),
+        ("run --master ftl --adversary recorded:outcomes=01 --expert markov --sweep adversary.path=a", "each file"),
         ("replay nowhere", "is not a run"),
         ("resume nowhere", "is not a run"),
         ("list fpll", "Did you mean 'fpl'?"),
@@ -83,3 +84,34 @@ def test_list_explains_a_player(cli):
 
 def test_every_public_name_exists():
     assert all(getattr(arena, name) is not None for name in arena.__all__)
+
+
+@pytest.mark.parametrize("statement", ["raise BrokenPipeError", "__import__('sys').exit()", "raise Odd(1, 2)"])
+def test_no_failure_of_a_plugin_passes_for_success(cli, statement):
+    Path("odd.py").write_text(
+        "import arena\nclass Odd(Exception):\n    def __init__(self, a, b): super().__init__('odd')\n"
+        f"class A(arena.Adversary):\n    def move(self, state, view): {statement}"
+    )
+    done = cli("run --master ftl --adversary odd.py:A --replicas 17000 --json --workers", str(1 + ("Odd" in statement)))
+    assert (done.status, "error" in done.json, "'odd.py:A'" in done.err) == (2, True, True)
+    assert cli("check odd.py:A").status == 1
+
+
+def test_natural_slips_are_named():
+    class Deaf(arena.Adversary):
+        def move(self, state, view):
+            return [0, 0]
+
+        def observe(self, state, reveal):
+            return state
+
+    class Blind(arena.Adversary):
+        def move(self, state, view):
+            return arena.chosen(view.last_choice, 2)
+
+    with pytest.raises(arena.InputError, match=r"has observe\(\), which Arena never calls. Name it update"):
+        arena.run(masters="ftl", adversaries=Deaf())
+    with pytest.raises(AttributeError, match="beyond its sight, 'oblivious'"):
+        arena.run(masters="ftl", adversaries=Blind())
+    with pytest.raises(arena.InputError, match="Did you mean 'deltas'"):
+        arena.Scenario(masters="ftl", adversaries="chaser", delta=0.1)

@@ -13,7 +13,7 @@ from arena.engine.referee import Referee
 from arena.plugins import registry
 from arena.runs.log import read_log
 from arena.study.plan import plan
-from arena.study.trials import exchanged
+from arena.study.probes.trials import exchanged
 
 ADVICE = {"adversaries": "markov-source", "experts": ["markov", "constant:value=[0,1]"]}
 
@@ -216,7 +216,12 @@ def test_a_run_ends_with_its_one_root_cause(raised):
             return 1 / 0
 
     with pytest.raises(raised) as caught:
-        rounds_of(masters="fpl", adversaries="markov-source", experts=[Broken(), Broken()], deadline=5)
+        rounds_of(
+            masters="fpl",
+            adversaries="markov-source",
+            experts=[Broken()] * (1 + (raised is ZeroDivisionError)),
+            deadline=5,
+        )
     assert raised is KeyboardInterrupt or "advise" in [entry.name for entry in caught.traceback]
 
 
@@ -303,3 +308,20 @@ def test_bounds_scale_with_the_range_of_the_loss():
         assert wide.replicas[column].to_numpy() == pytest.approx(100 * unit.replicas[column].to_numpy())
     unbounded = arena.run(masters="hedge:eta=1", loss="square:low=none,high=none", rounds=5, replicas=1, **ADVICE)
     assert set(unbounded.verdicts["reason"]) == {"the losses have no stated range"}
+
+
+def test_an_async_function_meets_a_real_deadline():
+    async def waits(history):
+        await trio.sleep(0.001)
+        return 1
+
+    rounds = rounds_of(masters="ftl", adversaries="markov-source", experts=[waits], rounds=3, deadline=30)
+    assert [played.offer.advice[0, 0] for played in rounds] == [1, 1, 1]
+
+
+def test_masters_that_need_finite_losses_sit_out_the_log_loss():
+    game = {"adversaries": "markov-source", "experts": "constant:value=[0,0.5,1]", "rounds": 10, "replicas": 20}
+    masters = ["bayes", "ftl", "hedge:eta=1", "fixed-share:eta=1,alpha=0.1", "adahedge", "flipflop", "ml-poly"]
+    result = arena.run(masters=masters, loss="log", **game)
+    assert [pair["master"] for pair in result.summary["skipped"]] == masters[4:]
+    assert not result.violated

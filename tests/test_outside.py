@@ -15,7 +15,7 @@ from arena.runs.log import read_log
 EXAMPLE = Path(__file__).parents[1] / "examples/repeat_last.sh"
 CHILD = """
 import json, os, pathlib, subprocess, sys, time
-grandchild = subprocess.Popen(["sleep", "300"], stdout=subprocess.DEVNULL)
+grandchild = subprocess.Popen(["sleep", "300"], stdout=subprocess.DEVNULL, process_group=0)
 pathlib.Path("pids").write_text(f"{os.getpid()} {grandchild.pid}")
 for line in sys.stdin:
     message = json.loads(line)
@@ -34,6 +34,7 @@ FAILURES = {
     "answer['round'] = 2": 'with "round": 3',
     "answer['advice'] = 7": "gave the advice 7",
     "answer['advice'] = 'seven'": "should be numbers",
+    "answer['advice'] = [[0], [1, 2]]": "rows of different lengths",
     "del answer['advice']": 'answered without "advice"',
     "[os.write(1, b'x' * 65536) for _ in iter(int, 1)]": "more than 16 MiB",
     "[os.write(1, b'{}\\n' * 999) for _ in iter(int, 1)]": "more than one line",
@@ -120,3 +121,13 @@ def test_a_person_plays_and_the_run_replays(cli, monkeypatch):
     rounds = cli("replay run --replica 0 --json").json["replicas"][0]["rounds"]
     assert [entry["outcome"] for entry in rounds] == [1, 1, 1, 1, 0, 1]
     assert "The input ended after 0 of" in cli("run --master fpl --adversary person --expert markov --replicas 1").err
+
+
+def test_resuming_keeps_what_a_person_has_typed(cli, monkeypatch):
+    game = "run --master fpl --adversary person --expert markov --expert periodic --replicas 1 --rounds 8 --json"
+    monkeypatch.setattr(sys, "stdin", io.StringIO("01101\n"))
+    assert cli(game, "--out run").status == 2
+    monkeypatch.setattr(sys, "stdin", io.StringIO("110\n01101110\n"))
+    assert cli("resume run --json").json["digest"] == cli(game).json["digest"]
+    next(Path("run/blocks").iterdir()).unlink()
+    assert cli("resume run").status == cli("replay run").status == 0

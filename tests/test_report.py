@@ -90,7 +90,7 @@ def test_the_report_command_redraws_and_exports(cli):
 def test_plots_show_the_results_on_the_given_axis(result):
     axis = Figure().subplots()
     assert result.plot("regret", axis, match=1) is axis
-    ends = [line.get_ydata()[-1] for line in axis.lines[-3:]]
+    ends = [axis.lines[index].get_ydata()[-1] for index in (-4, -2, -1)]
     assert ends == pytest.approx(result.matches.select("actual_regret", "expected_regret", "bound").row(1))
     assert result.plot("tail", Figure().subplots()).get_yscale() == "log"
     assert result.plot("losses", Figure().subplots()).lines[-1].get_ydata()[-1] == result.replicas["actual_regret"][0]

@@ -1,7 +1,9 @@
 """The run folder: replay, trust, and damage."""
 
+import gc
 import json
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +11,9 @@ import polars as pl
 import pytest
 
 import arena
+from adversaries.chaser import Chaser
 from arena.runs.folder import Folder
-from arena.study import conduct
+from arena.study import replay
 
 RUN = "run --master fpl --adversary chaser --experts 10 --rounds 30 --replicas 17000 --out run"
 LOG = Path("run/logs/match-000-block-000000.jsonl")
@@ -64,7 +67,7 @@ def test_one_altered_value_is_reported_with_its_round(cli, change):
 
 def test_replay_elsewhere_compares_within_a_tolerance_and_says_so(cli, monkeypatch):
     cli(RUN)
-    monkeypatch.setattr(conduct, "versions", lambda real=conduct.versions: real() | {"numpy": "9.9"})
+    monkeypatch.setattr(replay, "versions", lambda real=replay.versions: real() | {"numpy": "9.9"})
     edit_line(LOG, 5, lambda entry: entry.update(expected_loss=entry["expected_loss"] * (1 + 1e-12), digest=""))
     done = cli("replay run --replica 0")
     assert (done.status, "within 1e-09" in done.out, "is 9.9" in done.out) == (0, True, True)
@@ -181,3 +184,76 @@ def test_a_run_of_format_1_opens_replays_and_reports(cli):
     assert result.verdicts["verdict"][0] == "holds"
     assert arena.replay("old")
     assert cli("report old --export none").status == 0
+
+
+def test_a_file_named_in_a_sweep_or_a_forged_manifest_needs_trust(cli):
+    code = "import pathlib, arena\npathlib.Path('executed').touch()\nclass M(type(arena.master('ftl'))): ...\n"
+    Path("m.py").write_text(code)
+    cli("run --master ftl --adversary turned --sweep adversary.master=hedge,m.py:M --rounds 3 --replicas 2 --out run")
+    Path("executed").unlink()
+    Path("other.py").write_text(code)
+    cli("run --master ftl --adversary chaser --rounds 3 --replicas 2 --out forged")
+    folder = Folder("forged")
+    folder.write_manifest(folder.manifest | {"scenario": folder.manifest["scenario"] | {"masters": ["other.py:M"]}})
+    assert all("--trust" in cli(command, run).err for command in ("replay", "resume") for run in ("run", "forged"))
+    assert not Path("executed").exists()
+    assert cli("replay run --trust").status == 0
+
+
+def test_neighbours_of_one_name_are_kept_apart_and_reloaded(cli):
+    for folder, level in (("one", 0.25), ("two", 0.5)):
+        Path(folder).mkdir()
+        Path(folder, "helper.py").write_text(f"LEVEL = {level}")
+        Path(folder, "flat.py").write_text(
+            "import arena, helper\nclass A(arena.Adversary):\n    def move(s, _, view): return [helper.LEVEL] * 2"
+        )
+    command = "run --master ftl --adversary one/flat.py:A --adversary two/flat.py:A --rounds 4 --replicas 1 --json"
+    assert [match["mean_loss"] for match in cli(command).json["matches"]] == [1, 2]
+    Path("one/helper.py").write_text("LEVEL = 1")
+    assert [match["mean_loss"] for match in cli(command, "--workers 2").json["matches"]] == [4, 2]
+
+
+def test_resuming_notices_a_change_that_no_hash_covers():
+    level = [0.25]
+
+    class Flat(arena.Adversary):
+        def move(self, state, view):
+            return level * 2
+
+    scenario = arena.Scenario(masters="ftl", adversaries=Flat(), rounds=300, replicas=2)
+    result = arena.resume(arena.run(scenario), replicas=3, scenario=scenario)
+    level[0] = 0.5
+    with pytest.raises(arena.InputError, match="no longer plays as it did"):
+        arena.resume(result, replicas=4, scenario=scenario)
+
+
+def test_an_abandoned_extension_can_be_taken_back(cli, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    before = cli("run --master fpl --adversary chaser --rounds 5 --replicas 100 --out run --json").json
+    with monkeypatch.context() as patch:
+        patch.setattr("arena.study.block.Scribe.observe", interrupt)
+        assert cli("resume run --replicas 50000").status == 130
+    assert "unfinished" in cli("report run").err
+    assert cli("resume run --replicas 100 --json").json == before
+
+
+def test_nothing_is_kept_from_round_to_round(monkeypatch):
+    monkeypatch.setattr("arena.study.analysis.spotlight.MOST_POINTS", 2)
+    held = {}
+
+    class Gauge(Chaser):
+        def move(self, state, view):
+            if view.round in (1000, 2000):
+                gc.collect()
+                held[view.round] = tracemalloc.get_traced_memory()[0]
+            return super().move(state, view)
+
+    arena.run(masters="fpl", adversaries="chaser", rounds=2, replicas=1)
+    tracemalloc.start()
+    try:
+        arena.run(masters="fpl", adversaries=Gauge(), rounds=2000, replicas=1)
+    finally:
+        tracemalloc.stop()
+    assert held[2000] - held[1000] < 20_000

@@ -10,12 +10,12 @@ from scipy.stats import binom
 import arena
 from adversaries.table import Table
 from arena.masters.fpl import FPL
-from arena.study import curves
-from arena.study.growth import fit
-from arena.study.inequalities import tail_probabilities
+from arena.study.analysis import curves
+from arena.study.analysis.growth import fit
+from arena.study.analysis.inequalities import tail_probabilities
+from arena.study.analysis.statistics import mean_limits, quantile_ranks, spent_at
+from arena.study.analysis.verdicts import tail_verdict
 from arena.study.plan import bounds_of, plan
-from arena.study.statistics import mean_limits, quantile_ranks, spent_at
-from arena.study.verdicts import tail_verdict
 
 ALTERNATING = {"masters": "fpl:rate=time,tuning=uniform", "adversaries": "alternating"}
 
@@ -269,9 +269,36 @@ def test_a_tournament_is_paired_and_lists_who_cannot_play():
     first, second = result.summary["tournament"]["overall"]
     by_master = [result.replicas.filter(master=row["master"])["expected_regret"] for row in (first, second)]
     difference = by_master[1] - by_master[0]
-    assert second["behind_first"]["low"] == pytest.approx(
-        difference.mean() - 1.972 * difference.std() / 200**0.5, abs=1e-5
-    )
+    behind = second["behind_first"]
+    assert (behind["mean"], behind["standard_error"]) == pytest.approx((difference.mean(), difference.std() / 200**0.5))
+    assert behind["low"] < behind["mean"] - 2 * behind["standard_error"] < behind["high"]
     assert 0 < second["behind_first"]["standard_error"] < first["regret"]["standard_error"] / 10
     reasons = " ".join(pair["reason"] for pair in result.summary["skipped"])
     assert (len(result.summary["skipped"]), "log loss" in reasons, "2 experts" in reasons) == (4, True, True)
+
+
+@pytest.mark.parametrize(("exceed", "exact"), [(5, 5.539e-3), (7, 9.3e-5)])
+def test_a_far_tail_that_the_tilt_alone_cannot_reach(exceed, exact):
+    scenario = arena.Scenario(masters="fpl", adversaries="bernoulli:p=0.05", rounds=60, replicas=30_000)
+    found = arena.estimate_tail(scenario, exceed, "regret")
+    assert found["probability"] == pytest.approx(exact, rel=0.25)
+
+
+def test_one_draw_with_a_rate_on_the_actual_loss_has_no_expected_loss():
+    result = run_on("fpl:rate=actual-loss,draws=once", [(0, 1)] * 5)
+    assert result.summary["matches"][0]["expected_regret"] is None
+    assert set(result.verdicts["verdict"]) == {"not-applicable"}
+
+
+def test_bounds_that_could_not_be_checked_as_stated_are_refused():
+    with pytest.raises(arena.InputError, match=r"mean bound may read .* not expected"):
+        run_on(claiming(arena.Bound("claim", lambda s: s.expected, kind="mean")), [(0, 1)])
+    with pytest.raises(arena.InputError, match="anytime=False"):
+        arena.Bound("claim", lambda s: 1, premise=arena.Premise("always", lambda s: True))
+
+
+def test_a_ranking_is_not_certain_of_what_it_has_not_seen():
+    result = arena.run(masters=["ftl", "hedge"], adversaries="bernoulli:p=[0,0.00001]", rounds=10, replicas=100)
+    behind = result.summary["tournament"]["overall"][1]["behind_first"]
+    assert behind["low"] < behind["mean"] == 0 < behind["high"]
+    assert fit({10: np.ones(1), 100: np.ones(1) * 3})["low"] is None

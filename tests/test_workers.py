@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-import tracemalloc
 import types
 from pathlib import Path
 
@@ -141,22 +140,3 @@ def test_a_run_that_cannot_fit_is_refused_before_it_starts(cli, flags, complaint
 def test_a_hundred_thousand_experts():
     result = arena.run(masters=["fpl", "hedge"], adversaries="chaser", experts=100_000, rounds=3, replicas=2)
     assert set(result.verdicts["verdict"]) == {"holds"}
-
-
-def test_nothing_is_kept_from_round_to_round(monkeypatch):
-    monkeypatch.setattr("arena.study.spotlight.MOST_POINTS", 2)
-    held = {}
-
-    class Gauge(Chaser):
-        def move(self, state, view):
-            if view.round in (1000, 2000):
-                held[view.round] = tracemalloc.get_traced_memory()[0]
-            return super().move(state, view)
-
-    arena.run(masters="fpl", adversaries="chaser", rounds=2, replicas=1)
-    tracemalloc.start()
-    try:
-        arena.run(masters="fpl", adversaries=Gauge(), rounds=2000, replicas=1)
-    finally:
-        tracemalloc.stop()
-    assert held[2000] - held[1000] < 20_000

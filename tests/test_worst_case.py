@@ -8,10 +8,10 @@ from playing import expected_loss, random_losses, run_on
 
 import arena
 from arena.masters.hedge import Hedge
-from arena.study.worst_case import exact
-from arena.study.worst_case.batch import play_candidates
-from arena.study.worst_case.minimax import minimax
-from arena.study.worst_case.search import search
+from arena.study.probes.worst_case import exact
+from arena.study.probes.worst_case.batch import play_candidates
+from arena.study.probes.worst_case.minimax import minimax
+from arena.study.probes.worst_case.search import search
 
 EXACT = [(2, 100, 9.13816784), (3, 100, 11.79593486), (4, 30, 6.86878684)]
 

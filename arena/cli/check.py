@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> Answer:
     from arena.report.terminal import render
     from arena.report.wording import Table
-    from arena.study.conformance import check
+    from arena.study.probes.conformance import check
 
     findings = check(arguments.spec, kind=arguments.kind)
     failed = [finding for finding in findings if finding.passed is False]

@@ -56,12 +56,12 @@ def execute(arguments: Namespace) -> Answer:
         lines = [f"Outcome: {found['outcome']}", f"Experts: {', '.join(found['experts'])}"]
         lines += [f"Carried along: {', '.join(found['carried'])}"] if found["carried"] else []
         lines += [*found["notes"], *(pair["reason"] for pair in result.summary["skipped"]), ""]
-        yield from map(terminal.printable, lines)
+        yield from lines
         for table in forecast_figures.tables(found):
             yield from terminal.render(table)
         if wording.has_verdicts(result.summary):
             yield from terminal.verdict_lines(result.summary)
-        yield terminal.printable(found["conclusion"])
+        yield found["conclusion"]
         yield f"Forecasts and weights: {result.path / 'forecasts.csv'}"
         yield f"Report: {result.path / 'report.html'}"
 

@@ -10,13 +10,13 @@ import gc
 import os
 import sys
 import traceback
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from importlib import import_module
 from typing import Any, NoReturn
 
 from arena.cli.answer import Answer
-from arena.errors import ArenaError, InputError, unknown
+from arena.errors import ArenaError, InputError, printable, unknown
 
 COMMANDS = {
     "run": "play a scenario and check its bounds",
@@ -53,13 +53,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     try:
         arguments = _parse(words)
-        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        with _output_to_stderr() if as_json else nullcontext():
             answer = import_module(_module(arguments.command)).execute(arguments)
-        _print(answer, as_json)
+        try:
+            _print(answer, as_json)
+            sys.stdout.flush()
+        except BrokenPipeError:  # The reader, such as head, has seen enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return answer.status
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except KeyboardInterrupt as error:
         return _fail("Interrupted.", error, as_json, INTERRUPTED)
     except ArenaError as error:
@@ -71,6 +72,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         if as_json:
             _print(Answer({"error": f"{type(error).__name__}: {error}"}, list), as_json)
         return BAD_INPUT
+
+
+@contextmanager
+def _output_to_stderr() -> Iterator[None]:
+    """Whatever a plug-in prints, even through a library or a child, stays out of the JSON."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def _module(command: str) -> str:
@@ -91,7 +105,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     if extra and extra[0].startswith("--"):
         raise unknown("flag", extra[0], _flags(commands.choices[arguments.command]))
     if extra:
-        parser.error(f"unexpected argument '{extra[0]}'")
+        commands.choices[arguments.command].error(f"unexpected argument '{extra[0]}'")
     return arguments
 
 
@@ -114,14 +128,14 @@ def _print(answer: Answer, as_json: bool) -> None:
     console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120)
     for part in answer.display():
         if isinstance(part, str):
-            print(part)
+            print(printable(part))
         else:
             console.print(part)
 
 
 def _fail(message: str, error: BaseException, as_json: bool, status: int = BAD_INPUT) -> int:
     message = " ".join([message, *getattr(error, "__notes__", ())])
-    print(f"arena: {message}", file=sys.stderr)
+    print(f"arena: {printable(message)}", file=sys.stderr)
     if as_json:
         _print(Answer({"error": message}, list), as_json)
     return status

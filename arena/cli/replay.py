@@ -40,7 +40,9 @@ def execute(arguments: Namespace) -> Answer:
     def display() -> Iterator[Any]:
         for shown in found.replicas:
             yield f"#{shown['match']} {wording.title_of(shown)}, replica {shown['replica']}"
-            yield from (*_lines(shown["rounds"]), "")
+            yield from _lines(shown["rounds"])
+            regrets = (_cell(shown[key]) for key in ("actual_regret", "expected_regret"))
+            yield from ("Its actual regret is {}, and its expected regret {}.".format(*regrets), "")
         if not found.exact:
             yield f"Compared within {TOLERANCE:g}, not bit for bit, since these differ: {'; '.join(found.differences)}."
         if found.mismatch is None:

@@ -9,6 +9,7 @@ from arena.cli.answer import Answer
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_run(parser, trust=False)
     parser.add_argument("--export", nargs="+", metavar="FORMAT", help="only these of pdf, svg and png; or none")
+    parser.add_argument("--figure", action="append", default=[], metavar="NAME", help="such as match-0-regret")
     parser.add_argument("--out", metavar="DIR", help="where the figures go (default RUN/figures)")
 
 
@@ -19,7 +20,7 @@ def execute(arguments: Namespace) -> Answer:
 
     result = load(arguments.run)
     formats = [name.lower() for word in arguments.export or () for name in word.split(",")]
-    figures = [] if formats == ["none"] else result.export(*formats, to=arguments.out)
+    figures = [] if formats == ["none"] else result.export(*formats, to=arguments.out, only=arguments.figure)
     page = write_page(Folder(result.path))
     lines = [
         f"Report: {page}",

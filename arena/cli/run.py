@@ -60,9 +60,11 @@ def execute(arguments: Namespace) -> Answer:
 
 def answer(result: "Result", explanation: Any = None) -> Answer:
     def display() -> Iterator[Any]:
-        from arena.report import terminal
+        from arena.report import terminal, wording
 
         yield from terminal.of_run(result.summary)
+        if needed := wording.replicas_to_decide(result.summary):
+            yield f"To decide the rest: arena resume {result.path} --replicas {needed}"
         if explanation is not None:
             yield from ("", str(explanation), "")
         yield f"Report: {result.path / 'report.html'}"

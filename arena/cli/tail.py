@@ -22,8 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> Answer:
     from arena.report.terminal import render
     from arena.report.wording import Table
+    from arena.study.probes.tail import estimate_tail
     from arena.study.scenario import Scenario
-    from arena.study.tail import estimate_tail
 
     scenario = Scenario(**flags.scenario_fields(arguments))
     found = estimate_tail(scenario, arguments.exceed, arguments.of)

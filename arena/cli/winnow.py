@@ -43,6 +43,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = classify.add_argument
     add("model", type=Path, metavar="MODEL", help="a file written by 'train --model'")
     add("file", type=Path, metavar="FILE", help="SVMlight rows, 'name text' lines, or a folder of texts")
+    add(
+        "--text", choices=["named-lines", "lines", "whole"], help="a text is a line after its name, a line, or the file"
+    )
     add("--labelled", action="store_true", help="the rows have labels, as for training: report the accuracy")
     add(
         "--layout",
@@ -150,7 +153,7 @@ def _classify(arguments: Namespace) -> Answer:
     from arena.winnow.sources import read_like
 
     model = Model.load(arguments.model)
-    data = read_like(arguments.file, arguments.format, model, labelled=arguments.labelled)
+    data = read_like(arguments.file, arguments.format, model, labelled=arguments.labelled, unit=arguments.text)
     labels, predictions, shares = model.labels, model.predict(data), model.shares(data)
     test = evaluate(data.labels, predictions, labels) if arguments.labelled else None
 

@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> Answer:
     from arena.api import worst_case
     from arena.report.terminal import render
-    from arena.report.wording import Table, count
+    from arena.report.wording import Table, count, with_error
 
     options = {name: getattr(arguments, name) for name in ("experts", "rounds", "search", "seed", "out")}
     found = worst_case(arguments.master, **options)
@@ -30,7 +30,9 @@ def execute(arguments: Namespace) -> Answer:
         rows = [
             [
                 f"worst regret, {'exact over 0/1 losses' if found['exact'] else 'found by search'}",
-                f"{found['regret']:.9g}",
+                f"{found['regret']:.9g}"
+                if found["standard_error"] is None
+                else with_error(found | {"mean": found["regret"]}),
             ]
         ]
         if found["bound"]:

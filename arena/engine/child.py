@@ -13,8 +13,8 @@ import trio
 from arena.errors import InputError
 
 LONGEST_LINE = 2**24
-# Runs beside the child and kills its process group once this process is gone, even by kill -9.
-WATCHDOG = 'read -r _; kill -s KILL -- "-$0" 2>/dev/null'
+# Runs beside the child and kills its group and session once its input closes, as it does even on kill -9.
+WATCHDOG = 'read -r _; exec 2>/dev/null; kill -s KILL -- "-$0"; pkill -KILL -s "$0"'
 
 
 class ChildFailure(Exception):

@@ -32,11 +32,19 @@ class Minutes(NamedTuple):
 
 
 def play(
-    match: Match, replicas: range, observe: Callable[[Minutes], None], stored: Iterator[Replies] | None = None
+    match: Match,
+    replicas: range,
+    observe: Callable[[Minutes], None],
+    stored: Iterator[Replies] | None = None,
+    live: bool = True,
 ) -> None:
-    """Play a block. With `stored` replies, one entry a round, it is a replay. Raises one root cause."""
+    """Play a block, and raise any failure as its one root cause.
+
+    `stored` has, for each of the first rounds, the replies that cannot be recomputed. Unless `live`, the
+    players who gave those are not even started.
+    """
     try:
-        trio.run(Referee(match, replicas, stored).run, observe)
+        trio.run(Referee(match, replicas, stored, live).run, observe)
         return
     except BaseExceptionGroup as group:
         cause = _root_cause(group)
@@ -51,8 +59,11 @@ def _root_cause(error: BaseException) -> BaseException:
 
 
 class Referee:
-    def __init__(self, match: Match, replicas: range, stored: Iterator[Replies] | None = None) -> None:
-        self.match, self.game, self.replicas, self.stored = match, match.game, replicas, stored
+    def __init__(
+        self, match: Match, replicas: range, stored: Iterator[Replies] | None = None, live: bool = True
+    ) -> None:
+        self.match, self.game, self.replicas = match, match.game, replicas
+        self.stored, self.live = stored or iter(()), live
         roles = ["master", "adversary", *(f"expert {number}" for number in range(len(match.experts)))]
         self.seats = [
             Seat(role, player.label or type(player).__name__, player, match.seed, replicas)
@@ -62,14 +73,14 @@ class Referee:
         self.blinds = Blinds(match.adversary, match.master, self.game)
         self.post = Post(match.delay, match.seed, replicas)
         self.latency_keys = stream_keys(match.seed, "latency", replicas)
-        self.deadline = match.real_deadline if stored is None else None
+        self.deadline = match.real_deadline if live else None
         self.revises = match.master.overrides("revise")
-        self.round = 0
+        self.round, self.recalling = 0, False
         self._events: list[dict[str, Any]] = []
         self._replies: Replies = {}
 
     async def run(self, observe: Callable[[Minutes], None]) -> None:
-        live = [seat for seat in self.seats if self.stored is None or not seat.player.recorded]
+        live = [seat for seat in self.seats if self.live or not seat.player.recorded]
         for seat in self.seats:
             seat.learns &= seat in live
         async with trio.open_nursery() as nursery:
@@ -79,7 +90,8 @@ class Referee:
                 await seat.receive()
             while self.round < self.game.rounds:
                 self.round += 1
-                self._events, self._replies = [], {} if self.stored is None else next(self.stored, {})
+                stored = next(self.stored, None if self.live else {})
+                self._events, self._replies, self.recalling = [], stored or {}, stored is not None
                 played = await self._play_round()
                 observe(Minutes(played, self._events, self._replies))
                 self.post.dispatch(played, self.master, self.experts)
@@ -123,7 +135,7 @@ class Referee:
         """The experts' advice, all asked at once. It is NaN where none came."""
         game, count = self.game, len(self.replicas)
         turns = {seat: Turn(game, self.round, Rng(seat.keys, self.round), context) for seat in self.experts}
-        if self.deadline is None:
+        if self.deadline is None or self.recalling:
             for seat, turn in turns.items():
                 self._ask(seat, "advise", turn)
             replies = {seat: await self._reply(seat, "advise") for seat in turns}
@@ -154,14 +166,11 @@ class Referee:
         return late
 
     def _ask(self, seat: Seat, method: str, message: Any) -> None:
-        if self.stored is None or not self._is_stored(seat, method):
+        if not (self.recalling and (seat.player.recorded or f"{seat.role} {method}" in self._replies)):
             seat.send(method, self.round, message)
 
     async def _hear(self, seat: Seat, method: str, check: Callable[..., Any], *rules: Any) -> Any:
         return self._accept(seat, method, await self._reply(seat, method), check, rules)
-
-    def _is_stored(self, seat: Seat, method: str) -> bool:
-        return seat.player.recorded or f"{seat.role} {method}" in self._replies
 
     async def _reply(self, seat: Seat, method: str) -> Any:
         if seat.busy:

@@ -9,7 +9,7 @@ import trio
 
 from arena.errors import blame_plugin
 from arena.game.lifting import lift
-from arena.game.players import Player
+from arena.game.players import Adversary, Player
 from arena.game.rng import Rng, stream_keys
 from arena.game.rules import Game
 from arena.game.states import select, snapshot
@@ -85,8 +85,15 @@ class Seat:
                     await _call(player.close, state)
         except Foul as foul:
             raise foul.blame(self.title, round, self.replicas) from None
+        except SystemExit:
+            raise Foul("called sys.exit").blame(self.title, round, self.replicas) from None
         except Exception as error:
-            blame_plugin(error, f"Raised by the {self.title} in round {round}.")
+            note = f"Raised by the {self.title} in round {round}."
+            if isinstance(self.player, Adversary) and "None" in str(error):
+                note += (
+                    f" What lies beyond its sight, '{self.player.sight}', is None, and so is last_choice in round 1."
+                )
+            blame_plugin(error, note)
             raise
 
     @staticmethod
@@ -106,5 +113,6 @@ async def _call(method: Callable[..., Any], *arguments: Any) -> Any:
 async def _call_in_thread(method: Callable[..., Any], *arguments: Any) -> Any:
     if inspect.iscoroutinefunction(method):
         return await method(*arguments)
-    result = await trio.to_thread.run_sync(method, *arguments, abandon_on_cancel=True)
+    # In a tuple, since trio refuses a coroutine as the result of a thread.
+    (result,) = await trio.to_thread.run_sync(lambda: (method(*arguments),), abandon_on_cancel=True)
     return await result if isinstance(result, CoroutineType) else result

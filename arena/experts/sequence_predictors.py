@@ -4,12 +4,11 @@ A description is a string of L bits. It is read as a pattern to repeat and, wher
 as a table from the last m outcomes to the next. Strings that repeat a shorter one add nothing and are left
 out. Expert i has complexity 1/2 + 2 ln i.
 
->>> from itertools import islice
->>> [(kind, format(bits, f"0{length}b")[::-1]) for kind, length, bits in islice(descriptions(), 6)]
-[('pattern', '0'), ('pattern', '1'), ('pattern', '10'), ('pattern', '01'), ('table', '10'), ('table', '01')]
+>>> FirstPredictors(6).names
+['pattern 0', 'pattern 1', 'pattern 10', 'pattern 01', 'table 10', 'table 01']
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from typing import NamedTuple
 
@@ -47,6 +46,10 @@ class FirstPredictors(Expert):
     """The first `size` experts of sequence-predictors, as a finite family in one task."""
 
     size: int = attrs.field(default=1000, validator=between(1))
+
+    @property
+    def names(self) -> Sequence[str]:
+        return [f"{kind} {f'{bits:0{length}b}'[::-1]}" for kind, length, bits in islice(descriptions(), self.size)]
 
     def refusal(self, game: Game) -> str | None:
         return "it predicts bits" if (game.labels or 2) != 2 else None

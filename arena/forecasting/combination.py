@@ -1,6 +1,7 @@
-"""Combining a table of forecasts, as an ordinary run with two more files in its folder."""
+"""Combining a table of forecasts, as an ordinary run with more files in its folder."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,36 +16,43 @@ from arena.forecasting.combiner import Combiner
 from arena.forecasting.export import distinct_headers, write_table
 from arena.forecasting.findings import Track, findings
 from arena.forecasting.oracles import check_switches
-from arena.forecasting.terms import DEFAULT_MASTER, combining, first_unusable, forecast_loss
+from arena.forecasting.sheet import Sheet, read_sheet, sheet_file
+from arena.forecasting.terms import DEFAULT_MASTER, combining, first_unusable, forecast_loss, require_combinable
 from arena.game.component import as_tuple
 from arena.plugins import registry
-from arena.readers.forecasts import Forecasts, read_forecasts
+from arena.readers.forecasts import read_forecasts
 from arena.report.page import write_page
 from arena.report.result import Result
 from arena.runs.folder import Folder
 from arena.runs.log import read_log
 from arena.study import conduct
-from arena.study.plan import plan
+from arena.study.plan import Plan
 from arena.study.scenario import Scenario
+
+COMBINER = "combiner.json"
 
 
 class Combination(Result):
     """A run's result, with the forecasts, the weights and the oracles."""
 
-    def __init__(self, folder: Folder, table: Forecasts, tracks: list[Track]) -> None:
+    def __init__(self, folder: Folder) -> None:
         super().__init__(folder)
-        self.table, self.tracks = table, tracks
+        self.table = read_sheet(folder)
         self.findings: dict[str, Any] = folder.combination() or {}
         self.oracles: dict[str, Any] = self.findings["oracles"]
+
+    @cached_property
+    def tracks(self) -> list[Track]:
+        return _tracks(self._folder, self.table)
 
     @property
     def mean_loss(self) -> dict[str, float | None]:
         return {result["master"]: result["mean_loss"] for result in self.findings["results"]}
 
-    @property
+    @cached_property
     def combiner(self) -> Combiner:
-        """The first master after the last outcome, ready to go on live."""
-        return self.tracks[0].combiner
+        """The first master at the end of the table. The rows after the last outcome are waiting in it."""
+        return Combiner.load(self.path / COMBINER)
 
     @cached_property
     def forecasts(self) -> pl.DataFrame:
@@ -58,7 +66,7 @@ class Combination(Result):
             result | {"forecasts": track.forecasts.tolist()}
             for result, track in zip(shown["results"], self.tracks, strict=True)
         ]
-        return super().to_json() | shown | {"results": results, "table": str(self.path / "forecasts.csv")}
+        return super().to_json() | shown | {"results": results, "table": str(self._folder.forecasts)}
 
 
 def combine(
@@ -87,8 +95,8 @@ def combine(
     scoring = forecast_loss(loss, range)
     specs = as_tuple(masters) if isinstance(as_tuple(masters), tuple) else (masters,)
     players = [combining(spec) for spec in specs]
-    if drawing := [player.label for player in players if player.randomised or player.recorded]:
-        raise InputError(f"The master '{drawing[0]}' cannot combine: it has no weights to play without drawing.")
+    for player in players:
+        require_combinable(player, horizon_known=False)
     if not isinstance(delay, int):
         raise InputError(f"delay must be a whole number of rows, not {delay!r}.")
     table = read_forecasts(source, outcome, use, **reading)
@@ -106,43 +114,50 @@ def combine(
         delay=delay,
         replicas=1,
     )
-    folder = conduct.start(scenario, out, conduct.Means(progress=progress))
-    tracks = [_track(folder, index, match, table) for index, match in enumerate(plan(scenario).matches)]
-    folder.write_combination(findings(table, scoring, tracks, switches))
-    write_table(folder.path / "forecasts.csv", _columns(table, tracks))
+    return finish(*conduct.start(scenario, out, conduct.Means(progress=progress), None, sheet_file(table, switches)))
+
+
+def finish(folder: Folder, planned: Plan) -> Combination:
+    """Turn the finished run into forecasts, findings and a report."""
+    table = read_sheet(folder)
+    tracks, combiners = _tracks(folder, table), [_caught_up(match, table) for match in planned.matches]
+    write_table(folder.forecasts, _columns(table, tracks))
+    with suppress(InputError):  # A plug-in's state may be more than JSON can hold.
+        combiners[0].save(folder.path / COMBINER)
+    folder.write_combination(findings(table, planned.scenario.loss, tracks, [each.weights for each in combiners]))
     write_page(folder)
-    return Combination(folder, table, tracks)
+    combination = Combination(folder)
+    combination.tracks, combination.combiner = tracks, combiners[0]
+    return combination
 
 
-def _track(folder: Folder, index: int, match: Match, table: Forecasts) -> Track:
-    forecasts, weights = np.full(len(table.outcomes), np.nan), np.full(table.advice.shape, np.nan)
-    for row, line in enumerate(read_log(folder.log(next(folder.blocks(index))))):
-        forecasts[row], weights[row] = (line["traced"][0].get(key, np.nan) for key in ("prediction", "weights"))
-    return Track(str(match.master.label), forecasts, weights, _caught_up(match, table))
+def _tracks(folder: Folder, table: Sheet) -> list[Track]:
+    tracks = []
+    for index, match in enumerate(folder.manifest["matches"]):
+        forecasts, weights = np.full(len(table.outcomes), np.nan), np.full(table.advice.shape, np.nan)
+        for row, line in enumerate(read_log(folder.log(next(folder.blocks(index))))):
+            forecasts[row], weights[row] = (line["traced"][0].get(key, np.nan) for key in ("prediction", "weights"))
+        tracks.append(Track(match["master"], forecasts, weights))
+    return tracks
 
 
-def _caught_up(match: Match, table: Forecasts) -> Combiner:
+def _caught_up(match: Match, table: Sheet) -> Combiner:
     """The log has the weights of the rounds played. Those after the last outcome take the master's state."""
     game, delay, outcomes = match.game, match.delay[0], table.outcomes.tolist()
     assert game.loss is not None
-    combiner = Combiner(
-        table.experts,
-        match.master,
-        loss=game.loss,
-        range=game.loss.domain,
-        gradient=game.gradient,
-        rounds=game.rounds,
-    )
+    combiner = Combiner(table.experts, match.master, loss=game.loss, range=game.loss.domain, gradient=game.gradient)
+    keys: Sequence[Any] = table.labels if len(set(table.labels)) == len(outcomes) else range(1, len(outcomes) + 1)
+    known = int(np.flatnonzero(~np.isnan(table.outcomes)).max(initial=-1)) + 1
     for row, advice in enumerate(table.advice):
-        combiner.predict(dict(zip(table.experts, advice.tolist(), strict=True)), key=row)
-        if row >= delay:
-            combiner.update(outcomes[row - delay], key=row - delay)
-    for row in range(max(0, len(outcomes) - delay), len(outcomes)):
-        combiner.update(outcomes[row], key=row)
+        combiner.predict(dict(zip(table.experts, advice.tolist(), strict=True)), keys[row])
+        if 0 <= row - delay < known:
+            combiner.update(outcomes[row - delay], keys[row - delay])
+    for row in range(max(0, len(outcomes) - delay), known):
+        combiner.update(outcomes[row], keys[row])
     return combiner
 
 
-def _columns(table: Forecasts, tracks: list[Track]) -> list[tuple[str, Any]]:
+def _columns(table: Sheet, tracks: list[Track]) -> list[tuple[str, Any]]:
     columns: list[tuple[str, Any]] = [*table.carried.items(), (table.outcome, table.outcomes)]
     suffixes = [f" by {track.master}" if len(tracks) > 1 else "" for track in tracks]
     columns += [(f"forecast{suffix}", track.forecasts) for track, suffix in zip(tracks, suffixes, strict=True)]

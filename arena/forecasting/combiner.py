@@ -1,8 +1,9 @@
 """Combining forecasts one round at a time, for a live loop."""
 
+import datetime
 import json
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,15 @@ import numpy as np
 
 from arena.errors import InputError, unknown
 from arena.files import write_atomically
-from arena.forecasting.terms import DEFAULT_MASTER, LARGEST, combining, complaint, forecast_loss, usable_range
+from arena.forecasting.terms import (
+    DEFAULT_MASTER,
+    LARGEST,
+    combining,
+    complaint,
+    forecast_loss,
+    require_combinable,
+    usable_range,
+)
 from arena.game import solo
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Turn
@@ -25,6 +34,7 @@ from arena.plugins.description import Describer, NeedsCode, rebuild_plain
 
 FORMAT = 1
 OPEN_ENDED = 10**9
+Key = str | int | float | None
 
 
 class Issued(NamedTuple):
@@ -66,21 +76,18 @@ class Combiner:
         self.experts: tuple[str, ...] = ()
         self.rounds = 0
         """How many forecasts have been issued."""
-        self._pending: dict[Hashable, Issued] = {}
-        self._player, self._limits, self._keys = lift(self.master), usable_range(self.loss), _KEYS
+        self._pending: dict[Key, Issued] = {}
+        self._player, self._limits = lift(self.master), usable_range(self.loss)
         self._state: Any = None
-        game = self._game_for(2)
-        reason = self.master.refusal(game)
-        reason = reason or ("it draws at random" if self.master.randomised or self.master.recorded else None)
-        if reason := reason or (
-            "it is tuned to a horizon, so give rounds=" if not rounds and self.master.needs_horizon else None
-        ):
+        require_combinable(self.master, horizon_known=rounds is not None)
+        if reason := self.master.refusal(self._game_for(2)):
             raise InputError(f"The master '{self.master.label}' cannot combine: {reason}.")
         if experts is not None:
             self._admit(list(experts))
 
-    def predict(self, forecasts: Mapping[str, float | None], key: Hashable = None) -> float | None:
+    def predict(self, forecasts: Mapping[str, float | None], key: Any = None) -> float | None:
         """The combined forecast, or None if no expert is awake. Asking again under one key replaces it."""
+        key = key if key is None else _plain_key(key)
         round = self._pending[key].turn.round if key in self._pending else self.rounds + 1
         row = self._complete_row(forecasts)
         offered = None if row is None else Offer(row)
@@ -89,12 +96,12 @@ class Combiner:
         self.rounds += round > self.rounds
         return None if issued.decision is None else issued.decision.prediction.item()  # type: ignore[union-attr]
 
-    def update(self, outcome: float | None, key: Hashable = None) -> None:
+    def update(self, outcome: float | None, key: Any = None) -> None:
         """Learn from the outcome of the forecast issued under `key`. None closes the round without learning."""
+        key = key if key is None else _plain_key(key)
         if key not in self._pending:
-            raise InputError(
-                f"No forecast awaits an outcome{'' if key is None else f' under {key!r}'}. Call predict first."
-            )
+            known = f"Waiting: {self.waiting[:10]}." if self._pending else "Call predict first."
+            raise InputError(f"No forecast awaits an outcome under the key {key!r}. {known}")
         turn, offered, decision, _, _ = self._pending[key]
         value = outcome if type(outcome) is float else _number(outcome, turn.round, "the outcome")
         ordinary = self._limits[0] <= value <= self._limits[1] and abs(value) > 1 / LARGEST
@@ -108,6 +115,11 @@ class Combiner:
                 news = solo.finish(self.master, self._state, turn, offered, decision, move).feedback
             self._state = self._player.update(self._state, news)
         del self._pending[key]
+
+    @property
+    def waiting(self) -> list[Key]:
+        """The keys of the forecasts that await their outcome."""
+        return list(self._pending)
 
     @property
     def weights(self) -> dict[str, float]:
@@ -127,7 +139,7 @@ class Combiner:
 
     def _issue(self, row: Array, round: int, state: Any, offered: Offer | None = None) -> Issued:
         offered = offered or offer(self._game, round, 1, row)
-        turn = Turn(self._game, round, Rng(self._keys, round), None, offered.advice, offered.awake)
+        turn = Turn(self._game, round, Rng(_KEYS, round), None, offered.advice, offered.awake)
         if offered.attended is not None:
             return Issued(turn, offered, None, state, row)
         try:
@@ -163,7 +175,7 @@ class Combiner:
             raise InputError(f"A combiner needs experts with distinct names, as text, not {names}.")
         game = self._game_for(len(self.experts) + len(names))
         if not self.experts:
-            state = solo.init(self.master, game, Rng(self._keys, 0))
+            state = solo.init(self.master, game, Rng(_KEYS, 0))
         elif (state := self.master.admit(self._state, len(names))) is None:
             raise InputError(f"'{self.master.label}' cannot take in {names[0]!r} later. List all experts at the start.")
         self.experts, self._game, self._state = (*self.experts, *names), game, state
@@ -172,15 +184,13 @@ class Combiner:
             self._pending[key] = self._issue(row, turn.round, self.master.admit(then, len(names)))
 
     def to_json(self) -> str:
-        if not all(key is None or isinstance(key, str | int | float) for key in self._pending):
-            raise InputError("To be saved, the keys of waiting forecasts must be text or numbers.")
         describe = Describer().describe
         waiting = [
             {
                 "key": key,
                 "round": turn.round,
                 "forecasts": describe(row[0].tolist()),
-                "state": state_to_data(state),
+                "state": None if state is self._state else state_to_data(state),
             }
             for key, (turn, _, _, state, row) in self._pending.items()
         ]
@@ -205,22 +215,17 @@ class Combiner:
             saved = json.loads(text)
             if (saved["kind"], saved["format"]) != ("arena-combiner", FORMAT):
                 raise InputError(f"This combiner has format {saved['format']}, and this Arena reads {FORMAT}.")
-            loss, master = rebuild_plain(saved["loss"]), master or rebuild_plain(saved["master"])
-            options = {
-                "loss": loss,
-                "range": loss.domain,
-                "gradient": saved["gradient"],
-                "rounds": saved["horizon"],
-            }
-            combiner = cls(saved["experts"] or None, master, **options)
+            loss = rebuild_plain(saved["loss"])
+            options = {"loss": loss, "range": loss.domain, "gradient": saved["gradient"], "rounds": saved["horizon"]}
+            combiner = cls(saved["experts"] or None, master or rebuild_plain(saved["master"]), **options)
+            if _identity(Describer().describe(combiner.master)) != _identity(saved["master"]):
+                raise InputError(f"It was saved with '{saved['master']['label']}', not '{combiner.master.label}'.")
             combiner.open, combiner.rounds = saved["open"], saved["rounds"]
+            combiner._state = state = state_from_data(combiner._state, saved["state"])
             for entry in saved["waiting"]:
-                row, then = (
-                    np.array([rebuild_plain(entry["forecasts"])]),
-                    state_from_data(combiner._state, entry["state"]),
-                )
+                then = state if entry["state"] is None else state_from_data(state, entry["state"])
+                row = np.array([rebuild_plain(entry["forecasts"])])
                 combiner._pending[entry["key"]] = combiner._issue(row, entry["round"], then)
-            combiner._state = state_from_data(combiner._state, saved["state"])
         except NeedsCode as needed:
             raise InputError(
                 f"The combiner's master is {needed}, which is not installed. Pass it as master=."
@@ -248,3 +253,18 @@ def _number(value: Any, round: int, what: str) -> float:
         return math.nan if value is None else float(value)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"Round {round}, {what}: {value!r} is not a number.") from None
+
+
+def _plain_key(key: Any) -> Key:
+    """A key as JSON holds it: a date, or a time at midnight, as 2025-01-31."""
+    key = key.astype("datetime64[us]").item() if isinstance(key, np.datetime64) else key
+    if isinstance(key, datetime.date):
+        return key.isoformat().removesuffix("T00:00:00")
+    key = key.item() if isinstance(key, np.generic) else key
+    if not isinstance(key, str | int | float):
+        raise InputError(f"A key is text, a number or a date, not {key!r}.")
+    return key
+
+
+def _identity(master: dict[str, Any]) -> Any:
+    return master.get("name") or master.get("class") or master["code"], master["parameters"]

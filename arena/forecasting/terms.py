@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from arena.errors import unknown
+from arena.errors import InputError, unknown
 from arena.game.component import parameter_types
 from arena.game.losses import Absolute, Percentage, Pinball, RealLoss, Square
 from arena.game.players import Master
@@ -38,6 +38,18 @@ def combining(spec: Any) -> Master:
     master = build("master", spec)
     playing = {"play": "weights"} if "play" in parameter_types(type(master)) else {}
     return attrs.evolve(master, label=spec_of(master), **playing)
+
+
+def require_combinable(master: Master, horizon_known: bool) -> None:
+    reasons = {
+        "it has no weights to play without drawing": master.randomised or master.recorded,
+        "it reads the outcome before it forecasts": master.overrides("revise"),
+        "it is tuned to the number of rounds, which lies in the future; give its eta (and alpha) or loss_bound": (
+            master.needs_horizon and not horizon_known
+        ),
+    }
+    for reason in filter(reasons.get, reasons):
+        raise InputError(f"The master '{master.label}' cannot combine: {reason}.")
 
 
 def usable_range(loss: RealLoss) -> tuple[float, float]:

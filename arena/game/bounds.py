@@ -54,5 +54,7 @@ class Bound:
             raise unknown("kind of bound", self.kind, KINDS)
         if self.kind == "tail" and not (self.delta is not None and 0 < self.delta < 1):
             raise InputError(f"The tail bound '{self.name}' needs a delta between 0 and 1.")
-        if self.kind == "mean" and (self.observed or self.fold):
-            raise InputError(f"The mean bound '{self.name}' is about regret, so it takes no observed or fold.")
+        if self.kind == "sure" and self.anytime and self.premise:
+            raise InputError(f"The premise of '{self.name}' is judged after the last round, so give anytime=False.")
+        if self.kind == "mean" and (self.observed or self.fold or self.premise):
+            raise InputError(f"The mean bound '{self.name}' takes no observed, fold or premise.")

@@ -30,7 +30,7 @@ class Checker:
         self.tightness = -np.inf
         self.violation: Violation | None = None
         self.memo: Any = 0.0
-        self._every_round = bound.kind == "sure" and bound.anytime and bound.premise is None
+        self._every_round = bound.kind == "sure" and bound.anytime
 
     def step(self, tally: Tally) -> None:
         """Call after every round."""

@@ -15,6 +15,8 @@ def why_no_expected_loss(master: Master, sight: Sight) -> str | None:
 
 
 def _why_draws_are_seen(master: Master, sight: Sight) -> str | None:
+    if master.randomised and master.uses_own_draws and not master.draws_afresh:
+        return "the perturbation is drawn once and the rate depends on it, so the weights do not give the expected loss"
     if not master.randomised or sight == "oblivious":
         return None
     if sight == "clairvoyant":

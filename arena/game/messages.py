@@ -113,3 +113,14 @@ class Feedback(NamedTuple):
     def regrets(self) -> Array:
         """This round's regret against each expert: 0 against one that slept."""
         return self.own[..., None] - self.losses
+
+
+class Score(NamedTuple):
+    """One round's losses, in the units of the game."""
+
+    losses: Array
+    expected: Array
+    actual: Array
+    variance: Array
+    scored: Array | None = None
+    """The replicas in which the round counts. None means all."""

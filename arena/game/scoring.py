@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.game.messages import Decision, Feedback, Hindsight, Turn
+from arena.game.messages import Decision, Feedback, Hindsight, Score, Turn
 from arena.game.players import Master
 from arena.game.rng import Rng
 from arena.game.rules import Game
@@ -29,17 +29,6 @@ class Offer(NamedTuple):
         # Where nobody is awake the master decides among all, on blank advice, and is not scored.
         awake = self.awake if self.attended is None else self.awake | ~self.attended[:, None]
         return Turn(game, round, rng, context, self.advice, awake)
-
-
-class Score(NamedTuple):
-    """One round's losses, in the units of the game."""
-
-    losses: Array
-    expected: Array
-    actual: Array
-    variance: Array
-    scored: Array | None = None
-    """The replicas in which the round counts. None means all."""
 
 
 def offer(game: Game, round: int, replicas: int, advice: Array | None, late: Array | None = None) -> Offer:

@@ -1,16 +1,14 @@
 """Running totals of a block: what a bound's formula reads."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from arena.game.messages import Feedback
+from arena.errors import InputError
+from arena.game.messages import Feedback, Score
 from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert, zeros
 from arena.kernels.scoring import accumulate
-
-if TYPE_CHECKING:
-    from arena.game.scoring import Score
 
 
 class Tally:
@@ -44,7 +42,7 @@ class Tally:
         self.entered = np.ones(game.experts, bool)
         self._luck_while_asleep: Array | None = None
 
-    def add(self, score: "Score", asleep: Array | None = None) -> None:
+    def add(self, score: Score, asleep: Array | None = None) -> None:
         self.round += 1
         if self.game.entry is not None:
             self.entered = self.game.entry <= self.round
@@ -75,6 +73,19 @@ class Tally:
 
     def best_expert(self) -> Array:
         return np.where(self.entered, self.totals, np.inf).argmin(axis=1)
+
+
+class MeanTally:
+    """What the formula of a `mean` bound may read: the experts' mean totals after the last round."""
+
+    def __init__(self, game: Game, totals: Array) -> None:
+        self.game, self.experts, self.round = game, game.experts, game.rounds
+        self.totals, self.best = totals[None], totals.min()[None, None]
+
+    rivals = Tally.rivals
+
+    def __getattr__(self, name: str) -> Any:
+        raise InputError(f"The formula of a mean bound may read round, experts, game, totals and best, not {name}.")
 
 
 def difference(first: Array, second: Array) -> Array:

@@ -43,17 +43,22 @@ def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool = False
     """The reply as floats of the given shape. A reply without the replica axis stands for every replica."""
     if not copy and type(reply) is np.ndarray and reply.dtype is FLOAT and reply.shape == shape:
         return np.asfortranarray(reply)
+    given = _as_array(reply, what)
+    if given.shape == shape:
+        return given.astype(FLOAT, "F", copy=copy)
+    if given.shape != shape[1:]:
+        raise Foul(f"gave {what} of shape {given.shape}, not {shape},")
+    return np.array(np.broadcast_to(given, shape), dtype=float, order="F")
+
+
+def _as_array(reply: Any, what: str) -> Array:
     try:
         given = np.asarray(reply)
     except ValueError:
         raise Foul(f"gave {what} with rows of different lengths") from None
     if given.dtype.kind not in "biuf":
         raise Foul(f"gave {repr(reply)[:60]} where {what} should be numbers")
-    if given.shape == shape:
-        return given.astype(FLOAT, "F", copy=copy)
-    if given.shape != shape[1:]:
-        raise Foul(f"gave {what} of shape {given.shape}, not {shape},")
-    return np.array(np.broadcast_to(given, shape), dtype=float, order="F")
+    return given
 
 
 def require(valid: Array, values: Array, what: str, rule: str) -> None:
@@ -94,8 +99,9 @@ def checked_context(reply: Any, game: Game, replicas: int) -> Array:
 
 
 def checked_advice(reply: Any, game: Game, replicas: int, size: int, may_abstain: bool) -> Array:
-    if size == 1 and np.ndim(reply) < 2 and np.size(reply) in (1, replicas):
-        reply = np.reshape(reply, (-1, 1) if np.size(reply) > 1 else 1)
+    given = _as_array(reply, "advice")
+    if size == 1 and given.ndim < 2 and given.size in (1, replicas):
+        reply = given.reshape((-1, 1) if given.size > 1 else 1)
     advice = as_numbers(reply, (replicas, size), "advice")
     _require_forecast(game, advice, "advice", may_abstain)
     return advice

@@ -1,7 +1,7 @@
 """Bases for masters that are defined by their weights, and the arithmetic that they share."""
 
 import math
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 import numpy as np
@@ -25,6 +25,7 @@ class WeightedMaster(Master):
 
     play: Literal["draw", "weights"] = attrs.field(default="draw", kw_only=True)
     """Follow one expert, drawn by weight, or play the weights themselves."""
+    takes_infinite_losses: ClassVar[bool] = True
 
     def weights(self, state: Any, turn: Turn) -> Any:
         """(replicas, experts) probabilities. Any weight left on a sleeping expert goes to the others."""
@@ -45,6 +46,8 @@ class WeightedMaster(Master):
     def refusal(self, game: Game) -> str | None:
         if not self.randomised and game.loss is not None and not game.loss.convex:
             return "a weighted forecast takes a convex loss; use play=draw"
+        if game.loss is not None and game.loss.may_be_infinite and not self.takes_infinite_losses:
+            return "its arithmetic needs finite losses, and the log loss can be infinite"
         return NEEDS_RANGE if self.needs_range() and not game.bounded else None
 
     def decide(self, state: Any, turn: Turn) -> Decision:

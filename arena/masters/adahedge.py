@@ -21,7 +21,7 @@ from arena.game.rules import Game
 from arena.game.tally import Tally
 from arena.game.weighted import WeightedMaster, normalise, odds
 from arena.kernels.layout import Array, zeros
-from arena.masters.ftl import leaders
+from arena.masters.ftl import TIE, leaders
 
 PAPER = "de Rooij et al. 2014"
 
@@ -38,7 +38,9 @@ def gap(temperature: Array, totals: Array, feedback: Feedback) -> Array:
         return x.min(axis=1, keepdims=True) - temperature * np.log(_odds_at(temperature, x).sum(1, keepdims=True))
 
     mix_loss = potential(totals + feedback.losses) - potential(totals)
-    return np.maximum(0, feedback.weighted_loss[:, None] - mix_loss)
+    gap = feedback.weighted_loss[:, None] - mix_loss
+    rounding = TIE * (abs(totals) + abs(feedback.losses)).max(axis=1, keepdims=True)
+    return np.where(gap > rounding, gap, 0)
 
 
 def _odds_at(temperature: Array, totals: Array, awake: Array | None = None) -> Array:
@@ -59,6 +61,8 @@ class State(NamedTuple):
 
 class AdaHedge(WeightedMaster):
     """Hedge with a rate set by the mixability gap. It needs no range and no tuning."""
+
+    takes_infinite_losses = False
 
     def needs_range(self) -> bool:
         return False

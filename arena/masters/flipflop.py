@@ -40,6 +40,8 @@ class State(NamedTuple):
 class FlipFlop(WeightedMaster):
     """Alternates Follow the Leader and AdaHedge, and is nearly as good as the better of them."""
 
+    takes_infinite_losses = False
+
     def needs_range(self) -> bool:
         return False
 

@@ -23,9 +23,9 @@ TIE = 1e-13
 
 
 def leaders(totals: Array, awake: Array | None = None) -> Array:
+    size = np.where(np.isfinite(totals), abs(totals), 0).max(axis=1, keepdims=True)
     totals = totals if awake is None else np.where(awake, totals, np.inf)
-    least = totals.min(axis=1, keepdims=True)
-    return totals <= least + TIE * abs(least)
+    return totals <= totals.min(axis=1, keepdims=True) + TIE * size
 
 
 class FTL(TotalsMaster):

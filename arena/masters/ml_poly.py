@@ -39,7 +39,7 @@ def _mass(R: Array, V: Array, B: Array) -> Array:
     mass = np.empty_like(R)
     for i in range(R.shape[1]):
         for r in range(len(R)):
-            mass[r, i] = R[r, i] / (B[r, 0] + V[r, i]) if R[r, i] > 1e-12 * np.sqrt(V[r, i]) else 0.0
+            mass[r, i] = R[r, i] / (B[r, 0] + V[r, i]) if R[r, i] > 1e-9 * np.sqrt(B[r, 0] + V[r, i]) else 0.0
     return mass
 
 
@@ -60,6 +60,8 @@ class MLPoly(WeightedMaster):
 
     form: Literal["auto", "published", "opera"] = "auto"
     """auto is the published form where the losses have a range, and opera's where they have none."""
+
+    takes_infinite_losses = False
 
     def needs_range(self) -> bool:
         return self.form == "published"

@@ -49,6 +49,8 @@ class RatePerExpert(WeightedMaster):
     """A fixed rate on the scaled losses, in place of the adaptive one."""
     form: Literal["published", "opera"] = "published"
 
+    takes_infinite_losses = False
+
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
         if self.form == "opera" and self.eta is not None:

@@ -5,12 +5,9 @@ a user's file needs that file to be trusted. Anything else is only named, and mu
 """
 
 import hashlib
-import inspect
 import math
-import sys
 from collections.abc import Callable
-from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 import attrs
@@ -19,6 +16,7 @@ import numpy as np
 from arena.game.component import Component
 from arena.kernels.layout import Array
 from arena.plugins import registry
+from arena.plugins.fingerprint import fingerprint
 from arena.plugins.sources import Source, source_of
 
 
@@ -57,7 +55,7 @@ class Describer:
             }
         if isinstance(value, Component):
             return self._component(value)
-        return self._named(value if hasattr(value, "__qualname__") else type(value))
+        return self._named(value)
 
     def _component(self, component: Component) -> dict[str, Any]:
         cls = type(component)
@@ -69,6 +67,7 @@ class Describer:
                 self._named(cls)
         elif source is not None:
             self.sources[source.key] = source
+            self._named(cls)
             origin = {"source": source.key, "class": cls.__qualname__}
         else:
             origin = self._named(cls)
@@ -76,36 +75,9 @@ class Describer:
         return origin | {"label": component.label, "parameters": parameters}
 
     def _named(self, code: Any) -> dict[str, Any]:
-        name = code.__qualname__
-        self.code[name] = hashlib.sha256((self.code.get(name, "") + _fingerprint(code)).encode()).hexdigest()[:16]
+        name = getattr(code, "__qualname__", type(code).__qualname__)
+        self.code[name] = hashlib.sha256((self.code.get(name, "") + fingerprint(code)).encode()).hexdigest()[:16]
         return {"code": name}
-
-
-def _fingerprint(code: Any) -> str:
-    """Text that changes when the code does. It also works in a notebook, where there is no source file."""
-    if isinstance(code, CodeType):
-        constants = (_fingerprint(c) if isinstance(c, CodeType) else _stable(c) for c in code.co_consts)
-        return f"{code.co_code.hex()}{code.co_names}{[*constants]}"
-    if isinstance(code, property):
-        return _fingerprint(code.fget)
-    if inspect.isfunction(code):
-        captured = inspect.getclosurevars(code)
-        values = (captured.nonlocals | captured.globals).items()  # type: ignore[operator]
-        return _fingerprint(code.__code__) + str([(name, _stable(value)) for name, value in sorted(values)])
-    if not isinstance(code, type):
-        return _stable(code)
-    file = getattr(sys.modules.get(code.__module__), "__file__", None)
-    if file and registry.kind_of(code) and registry.name_of(code):
-        return Path(file).read_bytes().hex()
-    own = [cls for cls in code.__mro__ if cls.__module__.partition(".")[0] not in ("arena", "builtins")]
-    members = [(name, part) for cls in own for name, part in sorted(vars(cls).items()) if name[:2] != "__"]
-    return str([(name, _fingerprint(part)) for name, part in members if not isinstance(part, type)])
-
-
-def _stable(value: Any) -> str:
-    if isinstance(value, tuple):
-        return str([_stable(item) for item in value])
-    return repr(value) if isinstance(value, bool | int | float | str) else ""
 
 
 def rebuild(data: Any, array: Callable[[str], Array], module: Callable[[str], ModuleType]) -> Any:

@@ -1,7 +1,12 @@
 """Users' Python files: scenario scripts and file.py:Class. Their source is kept for the run folder."""
 
 import hashlib
+import importlib
+import itertools
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -21,20 +26,38 @@ class Source(NamedTuple):
         return hashlib.sha256(repr(sorted(self.files.items())).encode()).hexdigest()[:16]
 
 
-_loaded: dict[tuple[Path, bytes], ModuleType] = {}
-_neighbours: set[str] = set()
+_loaded: dict[Path, ModuleType] = {}
+_numbers = itertools.count()
+_refusal: ContextVar[str | None] = ContextVar("refusal", default=None)
+
+
+@contextmanager
+def refusing_files(reason: str | None) -> Iterator[None]:
+    """With a reason, nothing inside can make Arena run a file, whatever spec it is handed."""
+    token = _refusal.set(reason)
+    try:
+        yield
+    finally:
+        _refusal.reset(token)
 
 
 def load_file(path: Path, stands_for: Path | None = None) -> ModuleType:
-    """Run a file as a module, once. A stored copy is told the path of the file that it stands for."""
+    """Run a file as a module, unless it has run and is unchanged. A stored copy is told its original path."""
+    if reason := _refusal.get():
+        raise InputError(f"This needs the code in {path}. {reason}")
     path = path.resolve()
+    if path in _loaded and all(_holds(path.parent / n, c) for n, c in _loaded[path].__arena_source__.files.items()):
+        return _loaded[path]
     try:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if (path, content) not in _loaded:
-        _loaded[path, content] = _execute(path, content, stands_for or path)
-    return _loaded[path, content]
+    _loaded[path] = _execute(path, content, stands_for or path)
+    return _loaded[path]
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
 
 
 def source_of(cls: type) -> Source | None:
@@ -44,29 +67,38 @@ def source_of(cls: type) -> Source | None:
 
 
 def _execute(path: Path, content: bytes, shown: Path) -> ModuleType:
-    module = ModuleType(f"arena_user_{hashlib.sha256(content).hexdigest()[:12]}")
+    module = ModuleType(f"arena_user_{next(_numbers)}")
     module.__file__ = str(shown)
     before = set(sys.modules)
     sys.modules[module.__name__] = module
     sys.path.insert(0, str(path.parent))
+    importlib.invalidate_caches()
     writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         exec(compile(content, str(path), "exec"), module.__dict__)
+    except SystemExit:
+        raise InputError(f"{shown} called sys.exit while it was being loaded.") from None
     except Exception as error:
         blame_plugin(error, f"Raised while running {shown}.")
         raise
     finally:
         sys.path.remove(str(path.parent))
         sys.dont_write_bytecode = writes_bytecode
-    files = {path.name: content}
-    for name in set(sys.modules) - before - {module.__name__} | _neighbours:
-        origin = Path(getattr(sys.modules.get(name), "__file__", None) or "/")
-        stem = path.parent.joinpath(*name.split("."))
-        beside = origin in (stem.with_suffix(".py"), stem / "__init__.py")
-        if beside and name.partition(".")[0] not in ("arena", "adversaries"):
-            files[origin.relative_to(path.parent).as_posix()] = origin.read_bytes()
-            _neighbours.add(name)
-            cloudpickle.register_pickle_by_value(sys.modules[name])
+        neighbours = _neighbours(path.parent)
+        for name in neighbours.keys() - before:
+            del sys.modules[name]  # Another file may have a neighbour of the same name.
+    files = {origin.relative_to(path.parent).as_posix(): origin.read_bytes() for origin in neighbours.values()}
     cloudpickle.register_pickle_by_value(module)  # Workers cannot import it, so its code travels to them.
-    module.__arena_source__ = Source(shown, files)  # type: ignore[attr-defined]
+    module.__arena_source__ = Source(shown, files | {path.name: content})  # type: ignore[attr-defined]
     return module
+
+
+def _neighbours(folder: Path) -> dict[str, Path]:
+    """The imported modules that lie in the folder."""
+    nearby, found = {entry.stem for entry in folder.iterdir()} - {"arena", "adversaries"}, {}
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in nearby and (origin := getattr(module, "__file__", None)):
+            stem = folder.joinpath(*name.split("."))
+            if Path(origin) in (stem.with_suffix(".py"), stem / "__init__.py"):
+                found[name] = Path(origin)
+    return found

@@ -36,8 +36,12 @@ def build(kind: str, spec: Any) -> Any:
     for item in split(rest):
         key, equals, text = (part.strip() for part in item.partition("="))
         key = key.replace("-", "_")
+        if key not in annotations and key in getattr(cls, "__annotations__", ()):
+            raise InputError(f"To make {key} a parameter, put @attrs.frozen above the class {cls.__name__}.")
         if key not in annotations:
-            raise unknown(f"parameter of {spec.partition(':')[0]}", key, sorted(set(annotations) - {"label"}))
+            raise unknown(
+                f"parameter of {registry.name_of(cls) or cls.__name__}", key, sorted(set(annotations) - {"label"})
+            )
         if not equals or key in parameters:
             raise InputError(f"In '{spec}', give {key} once, as {key}=VALUE.")
         parameters[key] = convert(key, text, annotations[key])
@@ -52,8 +56,10 @@ def find_class(kind: str, spec: str) -> tuple[type[Any], str]:
         return registry.find(kind, name.strip()), rest
     module = load_file(Path(found["file"]))
     own = [name for name, cls in vars(module).items() if _is_component(cls) and cls.__module__ == module.__name__]
-    if not hasattr(module, found["name"] or ""):
-        raise unknown(f"class in {found['file']}", found["name"] or "", own)
+    if not found["name"]:
+        raise InputError(f"Name a class, as in {found['file']}:{next(iter(own), 'Class')}.")
+    if not hasattr(module, found["name"]):
+        raise unknown(f"class in {found['file']}", found["name"], own)
     subject = f"{found['file']}:{found['name']}"
     return registry.require_kind(kind, getattr(module, found["name"]), subject), found["rest"] or ""
 

@@ -7,14 +7,14 @@ import numpy as np
 from attrs import evolve, frozen
 
 from arena.errors import InputError, unknown
-from arena.readers.cells import Column
-from arena.readers.counters import is_counter, is_named_as_date, is_numeric_date
-from arena.readers.dates import ORDERS, check_order, holds_dates
-from arena.readers.grid import Grid, Places
-from arena.readers.layout import cut_table, find_header, rows_naming, tidy, without_empty_rows
-from arena.readers.numbers import to_numbers
-from arena.readers.sources import open_grid
-from arena.readers.totals import without_totals
+from arena.readers.tables.cells import Column
+from arena.readers.tables.counters import is_counter, is_named_as_date, is_numeric_date
+from arena.readers.tables.dates import ORDERS, check_order, holds_dates
+from arena.readers.tables.grid import Grid, Places
+from arena.readers.tables.layout import cut_table, find_header, rows_naming, tidy, without_empty_rows
+from arena.readers.tables.numbers import to_numbers
+from arena.readers.tables.sources import open_grid
+from arena.readers.tables.totals import without_totals
 
 _CODES_FOR_MISSING = (-999, -9999, -99999)
 

@@ -29,6 +29,12 @@ def layout_of(lines: Lines, source: Path) -> str:
                 "Say which with --format svmlight or --format text."
             )
     refuse_table(lines, source)
+    cells = [line.strip().split("\t") for _, line in lines[:LINES_EXAMINED]]
+    if all(len(row) == 2 for row in cells) and 2 * len({row[0] for row in cells}) <= len(cells) > 3:
+        raise InputError(
+            f"{source}, line {lines[0][0]}: this looks like 'label<TAB>text', but a row is 'name label text'. "
+            "Add a first column of names, or give --format text if the names really repeat."
+        )
     return "text"
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from attrs import evolve
 
 from arena.errors import InputError
-from arena.readers.counters import is_counter, is_numeric_date
-from arena.readers.dates import check_order, holds_dates
-from arena.readers.grid import Grid
-from arena.readers.layout import cut_table, without_empty_rows
-from arena.readers.numbers import to_numbers
-from arena.readers.sources import open_grid
-from arena.readers.totals import without_totals
+from arena.readers.tables.counters import is_counter, is_numeric_date
+from arena.readers.tables.dates import check_order, holds_dates
+from arena.readers.tables.grid import Grid
+from arena.readers.tables.layout import cut_table, without_empty_rows
+from arena.readers.tables.numbers import to_numbers
+from arena.readers.tables.sources import open_grid
+from arena.readers.tables.totals import without_totals
 
 _BLANK = "the cell is blank, but this table needs a number in every cell."
 

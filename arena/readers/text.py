@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -86,6 +86,15 @@ def parse_text(lines: Lines, source: Path, tokeniser: Tokeniser, *, labelled: bo
             )
         counts = tokeniser.count(text)
         rows.add(name, label, counts, counts.values())
+    return rows.finish(source)
+
+
+def parse_texts(texts: Iterable[tuple[str, str]], source: Path, tokeniser: Tokeniser) -> Labelled:
+    """A row without a label for each name and text."""
+    rows = Collector()
+    for name, text in texts:
+        counts = tokeniser.count(unicodedata.normalize("NFC", text))
+        rows.add(name, "", counts, counts.values())
     return rows.finish(source)
 
 

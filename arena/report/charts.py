@@ -22,7 +22,7 @@ PALETTE = (
     "#999933",
     "#882255",
 )
-INK, GREY = "#222222", "#888888"
+INK, GREY, ALARM = "#222222", "#888888", "#e00000"
 
 
 class Series(NamedTuple):
@@ -60,9 +60,9 @@ class HeatMap(NamedTuple):
     values: Array
 
     def shades(self) -> Array:
-        """0 for the best of a column, 1 for the worst, on a square-root scale that spreads the leaders out."""
+        """From 0 for the best of a column to 1 for the worst; less where all lie within half their size."""
         low, high = np.fmin.reduce(self.values), np.fmax.reduce(self.values)
-        return np.sqrt((self.values - low) / np.where(high > low, high - low, 1))
+        return (self.values - low) / np.maximum(high - low, abs(high) / 2).clip(min=1e-300)
 
 
 class Bars(NamedTuple):

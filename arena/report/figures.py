@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from arena.report.charts import INK, PALETTE, Chart, Figure, HeatMap, Series, colour, numbers
+from arena.report.charts import ALARM, INK, PALETTE, Chart, Figure, HeatMap, Series, colour, numbers
 from arena.report.wording import point_of, title_of
-from arena.study.tournament import setting_of
+from arena.study.analysis.tournament import setting_of
 
 Entry = dict[str, Any]
 
@@ -24,12 +24,22 @@ def regret(match: Entry, index: int = 0) -> Chart:
         if None not in top["high"]:
             label = f"{top['level'] * 100:g}% quantile, with its limits"
             series.append(Series(label, rounds, top["value"], PALETTE[3], top["low"], top["high"]))
-    series.append(Series("mean actual regret", rounds, curves["actual_regret"], PALETTE[0]))
+    mean = "mean " if match["replicas"] > 1 else ""
+    series.append(Series(f"{mean}actual regret", rounds, curves["actual_regret"], PALETTE[0]))
     if curves["expected_regret"]:
-        series.append(Series("mean expected regret", rounds, curves["expected_regret"], INK, dashed=True))
+        if mean:
+            series.append(Series("largest expected regret", rounds, curves["largest_expected_regret"], PALETTE[2]))
+        series.append(Series(f"{mean}expected regret", rounds, curves["expected_regret"], INK, dashed=True))
+    if likely := curves["likely_bound"]:
+        label = f"bound on actual regret, delta {likely['delta']:g}"
+        series.append(Series(label, rounds, likely["allowed"], PALETTE[1], dashed=True))
     if (bound := curves["bound"]) and bound["allowed"][-1] is not None:
         allowed = [bound["allowed"][-1]] * len(rounds) if None in bound["allowed"] else bound["allowed"]
-        series.append(Series(f"bound: {bound['name']}", rounds, allowed, PALETTE[1]))
+        series.append(Series(f"bound on expected regret: {bound['name']}", rounds, allowed, PALETTE[1]))
+        verdict = next(each for each in match["bounds"] if each["name"] == bound["name"])
+        if verdict["verdict"] == "violated":
+            label = f"first violation, in replica {verdict['replica']}"
+            series.append(Series(label, [verdict["round"]], [verdict["observed"]], ALARM, marked=True))
     return Chart(f"match-{index}-regret", f"Regret of {title_of(match)}", "round", "regret", series)
 
 
@@ -40,7 +50,7 @@ def tail(match: Entry, index: int = 0) -> Chart | None:
     low, high = (np.where(seen, curve[side], np.nan) for side in ("low", "high"))
     series = [Series("observed, with 95% limits", d, curve["observed"], INK, low, high)]
     series += [Series(name, d, y, colour(i), dashed=True) for i, (name, y) in enumerate(curve["bounds"].items())]
-    title = "Tail of actual less expected loss"
+    title = f"Tail of actual less expected loss of {title_of(match)}"
     floor = 0.3 / match["replicas"]
     return Chart(f"match-{index}-tail", title, "d", "P[u - l ≥ d]", series, log_y=True, y_floor=floor)
 
@@ -49,15 +59,16 @@ def first_replica(match: Entry, index: int = 0) -> Iterator[Chart]:
     course = match["curves"]["first_replica"]
     rounds, names = course["rounds"], course["names"]
     part = f" ({len(names)} of {match['experts']:,} experts)" if 0 < len(names) < match["experts"] else ""
+    place = f"in replica 0 of {title_of(match)}{part}"
 
     def lines(heights: list[Any]) -> list[Series]:
         return [Series(name, rounds, y, colour(i)) for i, (name, y) in enumerate(zip(names, heights, strict=True))]
 
     if course["weights"]:
         label = "weight" if rounds[0] == 1 else f"weight, mean of {rounds[0]} rounds"
-        yield Chart(f"match-{index}-weights", f"Weights in replica 0{part}", "round", label, lines(course["weights"]))
+        yield Chart(f"match-{index}-weights", f"Weights {place}", "round", label, lines(course["weights"]))
     losses = [*lines(course["behind"]), Series("master", rounds, course["master_behind"], INK, dashed=True)]
-    yield Chart(f"match-{index}-losses", f"Losses in replica 0{part}", "round", "total loss above the leader's", losses)
+    yield Chart(f"match-{index}-losses", f"Losses {place}", "round", "total loss above the leader's", losses)
 
 
 def of_match(match: Entry, index: int) -> list[Chart]:
@@ -109,8 +120,10 @@ def sweeps(summary: Entry) -> Iterator[Chart]:
             series.append(Series(label, x, y, colour(index), y - 2 * error, y + 2 * error, marked=True))
         log_x = not named and min(values) > 0 and max(values) >= 8 * min(values)
         log_y = log_x and all((line.y > 0).all() for line in series)
-        ticks = [(float(i), str(value)) for i, value in enumerate(values)] if named else None
-        y_label = "mean regret, with 2 standard errors"
+        ticks = [(float(i if named else value), str(value)) for i, value in enumerate(values)]
+        if not named and (len(values) > 8 or not log_x):
+            ticks = []
+        y_label = "mean regret ± 2 standard errors"
         yield Chart(f"sweep-{number}", f"Regret against {axis}", axis, y_label, series, log_x, log_y, x_ticks=ticks)
 
 

@@ -8,6 +8,7 @@ import matplotlib
 import matplotlib.figure
 import numpy as np
 from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator
 
 from arena.report.charts import Bars, Chart, Figure, HeatMap, numbers
 from arena.report.wording import amount
@@ -16,13 +17,13 @@ AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 """A name such as $x_ is shown as it is written."""
 
 
-def draw(figure: Figure, axis: Any = None) -> Any:
+def draw(figure: Figure, axis: Any = None, legend_below: bool = False) -> Any:
     if axis is None:
         from matplotlib import pyplot
 
-        axis = pyplot.subplots(figsize=_size(figure), layout="constrained")[1]
+        axis, legend_below = pyplot.subplots(figsize=_size(figure), layout="constrained")[1], True
     if isinstance(figure, Chart):
-        _chart(figure, axis)
+        _chart(figure, axis, legend_below)
     elif isinstance(figure, HeatMap):
         _heat_map(figure, axis)
     else:
@@ -38,7 +39,7 @@ def export(figures: Iterable[Figure], folder: Path, formats: Iterable[str]) -> l
     with matplotlib.rc_context({"pdf.fonttype": 42}):  # Journals refuse the default Type 3 fonts.
         for figure in figures:
             canvas = matplotlib.figure.Figure(figsize=_size(figure), layout="constrained")
-            draw(figure, canvas.subplots())
+            draw(figure, canvas.subplots(), legend_below=True)
             for suffix in formats:
                 written.append(folder / f"{figure.name}.{suffix}")
                 canvas.savefig(written[-1], dpi=200)
@@ -48,10 +49,16 @@ def export(figures: Iterable[Figure], folder: Path, formats: Iterable[str]) -> l
 def _size(figure: Figure) -> tuple[float, float]:
     if isinstance(figure, HeatMap):
         return 3.5 + 0.7 * len(figure.columns), 2.2 + 0.32 * len(figure.rows)
-    return 6.4, 1 + 0.24 * len(figure.labels) if isinstance(figure, Bars) else 4.2
+    if isinstance(figure, Bars):
+        return 6.4, 1 + 0.24 * len(figure.labels)
+    return 6.4, 3.9 + 0.19 * len(figure.series) / _legend_columns(figure)
 
 
-def _chart(chart: Chart, axis: Any) -> None:
+def _legend_columns(chart: Chart) -> int:
+    return max(1, min(4, 85 // (8 + max(len(series.label or "") for series in chart.series))))
+
+
+def _chart(chart: Chart, axis: Any, legend_below: bool) -> None:
     handles, bare_bands = [], 0
     for series in chart.series:
         x = numbers(series.x)
@@ -70,6 +77,10 @@ def _chart(chart: Chart, axis: Any) -> None:
         axis.set_xscale("log")
     if chart.log_y:
         axis.set_yscale("log", nonpositive="mask")
+    if chart.log_y and not chart.y_floor:
+        axis.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.yaxis.set_major_formatter("{x:,g}")
+    axis.minorticks_off()
     if chart.y_floor:
         axis.set_ylim(chart.y_floor, 1.3)
     if chart.x_ticks:
@@ -77,14 +88,17 @@ def _chart(chart: Chart, axis: Any) -> None:
     axis.set_xlabel(chart.x_label, **AS_TEXT)
     axis.set_ylabel(chart.y_label, **AS_TEXT)
     axis.grid(alpha=0.25)
-    legend = axis.legend(handles, ["-"] * len(handles), fontsize="small", framealpha=0.85, edgecolor="none")
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.15), "ncols": _legend_columns(chart)}
+    legend = axis.legend(
+        handles, ["-"] * len(handles), fontsize="small", frameon=False, **below if legend_below else {}
+    )
     for text, series in zip(legend.get_texts(), chart.series, strict=True):
         text.set(text=series.label, **AS_TEXT)
 
 
 def _heat_map(heat: HeatMap, axis: Any) -> None:
     shades = heat.shades()
-    axis.imshow(shades, cmap="Oranges", vmin=0, vmax=1.5, aspect="auto")
+    axis.imshow(shades, cmap="Oranges", vmin=0, vmax=1.8, aspect="auto")
     for (row, column), value in np.ndenumerate(heat.values):
         axis.text(column, row, "-" if np.isnan(value) else amount(value), ha="center", va="center", fontsize="small")
     axis.set_xticks(range(len(heat.columns)), heat.columns, rotation=35, ha="right", **AS_TEXT)

@@ -1,13 +1,14 @@
 """A finished run, as Python sees it."""
 
 import html
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from arena.errors import InputError, unknown
+from arena.errors import unknown
 from arena.report import page, wording
 from arena.report.charts import Figure
 from arena.runs.folder import Folder
@@ -83,13 +84,17 @@ class Result:
             raise unknown("figure", figure, [name.removeprefix(f"match-{match}-") for name in self.figures])
         return draw(drawn, ax)
 
-    def export(self, *formats: str, to: str | Path | None = None) -> list[Path]:
-        """Write every figure, by default as PDF, SVG and PNG into the run's folder `figures`."""
+    def export(self, *formats: str, to: str | Path | None = None, only: Sequence[str] = ()) -> list[Path]:
+        """Write every figure, or those named, by default as PDF, SVG and PNG into the run's folder `figures`."""
         from arena.report.plots import export
 
         if strange := [name for name in formats if name not in FORMATS]:
             raise unknown("format", strange[0], FORMATS)
-        return export(self.figures.values(), Path(to or self.path / "figures"), formats or FORMATS)
+        if strange := [name for name in only if name not in self.figures]:
+            raise unknown("figure", strange[0], self.figures)
+        return export(
+            [self.figures[name] for name in only or self.figures], Path(to or self.path / "figures"), formats or FORMATS
+        )
 
     def to_json(self) -> dict[str, Any]:
         """What --json prints: the summary without the data of the figures."""
@@ -120,11 +125,3 @@ class Result:
             for row in rows_of(match)
         ]
         return pl.DataFrame(rows, infer_schema_length=None)
-
-
-def open_result(folder: Folder) -> Result:
-    """A result whose folder has been checked against its checksums."""
-    result = Result(folder)
-    if damage := folder.damage():
-        raise InputError(f"The run {folder.path} is damaged: {damage}. Repair it with: arena resume {folder.path}")
-    return result

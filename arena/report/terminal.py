@@ -1,6 +1,5 @@
 """Tables for the terminal."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,16 +7,12 @@ from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from arena.errors import printable
 from arena.report import wording
 
 STYLES = {"holds": "green", "violated": "bold red", "undecided": "yellow", "not-applicable": "dim"}
 STYLES |= {"passed": "green", "FAILED": "bold red", "skipped": "dim"}
 MOST_VERDICTS = 40
-
-
-def printable(text: str) -> str:
-    """Users' text without the control characters that a terminal would obey."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def render(table: wording.Table) -> Iterator[Any]:
@@ -35,8 +30,7 @@ def verdict_lines(summary: dict[str, Any]) -> Iterator[Any]:
     long = sum(len(match["bounds"]) for match in summary["matches"]) > MOST_VERDICTS
     for index, match in enumerate(summary["matches"]):
         bounds = [bound for bound in match["bounds"] if not long or bound["verdict"] in ("violated", "undecided")]
-        rows = [[wording.bound_name(bound), bound["verdict"], wording.in_words(bound, match)] for bound in bounds]
-        if rows:
+        if rows := wording.judged(match, bounds):
             yield from render(wording.Table(f"#{index} {wording.title_of(match)}", ["bound", "verdict", "why"], rows))
 
 

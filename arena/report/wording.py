@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from arena.study.tournament import setting_of
+from arena.study.analysis.tournament import setting_of
 
 Entry = dict[str, Any]
 
@@ -31,13 +31,15 @@ def with_error(estimate: Entry | None) -> str:
     return amount(estimate["mean"]) + (f" ± {float(f'{error:.2g}'):g}" if noticeable else "")
 
 
-def interval(estimate: Entry | None, centre: str = "mean") -> str:
-    if not estimate or estimate[centre] is None:
+def limits(estimate: Entry | None) -> str:
+    if not estimate or estimate["low"] is None:
         return "-"
-    if estimate["low"] is None or not (width := estimate["high"] - estimate["low"]) > 1e-9:
-        return amount(estimate[centre])
-    decimals = max(0, 1 - math.floor(math.log10(width)))
-    return "{:,.{d}f} [{:,.{d}f}, {:,.{d}f}]".format(estimate[centre], estimate["low"], estimate["high"], d=decimals)
+    decimals = max(0, 1 - math.floor(math.log10(max(estimate["high"] - estimate["low"], 0.01))))
+    return f"[{estimate['low']:,.{decimals}f}, {estimate['high']:,.{decimals}f}]"
+
+
+def interval(estimate: Entry, centre: str = "mean") -> str:
+    return amount(estimate[centre]) + ("" if estimate["low"] is None else f" {limits(estimate)}")
 
 
 def point_of(match: Entry) -> str:
@@ -86,12 +88,29 @@ def in_words(bound: Entry, match: Entry) -> str:
     return f"{subject} used {ratio:.0%} of the allowance" if ratio > 1e-9 else "none of the allowance was used"
 
 
+def judged(match: Entry, bounds: Sequence[Entry]) -> list[list[str]]:
+    """Name, verdict and explanation of each bound."""
+    words = [in_words(bound, match) for bound in bounds]
+    return [
+        [
+            bound_name(bound),
+            bound["verdict"],
+            "as above" if bound["reason"] and words[i - 1 : i] == [words[i]] else words[i],
+        ]
+        for i, bound in enumerate(bounds)
+    ]
+
+
+def replicas_to_decide(summary: Entry) -> int | None:
+    needed = (bound.get("replicas_needed") for match in summary["matches"] for bound in match["bounds"])
+    return max(filter(None, needed), default=None)
+
+
 def verdicts(summary: Entry) -> Table:
     rows = []
     for index, match in enumerate(summary["matches"]):
-        for position, bound in enumerate(match["bounds"]):
-            first = [str(index), match["master"], setting_of(match)] if position == 0 else [""] * 3
-            rows.append([*first, bound_name(bound), bound["verdict"], in_words(bound, match)])
+        for position, row in enumerate(judged(match, match["bounds"])):
+            rows.append(([str(index), match["master"], setting_of(match)] if position == 0 else [""] * 3) + row)
     return Table("Verdicts", ["#", "master", "adversary", "bound", "verdict", "why"], rows)
 
 
@@ -123,16 +142,13 @@ def regrets(summary: Entry) -> Table:
 def ranking(title: str, entries: list[Entry]) -> Table:
     rows = [
         [
-            str(e["rank"]),
-            e["master"],
-            amount(e["regret"]["mean"]),
-            interval(e["behind_first"]),
-            interval(e["behind_previous"]),
+            *(str(entry["rank"]), entry["master"], amount(entry["regret"]["mean"])),
+            *(with_error(entry["behind_previous"]), with_error(entry["behind_first"]), limits(entry["behind_first"])),
         ]
-        for e in entries
+        for entry in entries
     ]
-    header = ["rank", "master", "mean regret", "behind the first", "behind the one above"]
-    return Table(f"{title}, with paired 95% intervals", header, rows, {0, 2, 3, 4})
+    header = ["rank", "master", "mean regret", "behind the one above", "behind the first", "95% limits on that"]
+    return Table(f"{title}; differences are paired, ± their standard error", header, rows, {0, 2, 3, 4, 5})
 
 
 def further_tables(summary: Entry) -> list[Table]:

@@ -26,6 +26,7 @@ from arena.runs.log import checksum_of
 from arena.runs.record import Record
 
 FORMAT = 1
+SHEET = "inputs/sheet.json"
 
 
 class Block(NamedTuple):
@@ -44,7 +45,7 @@ class Block(NamedTuple):
 class Folder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self.results = self.path / "results.parquet"
+        self.results, self.forecasts = self.path / "results.parquet", self.path / "forecasts.csv"
 
     @classmethod
     def claim(cls, path: str | Path | None) -> "Folder":
@@ -116,9 +117,10 @@ class Folder:
     def write_summary(self, summary: dict[str, Any]) -> None:
         self._write_sealed("summary.json", summary | {"results": checksum_of(self.results)})
 
-    def forget_summary(self) -> None:
-        for name in ("summary.json", "report.html", self.results.name):
-            (self.path / name).unlink(missing_ok=True)
+    def is_summarised(self) -> bool:
+        with suppress(InputError):
+            return bool(self.summary())
+        return False
 
     def summary(self) -> dict[str, Any]:
         """The summary of a finished run. `damage` says whether the rest of the folder still matches it."""
@@ -128,8 +130,12 @@ class Folder:
             raise InputError(f"The run {self.path} is unfinished. Complete it with: arena resume {self.path}")
         return summary
 
+    @property
+    def combines_forecasts(self) -> bool:
+        return SHEET in self.manifest["files"]
+
     def write_combination(self, combination: dict[str, Any]) -> None:
-        self._write_sealed("combination.json", combination)
+        self._write_sealed("combination.json", combination | {"table": checksum_of(self.forecasts)})
 
     def combination(self) -> dict[str, Any] | None:
         """What a combination of forecasts adds to an ordinary run."""
@@ -141,7 +147,14 @@ class Folder:
             return f"the log or the record of {broken} is missing or altered"
         if self.summary()["results"] != checksum_of(self.results):
             return f"{self.results.name} is missing or altered"
+        if self.combines_forecasts and (self.combination() or {"table": ""})["table"] != checksum_of(self.forecasts):
+            return f"{self.forecasts.name} is missing or altered"
         return None
+
+    def require_whole(self) -> None:
+        self.summary()
+        if damage := self.damage():
+            raise InputError(f"The run {self.path} is damaged: {damage}. Repair it with: arena resume {self.path}")
 
     def store_array(self, key: str, array: Array) -> None:
         file = io.BytesIO()

@@ -101,6 +101,10 @@ def read_log(path: Path) -> Iterator[dict[str, Any]]:
             yield entry
 
 
+def logged_replies(path: Path) -> Iterator[dict[str, Any]]:
+    return (line.get("replies", {}) for line in read_log(path))
+
+
 def checksum_of(path: Path) -> str | None:
     checksum = xxhash.xxh3_64()
     try:

@@ -17,13 +17,18 @@ from arena.game.validation import Foul
 from arena.kernels.layout import Array
 from arena.kernels.memory import keep_freed_memory
 from arena.runs.environment import processor
-from arena.runs.folder import Block
+from arena.runs.folder import Block, Folder
 from arena.runs.log import RoundLog
 from arena.runs.record import Record
-from arena.study import curves
-from arena.study.inequalities import headline
-from arena.study.plan import bounds_of
-from arena.study.spotlight import Spotlight
+from arena.study.analysis import curves
+from arena.study.analysis.inequalities import headline
+from arena.study.analysis.spotlight import Spotlight
+from arena.study.plan import Plan, bounds_of
+
+FORMULAS = (
+    "A formula reads round, experts, game, expected, actual, variance, regret, best, totals, last and memo. "
+    "It covers all replicas at once, so it takes np.sqrt, not math.sqrt."
+)
 
 
 class Job(NamedTuple):
@@ -33,6 +38,13 @@ class Job(NamedTuple):
     block: Block
     traced: int
     """How many replicas of the whole match are traced."""
+    salvaged: tuple[Replies, ...] = ()
+    """From an earlier attempt's log: for each round, the replies that cannot be recomputed."""
+
+
+def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
+    run, traced = folder.manifest["id"], planned.scenario.traced
+    return [Job(run, planned.matches[block.match], block, traced) for block in folder.blocks()]
 
 
 def play_into(job: Job, log: Path, watch: Callable[[Minutes], object] | None = None) -> Record:
@@ -68,7 +80,7 @@ def play_block(
             watch(minutes)
         scribe.observe(minutes)
 
-    play(job.match, job.block.replicas, observe, stored)
+    play(job.match, job.block.replicas, observe, iter(job.salvaged) if stored is None else stored, stored is None)
     return scribe.record()
 
 
@@ -88,6 +100,7 @@ class Scribe:
         self.checkpoints = {round: index for index, round in enumerate(curves.checkpoints(game.rounds))}
         self.sums = np.full((len(self.checkpoints), 3), np.nan)
         """At each checkpoint: expected regret, actual regret and the headline bound, summed over replicas."""
+        self.peaks = np.full(len(self.checkpoints), np.nan)
         self.spotlight = Spotlight(game) if job.block.number == 0 else None
         self.histograms: list[Array] = []
         self.allowed = np.full(len(self.replicas), np.nan)
@@ -118,7 +131,7 @@ class Scribe:
         except Foul as foul:
             raise foul.blame(f"master '{self.job.match.master.label}'", round, self.replicas) from None
         except Exception as error:
-            blame_plugin(error, f"Raised by a bound of '{self.job.match.master.label}' in round {round}.")
+            blame_plugin(error, f"Raised by a bound of '{self.job.match.master.label}' in round {round}. {FORMULAS}")
             raise
 
     def _note_checkpoint(self, index: int) -> None:
@@ -129,6 +142,7 @@ class Scribe:
             self.allowed[:] = checker.allowed_against_best(self.scaled) * self.job.match.game.scale
         with np.errstate(invalid="ignore"):
             self.sums[index] = expected.sum(), actual.sum(), self.allowed.sum()
+        self.peaks[index] = expected.max()
         self.histograms.append(curves.histogram(index, actual))
 
     def record(self) -> Record:
@@ -144,6 +158,7 @@ class Scribe:
             "variance": tally.variance[:, 0] if self.has_expected else missing,
             "allowed": self.allowed,
             "sums": self.sums,
+            "peaks": self.peaks,
             "histogram": np.concatenate(self.histograms),
         }
         if any(checker.bound.kind == "mean" and checker.reason is None for checker in self.checkers):

@@ -6,22 +6,23 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-import attrs
 import numpy as np
 
+from arena.engine.outside import Outside
 from arena.errors import InputError, PlayerFault
 from arena.files import write_atomically
 from arena.plugins.sources import Source
-from arena.runs.environment import differences, versions
 from arena.runs.folder import Folder
+from arena.runs.log import logged_replies
 from arena.study import limits
-from arena.study.block import Job
+from arena.study.analysis.summary import Rows, summarise
+from arena.study.block import Job, jobs_of
 from arena.study.executors import Executor, WorkerLost, in_process, on_local_workers, replica_rounds
-from arena.study.manifest import Restorer, describe, write_manifest
+from arena.study.manifest import Restorer, write_manifest
 from arena.study.plan import Plan, plan
 from arena.study.progress import progress_bar
+from arena.study.replay import changes, spot_check
 from arena.study.scenario import Scenario
-from arena.study.summary import Rows, summarise
 
 SMALL_RUN_SECONDS = 3
 
@@ -34,59 +35,53 @@ class Means(NamedTuple):
     progress: bool = True
 
 
-def start(scenario: Scenario, out: str | Path | None, means: Means, script: Source | None = None) -> Folder:
+def start(
+    scenario: Scenario,
+    out: str | Path | None,
+    means: Means,
+    script: Source | None = None,
+    attachments: dict[str, bytes] | None = None,
+) -> tuple[Folder, Plan]:
     planned = plan(scenario)
     limits.require_disk(planned, scenario.replicas, Path(out or "runs"))
     executor = _executor(planned, scenario.replicas, means)
     folder = Folder.claim(out)
     with folder.lock():
-        write_manifest(planned, folder, script)
+        write_manifest(planned, folder, script, attachments or {})
         _complete(planned, folder, jobs_of(planned, folder), executor, means)
-    return folder
+    return folder, planned
 
 
-def resume(folder: Folder, replicas: int | None, trust: bool, scenario: Scenario | None, means: Means) -> None:
-    looks = folder.manifest["looks"]
+def resume(folder: Folder, replicas: int | None, trust: bool, scenario: Scenario | None, means: Means) -> Plan:
+    """A look that was never finished showed no verdict, so another size may take its place."""
+    _ = folder.manifest  # Not even a lock is left in a folder that is no run.
     with folder.lock():
-        restorer = Restorer(folder, trust, scenario)
-        planned = plan(attrs.evolve(restorer.scenario(), replicas=looks[-1] if replicas is None else replicas))
-        replicas = planned.scenario.replicas
-        if changed := changes(planned, folder) + restorer.edited:
+        del folder.manifest
+        looks, restorer = folder.manifest["looks"], Restorer(folder, trust, scenario)
+        planned = restorer.plan(looks[-1] if replicas is None else replicas)
+        replicas, seen = planned.scenario.replicas, looks if folder.is_summarised() else looks[:-1]
+        if changed := restorer.edited + changes(planned, folder) or spot_check(planned, folder):
             raise InputError(f"The run cannot be resumed with other code: {'; '.join(changed)}.")
-        if replicas < looks[-1]:
-            raise InputError(f"The run has {looks[-1]:,} replicas already, and can only be extended.")
-        if not trust and scenario is None and _commands(folder.manifest["scenario"]):
-            command = _commands(folder.manifest["scenario"])[0]
-            raise InputError(f"Resuming starts the outside command {command!r}. Pass --trust to allow that.")
+        if seen and replicas < seen[-1]:
+            raise InputError(f"The run has {seen[-1]:,} replicas already, and can only be extended.")
+        commands = {player.command for m in planned.matches for player in m.players if isinstance(player, Outside)}
+        if commands and not trust and scenario is None:
+            named = ", ".join(sorted(map(repr, commands)))
+            raise InputError(f"Resuming starts the outside command {named}. Pass --trust to allow that.")
         executor = _executor(planned, replicas, means)
-        on_disk = folder.manifest
-        folder.manifest = on_disk | {"looks": looks + [replicas] * (replicas > looks[-1])}
+        folder.manifest = folder.manifest | {"looks": seen + [replicas] * (replicas not in seen)}
         jobs = jobs_of(planned, folder)
-        missing = [job for job in jobs if not folder.is_whole(job.block)]
+        missing = [_salvaged(job, folder) for job in jobs if not folder.is_whole(job.block)]
         limits.require_disk(planned, replicas, folder.path, len(missing) / len(jobs))
-        if missing:
-            folder.write_manifest(folder.manifest)
-            folder.forget_summary()
+        folder.write_manifest(folder.manifest)
         _complete(planned, folder, missing, executor, means)
+    return planned
 
 
-def changes(planned: Plan, folder: Folder) -> list[str]:
-    """How today's software differs from that which started the run."""
-    manifest, code = folder.manifest, describe(planned.scenario)[1].code
-    changed = [name for name, digest in manifest["code"].items() if code.get(name) != digest]
-    return differences(manifest["versions"], versions()) + [f"the code of {name} has changed" for name in changed]
-
-
-def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
-    run, traced = folder.manifest["id"], planned.scenario.traced
-    return [Job(run, planned.matches[block.match], block, traced) for block in folder.blocks()]
-
-
-def _commands(data: Any) -> list[Any]:
-    if isinstance(data, dict) and data.get("name") == "outside":
-        return [data["parameters"]["command"]]
-    parts = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
-    return [command for part in parts for command in _commands(part)]
+def _salvaged(job: Job, folder: Folder) -> Job:
+    if not (job.match.recorded and folder.log(job.block).is_file()):
+        return job
+    return job._replace(salvaged=tuple(logged_replies(folder.log(job.block))))
 
 
 def _executor(planned: Plan, replicas: int, means: Means) -> Executor:

@@ -7,8 +7,10 @@ import pickle
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from types import CodeType
@@ -66,7 +68,14 @@ def work(packed: bytes, log: str) -> bytes:
         job = pickle.loads(packed)
     except (ImportError, AttributeError) as error:
         raise InputError(f"A worker cannot load a plug-in: {error}. Install it on every worker.") from None
-    return play_into(job, Path(log)).to_bytes()
+    try:
+        return play_into(job, Path(log)).to_bytes()
+    except Exception as error:
+        try:
+            pickle.loads(cloudpickle.dumps(error))
+        except Exception:
+            raise RuntimeError(f"A worker raised:\n{''.join(traceback.format_exception(error))}") from None
+        raise
 
 
 def on_local_workers(workers: int) -> Executor:
@@ -96,12 +105,25 @@ def _through(pool: Any, jobs: Iterable[Job], folder: Folder, window: int) -> Ite
     waiting, running = iter(jobs), dict[Future[bytes], Job]()
     while True:
         for job in islice(waiting, window - len(running)):
-            running[pool.submit(work, pack(job), str(folder.log(job.block).resolve()))] = job
+            with _holding_back_interrupts():
+                running[pool.submit(work, pack(job), str(folder.log(job.block).resolve()))] = job
         if not running:
             return
         done = wait(running, return_when=FIRST_COMPLETED).done
         for future in sorted(done, key=lambda future: future.exception() is not None):
             yield running.pop(future), future.result()
+
+
+@contextmanager
+def _holding_back_interrupts() -> Iterator[None]:
+    """A worker started meanwhile inherits this, so Ctrl-C cannot reach it before it has learned to ignore it."""
+    mask = getattr(signal, "pthread_sigmask", None)
+    before = mask and mask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        if mask:
+            mask(signal.SIG_SETMASK, before)
 
 
 def _start_worker(parent: int) -> None:

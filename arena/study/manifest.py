@@ -11,12 +11,13 @@ import attrs
 
 from arena.errors import InputError
 from arena.plugins.description import Describer, NeedsCode, rebuild
-from arena.plugins.sources import Source, load_file
+from arena.plugins.sources import Source, load_file, refusing_files
 from arena.runs.environment import versions
 from arena.runs.folder import Folder
 from arena.study.limits import block_size
-from arena.study.plan import Plan
+from arena.study.plan import Plan, plan
 from arena.study.scenario import Scenario
+from arena.study.sweeps import with_typed_sweep
 
 
 def scenario_in(module: ModuleType) -> Scenario:
@@ -28,10 +29,14 @@ def scenario_in(module: ModuleType) -> Scenario:
 
 def describe(scenario: Scenario) -> tuple[dict[str, Any], Describer]:
     describer = Describer()
-    return {name: describer.describe(value) for name, value in attrs.asdict(scenario, recurse=False).items()}, describer
+    return {
+        name: describer.describe(value)
+        for name, value in attrs.asdict(with_typed_sweep(scenario), recurse=False).items()
+    }, describer
 
 
-def write_manifest(plan: Plan, folder: Folder, script: Source | None) -> None:
+def write_manifest(plan: Plan, folder: Folder, script: Source | None, attachments: dict[str, bytes]) -> None:
+    folder.store(attachments)
     data, describer = describe(plan.scenario)
     sources = describer.sources | ({script.key: script} if script else {})
     for key, array in describer.arrays.items():
@@ -72,7 +77,12 @@ class Restorer:
         """The user's files that were needed, and have changed since the run stored them."""
         self._module = cache(self._load)
 
-    def scenario(self) -> Scenario:
+    def plan(self, replicas: int) -> Plan:
+        trusted = self.trust or self.supplied is not None
+        with refusing_files(None if trusted else "Read it, and pass --trust to run it."):
+            return plan(attrs.evolve(self._scenario(), replicas=replicas))
+
+    def _scenario(self) -> Scenario:
         stored = self.folder.manifest["scenario"]
         if self.supplied is not None:
             self._require_same(stored, describe(self.supplied)[0])
@@ -89,7 +99,7 @@ class Restorer:
                     f"The run uses '{needed}', which was defined in a notebook or a program and is not stored. "
                     "From Python, pass the scenario again: arena.replay(run, scenario=...) or arena.resume."
                 ) from None
-        value = getattr(scenario_in(self._module(script)), field)
+        value = getattr(with_typed_sweep(scenario_in(self._module(script))), field)
         self._require_same({field: data}, {field: _described(value)})
         return value
 

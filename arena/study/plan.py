@@ -1,11 +1,13 @@
 """From a scenario to its matches, and the pairs that cannot play."""
 
+import difflib
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import attrs
+import numpy as np
 
 from arena.engine.match import Match
 from arena.errors import InputError, unknown
@@ -13,14 +15,17 @@ from arena.game.bounds import Bound
 from arena.game.countable import Countable
 from arena.game.losses import ZeroOne
 from arena.game.messages import SIGHTS
-from arena.game.players import Adversary, Expert, Master
+from arena.game.players import Adversary, Expert, Master, Player
 from arena.game.rules import Game
+from arena.game.tally import MeanTally, Tally
 from arena.plugins.specs import show, spec_of
-from arena.study.inequalities import tail_bounds
+from arena.study.analysis.inequalities import tail_bounds
 from arena.study.scenario import MOST_EXPERTS, Scenario
-from arena.study.sweeps import points
+from arena.study.sweeps import points, with_typed_sweep
 
 DEFAULT_EXPERTS, DEFAULT_ROUNDS = 2, 1000
+BUILT_IN = ("arena.", "adversaries.", "builtins")
+LOOKALIKES = {"update": {"learn", "learn_one", "observe", "feedback", "partial_fit"}, "bounds": {"guarantees"}}
 
 
 class Plan(NamedTuple):
@@ -32,6 +37,7 @@ class Plan(NamedTuple):
 
 
 def plan(scenario: Scenario) -> Plan:
+    scenario = with_typed_sweep(scenario)
     players: dict[str, Any] = {"masters": _named(scenario.masters), "adversaries": _named(scenario.adversaries)}
     if isinstance(scenario.experts, tuple):
         players["experts"] = _named(scenario.experts)
@@ -59,6 +65,11 @@ def bounds_of(match: Match) -> list[Bound]:
     stated = match.master.bounds(match.game)
     if not isinstance(stated, Sequence) or not all(isinstance(bound, Bound) for bound in stated):
         raise InputError(f"bounds() of the master '{match.master.label}' must return a list of arena.Bound.")
+    for bound in stated:
+        if bound.kind == "mean":  # Its formula is not needed until the end, so try it now.
+            bound.allowed(
+                cast(Tally, MeanTally(match.game, np.ones(1 if match.game.decisions else match.game.experts)))
+            )
     return [*stated, *tail_bounds(match, stated)]
 
 
@@ -126,6 +137,8 @@ def _check_options(scenario: Scenario, advised: bool, experts: int) -> None:
 def refusal(match: Match) -> str | None:
     """Why the match cannot be played, as a sentence."""
     game = match.game
+    for player in match.players:
+        _refuse_misnamed_methods(player)
     reasons = [
         ("adversary", match.adversary, _adversary_misfit(match.adversary, game)),
         ("master", match.master, _master_misfit(match.master, match.adversary, game)),
@@ -157,3 +170,13 @@ def _master_misfit(master: Master, adversary: Adversary, game: Game) -> str | No
     if adversary.sight == "informed" and master.randomised and not master.gives_law:
         return f"it gives no weights, and the informed adversary '{adversary.label}' reads them"
     return master.refusal(game)
+
+
+def _refuse_misnamed_methods(player: Player) -> None:
+    """Such a player would run without complaint, and never learn or never be checked."""
+    own = [name for cls in type(player).__mro__ if not cls.__module__.startswith(BUILT_IN) for name in vars(cls)]
+    for method, lookalikes in LOOKALIKES.items():
+        if hasattr(player, method) and not player.overrides(method):
+            for name in [*lookalikes.intersection(own), *difflib.get_close_matches(method, own, cutoff=0.8)]:
+                if name != method and not name.startswith("_") and callable(getattr(player, name)):
+                    raise InputError(f"'{player.label}' has {name}(), which Arena never calls. Name it {method}().")

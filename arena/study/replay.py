@@ -1,6 +1,8 @@
 """Playing a run again from its manifest, and comparing every round with its log."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -10,17 +12,18 @@ from arena.engine.referee import Minutes
 from arena.errors import InputError, PlayerFault
 from arena.game.hypotheses import why_no_expected_loss
 from arena.runs.compare import TOLERANCE, first_difference
-from arena.runs.environment import processor
+from arena.runs.environment import differences, processor, versions
 from arena.runs.folder import Folder
-from arena.runs.log import read_log, trace
+from arena.runs.log import logged_replies, trace
 from arena.runs.record import Record
-from arena.study.block import Job, play_block
-from arena.study.conduct import changes, jobs_of
+from arena.study.block import Job, jobs_of, play_block
 from arena.study.executors import replica_rounds
-from arena.study.manifest import Restorer
-from arena.study.plan import plan
+from arena.study.manifest import Restorer, describe
+from arena.study.plan import Plan
 from arena.study.progress import progress_bar
 from arena.study.scenario import Scenario
+
+SPOT_CHECK_ROUNDS = 200
 
 
 @attrs.define
@@ -55,7 +58,7 @@ def replay(
     progress: bool = True,
 ) -> Replay:
     matches = folder.summary()["matches"]
-    planned = plan(Restorer(folder, trust, scenario).scenario())
+    planned = Restorer(folder, trust, scenario).plan(matches[0]["replicas"])
     if match is not None and not 0 <= match < len(matches):
         raise InputError(f"The run has matches 0 to {len(matches) - 1}, not {match}.")
     if replica not in (None, "worst") and replica not in range(matches[0]["replicas"]):
@@ -79,10 +82,46 @@ def replay(
             found.blocks += 1
             if shown is not None:
                 names = {key: matches[job.block.match][key] for key in ("master", "adversary", "point")}
-                found.replicas.append({"match": job.block.match, **names, "replica": shown, "rounds": rounds})
+                assert record is not None
+                row = int(shown) - job.block.replicas.start
+                totals = {key: float(record.arrays[key][row]) for key in ("expected_regret", "actual_regret")}
+                found.replicas.append({"match": job.block.match, **names, "replica": shown, **totals, "rounds": rounds})
     if replica is None and match is None and (damage := folder.damage()):
         found.mismatch = {"match": None, "block": None, "round": None, "difference": damage}
     return found
+
+
+def changes(planned: Plan, folder: Folder) -> list[str]:
+    """How today's software differs from that which started the run."""
+    manifest, code = folder.manifest, describe(planned.scenario)[1].code
+    changed = [name for name, digest in manifest["code"].items() if code.get(name) != digest]
+    return differences(manifest["versions"], versions()) + [f"the code of {name} has changed" for name in changed]
+
+
+class _Enough(Exception):
+    pass
+
+
+def spot_check(planned: Plan, folder: Folder) -> list[str]:
+    """Users' code may depend on what no hash covers, such as a file. So play its first rounds again."""
+    if not folder.manifest["code"]:
+        return []
+    for job in jobs_of(planned, folder):
+        if job.block.number or job.match.recorded or not folder.is_whole(job.block):
+            continue
+        rounds = itertools.count()
+
+        def advance(_: int, rounds: Iterator[int] = rounds) -> None:
+            if next(rounds) == SPOT_CHECK_ROUNDS:
+                raise _Enough
+
+        try:
+            with suppress(_Enough):
+                _replay_block(job, folder, folder.record(job.block), TOLERANCE, None, advance)
+        except Mismatch as mismatch:
+            pair = f"'{job.match.master.label}' against '{job.match.adversary.label}'"
+            return [f"{pair} no longer plays as it did (in round {mismatch.round}, {mismatch})"]
+    return []
 
 
 def _replay_block(
@@ -117,7 +156,7 @@ def _replay_block(
         if difference:
             raise Mismatch(round, difference)
 
-    stored = (line.get("replies", {}) for line in read_log(path)) if job.match.recorded else None
+    stored = logged_replies(path) if job.match.recorded else None
     with path.open("rb") as log:
         try:
             again = play_block(job, compare, watch, stored)

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from arena.errors import InputError
+from arena.errors import InputError, unknown
 from arena.experts.function import Function
 from arena.game.component import Component, as_tuple, between, positive
 from arena.game.countable import Countable
@@ -111,6 +111,11 @@ class Scenario:
     """How many replicas are logged in full, or "all"."""
     question: str | None = None
     """The title of the report."""
+
+    def __new__(cls, **fields: Any) -> "Scenario":
+        if strange := [name for name in fields if name not in attrs.fields_dict(cls)]:
+            raise unknown("field of a scenario", strange[0], attrs.fields_dict(cls))
+        return object.__new__(cls)
 
     def __attrs_post_init__(self) -> None:
         if not self.masters or not self.adversaries:

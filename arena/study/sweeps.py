@@ -17,12 +17,18 @@ ROLES = {"master": "masters", "adversary": "adversaries", "expert": "experts"}
 MOST_MATCHES = 10_000
 
 
+def with_typed_sweep(scenario: Scenario) -> Scenario:
+    """The swept values, which may be text, as the parameters take them."""
+    axes = scenario.sweep.items()
+    return attrs.evolve(scenario, sweep={axis: [_typed(scenario, axis, v) for v in values] for axis, values in axes})
+
+
 def points(scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
     """Each combination of the swept values, with the scenario that it makes."""
     count = math.prod(map(len, [scenario.masters, scenario.adversaries, *scenario.sweep.values()]))
     if not 0 < count <= MOST_MATCHES:
         raise InputError(f"The scenario makes {count:,} matches, and a run holds 1 to {MOST_MATCHES:,}.")
-    axes = {axis: [_typed(scenario, axis, v) for v in values] for axis, values in scenario.sweep.items()}
+    axes = scenario.sweep
     for values in itertools.product(*axes.values()):
         point, changed = dict(zip(axes, values, strict=True)), scenario
         for axis, value in point.items():
@@ -43,6 +49,8 @@ def _typed(scenario: Scenario, axis: str, value: Any) -> Any:
             annotations |= {f"{role}.{name}": kind for name, kind in parameters if name != "label"}
     if axis not in annotations:
         raise unknown("sweep axis", axis, annotations)
+    if axis.endswith(".path"):
+        raise InputError("A player reads its file when it is made, so list a player for each file instead of a sweep.")
     if axis == "experts" and not isinstance(scenario.experts, int | None):
         raise InputError("A sweep over experts takes a game in which the adversary sets the losses.")
     return convert(axis, value, annotations[axis]) if isinstance(value, str) else value

@@ -1,6 +1,7 @@
 """A trained classifier with the names of its features and its tokenising, and the JSON file that holds it."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from arena.errors import InputError
 from arena.files import write_atomically
 from arena.kernels.winnow import LARGEST_WEIGHT, SMALLEST_WEIGHT
 from arena.readers.labelled import Labelled
-from arena.readers.text import Tokeniser
+from arena.readers.text import Tokeniser, parse_texts
 from arena.winnow.classifier import PARAMETERS, BalancedWinnow
 
 FORMAT, VERSION = "arena-winnow", 1
@@ -37,6 +38,12 @@ class Model:
 
     def predict(self, data: Labelled) -> list[str]:
         return self.classifier.predict(self._matrix(data)).tolist()
+
+    def classify(self, texts: Iterable[str]) -> list[str]:
+        """A label for each text, by the model's own tokenising."""
+        if self.tokeniser is None or isinstance(texts, str):
+            raise InputError("classify takes a list of texts, and a model that was trained on text.")
+        return self.predict(parse_texts((("", text) for text in texts), Path("The list"), self.tokeniser))
 
     def shares(self, data: Labelled) -> np.ndarray:
         """What MALLET reports: score * (1 / total), with the classes as in `labels`."""

@@ -4,14 +4,15 @@ from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 from attrs import evolve
 
 from arena.errors import InputError
 from arena.kernels.winnow import LARGEST_VALUE
 from arena.readers.formats import layout_of, looks_like_svmlight, refuse_table
-from arena.readers.labelled import Labelled, read_lines
+from arena.readers.labelled import Labelled, read_lines, read_utf8
 from arena.readers.svmlight import parse_svmlight
-from arena.readers.text import Tokeniser, documents, parse_text, read_folder, split_lines
+from arena.readers.text import Tokeniser, documents, parse_text, parse_texts, read_folder, split_lines
 from arena.winnow.model import Model
 
 
@@ -38,7 +39,7 @@ def read_training(path: Path, layout: str | None, tokeniser: Tokeniser) -> tuple
     )
 
 
-def read_like(path: Path, layout: str | None, model: Model, *, labelled: bool) -> Labelled:
+def read_like(path: Path, layout: str | None, model: Model, *, labelled: bool, unit: str | None = None) -> Labelled:
     """Rows of the kind that the model was trained on."""
     if model.tokeniser is None:
         if path.is_dir() or layout == "text":
@@ -46,14 +47,29 @@ def read_like(path: Path, layout: str | None, model: Model, *, labelled: bool) -
         data = parse_svmlight(read_lines(path), path, labelled=labelled, largest=LARGEST_VALUE)
     elif path.is_dir():
         data = read_folder(path, model.tokeniser, labelled=labelled)
+    elif unit in ("lines", "whole") and not labelled:
+        texts = [(str(path), read_utf8(path))] if unit == "whole" else [(f"line {n}", t) for n, t in read_lines(path)]
+        data = parse_texts(texts, path, model.tokeniser)
     else:
         data = _read_text_lines(path, layout, model.tokeniser, model.labels, labelled)
+        words = set(model.features)
+        if not (unit or labelled) and (taken := [n for n in data.names if _is_prose(n, model.tokeniser, words)]):
+            raise InputError(
+                f"{path}: a line is read as 'name text', but '{taken[0]}' looks like part of the text. "
+                "Say which with --text whole, --text lines or --text named-lines."
+            )
     warnings = list(data.warnings)
-    if set(data.features).isdisjoint(model.features):
-        warnings.append(f"{path} has no feature that the model knows, so the biases decide every row.")
+    if (blank := np.flatnonzero(np.diff(data.matrix_over(model.features).indptr) == 0)).size:
+        rows = f"{blank.size} of {len(data.names)} rows, such as '{data.names[blank[0]]}',"
+        warnings.append(f"{path}: {rows} have no feature that the model knows, so the biases decide them.")
     if labelled and (new := sorted(set(data.labels) - set(model.labels))):
         warnings.append(f"{path}: {len(new)} label(s) not trained on, such as '{new[0]}', count as wrong.")
     return evolve(data, warnings=tuple(warnings))
+
+
+def _is_prose(name: str, tokeniser: Tokeniser, words: set[str]) -> bool:
+    """A name has digits or inner punctuation, as q1 and a.txt do, or else is no word of the model's."""
+    return name.rstrip(",.:;!?").isalpha() and not words.isdisjoint(tokeniser.count(name))
 
 
 def _read_text_lines(

@@ -159,14 +159,15 @@ def test_a_latecomer_does_not_take_all_the_weight(shared):
     assert default.weights[20:23, 2].max() < 0.6 < 0.9 < opera.weights[20, 2]
 
 
-@settings(max_examples=12)
+@settings(max_examples=200)
 @given(
     st.lists(st.lists(st.integers(0, 4), min_size=4, max_size=4), min_size=2, max_size=12),
     st.sampled_from(["square", "absolute", "pinball:q=0.8"]),
+    st.booleans(),
 )
-def test_order_and_unit_do_not_matter_even_with_ties(rows, loss):
+def test_order_and_unit_do_not_matter_even_with_ties(rows, loss, gradient):
     def live(names, unit):
-        combiner = arena.Combiner(names, loss=loss)
+        combiner = arena.Combiner(names, loss=loss, gradient=gradient)
         for y, *advice in rows:
             yield combiner.predict({name: unit * x for name, x in zip("abc", advice, strict=True)}) / unit
             combiner.update(unit * y)
@@ -222,6 +223,8 @@ def test_a_new_name_joins_as_if_it_had_slept():
         ("--master boa", "state the range"),
         ("--master fpl --range 0 2", "line 3, column 'b': 3 lies outside the stated range"),
         ("--master per-expert-fpl", "cannot combine"),
+        ("--master infeasible-fpl --no-gradient --range 0 9", "reads the outcome"),
+        ("--master fpl:rate=static --range 0 9", "lies in the future"),
         ("--loss percentage", "line 2, column 'y'"),
         ("--loss log", "Unknown loss for forecasts"),
     ],
@@ -256,3 +259,41 @@ def test_a_saved_combiner_of_format_1_opens():
     ):
         with pytest.raises(arena.InputError, match=message):
             arena.Combiner.from_json(text)
+
+
+def test_a_run_goes_on_live_with_the_rows_that_were_waiting(cli):
+    rows = ["2024-03-01,1,0,3", "2024-03-02,2,1,4", "2024-03-03,,2,5"]
+    cli("combine", table(*rows, header="date,y,a,b"), "--outcome y --out run")
+    combiner = arena.load("run").combiner
+    assert combiner.waiting == ["2024-03-03"]
+    combiner.update(4.5, key=pd.Timestamp("2024-03-03"))
+    complete = arena.combine(table(*rows[:2], "2024-03-03,4.5,2,5", header="date,y,a,b"), "y")
+    assert combiner.weights == complete.combiner.weights
+    with pytest.raises(arena.InputError, match="saved with 'ml-poly:form=opera', not 'adahedge'"):
+        arena.Combiner.load("run/combiner.json", master="adahedge")
+
+
+@pytest.mark.parametrize("name", ["forecasts.csv", "combination.json"])
+def test_an_interrupted_combination_is_noticed_and_completed(cli, name):
+    cli("combine", table("1,0,3", "2,1,4"), "--outcome y --out run")
+    whole = Path("run", name).read_bytes()
+    Path("run", name).unlink()
+    assert (cli("report run").status, cli("replay run").status, cli("resume run").status) == (2, 1, 0)
+    assert Path("run", name).read_bytes() == whole
+
+
+def test_an_expert_with_gaps_is_compared_on_its_own_rows():
+    values = noisy(4, gaps=0)
+    values[0, 1] = np.nan
+    result = arena.combine(frame(values), "y")
+    combined = ((result.tracks[0].forecasts - values[:, 0])[1:] ** 2).mean()
+    assert result.findings["expert_losses"]["a"]["combination_on_its_rows"] == pytest.approx(combined)
+    assert "On the 24 rows that a covers" in result.findings["conclusion"]
+
+
+def test_zeros_for_the_future_and_a_helper_column_draw_a_note():
+    values = noisy(5, gaps=0) + 100
+    assert arena.combine(frame(values), "y").findings["notes"] == []
+    values[-2:, 0], values[:, 3] = 0, abs(values[:, 1] - values[:, 0])
+    first, second = arena.combine(frame(values), "y").findings["notes"]
+    assert ("last 2 outcome(s) are 0" in first, "'c' is far" in second) == (True, True)

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings, strategies as st
 from numpy.testing import assert_array_equal
 
 from arena.errors import InputError
-from arena.readers import grid
 from arena.readers.forecasts import read_forecasts
+from arena.readers.tables import grid
 
 CLEAN = "date,y,a,b\n2024-01-13,1200.5,1100.25,-3\n2024-01-14,1300,,4.5\n2024-01-15,,1250,6\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")

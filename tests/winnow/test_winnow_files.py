@@ -248,3 +248,17 @@ def test_a_truncated_model(cli):
     write("m", MODEL_V1.read_bytes()[:200])
     shutil.copy(EXAMPLES / "texts-to-classify.txt", "new")
     assert "m is damaged" in refusal(cli("winnow classify m new"))
+
+
+def test_texts_without_names_and_a_table_without_names(cli, tmp_path):
+    rows = ["cook\twhisk the eggs", "sail\treef the mainsail", "cook\tfold the flour", "sail\tstrong wind"]
+    (tmp_path / "two.tsv").write_text("\n".join(rows))
+    assert "label<TAB>text" in cli("winnow train two.tsv").err
+    (tmp_path / "three.tsv").write_text("\n".join(f"d{i}\t{row}" for i, row in enumerate(rows)))
+    cli("winnow train three.tsv --model m.json")
+    (tmp_path / "new.txt").write_text("Whisk some flour\nReef now\nZzz zzz\n")
+    assert "--text whole" in cli("winnow classify m.json new.txt").err
+    by_line = cli("winnow classify m.json new.txt --text lines --json").json
+    assert by_line["predictions"][:2] == ["cook", "sail"]
+    assert "1 of 3 rows, such as 'line 3'" in by_line["warnings"][0]
+    assert cli("winnow classify m.json new.txt --text whole --json").json["names"] == ["new.txt"]

@@ -11,13 +11,13 @@ from arena.game.hypotheses import why_no_expected_loss
 from arena.kernels.layout import Array
 from arena.runs.folder import Folder
 from arena.runs.record import Record
-from arena.study import curves
-from arena.study.growth import growth_exponents
-from arena.study.inequalities import headline, tail_probabilities, why_no_martingale
+from arena.study.analysis import curves
+from arena.study.analysis.growth import growth_exponents
+from arena.study.analysis.inequalities import azuma_margin, headline, tail_probabilities, why_no_martingale
+from arena.study.analysis.statistics import binomial_limits, estimate, spent_at
+from arena.study.analysis.tournament import tournament
+from arena.study.analysis.verdicts import Evidence, judge, most_loss
 from arena.study.plan import Plan, bounds_of
-from arena.study.statistics import binomial_limits, estimate, spent_at
-from arena.study.tournament import tournament
-from arena.study.verdicts import Evidence, judge, most_loss
 
 COLUMNS = (
     *("expected_regret", "actual_regret", "expected_loss", "actual_loss"),
@@ -35,6 +35,7 @@ class Merged:
         self.events: dict[tuple[str, str], dict[str, Any]] = {}
         self.digest = xxhash.xxh3_128()
         self.sums: Any = 0
+        self.peaks: Any = -np.inf
         self.moments: Any = None
         self.spotlight: Any = None
         self.histogram = np.empty((0, 2), np.int64)
@@ -53,6 +54,7 @@ class Merged:
             self.events.setdefault((event["event"], event["player"]), event | {"count": 0})["count"] += event["count"]
         with np.errstate(invalid="ignore"):
             self.sums = self.sums + arrays["sums"]
+        self.peaks = np.fmax(self.peaks, arrays["peaks"])
         if "moments" in arrays:
             self.moments = arrays["moments"] + (0 if self.moments is None else self.moments)
         self.histogram = curves.merge([self.histogram, arrays["histogram"]])
@@ -72,6 +74,7 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
         row["actual_regret" if m["expected_regret"] is None else "expected_regret"]
         for m, row in zip(matches, rows, strict=True)
     ]
+    sizes = [_most_regret(match) for match in plan.matches]
     summary = {
         "id": folder.manifest["id"],
         "question": plan.scenario.question,
@@ -81,7 +84,7 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
         "error_rate": plan.scenario.error_rate,
         "matches": matches,
         "skipped": plan.skipped,
-        "tournament": tournament(matches, regrets),
+        "tournament": tournament(matches, regrets, None if None in sizes else max(filter(None, sizes))),
         "growth": growth_exponents(matches, regrets),
     }
     return summary, rows
@@ -90,7 +93,7 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
 def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[float]) -> dict[str, Any]:
     game, rows, bounds = match.game, merged.rows, bounds_of(match)
     replicas = len(rows["actual_loss"])
-    most = game.loss_range and (game.loss_range[1] - game.loss_range[0]) * most_loss(game)
+    most = _most_regret(match)
     limits = (-most, most) if most else None
     no_expected = why_no_expected_loss(match.master, match.adversary.sight)
     evidence = Evidence(game, rows["actual_loss"], merged.moments, *alphas)
@@ -114,7 +117,9 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[flo
         "curves": {
             "rounds": curves.checkpoints(game.rounds),
             "expected_regret": None if no_expected else expected,
+            "largest_expected_regret": None if no_expected else merged.peaks.tolist(),
             "actual_regret": actual,
+            "likely_bound": _likely_bound(match, allowed),
             "bound": shown and {"name": shown.name, "allowed": allowed},
             "quantiles": curves.quantiles(
                 merged.histogram, replicas, sorted({*curves.LEVELS, *(1 - d for d in game.deltas)})
@@ -123,6 +128,11 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[flo
             "first_replica": merged.spotlight | {"names": _expert_names(match, merged.spotlight["experts"])},
         },
     }
+
+
+def _most_regret(match: Match) -> float | None:
+    span = match.game.loss_range
+    return None if span is None else (span[1] - span[0]) * most_loss(match.game)
 
 
 def _notes(match: Match, no_expected: str | None, merged: Merged) -> list[str]:
@@ -137,6 +147,15 @@ def _notes(match: Match, no_expected: str | None, merged: Merged) -> list[str]:
         "Regret is against the best fixed decision.": game.decisions is not None,
     }
     return [note for note, applies in notes.items() if applies]
+
+
+def _likely_bound(match: Match, allowed: list[float]) -> dict[str, Any] | None:
+    """The master's bound with Azuma's margin, for the smallest delta."""
+    if not match.game.deltas or why_no_martingale(match) or np.isnan(allowed).any():
+        return None
+    delta, rounds = min(match.game.deltas), curves.checkpoints(match.game.rounds)
+    margins = [azuma_margin(round, delta) * match.game.scale for round in rounds]
+    return {"delta": delta, "allowed": np.add(allowed, margins).tolist()}
 
 
 def _expert_names(match: Match, numbers: list[int]) -> list[str]:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from arena.errors import InputError, unknown
-from arena.readers.cells import Column
-from arena.readers.dates import holds_dates
-from arena.readers.grid import Grid, option
+from arena.readers.tables.cells import Column
+from arena.readers.tables.dates import holds_dates
+from arena.readers.tables.grid import Grid, option
 
 _TOTAL = r"(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|totaux|sum|summe|somme|suma|gesamt)"
 _OTHER = r"all|overall|mean|average|avg|median|min|max|count|std|mittelwert|moyenne"

@@ -6,7 +6,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from arena.errors import InputError
-from arena.readers.cells import Column
+from arena.readers.tables.cells import Column
 
 MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 10_000

@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from arena.errors import InputError
-from arena.readers.delimited import read_delimited
-from arena.readers.frames import read_frame
-from arena.readers.grid import Grid, check_bytes, check_size, option
-from arena.readers.workbook import read_sheets
+from arena.readers.tables.delimited import read_delimited
+from arena.readers.tables.frames import read_frame
+from arena.readers.tables.grid import Grid, check_bytes, check_size, option
+from arena.readers.tables.workbook import read_sheets
 
 
 def open_grid(source: object, sheet: str | None, is_wanted: Callable[[Grid], bool], notes: list[str]) -> Grid:

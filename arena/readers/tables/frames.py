@@ -8,8 +8,8 @@ import polars as pl
 from attrs import evolve
 
 from arena.errors import InputError
-from arena.readers.cells import Column, read_column
-from arena.readers.grid import Grid, Places, check_size
+from arena.readers.tables.cells import Column, read_column
+from arena.readers.tables.grid import Grid, Places, check_size
 
 
 def read_frame(frame: Any, source: str = "the frame") -> Grid:

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from arena.errors import InputError
-from arena.readers.cells import read_column
-from arena.readers.grid import Grid, Places, check_size
+from arena.readers.tables.cells import read_column
+from arena.readers.tables.grid import Grid, Places, check_size
 
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 100

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from arena.errors import InputError, unknown
-from arena.readers.cells import read_column
-from arena.readers.frames import without_midnight
-from arena.readers.grid import Grid, Places, check_bytes, check_size
+from arena.readers.tables.cells import read_column
+from arena.readers.tables.frames import without_midnight
+from arena.readers.tables.grid import Grid, Places, check_bytes, check_size
 
 
 def read_sheets(path: Path, sheet: str | None) -> dict[str, Grid]:

@@ -9,11 +9,11 @@ from arena.kernels.layout import Array
 from arena.kernels.memory import keep_freed_memory
 from arena.plugins import registry
 from arena.study.plan import plan
+from arena.study.probes.worst_case import exact
+from arena.study.probes.worst_case.batch import play_candidates, repeats
+from arena.study.probes.worst_case.search import MOST_CELLS, effort, search, shrink
 from arena.study.progress import progress_bar
 from arena.study.scenario import Scenario
-from arena.study.worst_case import exact
-from arena.study.worst_case.batch import play_candidates, repeats
-from arena.study.worst_case.search import MOST_CELLS, effort, search, shrink
 
 NOISY_REPLICAS = 1000
 
@@ -50,6 +50,8 @@ def hunt(master: Any, experts: int, rounds: int, force_search: bool, seed: int, 
             found.losses,
             f"This is a lower bound on the worst case, from a search, because {reason}.",
         )
+        if repeats(master) > 1:
+            note += f" The master's loss is random, so the bound is itself estimated, from {NOISY_REPLICAS:,} replicas."
     else:
         note = "This is exact over all 0/1 losses, and only a lower bound for losses in [0, 1]."
         if found.regret > value + 1e-6:

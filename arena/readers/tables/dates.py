@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from arena.readers.cells import Column
-from arena.readers.grid import Grid, option
+from arena.readers.tables.cells import Column
+from arena.readers.tables.grid import Grid, option
 
 ORDERS = ("day-first", "month-first", "unchecked")
 

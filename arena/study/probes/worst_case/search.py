@@ -12,7 +12,7 @@ import numpy as np
 from arena.game.players import Master
 from arena.game.rules import Game
 from arena.kernels.layout import Array
-from arena.study.worst_case.batch import play_candidates, repeats
+from arena.study.probes.worst_case.batch import play_candidates, repeats
 
 POPULATION, GENERATIONS, SURVIVORS = 512, 150, 16
 MOST_CELLS = 10**6

@@ -5,8 +5,8 @@ import polars as pl
 from attrs import evolve
 
 from arena.errors import InputError
-from arena.readers.dates import is_date
-from arena.readers.grid import Grid
+from arena.readers.tables.dates import is_date
+from arena.readers.tables.grid import Grid
 
 HEADER_ROWS = 100
 

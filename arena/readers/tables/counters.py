@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from arena.errors import InputError
-from arena.readers.cells import Column
-from arena.readers.dates import is_date
-from arena.readers.grid import Grid
+from arena.readers.tables.cells import Column
+from arena.readers.tables.dates import is_date
+from arena.readers.tables.grid import Grid
 
 _INDEX = r"unnamed: \d+|__index_level_\d+__|index|level_\d"
 _ID = r"(?:.*[ _.])?id|idx|#|nr\.?|no\.?|row(?:[ _]?(?:n[or]|num|number))?"

@@ -1,16 +1,16 @@
 """From what the blocks found to a verdict on each bound."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from arena.game.bounds import Bound
 from arena.game.rules import Game
-from arena.game.tally import Tally
+from arena.game.tally import MeanTally, Tally
 from arena.kernels.layout import Array
-from arena.study.inequalities import MARKOV
-from arena.study.statistics import binomial_limits, mean_limits, replicas_needed
+from arena.study.analysis.inequalities import MARKOV
+from arena.study.analysis.statistics import binomial_limits, mean_limits, replicas_needed
 
 HOLDS, VIOLATED, UNDECIDED, NOT_APPLICABLE = "holds", "violated", "undecided", "not-applicable"
 Hits = Callable[[int, float], tuple[int, int]]
@@ -63,6 +63,7 @@ def _sure(findings: list[dict[str, Any]], violations: list[dict[str, Any]], evid
     seen, allowed = (_number(first[side], evidence.game.scale) for side in ("observed", "allowed"))
     place = f"replica {first['replica']}, round {first['round']}, expert {first['expert']}"
     where = {key: first[key] for key in ("replica", "round", "expert")}
+    where["observed"] = first["observed"] and first["observed"] * evidence.game.scale
     return verdict | where | {"verdict": VIOLATED, "reason": f"{seen} exceeds {allowed} at {place}"}
 
 
@@ -126,9 +127,7 @@ def _mean(bound: Bound, evidence: Evidence) -> dict[str, Any]:
     least = 0 if game.decisions is None or game.decisions.nonnegative else -most
 
     def allowed_at(totals: Array) -> Array:
-        tally = Tally(game, 1)
-        tally.round, tally.totals, tally.best = game.rounds, totals[None], totals.min()[None, None]
-        return np.broadcast_to(bound.allowed(tally), (1, len(totals)))[0]
+        return np.broadcast_to(bound.allowed(cast(Tally, MeanTally(game, totals))), (1, len(totals)))[0]
 
     def test(count: int, alpha: float) -> str:
         alpha /= 3 * len(total)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from arena.errors import unknown
-from arena.readers.cells import Column
-from arena.readers.grid import Grid, option
+from arena.readers.tables.cells import Column
+from arena.readers.tables.grid import Grid, option
 
 _MARKS = {"point": "point", ".": "point", "comma": "comma", ",": "comma"}
 

@@ -46,6 +46,10 @@ def variance_budget(match: Match) -> float:
     return match.game.variance_budget or match.game.rounds / 4
 
 
+def azuma_margin(rounds: int, delta: float) -> float:
+    return math.sqrt(rounds * math.log(1 / delta) / 2)
+
+
 def tail_bounds(match: Match, stated: Sequence[Bound]) -> list[Bound]:
     return [bound for delta in match.game.deltas for bound in _at(delta, match, headline(match, stated))]
 
@@ -60,7 +64,7 @@ def headline(match: Match, bounds: Sequence[Bound]) -> Bound | None:
 def _at(delta: float, match: Match, regret: Bound | None) -> list[Bound]:
     T, b, c = match.game.rounds, variance_budget(match), math.log(1 / delta)
     x, both_sides = min(1, math.sqrt(c / ((math.e - 2) * b))), math.log(2 / delta)
-    azuma = math.sqrt(T * c / 2)
+    azuma = azuma_margin(T, delta)
 
     def deviation(s: Tally) -> Any:
         return s.actual - s.expected

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from arena.kernels.layout import Array
-from arena.study.statistics import quantile_ranks
+from arena.study.analysis.statistics import quantile_ranks
 
 LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 
 
 def checkpoints(rounds: int) -> list[int]:
     spread = np.concatenate([np.linspace(0, rounds, 33)[1:], np.geomspace(1, rounds, 9)])
-    return sorted(set(np.ceil(spread - 1e-9).astype(int).tolist()))
+    step = 2 if rounds > 64 else 1  # Many games have period 2, and a mix of parities would draw a saw.
+    return sorted({1, *np.minimum(rounds, np.ceil(spread / step - 1e-9) * step).astype(int).tolist()})
 
 
 def histogram(checkpoint: int, values: Array) -> Array:

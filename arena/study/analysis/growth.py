@@ -51,6 +51,8 @@ def fit(regrets: dict[float, Array]) -> dict[str, Any]:
         squared += stdtrit(replicas - 1, 0.975) ** 2 * influence.var(ddof=1) / replicas
     if points > 2:
         squared += stdtrit(points - 2, 0.975) ** 2 * ((y - slope * x) ** 2).sum() / (points - 2) / (x @ x)
+    if replicas == 1 and points == 2:
+        return {"exponent": slope, "low": None, "high": None, "reason": None}
     return {
         "exponent": slope,
         "low": slope - math.sqrt(squared),

@@ -21,9 +21,9 @@ from arena.plugins.sources import load_file
 from arena.plugins.specs import FILE_SPEC, build
 from arena.study import conduct
 from arena.study.plan import plan
+from arena.study.probes.trials import exchanged, transcript, trial_scenarios, watched
+from arena.study.probes.worst_case.search import search
 from arena.study.scenario import Scenario
-from arena.study.trials import exchanged, transcript, trial_scenarios, watched
-from arena.study.worst_case.search import search
 
 ROLES = ("master", "adversary", "expert")
 BLOCK = range(7)
@@ -106,13 +106,13 @@ def _law(scenario: Scenario) -> str | None:
 def _bounds(scenario: Scenario) -> str | None:
     match = plan(scenario).matches[0]
     with tempfile.TemporaryDirectory() as scratch:
-        summary = conduct.start(scenario, scratch, conduct.Means(workers=1, progress=False)).summary()
+        summary = conduct.start(scenario, scratch, conduct.Means(workers=1, progress=False))[0].summary()
     for bound in summary["matches"][0]["bounds"]:
         if bound["verdict"] == "violated":
             return f"'{bound['name']}' is violated against {match.adversary.label}: {bound['reason']}"
     if match.game.loss is None and match.game.decisions is None:
         for name in search(match.master, match.game, seed=1, share=0.05).breaches:
-            size = f"--experts {match.game.experts} --rounds {match.game.rounds}"
+            size = f"--master {match.master.label} --experts {match.game.experts} --rounds {match.game.rounds}"
             return f"a search violates '{name}'; arena worst-case {size} gives a counter-example"
     return None
 
@@ -140,6 +140,10 @@ def check(player: Any, only: str | None = None, *, kind: str | None = None) -> l
         for name in [only] if only else CHECKS:
             if role != "master" and name in CHECKS[-2:]:
                 findings.append(Finding(role, name, None, "it is about masters"))
+            elif Finding(role, CHECKS[0], False) in [finding._replace(detail="") for finding in findings]:
+                findings.append(Finding(role, name, None, "it cannot play a game"))
+            elif name == CHECKS[-1] and not built.overrides("bounds"):
+                findings.append(Finding(role, name, None, "it states none"))
             elif getattr(built, "recorded", False) and name != CHECKS[0]:
                 findings.append(Finding(role, name, None, "its replies are recorded, not recomputed"))
             else:

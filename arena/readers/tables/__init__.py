@@ -1,0 +1,1 @@
+"""From a spreadsheet, as people really keep one, to columns of numbers and dates."""
