@@ -41,6 +41,7 @@ def quantiles(merged: Array, replicas: int, levels: Sequence[float]) -> list[dic
     found = []
     for rows in np.split(merged, np.flatnonzero(np.diff(merged[:, 0] >> 16)) + 1):
         inner, outer = (((rows[:, 0] + step) << 16).astype(np.uint32).view(np.float32) for step in (0, 1))
+        outer = np.where(np.isfinite(inner), outer, inner)
         order = np.argsort(inner)
         at = order[np.searchsorted(rows[order, 1].cumsum(), ranks.clip(1, replicas))]
         low, high = np.minimum(inner, outer)[at[:, 0]], np.maximum(inner, outer)[at[:, 2]]
