@@ -115,7 +115,7 @@ class Scribe:
             events = [*events, _event("not-scored", "round", (~played.score.scored).sum())]
         self.log.write(played, self.replicas, self.traced, self.has_expected, events=events, replies=replies)
         for event in events:
-            first = event | {"count": 0, "first_round": round, "first_block": self.job.block.number}
+            first = event | {"count": 0, "first_round": round}
             self.events.setdefault((event["event"], event["player"]), first)["count"] += event["count"]
         self.tally.add(played.score, played.offer.asleep)
         if self.spotlight is not None:
