@@ -8,7 +8,7 @@ demo: $(VENV)/.runtime
 	$(BIN)/arena run scenarios/quickstart.py
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

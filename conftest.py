@@ -1,4 +1,8 @@
+import gc
+
 import pytest
+
+gc.set_threshold(100_000)  # With so many libraries loaded, each full collection is slow.
 
 
 @pytest.fixture(autouse=True)

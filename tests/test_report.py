@@ -69,7 +69,7 @@ def test_names_stay_text_in_exported_figures_and_the_terminal(result, cli, monke
     from arena.report.plots import export
 
     monkeypatch.setitem(matplotlib.rcParams, "svg.fonttype", "none")
-    (path,) = export([result.figures["comparison-0"]], Path("figures"), ["svg"])
+    path, _ = export([result.figures["comparison-0"], result.figures["match-2-regret"]], Path("figures"), ["svg"])
     assert set(NAMES) <= {element.text for element in ElementTree.parse(path).iter()}
     assert "[bold]$x_" in cli("run --master fpl:label=[bold]$x_ --adversary chaser --rounds 2").out
 

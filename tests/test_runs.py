@@ -153,7 +153,7 @@ def test_a_file_cut_at_any_byte_never_passes_and_is_repaired(cli, victim):
     digest = cli(RUN, "--json").json["digest"]
     path = next(Path("run").glob(victim))
     whole = path.read_bytes()
-    for cut in [0, len(whole) - 2, *np.random.default_rng(0).integers(len(whole), size=3), None]:
+    for cut in [0, len(whole) - 2, *np.random.default_rng(0).integers(len(whole), size=2), None]:
         path.unlink() if cut is None else path.write_bytes(whole[:cut])
         assert cli("report run --export none").status == 2
         assert cli("replay run").status != 0

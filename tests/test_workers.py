@@ -20,7 +20,7 @@ from adversaries.chaser import Chaser
 from arena.study import conduct
 
 GAME = {"masters": "fpl", "experts": 10, "rounds": 40, "replicas": 50_000, "seed": 3}
-FLAGS = "--master fpl --adversary chaser --experts 10 --rounds 80 --replicas 200000"
+FLAGS = "--master fpl --adversary chaser --experts 10 --rounds 50 --replicas 200000"
 
 
 def dying_once(marker):

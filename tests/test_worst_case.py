@@ -60,7 +60,7 @@ def test_the_command_saves_a_witness_that_replays(cli):
     ("spec", "experts", "rounds", "least"), [*(("fpl", n, t, 0.95 * best) for n, t, best in EXACT), ("ftl", 2, 100, 49)]
 )
 def test_the_search_comes_close(spec, experts, rounds, least):
-    found = search(arena.master(spec), arena.Game(experts, rounds), seed=0, share=0.3)
+    found = search(arena.master(spec), arena.Game(experts, rounds), seed=0, share=0.25)
     assert found.regret >= least
     assert not found.breaches
 

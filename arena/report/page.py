@@ -1,6 +1,7 @@
 """The report: one HTML page that needs nothing else."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -53,16 +54,18 @@ def render(folder: Folder) -> str:
             "notes": wording.notes(summary),
             "details": [(i, match, figures.of_match(match, i)) for i, match in sorted(matches[:MOST_DETAILED])],
         }
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     known = {
         "summary": summary,
         "manifest": folder.manifest,
         "combination": combination,
         "run": folder.path.resolve().name,
     }
-    return templates.get_template("page.html").render(wording=wording, geometry=svg.geometry, **known, **content)
+    return _template().render(wording=wording, geometry=svg.geometry, **known, **content)
+
+
+@cache
+def _template() -> jinja2.Template:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True).get_template(
+        "page.html"
+    )

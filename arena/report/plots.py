@@ -1,5 +1,6 @@
 """Figures through matplotlib: on a user's axis, or exported for a paper."""
 
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ def draw(figure: Figure, axis: Any = None, legend_below: bool = False) -> Any:
         _heat_map(figure, axis)
     else:
         _bars(figure, axis)
-    axis.set_title(figure.title, fontsize="medium", wrap=True, **AS_TEXT)
+    axis.set_title(textwrap.fill(figure.title, 68), fontsize="medium", **AS_TEXT)
     axis.spines[["top", "right"]].set_visible(False)
     return axis
 

@@ -35,7 +35,7 @@ def limits(estimate: Entry | None) -> str:
     if not estimate or estimate["low"] is None:
         return "-"
     decimals = max(0, 1 - math.floor(math.log10(max(estimate["high"] - estimate["low"], 0.01))))
-    return f"[{estimate['low']:,.{decimals}f}, {estimate['high']:,.{decimals}f}]"
+    return f"[{estimate['low']:z,.{decimals}f}, {estimate['high']:z,.{decimals}f}]"
 
 
 def interval(estimate: Entry, centre: str = "mean") -> str:
