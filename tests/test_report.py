@@ -104,3 +104,11 @@ def test_svg_geometry_puts_a_value_at_its_tick():
     points = np.array([step.split() for step in drawn["shapes"][0]["line"].split("M")[1:]], dtype=float)
     assert points[:, 1].tolist() == [ticks["0.0001"], ticks["1"]]
     assert points[:, 0].tolist() == [drawn["x_ticks"][0][0], drawn["x_ticks"][-1][0]]
+
+
+def test_a_result_stays_as_it_was_when_its_run_is_extended():
+    small = arena.run(masters="fpl", adversaries="chaser", rounds=10, replicas=50)
+    assert len(arena.resume(small, replicas=80).replicas) == 80
+    assert len(small.replicas) == 50
+    assert small.plot("regret", Figure().subplots()).lines
+    assert "over 50 replicas" in small._repr_html_()

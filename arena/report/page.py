@@ -16,20 +16,19 @@ MOST_DETAILED = 12
 """Matches whose figures are on the page. An export has those of all."""
 
 
-def all_figures(folder: Folder) -> Iterator[Figure]:
-    summary, combination = folder.summary(), folder.combination()
+def all_figures(summary: dict[str, Any], combination: dict[str, Any] | None) -> Iterator[Figure]:
     yield from forecast_figures.figures(combination) if combination else figures.overview(summary)
     for index, match in enumerate(summary["matches"]):
         yield from [figures.regret(match, index)] if combination else figures.of_match(match, index)
 
 
 def write_page(folder: Folder) -> Path:
-    write_atomically(folder.path / "report.html", render(folder).encode())
+    write_atomically(folder.path / "report.html", render(folder, folder.summary()).encode())
     return folder.path / "report.html"
 
 
-def render(folder: Folder) -> str:
-    summary, combination = folder.summary(), folder.combination()
+def render(folder: Folder, summary: dict[str, Any]) -> str:
+    combination = folder.combination()
     matches = list(enumerate(summary["matches"]))
     matches.sort(key=lambda entry: all(bound["verdict"] != "violated" for bound in entry[1]["bounds"]))
     content: dict[str, Any]

@@ -23,6 +23,7 @@ class Result:
         self._folder = folder
         self.path: Path = folder.path
         self.summary: dict[str, Any] = folder.summary()
+        self._parquet = folder.results.read_bytes()  # Now, so that a later extension does not change this result.
         self.digest: str = self.summary["digest"]
 
     @property
@@ -32,7 +33,7 @@ class Result:
     @cached_property
     def replicas(self) -> pl.DataFrame:
         """A row for each match and replica."""
-        return pl.read_parquet(self._folder.results.read_bytes())
+        return pl.read_parquet(self._parquet)
 
     @property
     def matches(self) -> pl.DataFrame:
@@ -73,7 +74,7 @@ class Result:
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
-        return {figure.name: figure for figure in page.all_figures(self._folder)}
+        return {figure.name: figure for figure in page.all_figures(self.summary, self._folder.combination())}
 
     def plot(self, figure: str = "regret", ax: Any = None, match: int = 0) -> Any:
         """Draw "regret", "tail", "weights" or "losses" of a match, or any other name in `figures`."""
@@ -109,7 +110,7 @@ class Result:
         return f"<Arena run {self.path}. {wording.conclusion(self.summary)}>"
 
     def _repr_html_(self) -> str:
-        document = html.escape(page.render(self._folder))
+        document = html.escape(page.render(self._folder, self.summary))
         return f'<iframe sandbox srcdoc="{document}" style="width:100%;height:760px;border:0"></iframe>'
 
     def _frame(self, rows_of: Any) -> pl.DataFrame:
