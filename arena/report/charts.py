@@ -22,7 +22,7 @@ PALETTE = (
     "#999933",
     "#882255",
 )
-INK, GREY, ALARM = "#222222", "#888888", "#e00000"
+INK, ALARM = "#222222", "#e00000"
 
 
 class Series(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from arena.kernels.layout import Array
-from arena.report.charts import GREY, INK, PALETTE, Bars, Chart, Figure, Series, colour, numbers
+from arena.report.charts import INK, PALETTE, Bars, Chart, Figure, Series, colour, numbers
 from arena.report.wording import Table, amount
 
 MOST_POINTS, MOST_EXPERTS, MOST_BARS = 600, 8, 25
@@ -28,18 +28,14 @@ def figures(combination: Entry) -> list[Figure]:
     charts: list[Figure] = [
         Chart("forecasts", "Forecast against outcome", x_label, combination["outcome"], lines, x_ticks=ticks)
     ]
-    charts.append(_loss_bars(combination))
     for index, result in enumerate(results):
         weights = numbers(drawn["weights"][index])
         shown = np.argsort(-np.nansum(weights, axis=0), kind="stable")[:MOST_EXPERTS]
         lines = [Series(combination["experts"][i], x, weights[:, i], colour(j)) for j, i in enumerate(sorted(shown))]
-        if len(shown) < weights.shape[1]:
-            rest = np.delete(weights, shown, axis=1)
-            lines.append(Series(f"the other {rest.shape[1]}", x, rest.sum(axis=1), GREY, dashed=True))
-        charts.append(
-            Chart(f"weights-{index}", f"Weights of {result['master']}", x_label, "weight", lines, x_ticks=ticks)
-        )
-    return charts
+        part = f" (the heaviest {len(shown)} of {weights.shape[1]})" if len(shown) < weights.shape[1] else ""
+        title = f"Weights of {result['master']}{part}"
+        charts.append(Chart(f"weights-{index}", title, x_label, "weight", lines, x_ticks=ticks))
+    return [*charts, _loss_bars(combination)]
 
 
 def standings(combination: Entry) -> list[tuple[str, str, float, int]]:
