@@ -111,29 +111,6 @@ def worst_case(
     progress: bool = True,
 ) -> dict[str, Any]:
     """The worst losses for a master, and any violation of its sure bounds. Each witness is saved as a run."""
-    from arena.study.probes.worst_case.hunt import hunt
-    from arena.study.probes.worst_case.minimax import minimax
+    from arena.study.probes.worst_case.answer import answer
 
-    Folder.require_free(out)
-    found = hunt(master, experts, rounds, search, seed, progress)
-    witness = run(found.witness, out=out, progress=progress)
-    match, violations = witness.summary["matches"][0], []
-    for number, (name, scenario) in enumerate(found.counter_examples.items(), 1):
-        refuting = run(scenario, out=witness.path / f"counter-example-{number}", progress=progress)
-        verdict = next(bound for bound in refuting.summary["matches"][0]["bounds"] if bound["name"] == name)
-        if verdict["verdict"] == "violated":
-            losses = scenario.adversaries[0].losses.tolist()
-            violations.append({"bound": name, "reason": verdict["reason"], "losses": losses, "run": str(refuting.path)})
-    bound, regret = match["curves"]["bound"], match["expected_regret"] or match["actual_regret"]
-    return {
-        **{key: match[key] for key in ("master", "experts", "rounds")},
-        "regret": regret["mean"],
-        "standard_error": regret["standard_error"],
-        "exact": found.exact,
-        "note": found.note,
-        "run": str(witness.path),
-        "bound": bound and {"name": bound["name"], "allowed": bound["allowed"][-1]},
-        "minimax": minimax(match["experts"], match["rounds"]),
-        "hunted": found.hunted,
-        "violations": violations,
-    }
+    return answer(master, experts, rounds, search, seed, out, progress, run)

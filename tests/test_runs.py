@@ -233,7 +233,7 @@ def test_an_abandoned_extension_can_be_taken_back(cli, monkeypatch):
 
     before = cli("run --master fpl --adversary chaser --rounds 5 --replicas 100 --out run --json").json
     with monkeypatch.context() as patch:
-        patch.setattr("arena.study.block.Scribe.observe", interrupt)
+        patch.setattr("arena.study.recorder.Recorder.observe", interrupt)
         assert cli("resume run --replicas 50000").status == 130
     assert "unfinished" in cli("report run").err
     assert cli("resume run --replicas 100 --json").json == before
