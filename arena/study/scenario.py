@@ -1,10 +1,13 @@
 """A scenario: who plays whom, for how long, and what is asked."""
 
+import math
 from collections.abc import Callable, Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import attrs
+import numpy as np
+from attrs.validators import optional
 
 from arena.errors import InputError, unknown
 from arena.experts.function import Function
@@ -38,7 +41,10 @@ def _is_function(value: Any) -> bool:
 
 
 def _experts(given: Any) -> Any:
-    if given is None or isinstance(given, Integral | float):
+    if given is None:
+        return None
+    if isinstance(given, Real):
+        _require_count("experts", _whole(given), 1, MOST_EXPERTS)
         return _whole(given)
     experts = tuple(Function(each) if _is_function(each) else build("expert", each) for each in _many(given))
     if not experts:
@@ -54,22 +60,69 @@ def _loss(given: Any) -> Any:
     return None if given is None else CustomLoss(given) if _is_function(given) else build("loss", given)
 
 
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
 def _whole(value: Any) -> Any:
     """1e6 and NumPy's integers as int."""
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    return int(value) if is_whole else value
+    return int(value) if _is_number(value) and abs(value) < math.inf and value == int(value) else value
+
+
+def _require_count(name: str, value: Any, low: int, high: int) -> None:
+    if type(value) is not int or not low <= value <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
 
 
 def _count(low: int, high: int) -> Callable[[Any, Any, Any], None]:
-    def validate(_: Any, field: Any, value: Any) -> None:
-        for number in () if value is None else _many(value):
-            if not isinstance(number, Component) and not (isinstance(number, int) and low <= number <= high):
-                raise InputError(f"{field.name} must be a whole number from {low} to {high:,}, not {number!r}.")
-
-    return validate
+    return lambda _, field, value: _require_count(field.name, value, low, high)
 
 
-def _sweep(given: Mapping[str, Any]) -> dict[str, tuple[Any, ...]]:
+def _real(value: Any) -> Any:
+    """A number as a float, and a list of them as a tuple of floats."""
+    value = as_tuple(value)
+    if isinstance(value, tuple):
+        return tuple(map(_real, value))
+    try:
+        return float(value) if _is_number(value) else value
+    except OverflowError:
+        return math.inf
+
+
+def _reals(value: Any) -> Any:
+    return _real(_many(value))
+
+
+def _number(_: Any, field: Any, value: Any) -> None:
+    if not isinstance(value, float):
+        raise InputError(f"{field.name} must be a number, not {value!r}.")
+
+
+def _numbers(scenario: Any, field: Any, values: Any) -> None:
+    for value in _many(values):
+        _number(scenario, field, value)
+
+
+def _delay(given: Any) -> Any:
+    rounds = tuple(map(_whole, _many(given)))
+    for each in rounds:
+        _require_count("delay", each, 0, LONGEST_DELAY)
+    if not isinstance(as_tuple(given), tuple):
+        return rounds[0]
+    if len(rounds) != 2 or rounds[0] > rounds[1]:
+        raise InputError(f"A random delay is (fewest, most) rounds, not {rounds}.")
+    return rounds
+
+
+def _gradient(given: Any) -> bool:
+    if not (isinstance(given, Integral | np.bool_) and given in (0, 1)):
+        raise InputError(f"gradient must be True or False, not {given!r}.")
+    return bool(given)
+
+
+def _sweep(given: Any) -> dict[str, tuple[Any, ...]]:
+    if not (isinstance(given, Mapping) and all(isinstance(axis, str) for axis in given)):
+        raise InputError(f"sweep must give each axis its values, as in {{'rounds': [100, 1000]}}, not {given!r}.")
     return {axis: _many(values) for axis, values in given.items()}
 
 
@@ -83,36 +136,38 @@ class Scenario:
 
     masters: Any = attrs.field(default=(), converter=_masters)
     adversaries: Any = attrs.field(default=(), converter=_adversaries)
-    experts: Any = attrs.field(default=None, converter=_experts, validator=_count(1, MOST_EXPERTS))
+    experts: Any = attrs.field(default=None, converter=_experts)
     """A number, where the adversary sets the losses; a list of experts that give advice; or a Countable."""
-    rounds: int | None = attrs.field(default=None, converter=_whole, validator=_count(1, MOST_ROUNDS))
+    rounds: int | None = attrs.field(default=None, converter=_whole, validator=optional(_count(1, MOST_ROUNDS)))
     """By default the length of the adversary's data, or else 1000."""
     replicas: int = attrs.field(default=1000, converter=_whole, validator=_count(1, MOST_REPLICAS))
     seed: int = attrs.field(default=0, converter=_whole, validator=_count(0, 2**64 - 1))
     loss: Any = attrs.field(default=None, converter=_loss)
     """By default the 0/1 loss, where experts give advice."""
-    gradient: bool = False
+    gradient: bool = attrs.field(default=False, converter=_gradient)
     decisions: Any = attrs.field(default=None, converter=_decisions)
-    deadline: float | None = attrs.field(default=None, validator=positive)
+    deadline: float | None = attrs.field(default=None, converter=_real, validator=[optional(_number), positive])
     """Seconds that the experts have in each round."""
-    latency: Any = attrs.field(default=None, converter=as_tuple, validator=between(0))
+    latency: Any = attrs.field(default=None, converter=_real, validator=[optional(_numbers), between(0)])
     """The mean of a simulated, exponential response time: one number, or one for each expert."""
-    delay: Any = attrs.field(default=0, converter=as_tuple, validator=_count(0, LONGEST_DELAY))
+    delay: Any = attrs.field(default=0, converter=_delay)
     """Rounds by which feedback is late: a number, or (fewest, most) for a uniform draw."""
-    deltas: Any = attrs.field(default=(), converter=_many, validator=between(0, 1, "()"))
+    deltas: Any = attrs.field(default=(), converter=_reals, validator=[_numbers, between(0, 1, "()")])
     """Failure probabilities at which to check the tail bounds."""
-    variance_budget: float | None = attrs.field(default=None, validator=positive)
+    variance_budget: float | None = attrs.field(default=None, converter=_real, validator=[optional(_number), positive])
     """b of Freedman's inequality, which must be fixed in advance. By default rounds / 4."""
-    error_rate: float = attrs.field(default=0.05, validator=between(0, 0.5, "(]"))
+    error_rate: float = attrs.field(default=0.05, converter=_real, validator=[_number, between(0, 0.5, "(]")])
     """The chance that any statistical verdict of the run is wrong, over all looks at it."""
     sweep: Any = attrs.field(factory=dict, converter=_sweep)
     """Values for rounds, experts, delay, deadline, latency, or master.P, adversary.P or expert.P."""
-    trace: Any = 1
+    trace: Any = attrs.field(default=1, converter=_whole)
     """How many replicas are logged in full, or "all"."""
     question: str | None = None
     """The title of the report."""
 
-    def __new__(cls, **fields: Any) -> "Scenario":
+    def __new__(cls, *unnamed: Any, **fields: Any) -> "Scenario":
+        if unnamed:
+            raise InputError("Name each field of a scenario, as in Scenario(masters='fpl', adversaries='chaser').")
         if strange := [name for name in fields if name not in attrs.fields_dict(cls)]:
             raise unknown("field of a scenario", strange[0], attrs.fields_dict(cls))
         return object.__new__(cls)
@@ -120,10 +175,10 @@ class Scenario:
     def __attrs_post_init__(self) -> None:
         if not self.masters or not self.adversaries:
             raise InputError("A scenario needs at least one master and one adversary.")
-        if self.trace != "all" and not (isinstance(self.trace, int) and self.trace >= 0):
+        if not (0 <= self.trace < 2**64 if type(self.trace) is int else str(self.trace) == "all"):
             raise InputError(f"trace must be a number of replicas or 'all', not {self.trace!r}.")
-        if isinstance(self.delay, tuple) and (len(self.delay) != 2 or self.delay[0] > self.delay[1]):
-            raise InputError(f"A random delay is (fewest, most) rounds, not {self.delay}.")
+        if not isinstance(self.question, str | None):
+            raise InputError(f"question must be text, not {self.question!r}.")
 
     @property
     def traced(self) -> int:
