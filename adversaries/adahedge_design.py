@@ -8,7 +8,8 @@ from typing import Literal
 import attrs
 
 import arena
-from adversaries.alternating import ForTwoExperts
+
+from .alternating import ForTwoExperts
 
 
 @attrs.frozen

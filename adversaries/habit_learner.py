@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 
 import arena
-from adversaries.opposer import extreme_outcomes
+
+from .opposer import extreme_outcomes
 
 
 class State(NamedTuple):

@@ -4,7 +4,8 @@ import attrs
 import numpy as np
 
 import arena
-from adversaries.dataset import Dataset
+
+from .dataset import Dataset
 
 
 @attrs.frozen(eq=False)

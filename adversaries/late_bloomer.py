@@ -4,7 +4,8 @@ import attrs
 import numpy as np
 
 import arena
-from adversaries.bernoulli import Stochastic
+
+from .bernoulli import Stochastic
 
 
 @attrs.frozen

@@ -11,7 +11,8 @@ import attrs
 import numpy as np
 
 import arena
-from adversaries.alternating import ForTwoExperts
+
+from .alternating import ForTwoExperts
 
 
 class State(NamedTuple):

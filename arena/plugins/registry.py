@@ -1,7 +1,7 @@
 """Installed players, found through entry points. The built-in ones register like anyone's."""
 
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import Any
 
 from arena.errors import InputError, unknown
@@ -10,6 +10,7 @@ from arena.game.countable import Countable
 from arena.game.decisions import GridPaths, Oracle
 from arena.game.losses import Loss
 from arena.game.players import Adversary, Expert, Master
+from arena.plugins import built_in
 
 DISTRIBUTION = "regret-arena"
 KINDS: dict[str, tuple[str, tuple[type, ...]]] = {
@@ -36,7 +37,23 @@ def entries(kind: str) -> dict[str, list[EntryPoint]]:
 
 
 def is_built_in(entry: EntryPoint) -> bool:
-    return entry.module.partition(".")[0] in ("arena", "adversaries")
+    return _module(entry).partition(".")[0] == "arena"
+
+
+def _module(entry: EntryPoint) -> str:
+    """Arena's own adversaries load under another name, since a user's adversaries.py may have taken theirs."""
+    package, _, rest = entry.module.partition(".")
+    is_own = package == "adversaries" and entry.dist is not None and _name(entry.dist) == DISTRIBUTION
+    return f"{built_in.__name__}.{rest}" if is_own else entry.module
+
+
+@cache
+def _name(distribution: Distribution) -> str:
+    return distribution.name  # Each look-up parses the whole metadata file.
+
+
+def _load(entry: EntryPoint) -> Any:
+    return EntryPoint(entry.name, entry.value.replace(entry.module, _module(entry), 1), entry.group).load()
 
 
 def provider(entry: EntryPoint) -> str:
@@ -50,7 +67,7 @@ def find(kind: str, name: str) -> type[Any]:
     if len(claims) > 1 and not is_built_in(claims[0]):
         raise InputError(f"The {kind} '{name}' is registered twice: by {' and '.join(map(provider, claims))}.")
     try:
-        cls = claims[0].load()
+        cls = _load(claims[0])
     except (Exception, SystemExit) as error:
         raise InputError(
             f"The {kind} '{name}' of {provider(claims[0])} cannot be loaded: {type(error).__name__}: {error}"
@@ -73,7 +90,7 @@ def name_of(cls: type[Component]) -> str | None:
     kind = kind_of(cls)
     for name, claims in entries(kind).items() if kind else ():
         entry = claims[0]
-        same_package = entry.module.partition(".")[0] == cls.__module__.partition(".")[0]
+        same_package = _module(entry).partition(".")[0] == cls.__module__.partition(".")[0]
         if same_package and entry.attr == cls.__name__ and (len(claims) == 1 or is_built_in(entry)):
-            return name if entry.load() is cls else None
+            return name if _load(entry) is cls else None
     return None
