@@ -1,0 +1,9 @@
+"""Prints pip constraints that hold each requirement of the product to the lowest version that pyproject.toml allows."""
+
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads(Path(__file__).parents[1].joinpath("pyproject.toml").read_text())["project"]
+for requirement in project["dependencies"] + project["optional-dependencies"]["cluster"]:
+    name, floor = requirement.split(">=")
+    print(f"{name}=={floor}")
