@@ -1,10 +1,13 @@
 """The person at the terminal as the adversary."""
 
+import itertools
 import sys
 
 import attrs
 
 import arena
+
+READ_AT_ONCE, MOST_IDLE_LINES = 2**16, 100
 
 
 @attrs.define
@@ -26,9 +29,15 @@ class Person(arena.Adversary):
         return Sitting()
 
     def move(self, sitting: Sitting, view: arena.View) -> int:
+        lines = itertools.count()
         while not sitting.typed:
+            if next(lines) == MOST_IDLE_LINES:
+                raise arena.InputError(f"The input gave no bit in {MOST_IDLE_LINES} lines.")
             _say(f"bit {view.round} of {view.game.rounds}> ", end="")
-            line = sys.stdin.readline()
+            try:
+                line = sys.stdin.readline(READ_AT_ONCE)
+            except UnicodeDecodeError:
+                raise arena.InputError("The input is not text. Type 0s and 1s.") from None
             if not line:
                 raise arena.InputError(f"The input ended after {view.round - 1} of {view.game.rounds} bits.")
             bits = "".join(line.replace(",", " ").split())

@@ -8,6 +8,11 @@ FROZEN = (
     "A player is frozen: declare its parameters as annotated fields under @attrs.frozen, "
     "and keep what changes in the state that init and update return."
 )
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028\u2029"  # Controls and line breaks.
+    r"\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"  # Changes of the direction of writing.
+    r"\ud800-\udfff\ufffe\uffff]"  # Not characters. A file's name that is not UTF-8 has them.
+)
 
 
 class ArenaError(Exception):
@@ -37,6 +42,10 @@ def blame_plugin(error: Exception, note: str) -> None:
         error.raised_by_plugin = True  # type: ignore[attr-defined]
 
 
-def printable(text: str) -> str:
-    """Users' text without the control characters that a terminal would obey."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+def printable(text: str, keep: str = "") -> str:
+    r"""Users' text on one line, with an escape for each character that a terminal would obey or XML refuses.
+
+    >>> print(printable("\x1b[2J\n\u202eΔ"))
+    \x1b[2J\n\u202eΔ
+    """
+    return _UNPRINTABLE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)

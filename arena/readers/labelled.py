@@ -12,6 +12,10 @@ from attrs import evolve, frozen
 from scipy.sparse import csr_array
 
 from arena.errors import InputError
+from arena.readers.bounded import CHUNK, read_text, require_room
+
+LARGEST_CORPUS, LONGEST_STOP_LIST = 2 * 10**9, 10**8
+ROW_MEMORY, FIELD_MEMORY = 300, 30
 
 Lines = list[tuple[int, str]]
 """The lines of a file that are not blank, each with its number."""
@@ -75,10 +79,19 @@ class Collector:
         return Labelled(self.names, self.labels, list(self.column_of), matrix, tuple(warnings))
 
 
-def read_utf8(path: Path) -> str:
+def read_utf8(path: Path, most: int = LARGEST_CORPUS) -> str:
     """A file's text, with newlines as \\n and each accented letter as one character."""
+    return unicodedata.normalize("NFC", _decoded(path, most))
+
+
+def read_lines(path: Path) -> Lines:
+    lines = enumerate(_decoded(path, LARGEST_CORPUS).split("\n"), start=1)
+    return [(number, unicodedata.normalize("NFC", line)) for number, line in lines if line and not line.isspace()]
+
+
+def _decoded(path: Path, most: int) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_text(path, most)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
@@ -87,10 +100,6 @@ def read_utf8(path: Path) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: a zero byte, so this is not UTF-8 text. Save it as UTF-8.")
-    # Files that were joined with `cat` have byte-order marks in the middle.
-    return unicodedata.normalize("NFC", text.replace("\ufeff", ""))
-
-
-def read_lines(path: Path) -> Lines:
-    lines = enumerate(read_utf8(path).split("\n"), start=1)
-    return [(number, line) for number, line in lines if line and not line.isspace()]
+    if len(text) > CHUNK:
+        require_room(path, len(text) + ROW_MEMORY * text.count("\n") + FIELD_MEMORY * text.count(" "))
+    return text.replace("\ufeff", "")  # Files that were joined with `cat` have byte-order marks in the middle.

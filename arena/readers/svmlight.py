@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 from arena.errors import InputError
+from arena.readers.bounded import as_path
 from arena.readers.labelled import Collector, Labelled, Lines, read_lines
 
 PAIR = re.compile(r"[^\s:]++:[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d++)?+")
@@ -20,7 +21,7 @@ PAIRS = re.compile(rf"(?:{PAIR.pattern}(?:\s++|$))*+")
 
 def read_svmlight(path: str | Path) -> Labelled:
     """Every row has a label, and every value is finite and not negative."""
-    return parse_svmlight(read_lines(Path(path)), Path(path))
+    return parse_svmlight(read_lines(as_path(path)), Path(path))
 
 
 def parse_svmlight(

@@ -13,7 +13,8 @@ from attrs import field, frozen
 from attrs.validators import deep_iterable, instance_of
 
 from arena.errors import InputError
-from arena.readers.labelled import Collector, Labelled, Lines, read_utf8
+from arena.readers.bounded import check_bytes
+from arena.readers.labelled import LARGEST_CORPUS, Collector, Labelled, Lines, read_utf8
 
 MALLET_TOKEN = r"\p{L}[\p{L}\p{P}]+\p{L}"
 NAME_LABEL_TEXT = re.compile(r"(\S*)[\s,]*(\S*)[\s,]*(.*)")
@@ -101,7 +102,9 @@ def parse_texts(texts: Iterable[tuple[str, str]], source: Path, tokeniser: Token
 def read_folder(folder: Path, tokeniser: Tokeniser, *, labelled: bool = True) -> Labelled:
     """A row for each file. If `labelled`, the subfolder it lies under is its class."""
     rows, loose = Collector(), []
-    for path in documents(folder):
+    paths = documents(folder)
+    check_bytes(folder, sum(path.stat().st_size for path in paths), LARGEST_CORPUS)
+    for path in paths:
         first, *deeper = path.relative_to(folder).parts
         if labelled and not deeper:
             loose.append(_printable(first))
@@ -119,8 +122,10 @@ def documents(folder: Path) -> list[Path]:
     found = []
     for path in sorted(folder.iterdir()):
         if not path.name.startswith(".") and path.name.lower() not in SYSTEM_FILES:
-            if not path.is_dir():
+            if path.is_file():
                 found.append(path)
+            elif not path.is_dir():
+                raise InputError(f"{path} is not a regular file. Move it out of the folder.")
             elif folder.resolve().is_relative_to(path.resolve()):
                 raise InputError(f"{path} links to a folder that holds it. Remove the link.")
             else:

@@ -3,10 +3,9 @@
 import shutil
 from pathlib import Path
 
-import psutil
-
 from arena.engine.match import Match
 from arena.errors import InputError
+from arena.memory import free_memory, require_memory, size
 from arena.study.plan import Plan
 
 CACHED_CELLS = 163_840
@@ -56,11 +55,9 @@ def affordable_workers(plan: Plan, replicas: int, wanted: int) -> int:
     """As many of the wanted workers as memory allows; an error if it allows none."""
     blocks = max(replica_memory(match) * min(block_size(match), replicas) for match in plan.matches)
     rows = ROW_MEMORY * replicas * len(plan.matches)
-    free = psutil.virtual_memory().available
-    if blocks + rows > free:
-        change = "fewer replicas or matches" if rows > blocks else "fewer experts, smaller players or a shorter delay"
-        raise InputError(f"The run needs about {size(blocks + rows)} of memory and {size(free)} is free. Use {change}.")
-    return max(1, min(wanted, (free - rows) // (PROCESS_MEMORY + blocks)))
+    change = "fewer replicas or matches" if rows > blocks else "fewer experts, smaller players or a shorter delay"
+    require_memory(blocks + rows, f"Use {change}.")
+    return max(1, min(wanted, (free_memory() - rows) // (PROCESS_MEMORY + blocks)))
 
 
 def require_disk(plan: Plan, replicas: int, place: Path, share: float = 1.0) -> None:
@@ -76,7 +73,3 @@ def require_disk(plan: Plan, replicas: int, place: Path, share: float = 1.0) -> 
         )
     if (blocks := sum(block_count(match, replicas) for match in plan.matches)) > MOST_BLOCKS:
         raise InputError(f"The run has {blocks:,} blocks, and the limit is {MOST_BLOCKS:,}. Use fewer replicas.")
-
-
-def size(count: float) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.0f} MB"

@@ -1,18 +1,25 @@
 """What the classifier accepts. Some messages hold the phrases that scikit-learn's conventions ask for."""
 
 import math
+import sys
 import warnings
+from contextlib import suppress
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from arena.errors import InputError
 from arena.kernels.winnow import LARGEST_VALUE
+from arena.memory import require_memory
 
 MOST_CLASSES = 10_000
 MOST_WEIGHTS = 100_000_000
+
+
+class NotNumbers(InputError, TypeError):
+    """scikit-learn's conventions ask for a TypeError here."""
 
 
 def sklearn_exception(name: str, otherwise: type) -> Any:
@@ -25,14 +32,18 @@ def sklearn_exception(name: str, otherwise: type) -> Any:
 
 
 def check_parameters(epsilon: Any, delta: Any, max_iterations: Any, cooling_rate: Any) -> None:
-    if not (isinstance(epsilon, Real) and 0 < float(epsilon) < 1):
+    if not (_is_number(epsilon) and 0 < epsilon < 1):
         raise InputError(f"epsilon must be above 0 and below 1, not {epsilon!r}.")
-    if not (isinstance(delta, Real) and 0 <= float(delta) < math.inf):
+    if not (_is_number(delta) and 0 <= delta < math.inf and int(delta) <= sys.float_info.max):
         raise InputError(f"delta must be a finite number, 0 or more, not {delta!r}.")
-    if not (isinstance(max_iterations, Integral) and 0 <= int(max_iterations) <= 10**18):
+    if not (_is_number(max_iterations, Integral) and 0 <= max_iterations <= 10**18):
         raise InputError(f"max_iterations must be a whole number from 0 to 10^18, not {max_iterations!r}.")
-    if not (isinstance(cooling_rate, Real) and 0 <= float(cooling_rate) <= 1):
+    if not (_is_number(cooling_rate) and 0 <= cooling_rate <= 1):
         raise InputError(f"cooling_rate must be from 0 to 1, not {cooling_rate!r}.")
+
+
+def _is_number(value: Any, kind: type = Real) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
 
 
 def check_size(features: int, classes: int) -> None:
@@ -46,6 +57,7 @@ def check_size(features: int, classes: int) -> None:
             f"{features:,} features and {classes:,} classes need {(features + 1) * classes:,} weights, "
             f"and the limit is {MOST_WEIGHTS:,}. Drop rare features or merge classes."
         )
+    require_memory(3 * 8 * (features + 1) * classes, "Drop rare features or merge classes.")
 
 
 def column_names(X: Any) -> np.ndarray | None:
@@ -78,8 +90,8 @@ def _as_dense(X: Any) -> np.ndarray:
         # pandas has a missing value of its own, which NumPy cannot turn into a number.
         table = X.to_numpy(dtype=float, na_value=np.nan) if hasattr(X, "iloc") else np.asarray(X)
         return table if table.dtype.kind == "c" else table.astype(np.float64, copy=False)
-    except ValueError as error:
-        raise InputError(f"X must be a table of numbers ({error}). Encode text as counts first.") from None
+    except (ValueError, TypeError, OverflowError) as error:
+        raise NotNumbers(f"X must be a table of numbers ({error}). Encode text as counts first.") from None
 
 
 def _bad_value(matrix: csr_array, names: np.ndarray | None) -> InputError:
@@ -100,7 +112,10 @@ def _bad_value(matrix: csr_array, names: np.ndarray | None) -> InputError:
 def as_labels(y: Any, rows: int | None = None, name: str = "y") -> np.ndarray:
     if y is None:
         raise InputError("BalancedWinnow requires y to be passed, but the target y is None.")
-    labels = np.asarray(y)
+    try:
+        labels = np.asarray(y)
+    except ValueError:
+        raise InputError(f"{name} must be a list of labels, with one for each row.") from None
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected; it is read as one."
         warnings.warn(message, sklearn_exception("DataConversionWarning", UserWarning), stacklevel=3)
@@ -115,11 +130,19 @@ def as_labels(y: Any, rows: int | None = None, name: str = "y") -> np.ndarray:
     return labels
 
 
+def as_row_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    with suppress(ValueError, TypeError, OverflowError):
+        weights = np.ones(rows) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        if weights.shape == (rows,) and weights.min() >= 0 and 0 < weights.sum() < math.inf:
+            return weights
+    raise InputError(f"sample_weight must be {rows} finite numbers, none negative and not all 0.")
+
+
 def _check_each_label(labels: list[Any], name: str) -> None:
     texts = isinstance(labels[0], str | bytes)
     for row, label in enumerate(labels):
         is_text = isinstance(label, str | bytes)
-        if not (is_text or (isinstance(label, Real | np.bool_) and math.isfinite(label))):
+        if not (is_text or (isinstance(label, Real | np.bool_) and -math.inf < cast(float, label) < math.inf)):
             raise InputError(f"Unknown label type: {name}[{row}] is {label!r}. Drop or label that row.")
         if is_text != texts:
             raise InputError(f"{name} mixes strings and numbers: {labels[0]!r}, and {label!r} in row {row}.")

@@ -10,6 +10,7 @@ from arena.kernels.winnow import sparse_pass, sparse_scores
 from arena.winnow.checks import (
     as_labels,
     as_matrix,
+    as_row_weights,
     check_parameters,
     check_size,
     column_names,
@@ -98,7 +99,7 @@ class BalancedWinnow:
         """The accuracy. A row whose label was not trained on counts as wrong."""
         predicted = self.predict(X)
         correct = predicted.astype(object) == as_labels(y, predicted.size).astype(object)
-        return float(np.average(correct, weights=sample_weight))
+        return float(np.average(correct, weights=as_row_weights(sample_weight, predicted.size)))
 
     @property
     def coef_(self) -> np.ndarray:

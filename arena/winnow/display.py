@@ -7,6 +7,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from arena.errors import printable
+
 WIDEST_MATRIX = 100
 """Characters. A wider confusion matrix is shown as a list of its largest entries."""
 CONFUSIONS_LISTED = 20
@@ -28,7 +30,7 @@ def evaluation_tables(result: dict[str, Any]) -> Iterator[Table]:
 
 def _confusion(confusion: dict[str, dict[str, int]], digits: int) -> Table:
     corner = "true \\ predicted"
-    widths = [max(len(label), digits) + 3 for label in confusion]
+    widths = [max(len(printable(label)), digits) + 3 for label in confusion]
     if max(len(corner), *widths) + sum(widths) <= WIDEST_MATRIX:
         rows = [[label, *(row.get(guess, 0) for guess in confusion)] for label, row in confusion.items()]
         return _table([corner, *confusion], rows)
@@ -40,7 +42,7 @@ def _confusion(confusion: dict[str, dict[str, int]], digits: int) -> Table:
 def _table(headers: list[str], rows: Iterable[Iterable[Any]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD)
     for position, header in enumerate(headers):
-        table.add_column(Text(header), justify="right" if position else "left", overflow="fold")
+        table.add_column(Text(printable(header)), justify="right" if position else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(str(cell)) for cell in row))
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
     return table

@@ -12,11 +12,17 @@ from attrs import asdict, frozen
 from arena.errors import InputError
 from arena.files import write_atomically
 from arena.kernels.winnow import LARGEST_WEIGHT, SMALLEST_WEIGHT
+from arena.memory import require_memory
+from arena.readers.bounded import as_path, read_text, require_room
 from arena.readers.labelled import Labelled
 from arena.readers.text import Tokeniser, parse_texts
 from arena.winnow.classifier import PARAMETERS, BalancedWinnow
 
 FORMAT, VERSION = "arena-winnow", 1
+LARGEST_FILE = 4 * 10**9
+"""Room for the most weights that a classifier may have."""
+JSON_MEMORY = 50
+"""Bytes for each number, while it is written or read."""
 
 
 @frozen(eq=False)
@@ -41,12 +47,14 @@ class Model:
 
     def classify(self, texts: Iterable[str]) -> list[str]:
         """A label for each text, by the model's own tokenising."""
-        if self.tokeniser is None or isinstance(texts, str):
+        texts = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else []
+        if self.tokeniser is None or not texts or not all(isinstance(text, str) for text in texts):
             raise InputError("classify takes a list of texts, and a model that was trained on text.")
         return self.predict(parse_texts((("", text) for text in texts), Path("The list"), self.tokeniser))
 
     def shares(self, data: Labelled) -> np.ndarray:
         """What MALLET reports: score * (1 / total), with the classes as in `labels`."""
+        require_memory(4 * 8 * len(data.names) * len(self.labels), "Classify fewer rows at a time.")
         columns = np.searchsorted(self.classifier.classes_, self.classifier.class_order_)
         scores = self.classifier.class_scores(self._matrix(data))[:, columns]
         return np.ascontiguousarray(scores * (1 / scores.cumsum(axis=1)[:, -1:]))
@@ -57,6 +65,7 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         weights = self._seen_weights()
+        require_memory(JSON_MEMORY * weights.size, "To save the model, drop rare features or merge classes.")
         content = {
             "format": FORMAT,
             "version": VERSION,
@@ -68,11 +77,11 @@ class Model:
             "bias": weights[-1],
         }
         options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
-        write_atomically(Path(path), orjson.dumps(content, option=options))
+        write_atomically(as_path(path), orjson.dumps(content, option=options))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        content = _open(Path(path))
+        content = _open(as_path(path))
         try:
             labels, features = _names(content, "labels"), _names(content, "features")
             weights = np.array([*content["weights"], content["bias"]], dtype=np.float64)
@@ -97,10 +106,14 @@ class Model:
 
 def _open(path: Path) -> dict[str, Any]:
     try:
-        content = orjson.loads(path.read_text(encoding="utf-8-sig"))
+        text = read_text(path, LARGEST_FILE)
+        require_room(path, len(text) + JSON_MEMORY * text.count(","))
+        content = orjson.loads(text)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    except ValueError:
+    except (UnicodeDecodeError, orjson.JSONDecodeError) as error:
+        if "memory" in str(error):  # So orjson says that its buffer did not fit.
+            raise MemoryError(f"while reading {path}") from None
         content = None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f"{path} is damaged, or is no model written by 'arena winnow train --model'.")

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from arena.errors import InputError
 from arena.readers.forecasts import read_forecasts
-from arena.readers.tables import grid
+from arena.readers.tables import delimited
 
 CLEAN = "date,y,a,b\n2024-01-13,1200.5,1100.25,-3\n2024-01-14,1300,,4.5\n2024-01-15,,1250,6\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -131,7 +131,7 @@ def test_unreadable_files():
 def test_size_limits(read, monkeypatch):
     with pytest.raises(InputError, match="10,000 columns"):
         read("y" + ",a" * 10_000 + "\n1,2\n")
-    monkeypatch.setattr(grid, "MAX_BYTES", 10)
+    monkeypatch.setattr(delimited, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="The limit is 10"):
         read(CLEAN)
 

@@ -11,33 +11,33 @@ import numpy as np
 import polars as pl
 
 from arena.errors import InputError
+from arena.readers.bounded import read_text
 from arena.readers.tables.cells import read_column
-from arena.readers.tables.grid import Grid, Places, check_size
+from arena.readers.tables.grid import MAX_BYTES, Grid, Places, check_size
 
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 100
 _JOINT = "\x1f"
 
 
-def read_delimited(path: Path) -> Grid:
-    lines = _read_lines(path)
-    check_size(path.name, len(lines), 1)
+def read_delimited(path: Path, source: str) -> Grid:
+    lines = _read_lines(path, source)
     if declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE):
         separator, lines[0] = declared[1], ""
     else:
         separator = find_separator(lines)
-    records = dict(_records(lines, separator, path.name))
+    records = dict(_records(lines, separator, source))
     if not records:
-        raise InputError(f"{path.name} is empty.")
+        raise InputError(f"{source} is empty.")
     joined = pl.Series(list(records.values()), dtype=pl.String)
     widths = joined.str.count_matches(_JOINT, literal=True).to_numpy().astype(int) + 1
-    check_size(path.name, len(records), widths.max())
+    check_size(source, len(records), widths.max())
     cells = joined.str.split_exact(_JOINT, int(widths.max()) - 1).struct.unnest()
     with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
         columns = list(threads.map(read_column, cells))
     return Grid(
         columns,
-        Places(path.name, "line", np.array(list(records))),
+        Places(source, "line", np.array(list(records))),
         widths,
         favours_point=separator in ", ",
     )
@@ -63,14 +63,15 @@ def find_separator(lines: list[str]) -> str:
     return best if scores[best][1] else ","
 
 
-def _read_lines(path: Path) -> list[str]:
+def _read_lines(path: Path, source: str) -> list[str]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_text(path, MAX_BYTES)
         if "\0" not in text:
+            check_size(source, text.count("\n") + 1, 1)
             return text.split("\n")
     except UnicodeDecodeError:
         pass
-    raise InputError(f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.")
+    raise InputError(f"{source} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.")
 
 
 def _records(lines: list[str], separator: str, source: str) -> Iterator[tuple[int, str]]:

@@ -6,11 +6,13 @@ import numpy as np
 from attrs import evolve, frozen
 
 from arena.errors import InputError
+from arena.readers.bounded import check_bytes, require_room
 from arena.readers.tables.cells import Column
 
 MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 50_000_000
+ROW_MEMORY, CELL_MEMORY = 250, 80
 
 
 @frozen(eq=False)
@@ -80,11 +82,11 @@ def check_size(source: str, rows: int, columns: int) -> None:
             f"{source} spans {rows:,} rows and {columns:,} columns. "
             f"The limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells."
         )
+    require_room(source, rows * (ROW_MEMORY + CELL_MEMORY * int(columns)))
 
 
-def check_bytes(source: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{source} holds {size:,} bytes. The limit is {MAX_BYTES:,}.")
+def check_unpacked(source: str, count: int) -> None:
+    check_bytes(f"{source}, unpacked,", count, MAX_BYTES)
 
 
 def option(name: str, value: str) -> str:

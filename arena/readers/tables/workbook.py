@@ -1,8 +1,7 @@
 """The sheets of an xlsx workbook. A formula gives its saved value, and an error cell is blank."""
 
-import re
 import zipfile
-from pathlib import Path
+import zlib
 
 import fastexcel
 import numpy as np
@@ -11,36 +10,25 @@ import polars as pl
 from arena.errors import InputError, unknown
 from arena.readers.tables.cells import read_column
 from arena.readers.tables.frames import without_midnight
-from arena.readers.tables.grid import Grid, Places, check_bytes, check_size
+from arena.readers.tables.grid import Grid, Places
+from arena.readers.tables.unpacked import check_workbook
 
 
-def read_sheets(path: Path, sheet: str | None) -> dict[str, Grid]:
+def read_sheets(content: bytes, source: str, sheet: str | None) -> dict[str, Grid]:
     """The sheet asked for, or else every visible one that is not empty."""
     try:
-        _check_extent(path)
-        book = fastexcel.read_excel(path)
+        check_workbook(content, source)
+        book = fastexcel.read_excel(content)
         names = [name for name in book.sheet_names if sheet is None or name.lower() == sheet.lower()]
         if not names:
             raise unknown("sheet", sheet, book.sheet_names)
-        grids = {name: _read_sheet(book, name, path, even_hidden=sheet is not None) for name in names}
-    except (zipfile.BadZipFile, fastexcel.FastExcelError):
-        raise InputError(f"{path.name} is not a readable xlsx workbook. Save it again as xlsx.") from None
+        grids = {name: _read_sheet(book, name, source, even_hidden=sheet is not None) for name in names}
+    except (zipfile.BadZipFile, zlib.error, fastexcel.FastExcelError):
+        raise InputError(f"{source} is not a readable xlsx workbook. Save it again as xlsx.") from None
     return {name: grid for name, grid in grids.items() if grid is not None}
 
 
-def _check_extent(path: Path) -> None:
-    """Refuse before loading, since a sheet is laid out in memory from corner to corner."""
-    with zipfile.ZipFile(path) as archive:
-        check_bytes(f"{path.name}, unpacked,", sum(part.file_size for part in archive.infolist()))
-        for name in archive.namelist():
-            with archive.open(name) as part:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-                check_size(f"A sheet of {path.name}", int(corner[2]), width)
-
-
-def _read_sheet(book: fastexcel.ExcelReader, name: str, path: Path, even_hidden: bool) -> Grid | None:
+def _read_sheet(book: fastexcel.ExcelReader, name: str, source: str, even_hidden: bool) -> Grid | None:
     def load(kind: fastexcel.DType) -> fastexcel.ExcelSheet:
         return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind)
 
@@ -53,4 +41,4 @@ def _read_sheet(book: fastexcel.ExcelReader, name: str, path: Path, even_hidden:
     for text, number, boolean in zip(sheet.to_polars(), floats, booleans, strict=True):
         is_stored = boolean.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
         columns.append(read_column(without_midnight(text), number.set(~is_stored, None)))
-    return Grid(columns, Places(f"{path.name}, sheet '{name}'", "row", np.arange(1, sheet.height + 1)))
+    return Grid(columns, Places(f"{source}, sheet '{name}'", "row", np.arange(1, sheet.height + 1)))
