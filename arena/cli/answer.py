@@ -8,5 +8,5 @@ class Answer(NamedTuple):
     data: dict[str, Any]
     """The object that --json prints."""
     display: Callable[[], Iterable[Any]]
-    """Strings, printed exactly as they are, and rich renderables."""
+    """Strings, each one line in which control characters are escaped, and rich renderables."""
     status: int = 0

@@ -27,17 +27,17 @@ def execute(arguments: Namespace) -> Answer:
 
     def display() -> Iterator[Any]:
         for kind in filter(listing.get, KINDS):
-            rows = [[entry["name"], _about(entry)] for entry in listing[kind]]
+            rows = [row for entry in listing[kind] for row in _rows(entry)]
             yield from render(Table(kind.capitalize(), ["name", "what it is; its parameters, the default first"], rows))
         yield from (f"Problem: {problem}" for problem in listing["problems"])
 
     return Answer(listing, display)
 
 
-def _about(entry: dict[str, Any]) -> str:
+def _rows(entry: dict[str, Any]) -> list[list[str]]:
     role = f" ({entry['sight']}; sets the {entry['sets']})" if "sight" in entry else ""
     parameters = "  ".join(f"{name}={values}" for name, values in entry["parameters"].items())
-    return f"{entry['summary']}{role}\n  {parameters}".strip()
+    return [[entry["name"], entry["summary"] + role], *([["", f"  {parameters}"]] if parameters else [])]
 
 
 def _explain(name: str, listing: dict[str, list[Any]]) -> Answer:
@@ -56,7 +56,7 @@ def _explain(name: str, listing: dict[str, list[Any]]) -> Answer:
 
     def display() -> Iterator[Any]:
         for entry in found:
-            yield from (f"{name} ({entry['kind']}): {entry['summary']}", "", entry["about"], "")
+            yield from (f"{name} ({entry['kind']}): {entry['summary']}", "", *entry["about"].split("\n"), "")
             rows = [[key, values, entry["notes"].get(key, "")] for key, values in entry["parameters"].items()]
             yield from render(Table("Parameters", ["name", "values, the default first", ""], rows)) if rows else ()
 

@@ -6,16 +6,18 @@ heavy libraries inside `execute`, so that help answers at once.
 
 import argparse
 import atexit
+import errno
 import gc
 import os
 import sys
+import threading
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any, NoReturn
 
-from arena.cli.answer import Answer
+from arena.cli import interrupts, output
 from arena.errors import ArenaError, InputError, printable, unknown
 
 COMMANDS = {
@@ -30,7 +32,9 @@ COMMANDS = {
     "combine": "combine the forecasts in a table",
     "winnow": "train and apply Balanced Winnow",
 }
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT = 2
+STARTING_MEMORY = 200 * 10**6
+_failure_told = threading.Event()
 
 
 class Parser(argparse.ArgumentParser):
@@ -45,46 +49,51 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Without `argv` this is the program, which has the process to itself."""
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in words
-    if argv is None:
-        # The libraries make some 200,000 objects that live to the end; collecting among them is wasted.
-        gc.set_threshold(300_000)
-        atexit.register(gc.freeze)
     try:
+        if argv is None:
+            _take_over_process(as_json)
+        output.spell_what_cannot_be_encoded()
         arguments = _parse(words)
-        with _output_to_stderr() if as_json else nullcontext():
+        if argv is None:
+            _make_room()
+        with output.diverted_to_stderr() if as_json else nullcontext():
             answer = import_module(_module(arguments.command)).execute(arguments)
         try:
-            _print(answer, as_json)
+            if as_json:
+                output.show_json(answer.data)
+            else:
+                output.show(answer.display())
             sys.stdout.flush()
         except BrokenPipeError:  # The reader, such as head, has seen enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return answer.status
-    except KeyboardInterrupt as error:
-        return _fail("Interrupted.", error, as_json, INTERRUPTED)
-    except ArenaError as error:
-        return _fail(str(error), error, as_json)
-    except Exception as error:
-        if isinstance(error, OSError) and not hasattr(error, "raised_by_plugin"):
-            return _fail(f"{error.filename or 'Cannot go on'}: {error.strerror or error}.", error, as_json)
-        traceback.print_exc()
-        if as_json:
-            _print(Answer({"error": f"{type(error).__name__}: {error}"}, list), as_json)
-        return BAD_INPUT
+    except (KeyboardInterrupt, Exception) as error:
+        return _fail(error, as_json)
 
 
-@contextmanager
-def _output_to_stderr() -> Iterator[None]:
-    """Whatever a plug-in prints, even through a library or a child, stays out of the JSON."""
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        os.dup2(kept, 1)
-        os.close(kept)
+def _take_over_process(as_json: bool) -> None:
+    real_output = os.dup(1)
+
+    def last_words() -> None:
+        """The main thread is stuck, and may hold the locks of sys.stdout and sys.stderr."""
+        if not _failure_told.is_set():
+            os.write(2, b"arena: Interrupted.\n")
+            os.write(real_output, b'{"error":"Interrupted."}\n' if as_json else b"")
+
+    interrupts.watch(last_words)
+    # The libraries make some 200,000 objects that live to the end; collecting among them is wasted.
+    gc.set_threshold(300_000)
+    atexit.register(gc.freeze)
+
+
+def _make_room() -> None:
+    from arena.memory import require_memory, spare_addresses
+
+    require_memory(STARTING_MEMORY, "Arena cannot start: raise the limit of the process (ulimit) or its container.")
+    spare_addresses()
 
 
 def _module(command: str) -> str:
@@ -117,25 +126,29 @@ def _flags(parser: argparse.ArgumentParser) -> list[str]:
     return list(dict.fromkeys(flags))
 
 
-def _print(answer: Answer, as_json: bool) -> None:
+def _fail(error: BaseException, as_json: bool) -> int:
+    # A library that is interrupted, as in its import, may raise an error of its own instead.
+    interrupted = isinstance(error, KeyboardInterrupt) or interrupts.pressed.is_set()
+    if cause := "Interrupted." if interrupted else _cause(error):
+        message = " ".join([cause, *getattr(error, "__notes__", ())])
+        output.tell(message)
+    else:
+        message = f"{type(error).__name__}: {error}"
+        print(printable("".join(traceback.format_exception(error)), keep="\n\t"), end="", file=sys.stderr)
     if as_json:
-        import orjson
-
-        print(orjson.dumps(answer.data, option=orjson.OPT_SERIALIZE_NUMPY).decode())
-        return
-    from rich.console import Console
-
-    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120)
-    for part in answer.display():
-        if isinstance(part, str):
-            print(printable(part))
-        else:
-            console.print(part)
+        output.show_json({"error": message})
+        sys.stdout.flush()
+    _failure_told.set()
+    return interrupts.INTERRUPTED if interrupted else BAD_INPUT
 
 
-def _fail(message: str, error: BaseException, as_json: bool, status: int = BAD_INPUT) -> int:
-    message = " ".join([message, *getattr(error, "__notes__", ())])
-    print(f"arena: {printable(message)}", file=sys.stderr)
-    if as_json:
-        _print(Answer({"error": message}, list), as_json)
-    return status
+def _cause(error: BaseException) -> str | None:
+    """None for an error that needs its traceback."""
+    if isinstance(error, ArenaError):
+        return str(error)
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        traceback.clear_frames(error.__traceback__)  # Frees what the failed work held.
+        return f"Memory ran out{f' ({error})' if str(error) else ''}. Make the job smaller, or allow it more memory."
+    if isinstance(error, OSError) and not hasattr(error, "raised_by_plugin"):
+        return f"{error.filename or 'Cannot go on'}: {error.strerror or error}."
+    return None

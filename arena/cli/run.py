@@ -66,7 +66,7 @@ def answer(result: "Result", explanation: Any = None) -> Answer:
         if needed := wording.replicas_to_decide(result.summary):
             yield f"To decide the rest: arena resume {result.path} --replicas {needed}"
         if explanation is not None:
-            yield from ("", str(explanation), "")
+            yield from ("", *str(explanation).split("\n"), "")
         yield f"Report: {result.path / 'report.html'}"
 
     extra = {} if explanation is None else {"explanation": str(explanation)}

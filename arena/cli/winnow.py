@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from arena.cli.answer import Answer
-from arena.errors import InputError
+from arena.cli.output import tell
+from arena.errors import InputError, printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -119,10 +120,10 @@ def _train(arguments: Namespace) -> Answer:
 
 
 def _tokeniser(arguments: Namespace) -> Any:
-    from arena.readers.labelled import read_utf8
+    from arena.readers.labelled import LONGEST_STOP_LIST, read_utf8
     from arena.readers.text import MALLET_TOKEN, Tokeniser
 
-    stop_words = read_utf8(arguments.stoplist_file).split() if arguments.stoplist_file else []
+    stop_words = read_utf8(arguments.stoplist_file, LONGEST_STOP_LIST).split() if arguments.stoplist_file else []
     return Tokeniser(arguments.token_regex or MALLET_TOKEN, arguments.preserve_case, stop_words)
 
 
@@ -158,11 +159,12 @@ def _classify(arguments: Namespace) -> Answer:
     test = evaluate(data.labels, predictions, labels) if arguments.labelled else None
 
     def display() -> Iterator[str]:
-        for name, winner, row in zip(data.names, predictions, shares, strict=True):
+        shown = {label: printable(label) for label in labels}
+        for name, winner, row in zip(map(printable, data.names), predictions, shares, strict=True):
             if arguments.layout == "mallet":
-                yield "\t".join([name, *map("{}\t{!r}".format, labels, row.tolist())])
+                yield "\t".join([name, *map("{}\t{!r}".format, shown.values(), row.tolist())])
             else:
-                yield f"{name}\t{winner}\t{row.max():.4f}"
+                yield f"{name}\t{shown[winner]}\t{row.max():.4f}"
         if test:
             print(accuracy_line("Test", test), file=sys.stderr)
 
@@ -180,5 +182,5 @@ def _classify(arguments: Namespace) -> Answer:
 
 def _warn(warnings: Sequence[str]) -> Sequence[str]:
     for warning in warnings:
-        print(f"arena: warning: {warning}", file=sys.stderr)
+        tell(f"warning: {warning}")
     return warnings

@@ -57,7 +57,7 @@ def _parameter_notes(cls: type) -> dict[str, str]:
         return {}
     pairs = itertools.pairwise(body.body)
     return {
-        ast.unparse(field.target): ast.literal_eval(below.value)
+        ast.unparse(field.target): " ".join(str(ast.literal_eval(below.value)).split())
         for field, below in pairs
         if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
     }

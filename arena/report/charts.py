@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.errors import printable
 from arena.kernels.layout import Array
 
 PALETTE = (
@@ -74,6 +75,15 @@ class Bars(NamedTuple):
 
 
 Figure = Chart | HeatMap | Bars
+
+
+def with_printable_text(part: Any) -> Any:
+    """A figure, or a part of one, with every control character in it escaped."""
+    if isinstance(part, Figure | Series):
+        return type(part)(*map(with_printable_text, part))
+    if isinstance(part, list | tuple):
+        return [with_printable_text(item) for item in part]
+    return printable(part) if isinstance(part, str) else part
 
 
 def numbers(values: Any) -> Array:

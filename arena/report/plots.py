@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 
-from arena.report.charts import Bars, Chart, Figure, HeatMap, numbers
+from arena.report.charts import Bars, Chart, Figure, HeatMap, numbers, with_printable_text
 from arena.report.wording import amount
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -19,6 +19,7 @@ AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def draw(figure: Figure, axis: Any = None, legend_below: bool = False) -> Any:
+    figure = with_printable_text(figure)
     if axis is None:
         from matplotlib import pyplot
 

@@ -1,0 +1,74 @@
+"""All that the command prints. Users' text stays text, in any encoding, and JSON is UTF-8."""
+
+import codecs
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from arena.errors import printable
+
+
+def spell_what_cannot_be_encoded() -> None:
+    def spell(error: Any) -> tuple[str, int]:
+        text = error.object[error.start : error.end].replace("±", "+/-")
+        return text.encode("ascii", "backslashreplace").decode(), error.end
+
+    codecs.register_error("arena.spell", spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="arena.spell")
+
+
+def show(parts: Iterable[Any]) -> None:
+    from rich.console import Console
+
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120)
+    for part in parts:
+        if isinstance(part, str):
+            print(printable(part, keep="\t"))
+        else:
+            console.print(part)
+
+
+def show_json(data: dict[str, Any]) -> None:
+    import orjson
+
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
+    try:
+        content = orjson.dumps(data, option=options)
+    except orjson.JSONEncodeError:
+        content = orjson.dumps(_without_surrogates(data), option=options)
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.write(content)
+    else:
+        sys.stdout.write(content.decode())
+
+
+def _without_surrogates(value: Any) -> Any:
+    """They stand for the bytes of a file's name that are not UTF-8."""
+    if isinstance(value, dict):
+        return {_without_surrogates(key): _without_surrogates(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_surrogates(item) for item in value]
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+
+
+def tell(message: str) -> None:
+    print(f"arena: {printable(message)}", file=sys.stderr)
+
+
+@contextmanager
+def diverted_to_stderr() -> Iterator[None]:
+    """Whatever a plug-in prints, even through a library or a child, stays out of the JSON."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
