@@ -57,7 +57,7 @@ if TYPE_CHECKING:
     from arena.readers.table import read_numbers as read_numbers
     from arena.report.result import Result as Result
     from arena.study.probes.conformance import CHECKS as CHECKS, assert_conforms as assert_conforms, check as check
-    from arena.study.probes.tail import estimate_tail as estimate_tail
+    from arena.study.probes.far_tail.estimate import estimate_tail as estimate_tail
     from arena.study.scenario import Scenario as Scenario
     from arena.winnow import BalancedWinnow as BalancedWinnow
 
@@ -86,7 +86,7 @@ _PUBLIC = {
     "report.result": "Result",
     "study.probes.conformance": "CHECKS assert_conforms check",
     "study.scenario": "Scenario",
-    "study.probes.tail": "estimate_tail",
+    "study.probes.far_tail.estimate": "estimate_tail",
     "winnow": "BalancedWinnow",
 }
 _HOMES = {name: f"arena.{module}" for module, names in _PUBLIC.items() for name in names.split()}

@@ -30,7 +30,8 @@ def variants(entry):
 
 
 def bounds(masters):
-    yield from ("## Bounds", "", "Each is listed with the first spec that states it.", "")
+    yield from ("## Bounds", "", "Each is listed with the first spec that states it. All are claimed against")
+    yield from ("oblivious, adaptive and informed adversaries, if the master draws afresh in every round.", "")
     yield from ("| Spec | Bound | Kind | Claim | Source |", "|---|---|---|---|---|")
     game = arena.Game(4, 100, decisions=arena.GridPaths(1, 1))
     for entry in masters:
@@ -43,7 +44,8 @@ def bounds(masters):
             for bound in stated:
                 if (bound.name, bound.formula) not in seen:
                     seen.add((bound.name, bound.formula))
-                    yield row(f"`{spec}`", bound.name, bound.kind, f"`{bound.formula}`", bound.source)
+                    kind = bound.kind + (f", of the {bound.metric}" if bound.kind == "mean" else "")
+                    yield row(f"`{spec}`", bound.name, kind, f"`{bound.formula}`", bound.source)
 
 
 def page():

@@ -4,8 +4,11 @@ import numpy as np
 
 import arena
 from adversaries.table import Table
+from arena.study.examination import examine, observations
 from arena.study.plan import plan
 from arena.study.probes.trials import transcript
+from arena.study.probes.worst_case.batch import quarry_of
+from arena.study.probes.worst_case.search import search
 
 SIX_ROUNDS = [(0.5, 0), (0, 1), (1, 0), (0, 1), (1, 0), (0, 1)]
 
@@ -24,6 +27,18 @@ def weights_on(master, losses):
 
 def expected_loss(master, losses):
     return sum(played.score.expected[0] for played in on_table(master, losses))
+
+
+def quarry(spec, game):
+    master = arena.master(spec)
+    scenario = arena.Scenario(
+        masters=master, adversaries="fair-coins", experts=game.experts, rounds=min(game.rounds, 20)
+    )
+    return quarry_of(master, observations([examine(plan(scenario).matches[0])]))
+
+
+def searched(spec, game, share):
+    return search(quarry(spec, game), game, seed=0, share=share)
 
 
 def run_on(master, losses, replicas=1, **scenario):

@@ -47,7 +47,7 @@ async def test_a_late_answer_is_never_used(autojump_clock):
     minutes = await refereed(
         masters="fpl", adversaries="markov-source", experts=experts, loss="square", rounds=5, deadline=0.08
     )
-    for round, (played, events, _) in enumerate(minutes, 1):
+    for round, (played, events, *_) in enumerate(minutes, 1):
         if round in (2, 3):  # In round 3 it is still at work on round 2.
             assert [event["event"] for event in events] == ["missed-deadline"]
             assert played.decision.weights[0, 1] == 0

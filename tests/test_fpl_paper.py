@@ -10,7 +10,17 @@ import numpy as np
 import pytest
 import scalar
 from hypothesis import given, strategies as st
-from playing import SIX_ROUNDS, expected_loss, on_table, random_losses, rounds_of, run_on, verdicts, weights_on
+from playing import (
+    SIX_ROUNDS,
+    expected_loss,
+    on_table,
+    random_losses,
+    rounds_of,
+    run_on,
+    searched,
+    verdicts,
+    weights_on,
+)
 from scipy.stats import binom
 
 import arena
@@ -18,7 +28,6 @@ from adversaries.recorded import Recorded
 from arena.game.rng import Rng, stream_keys
 from arena.masters.fpl import FPL
 from arena.runs.log import read_log
-from arena.study.probes.worst_case.search import search
 
 LN2 = math.log(2)
 
@@ -357,5 +366,5 @@ def test_the_identity_catches_a_mixture_that_is_off():
     ("spec", "proved"), [("fpl:rate=static", 2), ("fpl", 8**0.5), ("hedge:rate=self-confident", 2)]
 )
 def test_leading_constants(spec, proved):
-    found = search(arena.master(spec), arena.Game(2, 16), seed=0, share=0.1)
+    found = searched(spec, arena.Game(2, 16), share=0.1)
     assert 16 * binom.pmf(7, 15, 0.5) / 2 <= found.regret <= proved * math.sqrt(16 * LN2)

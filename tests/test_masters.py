@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scalar
 from hypothesis import given, settings, strategies as st
-from playing import SIX_ROUNDS, expected_loss, on_table, random_losses, rounds_of, run_on, verdicts, weights_on
+from playing import SIX_ROUNDS, expected_loss, on_table, quarry, random_losses, rounds_of, run_on, verdicts, weights_on
 
 import arena
 from adversaries.recorded import Recorded
@@ -103,10 +103,8 @@ def test_the_four_experiments_of_the_adahedge_paper(design, best, regrets):
 
 @pytest.mark.parametrize("spec", ANY_SIZE)
 def test_sure_bounds_hold_on_every_short_binary_sequence_and_on_random_ones(spec):
-    master, rng = arena.master(spec), np.random.default_rng(0)
-    every = np.array(
-        list(itertools.product((0.0, 1.0), repeat=12 if master.gives_law and not master.uses_own_draws else 6))
-    )
+    master, rng = quarry(spec, arena.Game(2, 20)), np.random.default_rng(0)
+    every = np.array(list(itertools.product((0.0, 1.0), repeat=12 if master.repeats == 1 else 6)))
     for candidates in (
         every.reshape(len(every), -1, 2),
         every.reshape(len(every), -1, 3),

@@ -1,6 +1,6 @@
 import math
+from types import SimpleNamespace
 
-import attrs
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
@@ -9,7 +9,7 @@ from scipy.stats import binom
 
 import arena
 from adversaries.table import Table
-from arena.masters.fpl import FPL
+from arena.game.facts import Observations, facts_of
 from arena.study.analysis import curves
 from arena.study.analysis.growth import fit
 from arena.study.analysis.inequalities import tail_probabilities
@@ -60,9 +60,7 @@ def test_a_sure_bound_is_checked_for_every_replica_round_and_expert():
     assert found["at the end"]["verdict"] == "holds"
 
 
-@pytest.mark.parametrize(
-    ("allowed", "verdict"), [(50.0, "holds"), (50 - 4e-8, "holds"), (50 - 6e-8, "violated"), (math.nan, "violated")]
-)
+@pytest.mark.parametrize(("allowed", "verdict"), [(50.0, "holds"), (50 - 4e-8, "holds"), (50 - 6e-8, "violated")])
 def test_the_rounding_allowance(allowed, verdict):
     claim = arena.Bound("claim", lambda s: allowed, anytime=False)
     assert verdicts(run_on(claiming(claim), [(0, 1)] * 100))["claim"]["verdict"] == verdict
@@ -165,28 +163,37 @@ def test_quantiles_from_histograms_agree_with_the_sample():
         assert row["low"] <= exact <= row["high"]
 
 
-def test_each_inequality_is_the_inverse_of_its_probability():
+@pytest.mark.parametrize(
+    ("name", "allowed"),
+    [
+        ("Chernoff-Hoeffding", math.sqrt(3 * 200 * math.log(200))),
+        ("Azuma", math.sqrt(400 * math.log(100) / 2)),
+        ("Freedman", math.sqrt(2 * 100 * math.log(100)) + 2 * math.log(100) / 3),
+        ("Freedman, linear", 0.25320687 * (math.e - 2) * 60 + math.log(100) / 0.25320687),
+        ("Theorem 6(ii) with Azuma", 2 * math.sqrt(800 * math.log(2)) + math.sqrt(200 * math.log(100))),
+    ],
+)
+def test_what_each_inequality_allows(name, allowed):
     match = plan(arena.Scenario(rounds=400, deltas=0.01, **ALTERNATING)).matches[0]
-    tally = arena.Tally(match.game, 1)
-    tally.expected[:] = 200
-    for bound in bounds_of(match):
-        if bound.name in ("Azuma", "Freedman", "Chernoff-Hoeffding"):
-            assert tail_probabilities(match, float(np.ravel(bound.allowed(tally))[0]), 200)[
-                bound.name
-            ] == pytest.approx(0.01)
+    tally = SimpleNamespace(round=400, expected=200, variance=60, rivals=lambda _: 190)
+    bound = next(bound for bound in bounds_of(match) if bound.name == name)
+    assert bound.allowed(tally) == pytest.approx(allowed, rel=1e-7)
+    probabilities = tail_probabilities(match, facts_of(match.master, Observations()), allowed, 200)
+    assert probabilities.get(name, 0.01) == pytest.approx(0.01)
 
 
-def test_draws_that_ignore_the_weights_break_the_tail_bounds():
-    @attrs.frozen
-    class Stale(FPL):
-        """Draws once but claims to draw afresh."""
+def test_freedman_claims_nothing_past_its_variance_budget():
+    game = {"masters": claiming(), "adversaries": Table(losses=[(0, 1)] * 100), "replicas": 2000, "deltas": 0.1}
+    inside, past = (verdicts(arena.run(variance_budget=b, **game))["Freedman"] for b in (25, 1))
+    assert past["exceedances"] == 0 < inside["exceedances"]
 
-        def init(self, game, rng):
-            return super().init(game, rng)._replace(uniforms=rng.uniform(game.experts))
 
-    result = arena.run(masters=Stale(), adversaries="threshold-tracker", rounds=300, replicas=300, deltas=0.05)
-    broken = {name for name, bound in verdicts(result).items() if bound["verdict"] == "violated"}
-    assert broken == {"Azuma", "Freedman", "Freedman, linear", "Theorem 6(ii) with Azuma"}
+def test_markov_counts_exceedances_at_both_limits_of_the_mean():
+    result = run_on(claiming(), [(0, 1)] * 2, replicas=4000, deltas=0.6)
+    found = verdicts(result)["Markov"]
+    assert (found["verdict"], found["exceedances"]) == ("holds", (result.replicas["actual_loss"] == 2).sum())
+    few = run_on(claiming(), [(0, 1)] * 2, replicas=12, deltas=0.6)
+    assert verdicts(few)["Markov"]["exceedances"] == (few.replicas["actual_loss"] > 0).sum()
 
 
 @pytest.mark.parametrize(("exceed", "exact"), [(60, 6.76976e-5), (110, 1.17810e-12)])
@@ -271,7 +278,7 @@ def test_a_tournament_is_paired_and_lists_who_cannot_play():
     difference = by_master[1] - by_master[0]
     behind = second["behind_first"]
     assert (behind["mean"], behind["standard_error"]) == pytest.approx((difference.mean(), difference.std() / 200**0.5))
-    assert behind["low"] < behind["mean"] - 2 * behind["standard_error"] < behind["high"]
+    assert behind["high"] - behind["low"] == pytest.approx(2 * 1.971957 * behind["standard_error"])
     assert 0 < second["behind_first"]["standard_error"] < first["regret"]["standard_error"] / 10
     reasons = " ".join(pair["reason"] for pair in result.summary["skipped"])
     assert (len(result.summary["skipped"]), "log loss" in reasons, "2 experts" in reasons) == (4, True, True)
@@ -300,5 +307,5 @@ def test_bounds_that_could_not_be_checked_as_stated_are_refused():
 def test_a_ranking_is_not_certain_of_what_it_has_not_seen():
     result = arena.run(masters=["ftl", "hedge"], adversaries="bernoulli:p=[0,0.00001]", rounds=10, replicas=100)
     behind = result.summary["tournament"]["overall"][1]["behind_first"]
-    assert behind["low"] < behind["mean"] == 0 < behind["high"]
+    assert (behind["low"], behind["mean"], behind["high"]) == (None, 0, None)
     assert fit({10: np.ones(1), 100: np.ones(1) * 3})["low"] is None

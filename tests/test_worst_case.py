@@ -4,14 +4,13 @@ from pathlib import Path
 import attrs
 import numpy as np
 import pytest
-from playing import expected_loss, random_losses, run_on
+from playing import expected_loss, quarry, random_losses, run_on, searched
 
 import arena
 from arena.masters.hedge import Hedge
 from arena.study.probes.worst_case import exact
 from arena.study.probes.worst_case.batch import play_candidates
 from arena.study.probes.worst_case.minimax import minimax
-from arena.study.probes.worst_case.search import search
 
 EXACT = [(2, 100, 9.13816784), (3, 100, 11.79593486), (4, 30, 6.86878684)]
 
@@ -34,14 +33,14 @@ def test_exact_reference_values(experts, rounds, regret):
 def test_the_dynamic_programme_equals_brute_force(spec):
     every = np.array(list(itertools.product((0.0, 1.0), repeat=12))).reshape(-1, 4, 3)
     assert solved(spec, 3, 4)[0] == pytest.approx(
-        play_candidates(arena.master(spec), arena.Game(3, 4), 0, every).regret.max()
+        play_candidates(quarry(spec, arena.Game(3, 4)), arena.Game(3, 4), 0, every).regret.max()
     )
 
 
 @pytest.mark.parametrize("spec", ["fpl:rate=self-confident", "adahedge", "infeasible-fpl", "fixed-share"])
 def test_stepping_a_master_directly_equals_the_engine(spec):
     losses = random_losses(0, 30, 3)
-    stepped = play_candidates(arena.master(spec), arena.Game(3, 30), 0, losses[None]).regret[0]
+    stepped = play_candidates(quarry(spec, arena.Game(3, 30)), arena.Game(3, 30), 0, losses[None]).regret[0]
     assert stepped == pytest.approx(run_on(spec, losses).replicas["expected_regret"][0], abs=1e-12)
 
 
@@ -60,7 +59,7 @@ def test_the_command_saves_a_witness_that_replays(cli):
     ("spec", "experts", "rounds", "least"), [*(("fpl", n, t, 0.95 * best) for n, t, best in EXACT), ("ftl", 2, 100, 49)]
 )
 def test_the_search_comes_close(spec, experts, rounds, least):
-    found = search(arena.master(spec), arena.Game(experts, rounds), seed=0, share=0.25)
+    found = searched(spec, arena.Game(experts, rounds), share=0.25)
     assert found.regret >= least
     assert not found.breaches
 
@@ -71,7 +70,7 @@ def test_zeros_and_ones_cost_ftl_only_half():
 
 def test_other_masters_and_large_games_are_searched(cli):
     assert "lower bound" in cli("worst-case --master per-expert-fpl --rounds 3").out
-    assert "steps" in exact.why_not_exact(arena.master("fpl"), arena.Game(6, 100))
+    assert "steps" in exact.why_not_exact(quarry("fpl", arena.Game(6, 100)), arena.Game(6, 100))
 
 
 def test_a_subclass_that_remembers_more_is_not_called_exact():

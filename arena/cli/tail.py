@@ -12,6 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.add_game(parser)
     parser.add_argument("--exceed", type=float, required=True, metavar="D", help="the threshold")
     parser.add_argument(
+        "--delta", dest="deltas", type=float, action="append", metavar="P", help="for the master's own tail bounds"
+    )
+    parser.add_argument(
         "--of",
         choices=("deviation", "regret"),
         default="deviation",
@@ -22,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> Answer:
     from arena.report.terminal import render
     from arena.report.wording import Table
-    from arena.study.probes.tail import estimate_tail
+    from arena.study.probes.far_tail.estimate import estimate_tail
     from arena.study.scenario import Scenario
 
     scenario = Scenario(**flags.scenario_fields(arguments))
@@ -31,16 +34,21 @@ def execute(arguments: Namespace) -> Answer:
     def display() -> Iterator[Any]:
         event = f"P[{'u - l' if found['of'] == 'deviation' else 'regret'} >= {found['exceed']:g}]"
         yield f"{found['master']} against {found['adversary']}"
-        yield f"{event} = {found['probability']:.4g}, with the 95% interval [{found['low']:.4g}, {found['high']:.4g}]"
+        relation = "=" if found["reliable"] else "is at least about"
+        limits = f"[{found['low']:.4g}, {found['high']:.4g}]"
+        yield f"{event} {relation} {found['probability']:.4g}, with the 95% limits {limits}"
         paths = f"in effect {found['effective_paths']:,.0f} of {found['replicas']:,} paths carry the weight"
-        yield from (f"Tilt {found['tilt']:.3g}; {paths}.", *filter(None, [found["warning"]]), "")
-        rows = [
-            [
-                bound["name"],
-                f"not-applicable: {bound['reason']}" if bound["reason"] else f"{bound['probability']:.4g}",
-            ]
-            for bound in found["bounds"]
-        ]
+        luck = ", and the other players' luck is tilted too" if found["tilts_luck"] else ""
+        yield from (f"The master's tilt is {found['tilt']:.3g}{luck}; {paths}.", *filter(None, [found["warning"]]), "")
+        rows = [[bound["name"], _allowance(bound)] for bound in found["bounds"]]
         yield from render(Table("What the bounds allow", ["bound", f"{event} is at most"], rows))
 
-    return Answer(found, display)
+    return Answer(found, display, int(any(bound["violated"] for bound in found["bounds"])))
+
+
+def _allowance(bound: dict[str, Any]) -> str:
+    if bound["reason"]:
+        return f"not-applicable: {bound['reason']}"
+    return f"{bound['probability']:.4g}" + (
+        ": VIOLATED, since the lower limit is above it" if bound["violated"] else ""
+    )

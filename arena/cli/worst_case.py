@@ -30,9 +30,7 @@ def execute(arguments: Namespace) -> Answer:
         rows = [
             [
                 f"worst regret, {'exact over 0/1 losses' if found['exact'] else 'found by search'}",
-                f"{found['regret']:.9g}"
-                if found["standard_error"] is None
-                else with_error(found | {"mean": found["regret"]}),
+                f"{found['regret']:.9g}" if found["low"] is None else with_error(found | {"mean": found["regret"]}),
             ]
         ]
         if found["bound"]:
@@ -50,11 +48,10 @@ def execute(arguments: Namespace) -> Answer:
             shown = " ".join(f"({', '.join(f'{loss:g}' for loss in row)})" for row in violation["losses"][:30])
             yield f"Losses: {shown}{' ...' if len(violation['losses']) > 30 else ''}"
             yield f"Counter-example: {violation['run']}"
-        if not found["violations"]:
-            yield (
-                f"The search found no violation of {', '.join(found['hunted'])}."
-                if found["hunted"]
-                else "It states no sure bound."
-            )
+        if found["hunted"] and not found["violations"]:
+            yield f"The search found no violation of {', '.join(found['hunted'])}."
+        yield from (f"'{each['bound']}' was not hunted: {each['reason']}." for each in found["not_hunted"])
+        if not (found["hunted"] or found["not_hunted"] or found["violations"]):
+            yield "It states no bound."
 
     return Answer(found, display, int(bool(found["violations"])))

@@ -70,7 +70,7 @@ class OutsideMaster(Outside, WeightedMaster):
 
     command: str | tuple[str, ...] = attrs.field(converter=as_tuple)
     timeout: float = attrs.field(default=10.0, validator=positive)
-    uses_own_draws = True
+    gives_law = True
 
     def needs_range(self) -> bool:
         return False

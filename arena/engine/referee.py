@@ -1,12 +1,13 @@
 """The referee: one round after another, for one block of replicas."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import trio
 
+from arena.engine.loop import complete
 from arena.engine.match import Match
 from arena.engine.post import Post
 from arena.engine.replies import from_plain, to_plain
@@ -14,9 +15,10 @@ from arena.engine.seat import Absent, Seat
 from arena.engine.sights import Blinds
 from arena.errors import PlayerFault
 from arena.game.messages import Turn
-from arena.game.rng import Rng, stream_keys
+from arena.game.rng import Rng, Tap, stream_keys
 from arena.game.scoring import Round, hindsight, offer, settle
 from arena.game.validation import Foul, checked_advice, checked_context, checked_decision, checked_move
+from arena.game.watching import Watch
 from arena.kernels.layout import Array, zeros
 
 Replies = dict[str, Any]
@@ -29,6 +31,8 @@ class Minutes(NamedTuple):
     events: list[dict[str, Any]]
     replies: Replies
     """Those that cannot be recomputed."""
+    watch: Watch
+    """What the master's code has looked at so far."""
 
 
 def play(
@@ -37,37 +41,33 @@ def play(
     observe: Callable[[Minutes], None],
     stored: Iterator[Replies] | None = None,
     live: bool = True,
+    taps: Sequence[Tap] = (),
 ) -> None:
-    """Play a block, and raise any failure as its one root cause.
+    """Play a block.
 
     `stored` has, for each of the first rounds, the replies that cannot be recomputed. Unless `live`, the
-    players who gave those are not even started.
+    players who gave those are not even started. `taps` are for the adversary's and each expert's random numbers.
     """
-    try:
-        trio.run(Referee(match, replicas, stored, live).run, observe)
-        return
-    except BaseExceptionGroup as group:
-        cause = _root_cause(group)
-    raise cause
-
-
-def _root_cause(error: BaseException) -> BaseException:
-    if not isinstance(error, BaseExceptionGroup):
-        return error
-    causes = [_root_cause(inner) for inner in error.exceptions]
-    return next((cause for cause in causes if isinstance(cause, KeyboardInterrupt)), causes[0])
+    complete(Referee(match, replicas, stored, live, taps).run, observe)
 
 
 class Referee:
     def __init__(
-        self, match: Match, replicas: range, stored: Iterator[Replies] | None = None, live: bool = True
+        self,
+        match: Match,
+        replicas: range,
+        stored: Iterator[Replies] | None = None,
+        live: bool = True,
+        taps: Sequence[Tap] = (),
     ) -> None:
         self.match, self.game, self.replicas = match, match.game, replicas
         self.stored, self.live = stored or iter(()), live
         roles = ["master", "adversary", *(f"expert {number}" for number in range(len(match.experts)))]
+        self.watch = Watch()
+        every_tap: list[Tap | None] = [self.watch, *taps, *[None] * (len(roles) - 1 - len(taps))]
         self.seats = [
-            Seat(role, player.label or type(player).__name__, player, match.seed, replicas)
-            for role, player in zip(roles, match.players, strict=True)
+            Seat(role, player.label or type(player).__name__, player, match.seed, replicas, tap)
+            for role, player, tap in zip(roles, match.players, every_tap, strict=True)
         ]
         self.master, self.adversary, *self.experts = self.seats
         self.blinds = Blinds(match.adversary, match.master, self.game)
@@ -93,7 +93,7 @@ class Referee:
                 stored = next(self.stored, None if self.live else {})
                 self._events, self._replies, self.recalling = [], stored or {}, stored is not None
                 played = await self._play_round()
-                observe(Minutes(played, self._events, self._replies))
+                observe(Minutes(played, self._events, self._replies, self.watch))
                 self.post.dispatch(played, self.master, self.experts)
             for seat in live:
                 if seat.learns and not seat.busy:  # The last feedback, which no request has carried.
@@ -106,11 +106,11 @@ class Referee:
         game, round, count, master = self.game, self.round, len(self.replicas), self.match.master
         context = None
         if game.features:
-            self._ask(self.adversary, "context", self.blinds.before_advice(round, Rng(self.adversary.keys, round, 1)))
+            self._ask(self.adversary, "context", self.blinds.before_advice(round, self.adversary.rng(round, 1)))
             context = await self._hear(self.adversary, "context", checked_context, game, count)
         offered = offer(game, round, count, await self._consult(context) if self.experts else None, self._late())
 
-        turn, rng = offered.turn(game, round, Rng(self.master.keys, round), context), Rng(self.adversary.keys, round)
+        turn, rng = offered.turn(game, round, self.master.rng(round), context), self.adversary.rng(round)
         self._ask(self.master, "decide", turn)
         if not self.blinds.sees_this_round:  # It has nothing to wait for, so it moves while the master decides.
             self._ask(self.adversary, "move", self.blinds.before_move(turn, rng))
@@ -134,7 +134,7 @@ class Referee:
     async def _consult(self, context: Array | None) -> Array:
         """The experts' advice, all asked at once. It is NaN where none came."""
         game, count = self.game, len(self.replicas)
-        turns = {seat: Turn(game, self.round, Rng(seat.keys, self.round), context) for seat in self.experts}
+        turns = {seat: Turn(game, self.round, seat.rng(self.round), context) for seat in self.experts}
         if self.deadline is None or self.recalling:
             for seat, turn in turns.items():
                 self._ask(seat, "advise", turn)

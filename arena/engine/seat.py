@@ -10,10 +10,11 @@ import trio
 from arena.errors import blame_plugin
 from arena.game.lifting import lift
 from arena.game.players import Adversary, Player
-from arena.game.rng import Rng, stream_keys
+from arena.game.rng import Rng, Tap, stream_keys
 from arena.game.rules import Game
 from arena.game.states import select, snapshot
 from arena.game.validation import Foul
+from arena.game.watching import Watch
 from arena.kernels.layout import Array
 
 Mail = tuple[Any, Array | None]
@@ -38,15 +39,19 @@ class Request(NamedTuple):
 class Seat:
     """Feedback waits here and travels with the next request, which saves a task switch each round."""
 
-    def __init__(self, role: str, label: str, player: Player, seed: int, replicas: range) -> None:
+    def __init__(self, role: str, label: str, player: Player, seed: int, replicas: range, tap: Tap | None) -> None:
         self.role, self.player, self.replicas = role, player, replicas
         self.title = f"{role} '{label}'"
         self.keys = stream_keys(seed, role, replicas)
+        self.tap = tap
         self.learns = player.overrides("update")
         self.busy = self._answered = False
         self._mail: list[Mail] = []
         self._ask, self._requests = trio.open_memory_channel[Request](1)
         self._answer, self._replies = trio.open_memory_channel[Any](1)
+
+    def rng(self, round: int, phase: int = 0) -> Rng:
+        return Rng(self.keys, round, phase, self.tap)
 
     def post(self, feedback: Any, reached: Array | None = None) -> None:
         if self.learns:
@@ -67,12 +72,13 @@ class Seat:
         player, round = lift(self.player), 0
         call = _call_in_thread if in_thread else _call
         try:
-            state = await call(player.init, game, Rng(self.keys, 0))
+            state = await call(player.init, game, self.rng(0))
             try:
                 self._answer.send_nowait(None)
                 while True:
                     method, round, message, mail = await self._requests.receive()
                     for feedback, reached in mail:
+                        feedback = self.tap.watched(feedback) if isinstance(self.tap, Watch) else feedback
                         state = await self._learn(call, player.update, state, feedback, reached)
                     try:
                         reply = await call(getattr(player, method), state, message) if method else None
@@ -113,6 +119,7 @@ async def _call(method: Callable[..., Any], *arguments: Any) -> Any:
 async def _call_in_thread(method: Callable[..., Any], *arguments: Any) -> Any:
     if inspect.iscoroutinefunction(method):
         return await method(*arguments)
+    own_thread = trio.CapacityLimiter(1)  # By default all experts would queue for 40.
     # In a tuple, since trio refuses a coroutine as the result of a thread.
-    (result,) = await trio.to_thread.run_sync(lambda: (method(*arguments),), abandon_on_cancel=True)
+    (result,) = await trio.to_thread.run_sync(lambda: (method(*arguments),), abandon_on_cancel=True, limiter=own_thread)
     return await result if isinstance(result, CoroutineType) else result

@@ -6,11 +6,13 @@ from typing import Any, Literal, NamedTuple
 import attrs
 
 from arena.errors import InputError, unknown
+from arena.game.messages import SIGHTS, Sight
 from arena.game.tally import Tally
 
 Formula = Callable[[Tally], Any]
-Hardship = Literal["sleep", "delay", "entry", "unbounded", "seen-draws"]
+Hardship = Literal["sleep", "delay", "entry", "unbounded", "seen-draws", "hidden-draws"]
 KINDS = ("sure", "mean", "tail")
+METRICS = ("regret", "pseudo-regret")
 
 
 class Premise(NamedTuple):
@@ -48,10 +50,20 @@ class Bound:
     """The departures from prompt, full, bounded feedback under which it still holds."""
     delta: float | None = None
     """The probability with which a `tail` bound may fail."""
+    metric: Literal["regret", "pseudo-regret"] = "regret"
+    """What a `mean` bound is about: E[u - min s], or max_i E[u - s_i]."""
+    against: Sight = "informed"
+    """The strongest adversaries for which it is claimed. By default, all that cannot see the draw."""
 
     def __attrs_post_init__(self) -> None:
         if self.kind not in KINDS:
             raise unknown("kind of bound", self.kind, KINDS)
+        if self.metric not in METRICS:
+            raise unknown("metric of a bound", self.metric, METRICS)
+        if self.against not in SIGHTS:
+            raise unknown("sight", self.against, SIGHTS)
+        if self.metric == "pseudo-regret" and self.kind != "mean":
+            raise InputError(f"The pseudo-regret is a mean over games, so '{self.name}' needs kind='mean'.")
         if self.kind == "tail" and not (self.delta is not None and 0 < self.delta < 1):
             raise InputError(f"The tail bound '{self.name}' needs a delta between 0 and 1.")
         if self.kind == "sure" and self.anytime and self.premise:

@@ -28,7 +28,13 @@ class Lifted:
         self.player = player
 
     def init(self, game: Game, rng: Rng) -> Any:
-        return _gather((self.player.init(game, rng.of_replica(r)) for r in range(rng.replicas)), _objects)
+        rngs = [rng.of_replica(row) for row in range(rng.replicas)]
+
+        def combine(states: list[Any]) -> Array:
+            rng.move_past(rng, rngs)
+            return _objects(states)
+
+        return _gather((self.player.init(game, own) for own in rngs), combine)
 
     def close(self, states: Array) -> Any:
         return _gather((self.player.close(state) for state in states), list)
@@ -40,15 +46,26 @@ class Lifted:
         player = self.player
         if isinstance(player, WeightedMaster) and type(player).decide is WeightedMaster.decide:
             own = turn._replace(rng=copy.copy(turn.rng).split())  # The draw gets the numbers that a batch would.
-            return self._each("weights", states, own, lambda rows: player.commit(_stack(rows), turn))
+            return self._each("weights", states, own, lambda rows: player.commit(_stack(rows), turn), turn.rng)
         return self._each("decide", states, turn, _stack)
 
     def __getattr__(self, method: str) -> Callable[[Array, Any], Any]:
         return lambda states, message: self._each(method, states, message, _stack)
 
-    def _each(self, method: str, states: Array, message: Any, combine: Callable[[list[Any]], Any]) -> Any:
+    def _each(
+        self, method: str, states: Array, message: Any, combine: Callable[[list[Any]], Any], rng: Rng | None = None
+    ) -> Any:
+        """Afterwards the message's generator, or `rng`, moves on, as it would have for a player of whole blocks."""
         call = getattr(self.player, method)
-        return _gather((call(state, _row(message, r, len(states))) for r, state in enumerate(states)), combine)
+        rows = [_row(message, row, len(states)) for row in range(len(states))]
+
+        def finish(replies: list[Any]) -> Any:
+            combined = combine(replies)
+            if hasattr(message, "rng"):
+                (rng or message.rng).move_past(message.rng, [row.rng for row in rows])
+            return combined
+
+        return _gather(map(call, states, rows), finish)
 
 
 def _gather(results: Iterable[Any], combine: Callable[[list[Any]], Any]) -> Any:
@@ -68,7 +85,7 @@ def _row(value: Any, row: int, replicas: int) -> Any:
     if isinstance(value, Rng):
         return value.of_replica(row)
     if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return type(value)(*(_row(part, row, replicas) for part in value))
+        return type(value)(*(_row(part, row, replicas) for part in tuple.__iter__(value)))  # Unseen by watching.py.
     if isinstance(value, dict):
         return {key: _row(part, row, replicas) for key, part in value.items()}
     return value[row] if isinstance(value, np.ndarray) and value.shape[:1] == (replicas,) else value

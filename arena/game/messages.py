@@ -105,7 +105,7 @@ class Feedback(NamedTuple):
     @property
     def weighted_loss(self) -> Array:
         """w . s. It is `own`, except that a weighted forecast under a convex loss may lose less."""
-        if self.outcome is None or self.choice is not None or self.weights is None:
+        if self.outcome is None or unwatched(self, "choice") is not None or self.weights is None:
             return self.own
         return (self.weights * self.losses).sum(axis=-1)
 
@@ -113,6 +113,11 @@ class Feedback(NamedTuple):
     def regrets(self) -> Array:
         """This round's regret against each expert: 0 against one that slept."""
         return self.own[..., None] - self.losses
+
+
+def unwatched(feedback: Feedback, field: str) -> Any:
+    """A field, read by Arena and not by the master, so that watching.py does not note it."""
+    return getattr(Feedback, field).__get__(feedback)
 
 
 class Score(NamedTuple):

@@ -4,14 +4,18 @@ A player holds only its parameters. Its state is a separate value: `init` makes 
 next one, and the method that replies only reads it. Any of them may be `async`.
 """
 
+import inspect
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from arena.game.bounds import Bound
 from arena.game.component import Component
 from arena.game.messages import Decision, Feedback, Hindsight, Lesson, Reveal, Sight, Turn, View
 from arena.game.rng import Rng
 from arena.game.rules import Game
+
+Law = bool | Literal["marginal", "with-hidden-draws"]
+"""A marginal law is given the losses alone. One with hidden draws is also given numbers that only the master sees."""
 
 
 class Player(Component):
@@ -34,6 +38,11 @@ class Player(Component):
         """Numbers of state a replica, beyond a few for each expert. It decides the block size."""
         return 0
 
+    @property
+    def is_async(self) -> bool:
+        methods = ("init", "decide", "weights", "revise", "move", "context", "advise", "update", "close")
+        return any(inspect.iscoroutinefunction(getattr(type(self), name, None)) for name in methods)
+
     def overrides(self, method: str) -> bool:
         return getattr(type(self), method).__module__ != __name__
 
@@ -42,28 +51,26 @@ class Master(Player):
     plays_vectors: ClassVar[bool] = False
     """Whether it plays on a decision set instead of experts."""
 
+    # The declarations. facts.py weighs them against what is seen, and declarations.py says when they lapse.
+
     @property
     def randomised(self) -> bool:
+        """False declares that it draws nothing, so that its loss is its expected loss."""
         return True
 
     @property
-    def gives_law(self) -> bool:
-        """Whether a drawn choice comes with the exact weights that it was drawn from."""
+    def gives_law(self) -> Law:
+        """True declares that a choice comes with its probabilities, given the past losses and choices."""
         return False
 
     @property
-    def draws_afresh(self) -> bool:
-        return True
-
-    @property
-    def uses_own_draws(self) -> bool:
-        """Whether its weights depend on the choices played, as a rate on the actual loss does."""
+    def ignores_own_draws(self) -> bool:
+        """True declares that its weights follow from the past losses alone."""
         return False
 
-    @property
-    def hides_draws(self) -> bool:
-        """Whether its state depends on draws other than the choice played."""
-        return not self.draws_afresh
+    def state_from_totals(self, game: Game, totals: Any) -> Any:
+        """The state after any losses with these totals. It declares that the weights depend on no more than those."""
+        return None
 
     @property
     def needs_horizon(self) -> bool:
@@ -85,10 +92,6 @@ class Master(Player):
 
     def admit(self, state: Any, newcomers: int) -> Any:
         """The state with more experts, as if they had slept until now; None if the rule depends on n."""
-        return None
-
-    def state_from_totals(self, game: Game, totals: Any) -> Any:
-        """The state after any losses with these totals; None if the weights depend on more than that."""
         return None
 
 

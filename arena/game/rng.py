@@ -1,6 +1,8 @@
 """Random numbers as a function of (seed, player, replica, round, call, index)."""
 
+import copy
 import zlib
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from arena.kernels.odds import sample
 from arena.kernels.splitmix import outputs, uniforms
 
 CALLS_A_ROUND = 2**24
+Tap = Callable[[Array, slice], Array]
+"""Sees the uniform numbers, (size, rows), that a player takes for these rows of the block, and may replace them."""
 
 
 def stream_keys(seed: int, player: str, replicas: range) -> Array:
@@ -28,10 +32,10 @@ class Rng:
     True
     """
 
-    __slots__ = ("_counter", "_keys", "_single")
+    __slots__ = ("_counter", "_keys", "_rows", "_single", "_tap")
 
-    def __init__(self, keys: Array, round: int, phase: int = 0) -> None:
-        self._keys = keys
+    def __init__(self, keys: Array, round: int, phase: int = 0, tap: Tap | None = None) -> None:
+        self._keys, self._tap, self._rows = keys, tap, slice(None)
         self._counter = (2 * round + phase) * CALLS_A_ROUND
         self._single = False
 
@@ -41,19 +45,31 @@ class Rng:
 
     def of_replica(self, row: int) -> "Rng":
         """The numbers that one row of the block would get from here on."""
-        single = Rng(self._keys[row : row + 1], 0)
-        single._counter, single._single = self._counter, True
+        single = copy.copy(self)
+        single._keys, single._single = self._keys[row : row + 1], True
+        single._rows = self._rows if self._single else slice(row, row + 1)
         return single
+
+    def move_past(self, lent: "Rng", rows: list["Rng"]) -> None:
+        """Never repeat what was drawn from `rows`, which were made by `lent.of_replica`."""
+        used = [row._counter != lent._counter for row in rows]
+        if any(used):
+            fresh = uniforms(self._keys, self._counter + CALLS_A_ROUND // 2, 1)[0].view(np.uint64)
+            self._keys = np.where(used, fresh, self._keys)
 
     def split(self) -> "Rng":
         """An independent generator, for a player inside a player."""
         self._counter += 1
-        return Rng(uniforms(self._keys, self._counter, 1)[0].view(np.uint64), 0)
+        child = Rng(uniforms(self._keys, self._counter, 1)[0].view(np.uint64), 0, tap=self._tap)
+        child._rows = self._rows
+        return child
 
     def uniform(self, size: int | None = None) -> Array:
         """Uniform on the open interval (0, 1)."""
         self._counter += 1
         drawn = uniforms(self._keys, self._counter, 1 if size is None else size)
+        if self._tap is not None:
+            drawn = self._tap(drawn, self._rows)
         return self._own(drawn[0] if size is None else drawn.T)
 
     def bernoulli(self, p: float | Array, size: int | None = None) -> Array:
@@ -75,6 +91,22 @@ class Rng:
         if len(rows) != self.replicas:
             rows = np.broadcast_to(rows, (self.replicas, rows.shape[1]))
         return self._own(sample(by_expert(rows), np.atleast_1d(self.uniform())))
+
+    def untapped_choice(self, weights: Array) -> Array:
+        """Arena's own draw on a master's behalf, which is no use of random numbers by the master."""
+        tap, self._tap = self._tap, None
+        try:
+            return self.choice(weights)
+        finally:
+            self._tap = tap
+
+    def __copy__(self) -> "Rng":
+        twin = Rng(self._keys, 0, tap=self._tap)
+        twin._counter, twin._rows, twin._single = self._counter, self._rows, self._single
+        return twin
+
+    def __deepcopy__(self, memo: object) -> "Rng":
+        return self.__copy__()
 
     def _own(self, drawn: Array) -> Array:
         return drawn[0] if self._single else drawn

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from arena.errors import InputError
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
@@ -12,7 +13,16 @@ from arena.game.validation import checked_decision
 from arena.kernels.layout import Array
 
 
+def require_synchronous(master: Master) -> None:
+    if master.is_async:
+        raise InputError(
+            f"The master '{master.label or type(master).__name__}' has async methods. It can play in a run, but "
+            "not in a search, a far tail, a combiner or another player, which step it directly."
+        )
+
+
 def init(master: Master, game: Game, rng: Rng) -> Any:
+    require_synchronous(master)
     return lift(master).init(game, rng)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.game.messages import Decision, Feedback, Turn
-from arena.game.players import Master
+from arena.game.players import Law, Master
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.validation import as_numbers
@@ -36,7 +36,7 @@ class WeightedMaster(Master):
         return self.play == "draw"
 
     @property
-    def gives_law(self) -> bool:
+    def gives_law(self) -> Law:
         return True
 
     def needs_range(self) -> bool:
@@ -57,7 +57,7 @@ class WeightedMaster(Master):
         weights = as_numbers(weights, (turn.rng.replicas, turn.game.experts), "weights")
         if turn.awake is not None and weights[~turn.awake].any():
             weights = normalise(weights, turn.awake)
-        return Decision(turn.rng.choice(weights) if self.randomised else None, weights, notes=notes)
+        return Decision(turn.rng.untapped_choice(weights) if self.randomised else None, weights, notes=notes)
 
 
 class TotalsMaster(WeightedMaster):
@@ -70,8 +70,7 @@ class TotalsMaster(WeightedMaster):
         return state + feedback.losses
 
     def state_from_totals(self, game: Game, totals: Array) -> Array | None:
-        own_state = type(self).init is not TotalsMaster.init or type(self).update is not TotalsMaster.update
-        return None if own_state else totals
+        return totals
 
 
 def normalise(mass: Array, awake: Array | None = None) -> Array:

@@ -59,23 +59,25 @@ def pick(values: Array, choice: Array) -> Array:
 @kernel
 def accumulate(
     totals: Array, sums: Array, entered: Array, losses: Array, expected: Array, actual: Array, variance: Array
-) -> None:
-    """Add a round, in place. The rows of `sums` are l, u, v, the least total of an entered expert, and l less that."""
+) -> tuple[Array, Array]:
+    """Both after a round. The rows of `sums` are l, u, v, the least total of an entered expert, and l less that."""
     experts, replicas = totals.shape
-    least = sums[3]
+    new_totals, new_sums = np.empty((experts, replicas)), np.empty((5, replicas))
+    least = new_sums[3]
     for r in range(replicas):
         least[r] = np.inf
     for i in range(experts):
         handicap = 0.0 if entered[i] else np.inf
         for r in range(replicas):
-            totals[i, r] = total = totals[i, r] + losses[i, r]
+            new_totals[i, r] = total = totals[i, r] + losses[i, r]
             least[r] = min(least[r], total + handicap) + 0.0  # On the 0.0, see odds.py.
     for r in range(replicas):
-        sums[0, r] += expected[r]
-        sums[1, r] += actual[r]
-        sums[2, r] += variance[r]
+        new_sums[0, r] = sums[0, r] + expected[r]
+        new_sums[1, r] = sums[1, r] + actual[r]
+        new_sums[2, r] = sums[2, r] + variance[r]
     for r in range(replicas):
-        sums[4, r] = 0.0 if sums[0, r] == least[r] else sums[0, r] - least[r]
+        new_sums[4, r] = 0.0 if new_sums[0, r] == least[r] else new_sums[0, r] - least[r]
+    return new_totals, new_sums
 
 
 @kernel

@@ -15,7 +15,7 @@ import numpy as np
 from numpy import sqrt
 
 from arena.game.bounds import Bound
-from arena.game.messages import Decision, Feedback, Turn
+from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.tally import Tally
@@ -70,8 +70,8 @@ class AdaHedge(WeightedMaster):
     def init(self, game: Game, rng: Rng) -> State:
         return State(zeros(rng.replicas, game.experts), zeros(rng.replicas, 1))
 
-    def decide(self, state: State, turn: Turn) -> Decision:
-        return self.commit(weights_at(state.gaps / turn.game.log_experts, state.totals, turn.awake), turn)
+    def weights(self, state: State, turn: Turn) -> Array:
+        return weights_at(state.gaps / turn.game.log_experts, state.totals, turn.awake)
 
     def update(self, state: State, feedback: Feedback) -> State:
         gaps = state.gaps + gap(state.gaps / feedback.game.log_experts, state.totals, feedback)

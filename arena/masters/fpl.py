@@ -20,6 +20,7 @@ from arena.errors import InputError
 from arena.game.bounds import Bound
 from arena.game.component import as_tuple, between, positive
 from arena.game.messages import Decision, Feedback, Turn
+from arena.game.players import Law
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.weighted import Complexities, WeightedMaster, complexities_for, odds
@@ -63,12 +64,12 @@ class FPL(WeightedMaster):
             raise InputError("tuning=expert and loss_bound go with rate=static.")
 
     @property
-    def draws_afresh(self) -> bool:
-        return self.draws == "fresh"
+    def gives_law(self) -> Law:
+        return True if self.draws == "fresh" else "marginal"
 
     @property
-    def uses_own_draws(self) -> bool:
-        return self.rate == "actual-loss"
+    def ignores_own_draws(self) -> bool:
+        return self.rate != "actual-loss" or not self.randomised
 
     @property
     def needs_horizon(self) -> bool:
@@ -84,7 +85,7 @@ class FPL(WeightedMaster):
         return Tuned(k, float(cap) or 1.0, self.loss_bound or game.rounds, self.target)
 
     def init(self, game: Game, rng: Rng) -> State:
-        uniforms = None if self.draws_afresh else rng.uniform(game.experts)
+        uniforms = None if self.draws == "fresh" else rng.uniform(game.experts)
         return State(zeros(rng.replicas, game.experts), zeros(rng.replicas, 1), self.tune(game), uniforms)
 
     def decide(self, state: State, turn: Turn) -> Decision:
@@ -100,19 +101,22 @@ class FPL(WeightedMaster):
         return Decision(choice, leader_probabilities(relative).T, notes={"rate": eta})
 
     def update(self, state: State, feedback: Feedback) -> State:
-        own = feedback.actual if self.uses_own_draws else feedback.weighted_loss
+        own = feedback.actual if self.rate == "actual-loss" else feedback.weighted_loss
         return State(state.totals + feedback.losses, state.own + own[:, None], state.tuned, state.uniforms)
 
     def state_from_totals(self, game: Game, totals: Array) -> State | None:
         if self.rate in ("self-confident", "actual-loss"):
             return None
-        uniforms = None if self.draws_afresh else np.full_like(totals, 0.5)
+        uniforms = None if self.draws == "fresh" else np.full_like(totals, 0.5)
         return State(totals, zeros(len(totals), 1), self.tune(game), uniforms)
 
     def bounds(self, game: Game) -> list[Bound]:
         tuned = self.tune(game)
+        regret = fpl_theorems.regret_bound(self.rate, self.tuning, tuned)
+        if self.draws == "once" and not self.ignores_own_draws:
+            regret = attrs.evolve(regret, unmet="nothing is proved for a rate on the actual loss and a single draw")
         return [
-            fpl_theorems.regret_bound(self.rate, self.tuning, tuned),
+            regret,
             fpl_theorems.master_inequality(tuned),
             fpl_theorems.lower_bound(tuned, game, mixes=not self.randomised and game.loss is not None),
         ]

@@ -93,9 +93,10 @@ def regret_bound(kind: Rate, tuning: Tuning, tuned: Tuned) -> Bound:
     return Bound(
         f"Theorem {number}" + (" on the actual loss" if on_actual else ""),
         allowed,
-        f"{'E u' if on_actual else 'l'} - s <= {formula}",
+        f"E[u - s] <= {formula}, at the mean of s" if on_actual else f"l - s <= {formula}",
         PAPER,
         kind="mean" if on_actual else "sure",
+        metric="pseudo-regret" if on_actual else "regret",
         anytime=kind != "static",
         observed=(lambda s: s.expected - target_total(s)) if tuning == "expert" else None,
         fold=(lambda loss, s: loss + s.last.weighted_loss[:, None]) if kind == "static" else None,

@@ -43,6 +43,8 @@ class Hedge(WeightedMaster):
     loss_bound: float | None = attrs.field(default=None, validator=positive)
     """L of rate=small-loss. By default the number of rounds."""
     complexities: Complexities = attrs.field(default=None, converter=as_tuple)
+    gives_law = True
+    ignores_own_draws = True
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()

@@ -18,6 +18,7 @@ import numpy as np
 from arena.game.bounds import Bound
 from arena.game.component import as_tuple
 from arena.game.messages import Decision, Feedback, Turn
+from arena.game.players import Law
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.tally import Tally
@@ -57,12 +58,16 @@ class Hierarchy(WeightedMaster):
     complexities: Complexities = attrs.field(default=None, converter=as_tuple)
 
     @property
-    def hides_draws(self) -> bool:
+    def feeds_draws(self) -> bool:
         return self.randomised and self.feed == "actual"
 
     @property
-    def uses_own_draws(self) -> bool:
-        return self.hides_draws
+    def gives_law(self) -> Law:
+        return "with-hidden-draws" if self.feeds_draws else True
+
+    @property
+    def ignores_own_draws(self) -> bool:
+        return not self.feeds_draws
 
     def class_numbers(self, game: Game) -> Array:
         return np.maximum(1, np.ceil(complexities_for(self.complexities, game)))
@@ -101,7 +106,7 @@ class Hierarchy(WeightedMaster):
         for number, (level, decision) in enumerate(zip(state[:-1], feedback.notes["inner"], strict=True)):
             losses = feedback.losses[:, level.members]
             level, expected = level.learn(feedback.round, losses, decision.weights)
-            fed[:, number] = losses[np.arange(len(fed)), decision.choice] if self.hides_draws else expected
+            fed[:, number] = losses[np.arange(len(fed)), decision.choice] if self.feeds_draws else expected
             levels.append(level)
         return [*levels, state[-1].learn(feedback.round, fed, feedback.notes["outer"].weights)[0]]
 
@@ -118,10 +123,11 @@ class Hierarchy(WeightedMaster):
             Bound(
                 "Theorem 9(a)" if self.rate == "time" else "Theorem 9(b)",
                 allowed,
-                f"{'E u' if self.hides_draws else 'l'} - s <= bound {inner_number} at K = ceil(k), "
+                f"{'E[u - s]' if self.feeds_draws else 'l - s'} <= bound {inner_number} at K = ceil(k), "
                 f"plus bound {outer_number} at k = 1/2 + 2 ln K",
                 PAPER,
-                kind="mean" if self.hides_draws else "sure",
+                kind="mean" if self.feeds_draws else "sure",
+                metric="pseudo-regret" if self.feeds_draws else "regret",
                 survives={"entry"},
             )
         ]

@@ -17,7 +17,6 @@ from arena.game.bounds import Bound
 from arena.game.messages import Decision, Feedback, Hindsight
 from arena.game.rules import Game
 from arena.game.weighted import collapse
-from arena.kernels.layout import Array
 from arena.masters.fpl import FPL, State
 from arena.masters.fpl_theorems import PAPER
 
@@ -25,6 +24,9 @@ from arena.masters.fpl_theorems import PAPER
 @attrs.frozen
 class InfeasibleFPL(FPL):
     """FPL that sees each round's losses before it chooses: a yardstick, not a learner."""
+
+    gives_law = FPL.gives_law
+    ignores_own_draws = FPL.ignores_own_draws
 
     def refusal(self, game: Game) -> str | None:
         return "its losses would depend on its own forecast" if game.gradient else super().refusal(game)
@@ -38,9 +40,6 @@ class InfeasibleFPL(FPL):
     def update(self, state: State, feedback: Feedback) -> State:
         own = state.own + feedback.notes["feasible"][:, None]
         return state._replace(totals=state.totals + feedback.losses, own=own)
-
-    def state_from_totals(self, game: Game, totals: Array) -> None:
-        return None
 
     def bounds(self, game: Game) -> list[Bound]:
         k = collapse(self.tune(game).k)

@@ -78,4 +78,4 @@ class KalaiVempala(Master):
             ),
         }[self.variant]
         name = f"Theorem 1.1, {self.variant}"
-        return [Bound(name, allowed, f"E u - s <= {formula}", "Kalai and Vempala 2005", kind="mean")]
+        return [Bound(name, allowed, f"E[u - min s] <= {formula}", "Kalai and Vempala 2005", kind="mean")]

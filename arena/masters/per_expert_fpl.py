@@ -73,7 +73,7 @@ class InfeasiblePerExpertFPL(PerExpertFPL):
             Bound(
                 "Expert-dependent rates",
                 lambda s: np.sqrt(s.round * k) + np.sqrt(s.round / k.min()),
-                "E u - s <= sqrt(T k) + sqrt(T / min k)",
+                "E max_i [u - s_i - sqrt(T k_i)] <= sqrt(T / min k)",
                 "Hutter and Poland 2005",
                 kind="mean",
                 unmet=None if self.rate == "time" else "it is stated for rate=time",

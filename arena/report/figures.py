@@ -36,7 +36,8 @@ def regret(match: Entry, index: int = 0) -> Chart:
     if (bound := curves["bound"]) and bound["allowed"][-1] is not None:
         allowed = [bound["allowed"][-1]] * len(rounds) if None in bound["allowed"] else bound["allowed"]
         series.append(Series(f"bound on expected regret: {bound['name']}", rounds, allowed, PALETTE[1]))
-        verdict = next(each for each in match["bounds"] if each["name"] == bound["name"])
+        names = [each["name"] for each in match["bounds"]]
+        verdict = match["bounds"][bound.get("position", names.index(bound["name"]))]  # Format 1 has no position.
         if verdict["verdict"] == "violated":
             label = f"first violation, in replica {verdict['replica']}"
             series.append(Series(label, [verdict["round"]], [verdict["observed"]], ALARM, marked=True))

@@ -78,6 +78,10 @@ def bound_name(bound: Entry) -> str:
 
 
 def in_words(bound: Entry, match: Entry) -> str:
+    if bound.get("allowed") is not None and bound["verdict"] != "violated":
+        subject = "mean regret" if bound["expert"] is None else f"mean regret against expert {bound['expert']}"
+        numbers = f"the {subject} is {amount(bound['observed'])}, and {amount(bound['allowed'])} is allowed"
+        return "; ".join(filter(None, [numbers, bound["reason"]]))
     if bound["reason"]:
         return str(bound["reason"])
     if bound["kind"] == "tail":
@@ -116,27 +120,18 @@ def verdicts(summary: Entry) -> Table:
 
 def regrets(summary: Entry) -> Table:
     matches = summary["matches"]
+    kinds = ["expected", "actual", *(["pseudo"] if any(match.get("pseudo_regret") for match in matches) else [])]
     rows = [
         [
-            *(
-                str(index),
-                match["master"],
-                setting_of(match),
-                f"{match['experts']:,}",
-                f"{match['rounds']:,}",
-            ),
-            *(with_error(match["expected_regret"]), with_error(match["actual_regret"])),
+            *(str(index), match["master"], setting_of(match), f"{match['experts']:,}", f"{match['rounds']:,}"),
+            *(with_error(match[f"{kind}_regret"]) for kind in kinds),
             amount((match["curves"]["bound"] or {"allowed": [None]})["allowed"][-1]),
         ]
         for index, match in enumerate(matches)
     ]
     title = f"Mean regret over {count(matches[0]['replicas'], 'replica')}, ± its standard error"
-    return Table(
-        title,
-        ["#", "master", "adversary", "experts", "rounds", "expected", "actual", "bound"],
-        rows,
-        range(3, 8),
-    )
+    header = ["#", "master", "adversary", "experts", "rounds", *kinds, "bound"]
+    return Table(title, header, rows, range(3, len(header)))
 
 
 def ranking(title: str, entries: list[Entry]) -> Table:

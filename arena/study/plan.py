@@ -4,7 +4,7 @@ import difflib
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -13,11 +13,13 @@ from arena.engine.match import Match
 from arena.errors import InputError, unknown
 from arena.game.bounds import Bound
 from arena.game.countable import Countable
+from arena.game.facts import Facts, Observations, facts_of
+from arena.game.formulas import allowed_in_the_mean, blaming_formulas
 from arena.game.losses import ZeroOne
 from arena.game.messages import SIGHTS
 from arena.game.players import Adversary, Expert, Master, Player
 from arena.game.rules import Game
-from arena.game.tally import MeanTally, Tally
+from arena.game.totals import read_only
 from arena.plugins.specs import show, spec_of
 from arena.study.analysis.inequalities import tail_bounds
 from arena.study.scenario import MOST_EXPERTS, Scenario
@@ -61,16 +63,21 @@ def plan(scenario: Scenario) -> Plan:
     return planned
 
 
-def bounds_of(match: Match) -> list[Bound]:
-    stated = match.master.bounds(match.game)
+def bounds_of(match: Match, facts: Facts | None = None) -> list[Bound]:
+    """The master's own bounds, then the inequalities. Without facts, those that are hoped for before play."""
+    stated = stated_bounds(match)
+    return [*stated, *tail_bounds(match, stated, facts or facts_of(match.master, Observations()))]
+
+
+def stated_bounds(match: Match) -> list[Bound]:
+    game, stated = match.game, match.master.bounds(match.game)
     if not isinstance(stated, Sequence) or not all(isinstance(bound, Bound) for bound in stated):
         raise InputError(f"bounds() of the master '{match.master.label}' must return a list of arena.Bound.")
     for bound in stated:
         if bound.kind == "mean":  # Its formula is not needed until the end, so try it now.
-            bound.allowed(
-                cast(Tally, MeanTally(match.game, np.ones(1 if match.game.decisions else match.game.experts)))
-            )
-    return [*stated, *tail_bounds(match, stated)]
+            with blaming_formulas(match.master, game.rounds, range(1)):
+                allowed_in_the_mean(bound, game, np.ones((1, 1 if game.decisions else game.experts)))
+    return list(stated)
 
 
 def _named(players: Sequence[Any]) -> list[Any]:
@@ -113,8 +120,8 @@ def _game(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[Expert,
         alphabet=tuple(alphabet or (0, 1)),
         features=adversary.features,
         gradient=scenario.gradient,
-        complexities=complexities,
-        entry=entry,
+        complexities=read_only(complexities),
+        entry=read_only(entry),
         decisions=scenario.decisions,
         longest_delay=_delay_range(scenario)[1],
         deltas=scenario.deltas,

@@ -10,6 +10,7 @@ import orjson
 
 from arena.engine.referee import Minutes
 from arena.errors import InputError, PlayerFault
+from arena.game.facts import Observations, facts_of
 from arena.game.hypotheses import why_no_expected_loss
 from arena.runs.compare import TOLERANCE, first_difference
 from arena.runs.environment import differences, processor, versions
@@ -135,7 +136,7 @@ def _replay_block(
     path, replicas = folder.log(job.block), job.block.replicas
     if record is None or not path.is_file():
         raise Mismatch(None, "its log or its record is missing or damaged")
-    has_expected = why_no_expected_loss(job.match.master, job.match.adversary.sight) is None
+    has_expected = why_no_expected_loss(facts_of(job.match.master, Observations()), job.match.adversary.sight) is None
     rounds: list[dict[str, Any]] = []
     round = 0
 

@@ -8,6 +8,7 @@
 v sums the conditional variances. Markov's inequality needs E u, so it is judged in verdicts.py.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, get_args
@@ -16,30 +17,33 @@ import numpy as np
 
 from arena.engine.match import Match
 from arena.game.bounds import Bound, Hardship, Premise
+from arena.game.facts import Facts, Observations, facts_of
 from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
 from arena.game.tally import Tally
 
-MARKOV = "Markov"
+
+class Markov(Bound):
+    """Markov's inequality for u."""
 
 
-def why_no_martingale(match: Match) -> str | None:
+def why_no_martingale(match: Match, facts: Facts) -> str | None:
     """Why u - l is not a sum of centred steps in [-1, 1]."""
-    if not match.master.randomised:
+    if not facts.randomised:
         return "the master does not draw, so u = l"
-    if reason := why_no_expected_loss(match.master, match.adversary.sight):
+    if reason := why_no_expected_loss(facts, match.adversary.sight):
         return reason
-    if not match.master.draws_afresh:
+    if facts.marginal:
         return "it needs a fresh draw in every round"
     return None if match.game.bounded else "the losses have no stated range"
 
 
-def why_not_independent(match: Match) -> str | None:
+def why_not_independent(match: Match, facts: Facts) -> str | None:
     """Why the rounds' actual losses are not independent, given the loss sequence."""
-    if reason := why_no_martingale(match):
+    if reason := why_no_martingale(match, facts):
         return reason
     if match.adversary.sight != "oblivious":
         return f"it needs an oblivious adversary, and is false against some {match.adversary.sight} ones"
-    return "it needs weights that ignore the master's own draws" if match.master.uses_own_draws else None
+    return facts.why_own_draws and f"it needs independent rounds, and {facts.why_own_draws}"
 
 
 def variance_budget(match: Match) -> float:
@@ -50,18 +54,24 @@ def azuma_margin(rounds: int, delta: float) -> float:
     return math.sqrt(rounds * math.log(1 / delta) / 2)
 
 
-def tail_bounds(match: Match, stated: Sequence[Bound]) -> list[Bound]:
-    return [bound for delta in match.game.deltas for bound in _at(delta, match, headline(match, stated))]
+def tail_bounds(match: Match, stated: Sequence[Bound], facts: Facts) -> list[Bound]:
+    """The list is the same whatever the facts, which only say what applies."""
+    position = headline(match, stated)
+    regret = None if position is None else stated[position]
+    return [bound for delta in match.game.deltas for bound in _at(delta, match, regret, facts)]
 
 
-def headline(match: Match, bounds: Sequence[Bound]) -> Bound | None:
-    """The first sure bound on the regret that applies."""
-    sight = match.adversary.sight
-    on_regret = (bound for bound in bounds if bound.kind == "sure" and bound.observed is None)
-    return next((b for b in on_regret if not why_not_applicable(b, match.master, sight, match.game)), None)
+def headline(match: Match, bounds: Sequence[Bound]) -> int | None:
+    """The position of the first sure bound on the regret that may apply, as far as is known before play."""
+    hoped = facts_of(match.master, Observations())
+    for position, bound in enumerate(bounds):
+        on_regret = bound.kind == "sure" and bound.observed is None
+        if on_regret and not why_not_applicable(bound, hoped, match.adversary.sight, match.game):
+            return position
+    return None
 
 
-def _at(delta: float, match: Match, regret: Bound | None) -> list[Bound]:
+def _at(delta: float, match: Match, regret: Bound | None, facts: Facts) -> list[Bound]:
     T, b, c = match.game.rounds, variance_budget(match), math.log(1 / delta)
     x, both_sides = min(1, math.sqrt(c / ((math.e - 2) * b))), math.log(2 / delta)
     azuma = azuma_margin(T, delta)
@@ -72,19 +82,19 @@ def _at(delta: float, match: Match, regret: Bound | None) -> list[Bound]:
     def tail(name: str, allowed: Any, formula: str, **options: Any) -> Bound:
         defaults: dict[str, Any] = {
             "observed": deviation,
-            "unmet": why_no_martingale(match),
+            "unmet": why_no_martingale(match, facts),
             "survives": {"sleep", "delay", "entry"},
         }
         return Bound(name, allowed, formula, kind="tail", delta=delta, **(defaults | options))
 
     bounds = [
-        tail(MARKOV, lambda s: np.inf, "u < E[u] / delta", unmet=None, survives=get_args(Hardship)),
+        Markov("Markov", lambda s: np.inf, "u < E[u] / delta", kind="tail", delta=delta, survives=get_args(Hardship)),
         tail(
             "Chernoff-Hoeffding",
             lambda s: np.sqrt(3 * both_sides * s.expected),
             "|u - l| < sqrt(3 l ln(2/delta))",
             observed=lambda s: abs(deviation(s)),
-            unmet=why_not_independent(match),
+            unmet=why_not_independent(match, facts),
             premise=Premise(f"l >= 3 ln(2/delta) = {3 * both_sides:.3g}", lambda s: s.expected >= 3 * both_sides),
         ),
         tail("Azuma", lambda s: azuma, "u - l <= sqrt(T ln(1/delta) / 2)"),
@@ -105,20 +115,24 @@ def _at(delta: float, match: Match, regret: Bound | None) -> list[Bound]:
             "fold": regret.fold,
             "premise": regret.premise,
             "survives": set(regret.survives) - {"sleep"},
+            "against": regret.against,
+            "unmet": why_no_martingale(match, facts)
+            or why_not_applicable(regret, facts, match.adversary.sight, match.game),
         }
-        bounds.append(tail(name, lambda s: regret.allowed(s) + azuma, formula, observed=None, **inherited))
+        allowed = functools.wraps(regret.allowed)(lambda s: np.add(regret.allowed(s), azuma))
+        bounds.append(tail(name, allowed, formula, observed=None, **inherited))
     return bounds
 
 
-def tail_probabilities(match: Match, deviation: float, expected: float) -> dict[str, float | str]:
+def tail_probabilities(match: Match, facts: Facts, deviation: float, expected: float) -> dict[str, float | str]:
     """Each inequality's limit on P[u - l >= deviation], or why it gives none. `expected` is the largest l."""
     d, b = max(deviation, 0.0), variance_budget(match)
     c = (1.5 * (math.sqrt(2 * b + 8 * d / 3) - math.sqrt(2 * b)) / 2) ** 2
-    dependent, irregular = why_not_independent(match), why_no_martingale(match)
+    dependent, irregular = why_not_independent(match, facts), why_no_martingale(match, facts)
     too_far = "it needs a deviation of at most l" if d > expected or not expected else None
     over_budget = "it bounds only the paths with v <= b" if b < match.game.rounds / 4 else None
     return {
-        MARKOV: dependent or (expected / (expected + d) if d else 1.0),
+        "Markov": dependent or (expected / (expected + d) if d else 1.0),
         "Chernoff-Hoeffding": dependent or too_far or min(1.0, 2 * math.exp(-(d**2) / (3 * expected))),
         "Azuma": irregular or math.exp(-2 * d**2 / match.game.rounds),
         "Freedman": irregular or over_budget or math.exp(-c),

@@ -6,7 +6,7 @@ import numpy as np
 
 from arena.game.rules import Game
 from arena.game.scoring import Round
-from arena.game.tally import Tally, difference
+from arena.game.totals import Totals, difference
 
 MOST_POINTS, MOST_EXPERTS = 200, 6
 
@@ -20,13 +20,13 @@ class Spotlight:
         self.weights: list[Any] = []
         self.behind: list[Any] = []
 
-    def observe(self, played: Round, tally: Tally) -> None:
+    def observe(self, played: Round, totals: Totals) -> None:
         if played.decision.weights is not None:
             self.mass += played.decision.weights[0]
-        if tally.round % self.stride == 0 or tally.round == self.game.rounds:
-            self.weights.append(self.mass / (tally.round - self.rounds[-1]))
-            self.behind.append(difference(np.append(tally.totals[0], tally.actual[0]), tally.best[0]))
-            self.rounds.append(tally.round)
+        if totals.round % self.stride == 0 or totals.round == self.game.rounds:
+            self.weights.append(self.mass / (totals.round - self.rounds[-1]))
+            self.behind.append(difference(np.append(totals.experts[0], totals.actual[0]), totals.best[0]))
+            self.rounds.append(totals.round)
             self.mass = np.zeros(self.game.experts)
 
     def to_data(self) -> dict[str, Any]:

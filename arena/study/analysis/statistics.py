@@ -53,17 +53,19 @@ def _least_mean(count: int, mean: Array, variance: Any, alpha: float) -> Array:
     return np.where(solvable, mean / (1 + excess), 0).max(axis=-1)
 
 
-def estimate(values: Array, limits: tuple[float, float] | None = None) -> dict[str, Any]:
-    """The mean with a 95% interval: rigorous where the values are known to lie within limits, else Student's."""
-    count = len(values)
-    if not np.isfinite(values).all():
+def estimate(values: Array) -> dict[str, Any]:
+    """The mean, with its standard error and Student's 95% interval."""
+    with np.errstate(invalid="ignore"):
+        return estimate_from(len(values), float(values.mean()), float(values.var()))
+
+
+def estimate_from(count: int, mean: float, variance: float) -> dict[str, Any]:
+    """A sample that does not vary gets no interval: the game has no chance in it, or none that has shown yet."""
+    if not math.isfinite(mean + variance):
         return dict.fromkeys(("mean", "low", "high", "standard_error"))
-    mean, variance = float(values.mean()), float(values.var())
-    error = math.sqrt(variance / (count - 1)) if count > 1 else None
+    error = math.sqrt(max(variance, 0) / (count - 1)) if count > 1 else None
     low = high = None
-    if limits is not None:
-        low, high = map(float, mean_limits(count, mean, variance, *limits, 0.025))
-    elif error is not None:
+    if error and math.sqrt(variance) > 1e-12 * abs(mean):
         low, high = (mean + sign * float(stdtrit(count - 1, 0.975)) * error for sign in (-1, 1))
     return {"mean": mean, "low": low, "high": high, "standard_error": error}
 

@@ -7,6 +7,9 @@ import numpy as np
 import xxhash
 
 from arena.engine.match import Match
+from arena.game.bounds import Bound
+from arena.game.facts import Facts
+from arena.game.formulas import blaming_formulas
 from arena.game.hypotheses import why_no_expected_loss
 from arena.kernels.layout import Array
 from arena.runs.folder import Folder
@@ -14,9 +17,12 @@ from arena.runs.record import Record
 from arena.study.analysis import curves
 from arena.study.analysis.growth import growth_exponents
 from arena.study.analysis.inequalities import azuma_margin, headline, tail_probabilities, why_no_martingale
+from arena.study.analysis.means import pseudo_regret
 from arena.study.analysis.statistics import binomial_limits, estimate, spent_at
 from arena.study.analysis.tournament import tournament
-from arena.study.analysis.verdicts import Evidence, judge, most_loss
+from arena.study.analysis.verdict_words import NOT_APPLICABLE
+from arena.study.analysis.verdicts import Evidence, judge, merged_samples
+from arena.study.examination import facts_from
 from arena.study.plan import Plan, bounds_of
 
 COLUMNS = (
@@ -36,7 +42,7 @@ class Merged:
         self.digest = xxhash.xxh3_128()
         self.sums: Any = 0
         self.peaks: Any = -np.inf
-        self.moments: Any = None
+        self.examined: list[dict[str, Any]] = []
         self.spotlight: Any = None
         self.histogram = np.empty((0, 2), np.int64)
         for record in records:
@@ -49,14 +55,13 @@ class Merged:
             self.rows[column][slice(*facts["block"][2:])] = arrays[column]
             self.digest.update(np.nan_to_num(arrays[column], posinf=np.inf, neginf=-np.inf).tobytes())
         self.spotlight = self.spotlight or facts["spotlight"]
-        self.findings.append(facts["bounds"])
+        self.findings.append([each | {"samples": arrays.get(f"samples-{i}")} for i, each in enumerate(facts["bounds"])])
+        self.examined.append(facts["master"])
         for event in facts["events"]:
             self.events.setdefault((event["event"], event["player"]), event | {"count": 0})["count"] += event["count"]
         with np.errstate(invalid="ignore"):
             self.sums = self.sums + arrays["sums"]
         self.peaks = np.fmax(self.peaks, arrays["peaks"])
-        if "moments" in arrays:
-            self.moments = arrays["moments"] + (0 if self.moments is None else self.moments)
         self.histogram = curves.merge([self.histogram, arrays["histogram"]])
 
 
@@ -74,7 +79,6 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
         row["actual_regret" if m["expected_regret"] is None else "expected_regret"]
         for m, row in zip(matches, rows, strict=True)
     ]
-    sizes = [_most_regret(match) for match in plan.matches]
     summary = {
         "id": folder.manifest["id"],
         "question": plan.scenario.question,
@@ -84,20 +88,25 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
         "error_rate": plan.scenario.error_rate,
         "matches": matches,
         "skipped": plan.skipped,
-        "tournament": tournament(matches, regrets, None if None in sizes else max(filter(None, sizes))),
+        "tournament": tournament(matches, regrets),
         "growth": growth_exponents(matches, regrets),
     }
     return summary, rows
 
 
 def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[float]) -> dict[str, Any]:
-    game, rows, bounds = match.game, merged.rows, bounds_of(match)
-    replicas = len(rows["actual_loss"])
-    most = _most_regret(match)
-    limits = (-most, most) if most else None
-    no_expected = why_no_expected_loss(match.master, match.adversary.sight)
-    evidence = Evidence(game, rows["actual_loss"], merged.moments, *alphas)
+    game, rows, facts = match.game, merged.rows, facts_from(match, merged.examined)
+    bounds, replicas = bounds_of(match, facts), len(rows["actual_loss"])
+    no_expected = why_no_expected_loss(facts, match.adversary.sight)
+    evidence = Evidence(match, facts, rows["actual_loss"], *alphas)
+    with blaming_formulas(match.master, game.rounds, range(replicas)):
+        verdicts = [judge(bound, [block[i] for block in merged.findings], evidence) for i, bound in enumerate(bounds)]
+    withdrawn = ["expected_regret", "expected_loss", "variance"] if no_expected else []
     shown = headline(match, bounds)
+    if shown is not None and verdicts[shown]["verdict"] == NOT_APPLICABLE:
+        shown, merged.sums[:, 2], withdrawn = None, np.nan, [*withdrawn, "allowed"]
+    for column in withdrawn:
+        rows[column][:] = np.nan
     expected, actual, allowed = (merged.sums / replicas).T.tolist()
     return {
         "master": match.master.label,
@@ -107,38 +116,46 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[flo
         "experts": game.experts,
         "rounds": game.rounds,
         "replicas": replicas,
-        "expected_regret": None if no_expected else estimate(rows["expected_regret"], limits),
-        "actual_regret": estimate(rows["actual_regret"], limits),
+        "expected_regret": None if no_expected else estimate(rows["expected_regret"]),
+        "actual_regret": estimate(rows["actual_regret"]),
+        "pseudo_regret": _pseudo_regret(match, bounds, merged),
         "mean_loss": estimate(rows["actual_loss"])["mean"],
         "worst_replica": int(np.nan_to_num(rows["actual_regret"], nan=-np.inf).argmax()),
-        "bounds": [judge(bound, [block[i] for block in merged.findings], evidence) for i, bound in enumerate(bounds)],
+        "bounds": verdicts,
         "events": list(merged.events.values()),
-        "notes": _notes(match, no_expected, merged),
+        "notes": _notes(match, facts, no_expected, merged),
         "curves": {
             "rounds": curves.checkpoints(game.rounds),
             "expected_regret": None if no_expected else expected,
             "largest_expected_regret": None if no_expected else merged.peaks.tolist(),
             "actual_regret": actual,
-            "likely_bound": _likely_bound(match, allowed),
-            "bound": shown and {"name": shown.name, "allowed": allowed},
+            "likely_bound": _likely_bound(match, facts, allowed),
+            "bound": None if shown is None else {"name": bounds[shown].name, "position": shown, "allowed": allowed},
             "quantiles": curves.quantiles(
                 merged.histogram, replicas, sorted({*curves.LEVELS, *(1 - d for d in game.deltas)})
             ),
-            "tail": _tail(match, rows),
+            "tail": _tail(match, facts, rows),
             "first_replica": merged.spotlight | {"names": _expert_names(match, merged.spotlight["experts"])},
         },
     }
 
 
-def _most_regret(match: Match) -> float | None:
-    span = match.game.loss_range
-    return None if span is None else (span[1] - span[0]) * most_loss(match.game)
+def _pseudo_regret(match: Match, bounds: list[Bound], merged: Merged) -> dict[str, Any] | None:
+    """It is measured where a bound is about it."""
+    for position, bound in enumerate(bounds):
+        findings = [block[position] for block in merged.findings]
+        if bound.metric == "pseudo-regret" and all(finding["samples"] is not None for finding in findings):
+            return pseudo_regret(merged_samples(findings)[0], len(merged.rows["actual_loss"]), match.game.scale)
+    return None
 
 
-def _notes(match: Match, no_expected: str | None, merged: Merged) -> list[str]:
+def _notes(match: Match, facts: Facts, no_expected: str | None, merged: Merged) -> list[str]:
     game = match.game
     notes = {
         f"There is no expected regret: {no_expected}.": no_expected,
+        f"The expected regret is a mean over random weights: {facts.why_hidden_draws}.": (
+            facts.why_hidden_draws and not no_expected
+        ),
         "Regret and bounds use padded totals, of the experts that have entered: each is charged the largest "
         "loss for every round before it enters.": game.entry is not None,
         "Regret against an expert counts the rounds in which it was awake.": ("asleep", "experts") in merged.events,
@@ -149,9 +166,9 @@ def _notes(match: Match, no_expected: str | None, merged: Merged) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _likely_bound(match: Match, allowed: list[float]) -> dict[str, Any] | None:
+def _likely_bound(match: Match, facts: Facts, allowed: list[float]) -> dict[str, Any] | None:
     """The master's bound with Azuma's margin, for the smallest delta."""
-    if not match.game.deltas or why_no_martingale(match) or np.isnan(allowed).any():
+    if not match.game.deltas or why_no_martingale(match, facts) or np.isnan(allowed).any():
         return None
     delta, rounds = min(match.game.deltas), curves.checkpoints(match.game.rounds)
     margins = [azuma_margin(round, delta) * match.game.scale for round in rounds]
@@ -163,11 +180,10 @@ def _expert_names(match: Match, numbers: list[int]) -> list[str]:
     return [names[number] if names else f"expert {number}" for number in numbers]
 
 
-def _tail(match: Match, rows: Rows) -> dict[str, Any] | None:
+def _tail(match: Match, facts: Facts, rows: Rows) -> dict[str, Any] | None:
     """The share of replicas with u - l >= d, beside each inequality, at 40 values of d."""
-    if why_no_martingale(match) or len(rows["actual_loss"]) < 2:
+    if why_no_martingale(match, facts) or match.game.loss_range is None or len(rows["actual_loss"]) < 2:
         return None
-    assert match.game.loss_range is not None
     scale, floor = match.game.scale, match.game.loss_range[0] * match.game.rounds
     deviations = np.sort(rows["actual_loss"] - rows["expected_loss"])
     if not deviations[-1] > 1e-9 * scale:
@@ -176,7 +192,7 @@ def _tail(match: Match, rows: Rows) -> dict[str, Any] | None:
     hits = len(deviations) - np.searchsorted(deviations, grid)
     low, high = np.array([binomial_limits(count, len(deviations), 0.025) for count in hits]).T.tolist()
     largest = max(0.0, (rows["expected_loss"].max() - floor) / scale)
-    limits = [tail_probabilities(match, d / scale, largest) for d in grid]
+    limits = [tail_probabilities(match, facts, d / scale, largest) for d in grid]
     bounds = {name: [None if isinstance(each[name], str) else each[name] for each in limits] for name in limits[0]}
     return {
         "deviation": grid.tolist(),

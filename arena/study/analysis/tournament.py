@@ -14,11 +14,8 @@ def setting_of(match: dict[str, Any]) -> str:
     return f"{match['adversary']} ({point})" if point else str(match["adversary"])
 
 
-def tournament(matches: list[dict[str, Any]], regrets: list[Array], most: float | None) -> dict[str, Any] | None:
-    """A ranking against each adversary, and one on the mean over those that every master could play.
-
-    `most` bounds the size of any regret, where the losses have a range.
-    """
+def tournament(matches: list[dict[str, Any]], regrets: list[Array]) -> dict[str, Any] | None:
+    """A ranking against each adversary, and one on the mean over those that every master could play."""
     masters = list(dict.fromkeys(match["master"] for match in matches))
     if len(masters) < 2:
         return None
@@ -29,23 +26,23 @@ def tournament(matches: list[dict[str, Any]], regrets: list[Array], most: float 
     with np.errstate(invalid="ignore"):
         means = {m: sum(settings[name][m] for name in common) / len(common) for m in masters} if common else {}
         return {
-            "overall": _ranking(means, most),
+            "overall": _ranking(means),
             "overall_covers": common,
-            "by_adversary": {name: _ranking(entrants, most) for name, entrants in settings.items()},
+            "by_adversary": {name: _ranking(entrants) for name, entrants in settings.items()},
         }
 
 
-def _ranking(regrets: dict[str, Any], most: float | None) -> list[dict[str, Any]]:
+def _ranking(regrets: dict[str, Any]) -> list[dict[str, Any]]:
     order = sorted(regrets, key=lambda master: np.nan_to_num(regrets[master].mean(), nan=np.inf))
 
     def behind(master: str, rival: str) -> dict[str, Any]:
-        return estimate(regrets[master] - regrets[rival], (-2 * most, 2 * most) if most else None)
+        return estimate(regrets[master] - regrets[rival])
 
     return [
         {
             "rank": rank + 1,
             "master": master,
-            "regret": estimate(regrets[master], (-most, most) if most else None),
+            "regret": estimate(regrets[master]),
             "behind_first": behind(master, order[0]) if rank else None,
             "behind_previous": behind(master, order[rank - 1]) if rank else None,
         }

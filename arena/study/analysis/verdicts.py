@@ -1,55 +1,64 @@
 """From what the blocks found to a verdict on each bound."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from arena.engine.match import Match
 from arena.game.bounds import Bound
+from arena.game.facts import Facts
+from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
 from arena.game.rules import Game
-from arena.game.tally import MeanTally, Tally
 from arena.kernels.layout import Array
-from arena.study.analysis.inequalities import MARKOV
+from arena.study.analysis.inequalities import Markov
+from arena.study.analysis.means import Sample, judge_mean, most_loss
 from arena.study.analysis.statistics import binomial_limits, mean_limits, replicas_needed
+from arena.study.analysis.verdict_words import HOLDS, NOT_APPLICABLE, UNDECIDED, VIOLATED, Test
 
-HOLDS, VIOLATED, UNDECIDED, NOT_APPLICABLE = "holds", "violated", "undecided", "not-applicable"
 Hits = Callable[[int, float], tuple[int, int]]
 """How many replicas surely exceed a bound and how many may, given a sample size and an error rate."""
 
 
 class Evidence(NamedTuple):
-    game: Game
+    match: Match
+    facts: Facts
     actual_loss: Array
-    moments: Array | None
-    """For each expert: the sums over replicas of regret, its square, total loss and its square."""
     alpha: float
     """The chance of error that each verdict may spend at this look."""
     next_alpha: float
 
+    @property
+    def game(self) -> Game:
+        return self.match.game
+
 
 def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:
     """`findings` has an entry for each block."""
-    verdict: dict[str, Any] = {
-        "name": bound.name,
-        "kind": bound.kind,
-        "verdict": NOT_APPLICABLE,
-        "tightness": None,
-        "reason": None,
-    }
-    verdict |= {"formula": bound.formula, "source": bound.source, "delta": bound.delta}
-    violations = [finding["violation"] for finding in findings if finding["violation"]]
-    reason = next(filter(None, (finding["reason"] for finding in findings)), None)
-    if reason and not violations:
+    verdict: dict[str, Any] = {"name": bound.name, "kind": bound.kind, "verdict": NOT_APPLICABLE}
+    verdict |= {"tightness": None, "reason": None, "formula": bound.formula, "source": bound.source}
+    verdict |= {"delta": bound.delta, "metric": bound.metric, "against": bound.against}
+    if reason := why_not_judged(bound, findings, evidence.match, evidence.facts):
         return verdict | {"reason": reason}
     if bound.kind == "sure":
-        return verdict | _sure(findings, violations, evidence)
-    if bound.kind == "mean":
-        return verdict | _mean(bound, evidence)
-    assert bound.delta is not None
-    if bound.name == MARKOV:
+        return verdict | _sure(findings, [found["violation"] for found in findings if found["violation"]], evidence)
+    if bound.delta is None or bound.kind == "mean":
+        return verdict | _mean(bound, findings, evidence)
+    if isinstance(bound, Markov):
         return verdict | _markov(bound.delta, evidence)
-    hits = sum(finding["exceedances"] for finding in findings)
-    return verdict | tail_verdict(lambda *_: (hits, hits), len(evidence.actual_loss), bound.delta, *evidence[3:])
+    hits, replicas = sum(finding["exceedances"] for finding in findings), len(evidence.actual_loss)
+    return verdict | tail_verdict(lambda *_: (hits, hits), replicas, bound.delta, evidence.alpha, evidence.next_alpha)
+
+
+def why_not_judged(bound: Bound, findings: list[dict[str, Any]], match: Match, facts: Facts) -> str | None:
+    sight = match.adversary.sight
+    if reason := why_not_applicable(bound, facts, sight, match.game):
+        return reason
+    if any(finding["read_law"] for finding in findings):
+        withdrawn = facts.why_no_law if match.master.gives_law else None
+        if reason := withdrawn if "seen-draws" in bound.survives else why_no_expected_loss(facts, sight):
+            return reason
+    if any(finding["violation"] for finding in findings):
+        return None  # What failed later, or in other replicas, does not undo it.
+    return next(filter(None, (finding["reason"] for finding in findings)), None)
 
 
 def _sure(findings: list[dict[str, Any]], violations: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:
@@ -71,7 +80,7 @@ def _number(value: float | None, scale: float) -> str:
     return "a value that is not finite" if value is None else f"{value * scale:.9g}"
 
 
-def _decide(test: Callable[[int, float], str], replicas: int, alpha: float, next_alpha: float) -> dict[str, Any]:
+def _decide(test: Test, replicas: int, alpha: float, next_alpha: float) -> dict[str, Any]:
     verdict = test(replicas, alpha)
     if verdict != UNDECIDED:
         return {"verdict": verdict}
@@ -105,6 +114,8 @@ def _markov(delta: float, evidence: Evidence) -> dict[str, Any]:
     if game.loss_range is None or game.loss_range[0] < 0 or (game.decisions and not game.decisions.nonnegative):
         return {"reason": "it needs losses that are bounded and not negative"}
     mean, variance, most = u.mean(), u.var(), game.loss_range[1] * most_loss(game)
+    if u.min() < -1e-9 * most or u.max() > (1 + 1e-9) * most:
+        return {"reason": "a total loss lies outside the range that was declared for the losses"}
 
     def hits(count: int, alpha: float) -> tuple[int, int]:
         low, high = mean_limits(count, mean, variance, 0, most, alpha)
@@ -113,35 +124,20 @@ def _markov(delta: float, evidence: Evidence) -> dict[str, Any]:
     return tail_verdict(hits, len(u), delta, evidence.alpha / 2, evidence.next_alpha / 2)
 
 
-def most_loss(game: Game) -> float:
-    """The most that a master can lose in the game, in units of one expert's largest loss in a round."""
-    return game.rounds * (1.0 if game.decisions is None else game.decisions.max_loss)
-
-
-def _mean(bound: Bound, evidence: Evidence) -> dict[str, Any]:
-    """E[u - s_i] against the formula at E s_i, for each expert i. The formula must be monotone in s."""
-    assert evidence.moments is not None
+def _mean(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:
     game, replicas = evidence.game, len(evidence.actual_loss)
-    regret, regret_squares, total, total_squares = evidence.moments / replicas
-    most = most_loss(game)
-    least = 0 if game.decisions is None or game.decisions.nonnegative else -most
-
-    def allowed_at(totals: Array) -> Array:
-        return np.broadcast_to(bound.allowed(cast(Tally, MeanTally(game, totals))), (1, len(totals)))[0]
-
-    def test(count: int, alpha: float) -> str:
-        alpha /= 3 * len(total)
-        low, high = mean_limits(count, regret, regret_squares - regret**2, -most, most, alpha)
-        ends = [allowed_at(end) for end in mean_limits(count, total, total_squares - total**2, least, most, alpha)]
-        return (
-            VIOLATED if (low > np.maximum(*ends)).any() else HOLDS if (high <= np.minimum(*ends)).all() else UNDECIDED
-        )
-
-    allowed = allowed_at(total)
-    ratios = regret[allowed > 0] / allowed[allowed > 0]
-    verdict = {"tightness": float(ratios.max()) if ratios.size else None} | _decide(test, replicas, *evidence[3:])
+    judged = judge_mean(bound, game, replicas, *merged_samples(findings))
+    observed, allowed = float(judged.observed * game.scale), float(judged.allowed * game.scale)
+    verdict: dict[str, Any] = {"observed": observed, "allowed": allowed, "expert": judged.expert}
+    if isinstance(judged.test, str):
+        return verdict | {"reason": judged.test}
+    verdict |= {"tightness": observed / allowed if allowed > 0 else None}
+    verdict |= _decide(judged.test, replicas, evidence.alpha, evidence.next_alpha)
     if verdict["verdict"] == VIOLATED:
-        i = int((regret - allowed).argmax())
-        means = f"{regret[i] * game.scale:.6g} against expert {i} exceeds {allowed[i] * game.scale:.6g}"
-        verdict |= {"expert": i, "reason": f"the mean regret {means}"}
+        subject = "mean regret" if judged.expert is None else f"mean regret against expert {judged.expert}"
+        verdict["reason"] = f"the {subject}, {observed:.6g}, exceeds {allowed:.6g}"
     return verdict
+
+
+def merged_samples(findings: list[dict[str, Any]]) -> list[Sample]:
+    return [Sample.merged(blocks) for blocks in zip(*(finding["samples"] for finding in findings), strict=True)]

@@ -1,7 +1,7 @@
 """Trying to refute what a plug-in declares. Each check returns what it found wrong, or None.
 
 >>> [finding.passed for finding in check("chaser")]
-[True, True, True, True, True, None, None]
+[True, True, True, True, True, None, None, None]
 """
 
 import random
@@ -11,17 +11,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from arena.errors import ArenaError, InputError, unknown
-from arena.game.hypotheses import why_no_expected_loss
-from arena.kernels.layout import chosen
+from arena.game.declarations import arena_draws, declared
+from arena.game.weighted import TotalsMaster
 from arena.plugins import registry
 from arena.plugins.sources import load_file
 from arena.plugins.specs import FILE_SPEC, build
 from arena.study import conduct
+from arena.study.examination import examine, observations
 from arena.study.plan import plan
 from arena.study.probes.trials import exchanged, transcript, trial_scenarios, watched
+from arena.study.probes.worst_case.batch import quarry_of
+from arena.study.probes.worst_case.exact import NotExact, try_to_refute, why_not_exact
 from arena.study.probes.worst_case.search import search
 from arena.study.scenario import Scenario
 
@@ -86,20 +90,26 @@ def _writing(scenario: Scenario) -> str | None:
 
 
 def _law(scenario: Scenario) -> str | None:
-    """The choices less the weights sum to a martingale; six standard deviations refute the weights."""
-    match = plan(scenario).matches[0]
-    if not match.master.randomised or why_no_expected_loss(match.master, match.adversary.sight):
-        return None
-    decisions: list[Any] = [played.decision for played in transcript(match, range(256))]
-    weights = np.concatenate([decision.weights for decision in decisions])
-    drawn = np.concatenate([chosen(decision.choice, match.game.experts) for decision in decisions])
-    by_weight = np.argsort(weights, axis=1)
-    for name, order in (("expert", np.indices(weights.shape)[1]), ("the expert of weight rank", by_weight)):
-        w, hits = np.take_along_axis(weights, order, 1), np.take_along_axis(drawn, order, 1).sum(axis=0)
-        off = abs(hits - w.sum(axis=0)) > 6 * np.sqrt((w * (1 - w)).sum(axis=0).clip(min=0)) + 12
-        if off.any():
-            i = off.argmax()
-            return f"{name} {i} was drawn {hits[i]} times, where its weights promise {w[:, i].sum():.0f}"
+    """Unequal experts are tried too, since a bias towards one of them shows only in its losses."""
+    opponents = [scenario.adversaries, *(["late-bloomer:start=1,gap=0.5"] if scenario.loss is None else [])]
+    matches = (plan(attrs.evolve(scenario, adversaries=opponent)).matches[0] for opponent in opponents)
+    return next(filter(None, (observations([examine(match)]).contradiction for match in matches)), None)
+
+
+def _declarations(scenario: Scenario) -> str | None:
+    match = plan(scenario if scenario.loss else attrs.evolve(scenario, adversaries="bernoulli")).matches[0]
+    master, seen = match.master, observations([examine(match)])
+    if not master.randomised and seen.differs_by_seed:
+        return "it declares that it does not draw, but its play depends on the seed"
+    if declared(master, "ignores_own_draws") and seen.differs_by_choice:
+        return "it declares ignores_own_draws, but on the same losses its weights depend on the seed"
+    if declared(master, "gives_law") is True and not arena_draws(master) and seen.differs_by_seed:
+        return "it declares gives_law, but with the same losses and choices its weights depend on the seed"
+    if scenario.loss is None and not master.is_async and not why_not_exact(quarry_of(master, seen), match.game):
+        try:
+            try_to_refute(master, match.game)
+        except NotExact as refuted:
+            return None if isinstance(master, TotalsMaster) else f"it declares state_from_totals, but {refuted}"
     return None
 
 
@@ -110,10 +120,11 @@ def _bounds(scenario: Scenario) -> str | None:
     for bound in summary["matches"][0]["bounds"]:
         if bound["verdict"] == "violated":
             return f"'{bound['name']}' is violated against {match.adversary.label}: {bound['reason']}"
-    if match.game.loss is None and match.game.decisions is None:
-        for name in search(match.master, match.game, seed=1, share=0.05).breaches:
+    if match.game.loss is None and match.game.decisions is None and not match.master.is_async:
+        quarry = quarry_of(match.master, observations([examine(match)]))
+        for claim in search(quarry, match.game, seed=1, share=0.05).breaches:
             size = f"--master {match.master.label} --experts {match.game.experts} --rounds {match.game.rounds}"
-            return f"a search violates '{name}'; arena worst-case {size} gives a counter-example"
+            return f"a search violates '{claim.name}'; arena worst-case {size} gives a counter-example"
     return None
 
 
@@ -124,6 +135,7 @@ _CHECKS: dict[str, Callable[[Scenario], str | None]] = {
     "no leak between replicas": _leak,
     "no writing to inputs": _writing,
     "draws follow the weights": _law,
+    "declarations": _declarations,
     "stated bounds": _bounds,
 }
 CHECKS = tuple(_CHECKS)
@@ -138,7 +150,7 @@ def check(player: Any, only: str | None = None, *, kind: str | None = None) -> l
         built = build(role, player)
         scenarios = trial_scenarios(role, built)
         for name in [only] if only else CHECKS:
-            if role != "master" and name in CHECKS[-2:]:
+            if role != "master" and name in CHECKS[-3:]:
                 findings.append(Finding(role, name, None, "it is about masters"))
             elif Finding(role, CHECKS[0], False) in [finding._replace(detail="") for finding in findings]:
                 findings.append(Finding(role, name, None, "it cannot play a game"))

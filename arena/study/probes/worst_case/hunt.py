@@ -5,72 +5,83 @@ from typing import Any, NamedTuple
 import attrs
 
 from arena.errors import InputError
+from arena.game import solo
+from arena.game.facts import Facts, facts_of
+from arena.game.rules import Game
 from arena.kernels.layout import Array
 from arena.kernels.memory import keep_freed_memory
+from arena.memory import require_memory
 from arena.plugins import registry
+from arena.study.examination import examine, observations
+from arena.study.limits import replica_memory
 from arena.study.plan import plan
 from arena.study.probes.worst_case import exact
-from arena.study.probes.worst_case.batch import play_candidates, repeats
+from arena.study.probes.worst_case.batch import Claim, play_candidates, quarry_of
 from arena.study.probes.worst_case.search import MOST_CELLS, effort, search, shrink
 from arena.study.progress import progress_bar
 from arena.study.scenario import Scenario
 
-NOISY_REPLICAS = 1000
+FRESH_REPLICAS = 1000
+"""For a witness on which the master's loss is random."""
 
 
 class Hunt(NamedTuple):
     witness: Scenario
     exact: bool
     note: str
-    hunted: list[str]
-    counter_examples: dict[str, Scenario]
+    hunted: list[Claim]
+    counter_examples: dict[Claim, Scenario]
 
 
 def hunt(master: Any, experts: int, rounds: int, force_search: bool, seed: int, progress: bool = True) -> Hunt:
     base = Scenario(masters=master, adversaries="fair-coins", experts=experts, rounds=rounds, seed=seed)
+    if len(base.masters) > 1:
+        raise InputError("A worst case is sought for one master at a time.")
     match = plan(base).matches[0]
     master, game = match.master, match.game
     if match.recorded:
         raise InputError(f"The search plays thousands of games at once, which '{master.label}' cannot.")
     if game.experts * game.rounds > MOST_CELLS:
         raise InputError(f"The search takes at most {MOST_CELLS:,} rounds times experts.")
+    solo.require_synchronous(master)
     keep_freed_memory()
-    reason = "it was asked for" if force_search else exact.why_not_exact(master, game)
-    if reason is None:
-        with progress_bar(int(exact.steps(game)), progress, "Solving") as advance:
-            value, losses = exact.solve(master, game, advance)
-        replayed = play_candidates(master, game, seed, losses[None])
-        if abs(replayed.regret[0] - value) > 1e-9 * rounds:
-            reason = "the master's weights turned out to depend on more than the loss totals and the round"
-    share = 1.0 if reason else 0.3
-    with progress_bar(effort(master, game, share)[1], progress, "Searching") as advance:
-        found = search(master, game, seed, share, advance)
-    if reason:
-        losses, note = (
-            found.losses,
-            f"This is a lower bound on the worst case, from a search, because {reason}.",
-        )
-        if repeats(master) > 1:
-            note += f" The master's loss is random, so the bound is itself estimated, from {NOISY_REPLICAS:,} replicas."
-    else:
-        note = "This is exact over all 0/1 losses, and only a lower bound for losses in [0, 1]."
-        if found.regret > value + 1e-6:
-            note += f" With such losses, a search reached {found.regret:.6g}."
-        found.breaches.update({name: losses for name, near in replayed.pressure.items() if near[0] > 0})
+    findings = [examine(match)]
+    quarry = quarry_of(master, observations(findings))
+    population = effort(quarry, game)[0]
+    rows = max(population * quarry.repeats, FRESH_REPLICAS if quarry.repeats > 1 else 1)
+    require_memory(32 * population * experts * rounds + rows * replica_memory(match), "Use fewer experts or rounds.")
+    solved = "it was asked for" if force_search else exact.worst_case(quarry, game, progress)
+    share = 1.0 if isinstance(solved, str) else 0.3
+    with progress_bar(effort(quarry, game, share)[1], progress, "Searching") as advance:
+        found = search(quarry, game, seed, share, advance)
+    losses = found.losses if isinstance(solved, str) else solved.losses
 
     def scenario(table: Array, question: str) -> Scenario:
+        """The master may draw only on these losses, so it is examined on them too."""
         adversary = registry.find("adversary", "table")(losses=table, label="witness")
-        replicas = 1 if repeats(master) == 1 else NOISY_REPLICAS
-        return attrs.evolve(base, adversaries=adversary, rounds=len(table), replicas=replicas, question=question)
+        witness = attrs.evolve(base, adversaries=adversary, rounds=len(table), question=question)
+        facts = facts_of(master, observations([*findings, examine(plan(witness).matches[0])]))
+        return attrs.evolve(witness, replicas=1 if _one_game_tells_all(master, game, facts) else FRESH_REPLICAS)
 
-    counter_examples = {
-        name: scenario(shrink(master, game, seed, name, table), f"A counter-example to '{name}'")
-        for name, table in found.breaches.items()
-    }
-    return Hunt(
-        scenario(losses, f"The worst losses found for {master.label}"),
-        not reason,
-        note,
-        found.hunted,
-        counter_examples,
-    )
+    counter_examples = {}
+    on_witness = play_candidates(quarry, game, seed, losses[None]).pressure
+    breaches = found.breaches | {claim: losses for claim, near in on_witness.items() if near[0] > 0}
+    for claim, table in sorted(breaches.items()):
+        for attempt in (shrink(quarry, game, seed, claim, table), table):
+            example = scenario(attempt, f"A counter-example to '{claim.name}'")
+            fresh = play_candidates(quarry._replace(repeats=example.replicas), game, seed, attempt[None], "master")
+            if claim in fresh.pressure and fresh.pressure[claim][0] > 0:
+                counter_examples[claim] = example
+                break
+    if isinstance(solved, str):
+        note = f"This is a lower bound on the worst case, from a search, because {solved}."
+    else:
+        note = "This is exact over all 0/1 losses, and only a lower bound for losses in [0, 1]."
+        note += f" With such losses, a search reached {found.regret:.6g}." * (found.regret > solved.regret + 1e-6)
+    witness = scenario(losses, f"The worst losses found for {master.label}")
+    return Hunt(witness, not isinstance(solved, str), note, found.hunted, counter_examples)
+
+
+def _one_game_tells_all(master: Any, game: Game, facts: Facts) -> bool:
+    only_sure = all(bound.kind == "sure" for bound in master.bounds(game))
+    return only_sure and not (facts.why_no_law or facts.why_own_draws)

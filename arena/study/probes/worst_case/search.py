@@ -9,10 +9,9 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.players import Master
 from arena.game.rules import Game
 from arena.kernels.layout import Array
-from arena.study.probes.worst_case.batch import play_candidates, repeats
+from arena.study.probes.worst_case.batch import Claim, Quarry, play_candidates
 
 POPULATION, GENERATIONS, SURVIVORS = 512, 150, 16
 MOST_CELLS = 10**6
@@ -22,43 +21,50 @@ MOST_CELLS = 10**6
 class Found(NamedTuple):
     regret: float
     losses: Array
-    breaches: dict[str, Array]
+    breaches: dict[Claim, Array]
     """For each sure bound that was broken, a sequence that breaks it."""
-    hunted: list[str]
+    hunted: list[Claim]
 
 
-def effort(master: Master, game: Game, share: float = 1.0) -> tuple[int, int]:
+def effort(quarry: Quarry, game: Game, share: float = 1.0) -> tuple[int, int]:
     """Population and generations, smaller for a large game. They never depend on the clock."""
-    cost = repeats(master) * (1 if master.batch else 16)
+    cost = quarry.repeats * (1 if quarry.master.batch else 16)
     population = int(np.clip(4e6 / (game.rounds * game.experts * cost), 32, POPULATION))
     return population, int(np.clip(share * GENERATIONS * min(1, 200 / game.rounds), 4, GENERATIONS))
 
 
 def search(
-    master: Master, game: Game, seed: int, share: float = 1.0, advance: Callable[[int], None] = lambda _: None
+    quarry: Quarry, game: Game, seed: int, share: float = 1.0, advance: Callable[[int], None] = lambda _: None
 ) -> Found:
     rng = np.random.default_rng(seed)
-    population, generations = effort(master, game, share)
-    genes = np.array([_founder(rng, game) for _ in range(population)])
-    breaches: dict[str, Array] = {}
+    population, generations = effort(quarry, game, share)
+    genes = founders(rng, game, population)
+    breaches: dict[Claim, Array] = {}
     for generation in range(generations):
-        outcome = play_candidates(master, game, seed, genes)
-        breaches |= {name: outcome.losses[near.argmax()] for name, near in outcome.pressure.items() if near.max() > 0}
+        outcome = play_candidates(quarry, game, seed, genes, f"search {generation}")  # No seed can be learned.
+        breaches |= {claim: outcome.losses[near.argmax()] for claim, near in outcome.pressure.items() if near.max() > 0}
         advance(1)
         if generation == generations - 1:
             break
         worst = _fittest(outcome.regret, min(SURVIVORS, population // 8))
-        nearest = [i for name, near in outcome.pressure.items() if name not in breaches for i in _fittest(near, 3)]
+        nearest = [i for claim, near in outcome.pressure.items() if claim not in breaches for i in _fittest(near, 3)]
         # A survivor lives on both as its recipe and as the losses that it came to.
         parents = [*genes[worst], *outcome.losses[worst], *genes[nearest]][: population // 2]
         children = [_mutant(rng, parents[i]) for i in rng.integers(len(parents), size=population - len(parents))]
         genes = np.array([*parents, *children])
+    if quarry.repeats > 1:  # The best of many noisy means is mostly the luckiest, so the leaders play again.
+        leaders = outcome.losses[_fittest(outcome.regret, max(1, population // 16))]
+        outcome = play_candidates(quarry._replace(repeats=16 * quarry.repeats), game, seed, leaders)
     best = outcome.regret.argmax()
     return Found(float(outcome.regret[best]), outcome.losses[best], breaches, list(outcome.pressure))
 
 
 def _fittest(fitness: Array, count: int) -> Array:
     return np.unique(-fitness.round(10), return_index=True)[1][:count]
+
+
+def founders(rng: np.random.Generator, game: Game, count: int) -> Array:
+    return np.array([_founder(rng, game) for _ in range(count)])
 
 
 def _founder(rng: np.random.Generator, game: Game) -> Array:
@@ -102,16 +108,17 @@ def _rewrite(rng: np.random.Generator, stretch: Array) -> None:
         stretch[:] = rng.random(experts) * rng.integers(2)
 
 
-def shrink(master: Master, game: Game, seed: int, bound: str, losses: Array) -> Array:
+def shrink(quarry: Quarry, game: Game, seed: int, claim: Claim, losses: Array) -> Array:
     """A short, plain sequence that still breaks the bound."""
+    population = effort(quarry, game)[0]
 
     def first_breaking(candidates: list[Array]) -> Array | None:
-        near = play_candidates(master, game, seed, np.array(candidates[:POPULATION])).pressure.get(bound, np.zeros(1))
+        near = play_candidates(quarry, game, seed, np.array(candidates[:population])).pressure.get(claim, np.zeros(1))
         return candidates[int((near > 0).argmax())] if near.max() > 0 else None
 
     horizon = 1
     while horizon < len(losses):
-        losses = search(master, attrs.evolve(game, rounds=horizon), seed, share=0.15).breaches.get(bound, losses)
+        losses = search(quarry, attrs.evolve(game, rounds=horizon), seed, share=0.15).breaches.get(claim, losses)
         horizon *= 2
     cut = len(losses) // 2
     while cut:

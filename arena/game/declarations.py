@@ -1,0 +1,47 @@
+"""What the author of a master has declared about it. docs/plugins.md lists the declarations for users.
+
+A declaration describes code. So it lapses in a subclass that overrides that code and does not declare it again.
+"""
+
+import inspect
+from typing import Any
+
+from arena.game.players import Master
+from arena.game.weighted import TotalsMaster, WeightedMaster
+
+DRAWING = frozenset({"decide", "commit", "revise"})
+KEEPING_STATE = frozenset({"init", "update", "revise"})
+NOT_PLAYING = frozenset({"bounds", "refusal", "needs_range", "footprint", "admit", "close", "state_from_totals"})
+
+
+def declared(master: Master, name: str) -> Any:
+    """The value of a declaration; None where it has lapsed."""
+    return None if overridden_since(master, name) else getattr(master, name)
+
+
+def overridden_since(master: Master, name: str) -> str | None:
+    """A method that the declaration describes, and that a subclass of the declaring class has replaced."""
+    lineage = type(master).__mro__
+    declarer = next(cls for cls in lineage if name in vars(cls))
+    replaced = (method for cls in lineage[: lineage.index(declarer)] for method in vars(cls))
+    return next((method for method in replaced if _describes(name, declarer, method)), None)
+
+
+def _describes(name: str, declarer: type, method: str) -> bool:
+    if name == "gives_law":
+        return method in DRAWING
+    if declarer is TotalsMaster:
+        return method in KEEPING_STATE
+    return (
+        inspect.isroutine(getattr(declarer, method, None)) and not method.startswith("__") and method not in NOT_PLAYING
+    )
+
+
+def arena_draws(master: Master) -> bool:
+    """Whether the master only gives weights, so that the draw is Arena's and the master cannot see it made."""
+    return all(getattr(type(master), method, None) is getattr(WeightedMaster, method) for method in DRAWING)
+
+
+def is_built_in(code: Any) -> bool:
+    """Arena's own masters and formulas are put to the proof by its tests, and not again in every run."""
+    return str(getattr(code, "__module__", "")).startswith("arena.")

@@ -1,0 +1,118 @@
+"""Evaluating a bound's formulas, and refusing a result whose meaning is unclear."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from arena.errors import blame_plugin
+from arena.game.bounds import Bound
+from arena.game.messages import Feedback
+from arena.game.players import Master
+from arena.game.rules import Game
+from arena.game.tally import MeanTally, Tally
+from arena.game.totals import Totals
+from arena.game.validation import Foul
+from arena.kernels.layout import Array, zeros
+
+ADVICE = (
+    "A formula reads round, experts, game, expected, actual, variance, regret, best, totals, last and memo. "
+    "It covers all replicas at once, so it takes np.sqrt, not math.sqrt."
+)
+SIGNS_OF_WRITING = ("read-only", "has no setter")
+
+
+class Formulas:
+    """One bound's formulas on some replicas, with what its fold remembers of them."""
+
+    def __init__(self, bound: Bound) -> None:
+        self.bound = bound
+        self.memo: Any = 0.0
+        self.read_law = bound.kind == "sure" and bound.observed is None
+        """Whether anything so far rested on the master's weights being its law."""
+
+    def fold(self, totals: Totals, last: Feedback) -> None:
+        if (fold := self.bound.fold) is not None:
+            self.memo = self._call(lambda tally: fold(self.memo, tally), totals, last)
+
+    def premise(self, totals: Totals, last: Feedback) -> Array:
+        """Where the premise holds. It broadcasts against the sides."""
+        if self.bound.premise is None:
+            return np.array(True)
+        return checked(self._call(self.bound.premise.holds, totals, last), self.bound, totals.experts.shape) != 0
+
+    def sides(self, totals: Totals, last: Feedback) -> tuple[Array, Array]:
+        """What is observed, (replicas, 1) or (replicas, experts), and what is allowed: a number, or the same shape."""
+        bound, shape = self.bound, totals.experts.shape
+        if bound.kind == "mean":
+            allowed = allowed_in_the_mean(bound, totals.game, totals.best if totals.game.decisions else totals.experts)
+        else:
+            allowed = checked(self._call(bound.allowed, totals, last), bound, shape)
+        by_expert = allowed.ndim > 0 and allowed.shape[-1] > 1
+        if bound.observed is not None:
+            observed = checked(self._call(bound.observed, totals, last), bound, shape)
+        elif bound.kind == "sure":
+            observed = totals.expected_regrets if by_expert else totals.expected_regret
+        else:
+            observed = totals.actual_regrets if by_expert else totals.actual_regret
+        if observed.shape == (shape[0], 1) and allowed.shape in ((), observed.shape):
+            return observed, allowed
+        if observed.shape != shape or allowed.shape != shape:
+            blank = zeros(shape[0], max((1, *observed.shape[-1:], *allowed.shape[-1:])))
+            observed, allowed = blank + observed, blank + allowed
+        if totals.game.entry is not None and observed.shape[1] > 1:
+            observed, allowed = np.where(totals.entered, observed, -np.inf), np.where(totals.entered, allowed, 0.0)
+        return observed, allowed
+
+    def _call(self, formula: Callable[[Tally], Any], totals: Totals, last: Feedback) -> Any:
+        tally = Tally(totals, last, self.memo)
+        result = _without_writing(formula, tally, self.bound)
+        self.read_law |= tally._read_law
+        return result
+
+
+@contextmanager
+def blaming_formulas(master: Master, round: int, replicas: range) -> Iterator[None]:
+    """Whatever goes wrong inside is the fault of the master's bounds. A NaN is left for the checker to name."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Foul as foul:
+        raise foul.blame(f"master '{master.label}'", round, replicas) from None
+    except SystemExit:
+        raise Foul("called sys.exit in a bound").blame(f"master '{master.label}'", round, replicas) from None
+    except Exception as error:
+        blame_plugin(error, f"Raised by a bound of '{master.label}' in round {round}. {ADVICE}")
+        raise
+
+
+def allowed_in_the_mean(bound: Bound, game: Game, totals: Array) -> Array:
+    """A mean bound's formula at these totals, (rows, experts). On a decision set, the one total is the best."""
+    return checked(_without_writing(bound.allowed, MeanTally(game, totals), bound), bound, totals.shape)
+
+
+def checked(result: Any, bound: Bound, shape: tuple[int, ...]) -> Array:
+    values, (replicas, experts) = np.asarray(result, dtype=float), shape
+    if values.shape in ((), (replicas, 1), shape, (experts,), (1, experts), (1, 1)):
+        return values
+    raise Foul(
+        f"stated the bound '{bound.name}' with sides of shape {values.shape}. A formula gives a number, a column "
+        "(replicas, 1), or a value for each expert; to make one number a replica into a column, add [:, None]. This was"
+    )
+
+
+def _without_writing(formula: Callable[[Any], Any], tally: Any, bound: Bound) -> Any:
+    try:
+        return formula(tally)
+    except (ValueError, AttributeError) as error:
+        if not any(sign in str(error) for sign in SIGNS_OF_WRITING):
+            raise
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}, line {frame.lineno}" + (f": {frame.line}" if frame.line else "")
+        raise Foul(
+            f"tried to write to the tally in its bound '{bound.name}' ({place}). The tally is read-only, so change a "
+            "copy. This was"
+        ) from None

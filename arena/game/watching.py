@@ -1,0 +1,42 @@
+"""Watching what a master's code looks at.
+
+Code that never takes a random number and never reads its draw does the same on every path with these losses. So
+one game in which it does neither proves that its weights ignore its draws there.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from arena.game.messages import Feedback, unwatched
+from arena.kernels.layout import Array
+
+
+class Watch:
+    """It is the tap of the master's Rng, and its feedback passes through `watched`."""
+
+    def __init__(self) -> None:
+        self.took_numbers = self.read_its_draw = False
+
+        def reading(value: Any) -> Any:
+            self.read_its_draw = True
+            return value
+
+        class WatchedFeedback(Feedback):
+            __slots__ = ()
+            choice = property(lambda self: reading(unwatched(self, "choice")))
+            actual = property(lambda self: reading(unwatched(self, "actual")))
+
+            def __iter__(self) -> Iterator[Any]:
+                return reading(super().__iter__())
+
+            def __getitem__(self, index: Any) -> Any:
+                return reading(super().__getitem__(index))
+
+            def __reduce__(self) -> Any:
+                return Feedback, tuple(self)
+
+        self.watched = WatchedFeedback._make
+
+    def __call__(self, uniforms: Array, rows: slice) -> Array:
+        self.took_numbers = True
+        return uniforms

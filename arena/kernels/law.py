@@ -1,0 +1,19 @@
+"""The running sums of game/law_check.py. Weights are (experts, replicas)."""
+
+from arena.kernels.compiler import kernel
+from arena.kernels.layout import Array
+
+
+@kernel
+def add_surprises(
+    sums: Array, weights: Array, choice: Array, previous: Array, actual: Array, expected: Array, variance: Array
+) -> None:
+    """Add a round, in place: to u - l and its variance, and to the repeats less their chance and its variance."""
+    for r in range(len(choice)):
+        sums[0, 0, r] += actual[r] - expected[r]
+        sums[0, 1, r] += variance[r]
+    for r in range(len(choice)):
+        chance = weights[previous[r], r]
+        sums[1, 0, r] += (choice[r] == previous[r]) - chance
+        sums[1, 1, r] += chance * abs(1 - chance)
+        previous[r] = choice[r]

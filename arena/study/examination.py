@@ -1,0 +1,84 @@
+"""Examining the master while a block is played, so that verdicts rest on what it did and not on what it says."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+
+from arena.engine.loop import complete
+from arena.engine.match import Match
+from arena.engine.referee import Minutes, play
+from arena.errors import blame_plugin
+from arena.game.declarations import arena_draws, is_built_in
+from arena.game.facts import Facts, Observations, facts_of
+from arena.game.hypotheses import why_no_expected_loss
+from arena.game.law_check import LawCheck, contradiction
+from arena.game.twins import Disagreement, Scene, compare_twins, first_replica
+from arena.study.limits import block_size
+
+WATCHED_ROUNDS, DECLARED_ROUNDS, MOST_CELLS = 100, 2000, 10**6
+"""The length of the twins' trial. Where the master's code is watched, it has only other generators to catch."""
+
+
+class Examination:
+    def __init__(self, match: Match, replicas: range, trusts_built_ins: bool = True) -> None:
+        self.match, master, game = match, match.master, match.game
+        hoped = facts_of(master, Observations())
+        self.has_expected = why_no_expected_loss(hoped, match.adversary.sight) is None
+        """Whether the match has an expected loss, unless this examination finds otherwise."""
+        unseen = why_no_expected_loss(hoped._replace(why_no_law=None), match.adversary.sight) is None
+        testable = master.randomised and master.gives_law and unseen
+        self.law = LawCheck(game, len(replicas), hoped.marginal) if testable else None
+        self.used_rng = self.read_its_draw = False
+        self.scenes: list[Scene] = []
+        self.trial_rounds = 0
+        exempt = master.recorded or (trusts_built_ins and is_built_in(type(master)))
+        if self.has_expected and replicas.start == 0 and not exempt:
+            watched = (arena_draws(master) or not master.randomised) and not master.ignores_own_draws
+            most = max(10, MOST_CELLS // (game.experts + game.features))
+            self.trial_rounds = min(WATCHED_ROUNDS if watched else DECLARED_ROUNDS, most)
+
+    def step(self, minutes: Minutes) -> None:
+        if self.law is not None:
+            self.law.step(minutes.played)
+        if len(self.scenes) < self.trial_rounds:
+            self.scenes.append(first_replica(minutes.played))
+        self.used_rng |= minutes.watch.took_numbers
+        self.read_its_draw |= minutes.watch.read_its_draw
+
+    def findings(self) -> dict[str, Any]:
+        """Plain data for the block's record. It plays the twins' trial, so call it once, after the last round."""
+        twins, master = Disagreement(), self.match.master
+        try:
+            if self.scenes:
+                twins = complete(compare_twins, master, self.match.game, self.scenes)
+        except Exception as error:
+            blame_plugin(error, f"Raised by the master '{master.label}', in a trial of its declarations.")
+            raise
+        return {
+            "used_rng": self.used_rng,
+            "read_its_draw": self.read_its_draw,
+            "differs_by_seed": twins.within_pairs,
+            "differs_by_choice": twins.between_pairs,
+            "law": self.law and self.law.evidence(),
+        }
+
+
+def examine(match: Match) -> dict[str, Any]:
+    """The findings of a small block, played on other random numbers than the match's own."""
+    cells = match.game.rounds * (match.game.experts + match.game.features) * (1 if match.master.batch else 16)
+    replicas = range(max(4, min(block_size(match), 1024, 4 * MOST_CELLS // cells)))
+    examination = Examination(match, replicas, trusts_built_ins=False)
+    play(attrs.evolve(match, seed=match.seed ^ 2), replicas, examination.step)
+    return examination.findings()
+
+
+def observations(findings: Sequence[dict[str, Any]]) -> Observations:
+    """The findings of several blocks, taken together."""
+    evidence = [found["law"] for found in findings if found["law"]]
+    signs = {name: any(found[name] for found in findings) for name in findings[0] if name != "law"}
+    return Observations(**signs, contradiction=contradiction(evidence) if evidence else None)
+
+
+def facts_from(match: Match, findings: Sequence[dict[str, Any]]) -> Facts:
+    return facts_of(match.master, observations(findings))

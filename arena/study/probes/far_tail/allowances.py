@@ -1,0 +1,69 @@
+"""What the inequalities, and the master's own tail bounds, allow for the probability of the event."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from arena.game.facts import Facts
+from arena.study.analysis.inequalities import headline, tail_probabilities
+from arena.study.analysis.verdicts import why_not_judged
+from arena.study.plan import stated_bounds
+from arena.study.probes.far_tail.sampling import Event, Paths
+
+
+class Allowances:
+    """A bound that depends on the game is taken at its largest value on the paths."""
+
+    def __init__(self, event: Event, facts: Facts) -> None:
+        self.event, self.facts = event, facts
+        stated = stated_bounds(event.match)
+        on_regret = headline(event.match, stated) if event.of == "regret" else None
+        self.own = [bound for bound in stated if bound.kind == "tail"]
+        self.followed = self.own if on_regret is None else [*self.own, stated[on_regret]]
+        self.reasons: list[str | None] = [None] * len(self.followed)
+        self.expected, self.regret, self.hits = 0.0, -math.inf, 0
+
+    def add(self, paths: Paths) -> None:
+        card, hit = paths.card, self.event.reached(paths.values)
+        self.expected, self.hits = max(self.expected, float(card.scaled.expected.max())), self.hits + int(hit.sum())
+        for position, checker in enumerate(card.checkers):
+            finding = {"read_law": checker.formulas.read_law, "reason": checker.reason, "violation": None}
+            reason = why_not_judged(checker.bound, [finding], self.event.match, self.facts)
+            if not reason and checker.bound.kind == "tail":
+                with card.blaming():
+                    exceeded = checker.excess(card.scaled, card.last).max(axis=1) > 0
+                reason = None if exceeded[hit].all() else "a game can reach this threshold and stay within it"
+            elif not reason:
+                self.regret = max(self.regret, float(card.allowed_against_best(position).max()))
+                reason = "it was violated" if checker.violation else None
+            self.reasons[position] = self.reasons[position] or reason
+
+    def proved(self) -> float:
+        """Azuma's inequality needs nothing of the paths, so it limits the estimate."""
+        azuma = self._inequalities()["Azuma"] if self.event.of == "deviation" else 1.0
+        return 1.0 if isinstance(azuma, str) else azuma
+
+    def beside(self, low: float) -> list[dict[str, Any]]:
+        """`low` is the lower limit on the probability."""
+        unseen = None if self.hits else "no path reached the threshold, so it is not known whether that exceeds it"
+        own = [
+            _entry(bound.name, reason or unseen or bound.delta or 1.0, low)
+            for bound, reason in zip(self.own, self.reasons, strict=False)
+        ]
+        return [*own, *(_entry(name, limit, 0.0) for name, limit in self._inequalities().items())]
+
+    def _inequalities(self) -> dict[str, float | str]:
+        """For the regret, the master's sure bound is taken off first."""
+        match, on_regret = self.event.match, self.event.of == "regret"
+        deviation = (self.event.exceed - (self.regret if on_regret else 0)) / match.game.scale
+        limits = tail_probabilities(match, self.facts, float(np.nan_to_num(deviation, posinf=0)), self.expected)
+        if on_regret and (len(self.followed) == len(self.own) or self.reasons[-1]):
+            return dict.fromkeys(limits, "no sure bound on the regret applies")
+        return limits
+
+
+def _entry(name: str, limit: float | str, low: float) -> dict[str, Any]:
+    if isinstance(limit, str):
+        return {"name": name, "probability": None, "reason": limit, "violated": False}
+    return {"name": name, "probability": float(limit), "reason": None, "violated": low > limit}

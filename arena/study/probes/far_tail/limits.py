@@ -1,0 +1,89 @@
+"""The estimate from weighted paths, and limits on it that hold whatever the sample missed.
+
+A sample cannot show what it never visited. But if no path in the event can weigh more than W, then n paths can have
+missed only about 3 W / n. So the estimate is called reliable only where a known W makes that small beside it.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from arena.game.facts import Facts
+from arena.kernels.layout import Array
+from arena.study.analysis.inequalities import why_not_independent
+from arena.study.analysis.statistics import mean_limits
+from arena.study.probes.far_tail.sampling import Event, Paths, Proposal
+
+ENOUGH_PATHS, ENOUGH_HEAVIEST = 100, 30
+"""A reliable estimate rests on this many paths in effect, and is worth this many of the heaviest possible."""
+NO_PATH = "No path reached the threshold: the event is impossible, or tilting did not find the way to it."
+TOO_FEW = "Too few paths carry the weight, so take this as a lower estimate. Add replicas."
+UNSEEN = (
+    "This is a lower estimate: the rounds are not independent, so a kind of path that no sample visited may be far "
+    "likelier. The limits hold in any case."
+)
+
+
+class Weighing:
+    """Takes the blocks one at a time, and keeps none."""
+
+    def __init__(self, event: Event, proposal: Proposal, facts: Facts) -> None:
+        self.event, self.proposal = event, proposal
+        self.count = 0
+        self.log_sum = self.log_squares = -math.inf
+        self.independent = why_not_independent(event.match, facts) is None
+        self.floors: Array | None = None
+
+    def add(self, paths: Paths) -> None:
+        log_weights = paths.log_weights[self.event.reached(paths.values)]
+        self.count += len(paths.values)
+        self.log_sum = float(np.logaddexp.reduce(log_weights, initial=self.log_sum))
+        self.log_squares = float(np.logaddexp.reduce(2 * log_weights, initial=self.log_squares))
+        match, scaled = self.event.match, paths.card.scaled
+        chance = any(tap.most_taken for tap in paths.taps) or match.latency is not None or len(set(match.delay)) > 1
+        # With fixed losses, a path's gain is x (u - l) less a constant, and its statistic is u - l plus one.
+        deviation = scaled.actual - scaled.expected
+        needed = deviation + (self.event.exceed - paths.values[:, None]) / match.game.scale
+        floors = paths.rung_gains + self.proposal.ladder.tilts * (needed - deviation)
+        self.floors = floors[0] if self.floors is None else self.floors
+        same = np.allclose(floors, self.floors, 1e-6, 1e-6)
+        self.independent &= same and not chance and scaled.luck_while_asleep is None
+
+    def log_heaviest(self) -> float:
+        """ln W. Each rung's gain on the event has a floor: exact for independent rounds, else by Hoeffding's lemma."""
+        game, (tilts, shares) = self.event.match.game, self.proposal.ladder
+        floors: Any = np.where(tilts == 0, 0.0, -np.inf)
+        if self.independent:
+            floors = self.floors
+        elif self.event.of == "deviation":
+            floors = tilts * self.event.exceed / game.scale - tilts**2 * game.rounds / 8
+        return -float(logsumexp(floors, b=shares)) - math.log(self.proposal.shares[0])
+
+    def estimate(self, proved: float) -> dict[str, Any]:
+        """`proved` is an upper limit on the probability that is known without any sample."""
+        count, log_heaviest = self.count, self.log_heaviest()
+        log_mean = self.log_sum - math.log(count)
+        paths = math.exp(2 * self.log_sum - self.log_squares) if self.log_sum > -math.inf else 0.0
+        spread = max(0.0, count / paths - 1) if paths else 0.0  # The variance over the squared mean.
+        mean, share = math.exp(log_mean), math.exp(log_mean - log_heaviest)
+        error = mean * math.sqrt(spread / max(1, count - 1))
+        reliable = paths >= ENOUGH_PATHS and count * share >= ENOUGH_HEAVIEST
+        if reliable:
+            low, high = mean - 1.96 * error, mean + 1.96 * error + 3 * math.exp(log_heaviest) / count
+        else:
+            low = mean * float(mean_limits(count, 1.0, spread, 0, 2.0, 0.025)[0])  # The lower limit needs no range.
+            high = math.exp(log_heaviest) * float(mean_limits(count, share, share**2 * spread, 0, 1, 0.025)[1])
+        warning = NO_PATH if not paths else TOO_FEW if self.independent else UNSEEN
+        high = min(1.0, high, proved)
+        return {
+            "probability": min(high, mean),
+            "low": min(high, low),
+            "high": high,
+            "standard_error": error,
+            "log10_probability": min(0.0, log_mean / math.log(10)) if paths else None,
+            "effective_paths": paths,
+            "reliable": reliable,
+            "warning": None if reliable else warning,
+        }

@@ -1,0 +1,92 @@
+"""Playing paths under a proposal, each with the weight that takes it back to the real game."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import attrs
+import numpy as np
+from scipy.special import logsumexp
+
+from arena.engine.match import Match
+from arena.engine.referee import Minutes, play
+from arena.game.bounds import Bound
+from arena.game.rng import Rng, stream_keys
+from arena.game.scorecard import Scorecard
+from arena.kernels.layout import Array
+from arena.kernels.memory import keep_freed_memory
+from arena.study.limits import block_size
+from arena.study.probes.far_tail.luck import Luck, LuckTap
+from arena.study.probes.far_tail.tilting import Ladder, Tilted
+
+Statistic = Literal["deviation", "regret"]
+
+
+class Event(NamedTuple):
+    match: Match
+    of: Statistic
+    exceed: float
+
+    def reached(self, values: Array) -> Array:
+        return values >= self.exceed - 1e-9 * self.match.game.scale
+
+
+class Proposal(NamedTuple):
+    """A path takes a rung of the ladder and, independently, one of the options of luck."""
+
+    ladder: Ladder
+    options: Sequence[Sequence[Luck]]
+    """Each has a Luck for the adversary and for each expert. The first tilts nothing."""
+    shares: Array
+
+    @classmethod
+    def plain(cls, match: Match, numbers: Sequence[int] = ()) -> "Proposal":
+        """`numbers` says how many of each player's random numbers a round are followed."""
+        counts = numbers or [0] * (1 + len(match.experts))
+        return cls(Ladder.at(0.0), [[Luck.none(match.game.rounds, count) for count in counts]], np.ones(1))
+
+
+class Paths(NamedTuple):
+    """One block."""
+
+    values: Array
+    log_weights: Array
+    rung_gains: Array
+    """For each rung, the log of how much likelier the master's draws are under that tilt."""
+    card: Scorecard
+    taps: list[LuckTap]
+
+
+def sample(
+    event: Event, proposal: Proposal, count: int, bounds: Sequence[Bound] = (), keeps_luck: bool = False
+) -> Iterator[Paths]:
+    keep_freed_memory()
+    size = block_size(event.match)
+    for first in range(0, count, size):
+        yield _block(event, proposal, range(first, min(first + size, count)), bounds, keeps_luck)
+
+
+def _block(event: Event, proposal: Proposal, replicas: range, bounds: Sequence[Bound], keeps_luck: bool) -> Paths:
+    match, ladder = event.match, proposal.ladder
+    card = Scorecard(match.game, match.master, match.adversary.sight, bounds, replicas)
+    followed = Rng(stream_keys(match.seed, "luck", replicas), 0).choice(proposal.shares)
+    taps = [
+        LuckTap(options, followed, stream_keys(match.seed, f"luck {player}", replicas), keeps_luck)
+        for player, options in enumerate(zip(*proposal.options, strict=True))
+    ]
+    rung_gains = np.zeros((len(replicas), len(ladder.tilts)), order="F")
+
+    def observe(minutes: Minutes) -> None:
+        card.add(minutes.played)
+        rung_gains[:] += minutes.played.decision.notes.get("log_gains", 0)
+        for tap in taps:
+            tap.finish_round()
+
+    if ladder.tilts.any():
+        match = attrs.evolve(match, master=Tilted(match.master, ladder, label=match.master.label))
+    play(match, replicas, observe, taps=taps)
+    totals, luck_gains = card.totals, sum(tap.log_gains for tap in taps)
+    values = totals.actual_regret if event.of == "regret" else totals.actual - totals.expected
+    log_gain = logsumexp(rung_gains, b=ladder.shares, axis=1) + logsumexp(
+        luck_gains, b=proposal.shares[:, None], axis=0
+    )
+    return Paths(values[:, 0], -log_gain, rung_gains, card, taps)

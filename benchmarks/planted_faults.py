@@ -1,0 +1,85 @@
+"""Plants one fault at a time in a copy of the source, and reports whether the tests notice.
+
+python benchmarks/planted_faults.py [WORD]    # only the faults whose description has the word
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+RATES, VERDICTS = "tests/study/test_error_rates.py", "tests/test_verdicts.py"
+FORMULAS, LEARNERS = "tests/masters/test_bound_formulas.py", "tests/study/test_users_learners.py"
+
+# What is wrong; the file; the right text and the wrong one; the tests that should notice.
+FAULTS = [
+    ("error rate not shared among verdicts", "study/analysis/statistics.py", " / max(1, verdicts)", "", RATES),
+    ("error rate not shared among experts", "study/analysis/means.py", "/= 3 * game.experts", "/= 3", RATES),
+    ("min and max swapped in a mean verdict", "study/analysis/means.py", "lowest, highest = formula_range(bound, game, *ends)", "highest, lowest = formula_range(bound, game, *ends)", RATES),
+    ("0.196 for 1.96 in a far tail", "study/probes/far_tail/limits.py", "1.96", "0.196", RATES),
+    ("e - 1 for e - 2 in Freedman", "study/analysis/inequalities.py", "(math.e - 2) * x", "(math.e - 1) * x", VERDICTS),
+    ("20 for 2 in AdaHedge", "masters/adahedge.py", "(s.round * ln_n) + 4 / 3 * ln_n + 2", "(s.round * ln_n) + 4 / 3 * ln_n + 20", FORMULAS),
+    ("50 for 5 in Squint", "masters/squint.py", "leading + 5 *", "leading + 50 *", FORMULAS),
+    ("Fixed Share's rate halved", "masters/fixed_share.py", "math.sqrt(8 *", "math.sqrt(2 *", FORMULAS),
+    ("later looks spend as much as the first", "study/analysis/statistics.py", "(look * (look + 1))", "2", VERDICTS),
+    ("normal in place of Student", "study/analysis/statistics.py", "float(stdtrit(count - 1, 0.975))", "1.96", RATES),
+    ("binomial limit off by one", "study/analysis/statistics.py", "betaincinv(trials - hits, hits + 1,", "betaincinv(trials - hits + 1, hits + 1,", RATES),
+    ("range of the excess ignores the formula", "study/analysis/means.py", "-most - highest.max(), most - lowest.min()", "-most - lowest.min(), most - lowest.min()", RATES),
+    ("mean verdict without a range", "study/analysis/means.py", "if not game.bounded:", "if False:", LEARNERS),
+    ("broken range goes unnoticed", "study/analysis/means.py", "if not regret.within(", "if False and not regret.within(", LEARNERS),
+    ("Markov at one limit only", "study/analysis/verdicts.py", "u > low / delta", "u > high / delta", VERDICTS),
+    ("Markov told by its name", "study/analysis/verdicts.py", "isinstance(bound, Markov)", "bound.name == 'Markov'", LEARNERS),
+    ("tail verdict by the wrong limit", "study/analysis/verdicts.py", "HOLDS if high <= delta", "HOLDS if low <= delta", VERDICTS),
+    ("Azuma's margin doubled", "study/analysis/inequalities.py", "math.log(1 / delta) / 2)", "math.log(1 / delta) * 2)", VERDICTS),
+    ("Freedman past its budget", "study/analysis/inequalities.py", "s.variance <= b + 1e-9", "True", VERDICTS),
+    ("Chernoff for weights that follow the draws", "study/analysis/inequalities.py", "return facts.why_own_draws and", "return None and", LEARNERS),
+    ("law check deaf to repeats", "kernels/law.py", "(choice[r] == previous[r]) - chance", "0.0", LEARNERS),
+    ("law check cries wolf", "game/law_check.py", "FALSE_ALARM = 1e-9", "FALSE_ALARM = 10.0", RATES),
+    ("declarations never lapse", "game/declarations.py", "lineage[: lineage.index(declarer)]", "()", LEARNERS),
+    ("draws in weights go unseen", "game/watching.py", "self.took_numbers = True", "pass", LEARNERS),
+    ("twins are not told the same choices", "game/twins.py", "np.tile(decision.choice[:PAIRS], 2)", "decision.choice", LEARNERS),
+    ("sleep is charged to the master", "game/totals.py", "self.experts if luck is None else self.experts + luck", "self.experts", LEARNERS),
+    ("a bound is judged against any sight", "game/hypotheses.py", 'bound.against != "informed" and', "False and", LEARNERS),
+    ("rounding allowance a thousand times wider", "game/checking.py", "ROUNDING * np.where", "1e3 * ROUNDING * np.where", VERDICTS),
+    ("every far tail is taken as independent", "study/probes/far_tail/limits.py", "if self.independent:", "if True:", LEARNERS),
+    ("luck is not weighed back", "study/probes/far_tail/luck.py", "self.log_gains[option] +=", "self.log_gains[option] += 0.5 *", LEARNERS),
+    ("Theorem 7(ii) with 9 K", "masters/fpl_theorems.py", "* K) + 8 * K", "* K) + 9 * K", FORMULAS),
+    ("Corollary 11 doubled", "masters/fpl_theorems.py", "lambda s: game.log_experts /", "lambda s: 2 * game.log_experts /", FORMULAS),
+    ("Hedge's sum of rates over 4", "masters/hedge.py", "s.memo / 8", "s.memo / 4", FORMULAS),
+    ("FlipFlop's 46.4", "masters/flipflop.py", "s.best) + 4.64", "s.best) + 46.4", FORMULAS),
+    ("ML-Prod's 3 C", "masters/ml_prod.py", "game.log_experts) + 2 * C", "game.log_experts) + 3 * C", FORMULAS),
+    ("AdaNormalHedge's B", "masters/adanormalhedge.py", "1 + 1.5 *", "1 + 2.5 *", FORMULAS),
+    ("Kalai and Vempala's anytime tuning", "masters/kalai_vempala.py", "D / (2 * B * A)", "D / (B * A)", FORMULAS),
+    ("the Aggregating Algorithm's bound doubled", "masters/aggregating.py", "lambda s: k / self.eta", "lambda s: 2 * k / self.eta", FORMULAS),
+]  # fmt: skip
+
+
+def is_noticed(copy: Path, file: str, right: str, wrong: str, tests: str) -> bool:
+    path = copy / "arena" / file
+    source = path.read_text()
+    if right not in source:
+        sys.exit(f"{file} no longer has '{right}'. Update this script.")
+    path.write_text(source.replace(right, wrong))
+    command = [sys.executable, "-B", "-m", "pytest", "-qx", "-p", "no:cacheprovider", tests]
+    status = subprocess.run(command, cwd=copy, capture_output=True).returncode
+    path.write_text(source)
+    return status == 1
+
+
+def main() -> None:
+    chosen = [fault for fault in FAULTS if "".join(sys.argv[1:]) in fault[0]]
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copytree(ROOT, Path(scratch, "arena"), ignore=shutil.ignore_patterns(".*", "*.pyc"))
+        Path(scratch, "shared").symlink_to(ROOT.parent / "shared")
+        noticed = 0
+        for description, *fault in chosen:
+            noticed += (found := is_noticed(copy, *fault))
+            print(f"{'noticed' if found else 'MISSED ':8}{description}", flush=True)
+    print(f"{noticed} of {len(chosen)} planted faults fail a test.")
+    sys.exit(noticed < len(chosen))
+
+
+if __name__ == "__main__":
+    main()
