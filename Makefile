@@ -1,14 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST ?= .venv-lowest
+QUICK := arena adversaries tests/readers tests/winnow tests/forecasting/test_export.py \
+	$(addprefix tests/test_,$(addsuffix .py,cli kernels memory outside report runs users_text workers))
 
-.PHONY: demo test lint wheel bench
+.PHONY: demo test lowest lint wheel bench
 
 demo: $(VENV)/.runtime
 	$(BIN)/arena run scenarios/quickstart.py
 
 test: $(VENV)/.dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+
+lowest: $(LOWEST)/.floors
+	OPENBLAS_NUM_THREADS=1 NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels \
+		$(LOWEST)/bin/pytest -q -n auto --maxprocesses 8 --dist worksteal --disable-warnings $(QUICK)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -36,3 +43,9 @@ $(VENV)/.runtime: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@ $(VENV)/.runtime
+
+$(LOWEST)/.floors: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python .ci/floors.py >$(LOWEST)/floors.txt
+	$(LOWEST)/bin/pip install --quiet --requirement $(LOWEST)/floors.txt --editable '.[dev]'
+	@touch $@

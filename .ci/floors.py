@@ -1,4 +1,4 @@
-"""Prints pip constraints that hold each requirement of the product to the lowest version that pyproject.toml allows."""
+"""Prints each requirement of the product, pinned to the lowest version that pyproject.toml allows."""
 
 import tomllib
 from pathlib import Path
