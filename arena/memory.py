@@ -17,7 +17,7 @@ CGROUP_FILES = {
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
 }
 """For version 2, whose controller has no name, and version 1: the limit, the usage, and the prefix in memory.stat."""
-LIBRARY_ADDRESSES, LIBRARY_DATA = 650 * 10**6, 250 * 10**6
+LIBRARY_ADDRESSES, LIBRARY_DATA = 600 * 10**6, 150 * 10**6
 """What the libraries map once all are loaded. They load late, and abort the process if they cannot."""
 
 
@@ -46,12 +46,14 @@ def spare_addresses() -> None:
 
 
 def _left_to_process() -> list[int]:
+    """Half of what each limit leaves, since these limits also count what allocators reserve and do not use."""
     if sys.platform != "linux":
         return []
     process = psutil.Process()
     used = process.memory_info()
     taken = {psutil.RLIMIT_AS: max(used.vms, LIBRARY_ADDRESSES), psutil.RLIMIT_DATA: max(used.data, LIBRARY_DATA)}
-    return [limit - taken[kind] for kind in taken if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY]
+    limits = {kind: process.rlimit(kind)[0] for kind in taken}
+    return [(limit - taken[kind]) // 2 for kind, limit in limits.items() if limit != psutil.RLIM_INFINITY]
 
 
 def _left_in_containers() -> Iterator[int]:

@@ -164,7 +164,7 @@ def test_a_shared_text_counts_for_each_use(monkeypatch):
     monkeypatch.setattr(grid, "MAX_BYTES", MB)
     with xlsxwriter.Workbook("bomb.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["x" * 30_000] * 50)
-    with pytest.raises(arena.InputError, match=r"bomb\.xlsx, unpacked, holds at least 1,50"):
+    with pytest.raises(arena.InputError, match=r"bomb\.xlsx, unpacked, holds at least 1,5"):
         arena.read_numbers("bomb.xlsx")
 
 

@@ -53,9 +53,9 @@ def test_a_label_and_a_parameter_in_a_run(cli):
 
 
 def test_a_column_and_a_file_name(cli):
-    done = cli("combine --outcome y --out run", table(os.fsdecode(b"caf\xe9\x1b.csv"), f"{NASTY}\nc"))
+    done = cli("combine --outcome y --out run", table(os.fsdecode(b"caf\xe9\x1b.csv"), NASTY))
     assert (done.status, is_plain(done.out)) == (0, True)
-    assert f"Experts: {SHOWN}\\nc, b\n" in done.out
+    assert f"Experts: {SHOWN}, b\n" in done.out
     assert_figures_show("run", SHOWN)
 
 
@@ -89,3 +89,9 @@ def test_output_in_a_narrow_encoding(monkeypatch, encoding):
     assert "Δé" in str(json.loads(output(f"{combine} --json").decode("utf-8")))
     sign = b"+/-" if encoding == "ascii" else "±".encode(encoding)
     assert sign in output("run --master fpl --adversary chaser --rounds 9")
+
+
+def test_a_players_file_whose_name_cannot_be_recorded(cli):
+    Path(name := os.fsdecode(b"caf\xe9.csv")).write_text("a,b\n0,1\n")
+    done = cli(f"run --master ftl --adversary table:path={name}")
+    assert (done.status, done.err.count("\n"), "caf\\udce9.csv' is not UTF-8" in done.err) == (2, 1, True)

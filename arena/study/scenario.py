@@ -1,6 +1,7 @@
 """A scenario: who plays whom, for how long, and what is asked."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -179,6 +180,10 @@ class Scenario:
             raise InputError(f"trace must be a number of replicas or 'all', not {self.trace!r}.")
         if not isinstance(self.question, str | None):
             raise InputError(f"question must be text, not {self.question!r}.")
+        players = (each for each in (*self.masters, *self.adversaries, *_many(self.experts)) if attrs.has(type(each)))
+        for text in (self.question, *(part for each in players for part in attrs.astuple(each, recurse=False))):
+            if isinstance(text, str) and re.search("[\ud800-\udfff]", text):
+                raise InputError(f"{text!r} is not UTF-8, so a run cannot record it. Rename it.")
 
     @property
     def traced(self) -> int:

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from arena.errors import InputError
-from arena.readers.bounded import read_text
+from arena.readers.bounded import COPIES, read_text, require_room
 from arena.readers.tables.cells import read_column
-from arena.readers.tables.grid import MAX_BYTES, Grid, Places, check_size
+from arena.readers.tables.grid import MAX_BYTES, ROW_MEMORY, Grid, Places, check_size
 
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 100
@@ -67,7 +67,8 @@ def _read_lines(path: Path, source: str) -> list[str]:
     try:
         text = read_text(path, MAX_BYTES)
         if "\0" not in text:
-            check_size(source, text.count("\n") + 1, 1)
+            check_size(source, lines := text.count("\n") + 1, 1)
+            require_room(source, COPIES * len(text) + ROW_MEMORY * lines)
             return text.split("\n")
     except UnicodeDecodeError:
         pass
