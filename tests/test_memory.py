@@ -17,6 +17,7 @@ import arena
 from arena import memory
 from arena.readers import labelled
 from arena.readers.tables import delimited, grid, sources
+from arena.readers.tables.unpacked import text_bytes
 from arena.study.limits import free_memory, require_memory
 from arena.winnow import model
 
@@ -185,3 +186,8 @@ def test_a_small_parquet_file_that_unpacks_past_the_limit(monkeypatch, column):
     assert Path("bomb.parquet").stat().st_size < 10_000
     with pytest.raises(arena.InputError, match=r"bomb\.parquet, unpacked, holds"):
         arena.read_numbers("bomb.parquet")
+
+
+@pytest.mark.skipif(not hasattr(pl, "Map"), reason="this polars has no maps")
+def test_the_texts_in_a_map_are_measured():
+    assert text_bytes(pl.Series([{"key": "value"}] * 3, dtype=pl.Map(pl.String, pl.String))) == 24

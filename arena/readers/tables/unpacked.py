@@ -54,13 +54,14 @@ def text_bytes(column: pl.Series) -> int:
     """Parquet and polars keep a repeated text once, and reading the cells copies it for each."""
     if column.dtype == pl.Struct:
         return sum(map(text_bytes, column.struct.unnest()))
-    if column.dtype.is_nested():
+    if column.dtype in (pl.List, pl.Array):
         return text_bytes(column.explode())
     if column.dtype in (pl.String, pl.Binary):
         return int(column.cast(pl.Binary).bin.size().cast(pl.Int64).sum())
     if column.dtype in (pl.Categorical, pl.Enum):
         return sum(len(text or "") * count for text, count in column.alias("text").value_counts().iter_rows())
-    return 0
+    stored = column.to_physical()  # A map, for one, is stored as a list of structs.
+    return 0 if stored.dtype == column.dtype else text_bytes(stored)
 
 
 def _thrift(file: io.BytesIO, kind: int) -> Any:
