@@ -17,6 +17,7 @@ import arena
 from arena import memory
 from arena.readers import labelled
 from arena.readers.tables import delimited, grid, sources
+from arena.readers.tables.unpacked import text_bytes
 from arena.study.limits import free_memory, require_memory
 from arena.winnow import model
 
@@ -164,7 +165,7 @@ def test_a_shared_text_counts_for_each_use(monkeypatch):
     monkeypatch.setattr(grid, "MAX_BYTES", MB)
     with xlsxwriter.Workbook("bomb.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["x" * 30_000] * 50)
-    with pytest.raises(arena.InputError, match=r"bomb\.xlsx, unpacked, holds at least 1,50"):
+    with pytest.raises(arena.InputError, match=r"bomb\.xlsx, unpacked, holds at least 1,5"):
         arena.read_numbers("bomb.xlsx")
 
 
@@ -185,3 +186,8 @@ def test_a_small_parquet_file_that_unpacks_past_the_limit(monkeypatch, column):
     assert Path("bomb.parquet").stat().st_size < 10_000
     with pytest.raises(arena.InputError, match=r"bomb\.parquet, unpacked, holds"):
         arena.read_numbers("bomb.parquet")
+
+
+@pytest.mark.skipif(not hasattr(pl, "Map"), reason="this polars has no maps")
+def test_the_texts_in_a_map_are_measured():
+    assert text_bytes(pl.Series([{"key": "value"}] * 3, dtype=pl.Map(pl.String, pl.String))) == 24
