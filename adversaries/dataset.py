@@ -20,6 +20,8 @@ class Dataset(arena.Adversary):
     """The order in which ties are broken. By default that of first appearance."""
     shuffle: bool = False
     """Whether each replica gets its own order."""
+    plain_text = ("labels", "classes")
+    withheld = ("path",)
     sets = "outcome"
 
     def __attrs_post_init__(self) -> None:

@@ -23,6 +23,8 @@ class Recorded(arena.Adversary):
     path: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
     may_withhold: bool = False  # type: ignore[misc]
     """Whether NaN is allowed, for a round that is played but not scored."""
+    plain_text = ("outcomes",)
+    withheld = ("path",)
     sets = "outcome"
 
     def __attrs_post_init__(self) -> None:

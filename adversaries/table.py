@@ -18,6 +18,7 @@ class Table(arena.Adversary):
 
     path: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
     losses: arena.Array = attrs.field(converter=_as_table)
+    withheld = ("path",)
 
     @losses.default
     def _read(self) -> arena.Array:

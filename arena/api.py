@@ -1,18 +1,22 @@
 """Running, resuming, replaying and opening runs: the study and its report, joined."""
 
 import os
-from pathlib import Path
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import attrs
 
+from arena.errors import InputError
 from arena.plugins.sources import load_file
 from arena.report.page import write_page
 from arena.report.result import Result
+from arena.runs.door import as_path
 from arena.runs.folder import Folder
 from arena.study import conduct, replay as replaying
 from arena.study.manifest import scenario_in
 from arena.study.plan import Plan
+from arena.study.restore import Restorer
 from arena.study.scenario import Scenario
 
 Place = str | os.PathLike[str]
@@ -32,21 +36,20 @@ def run(
 
     The run is written to `out`, by default a new folder under runs/.
     """
-    script = None
+    means, script = conduct.Means(workers, cluster, progress), None
     if isinstance(scenario, str | os.PathLike):
-        module = load_file(Path(scenario))
+        module = load_file(as_path(scenario, "A script"))
         scenario, script = scenario_in(module), module.__arena_source__
-    means = conduct.Means(workers, cluster, progress)
-    return _reported(
-        *conduct.start(_scenario_from(scenario, fields), None if out is None else Path(out), means, script)
-    )
+    return _reported(*conduct.start(_scenario_from(scenario, fields), out, means, script))
 
 
 def _scenario_from(scenario: Scenario | None, fields: dict[str, Any]) -> Scenario:
     if scenario is None:
         return Scenario(**fields)
-    still_swept = {axis: values for axis, values in fields.get("sweep", scenario.sweep).items() if axis not in fields}
-    fields["sweep"] = still_swept
+    if not isinstance(scenario, Scenario):
+        raise InputError(f"The scenario must be an arena.Scenario or the path of a script, not {scenario!r:.80}.")
+    if isinstance(sweep := fields.get("sweep", scenario.sweep), Mapping):
+        fields["sweep"] = {axis: values for axis, values in sweep.items() if axis not in fields}
     return attrs.evolve(scenario, **fields)
 
 
@@ -61,10 +64,11 @@ def resume(
     progress: bool = True,
 ) -> Result:
     """Play the blocks that are missing or damaged. With more `replicas`, extend the study."""
-    folder = Folder(Path(run))
-    return _reported(
-        folder, conduct.resume(folder, replicas, trust, scenario, conduct.Means(workers, cluster, progress))
-    )
+    folder, means = Folder(run), conduct.Means(workers, cluster, progress)
+    if replicas is not None and not isinstance(replicas, Real):
+        raise InputError(f"replicas must be a whole number, not {replicas!r:.80}.")
+    with folder.distrusted():
+        return _reported(folder, conduct.resume(folder, replicas, Restorer(folder, trust, scenario), means))
 
 
 def replay(
@@ -77,18 +81,26 @@ def replay(
     progress: bool = True,
 ) -> replaying.Replay:
     """Play the run again and compare. With `replica`, a number or "worst", only its block, shown in full."""
-    return replaying.replay(Folder(Path(run)), replica, match, trust, scenario, progress)
+    folder, check = Folder(run), None
+    with folder.distrusted():
+        folder.summary()
+        if folder.combines_forecasts:
+            from arena.forecasting.vouching import false_forecast
+
+            check = false_forecast
+        return replaying.replay(folder, Restorer(folder, trust, scenario).plan(), replica, match, progress, check)
 
 
 def load(run: Place) -> Result:
     """Open a finished run. Nothing in its folder is executed."""
-    folder = Folder(Path(run))
-    folder.require_whole()
-    if folder.combines_forecasts:
-        from arena.forecasting.combination import Combination
+    folder = Folder(run)
+    with folder.distrusted():
+        folder.require_whole()
+        if folder.combines_forecasts:
+            from arena.forecasting.combination import Combination
 
-        return Combination(folder)
-    return Result(folder)
+            return Combination(folder)
+        return Result(folder)
 
 
 def _reported(folder: Folder, planned: Plan) -> Result:

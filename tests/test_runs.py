@@ -13,7 +13,7 @@ import pytest
 import arena
 from adversaries.chaser import Chaser
 from arena.runs.folder import Folder
-from arena.study import replay
+from arena.study import manifest
 
 RUN = "run --master fpl --adversary chaser --experts 10 --rounds 30 --replicas 17000 --out run"
 LOG = Path("run/logs/match-000-block-000000.jsonl")
@@ -67,7 +67,7 @@ def test_one_altered_value_is_reported_with_its_round(cli, change):
 
 def test_replay_elsewhere_compares_within_a_tolerance_and_says_so(cli, monkeypatch):
     cli(RUN)
-    monkeypatch.setattr(replay, "versions", lambda real=replay.versions: real() | {"numpy": "9.9"})
+    monkeypatch.setattr(manifest, "versions", lambda real=manifest.versions: real() | {"numpy": "9.9"})
     edit_line(LOG, 5, lambda entry: entry.update(expected_loss=entry["expected_loss"] * (1 + 1e-12), digest=""))
     done = cli("replay run --replica 0")
     assert (done.status, "within 1e-09" in done.out, "is 9.9" in done.out) == (0, True, True)
@@ -144,7 +144,7 @@ def test_players_from_a_notebook_replay_only_with_their_scenario(cli):
     assert arena.replay("run", scenario=scenario(0.5)).mismatch["round"] == 1
     with pytest.raises(arena.InputError, match=r"in masters: \[hedge\], not \[fpl\]"):
         arena.resume("run", replicas=4, scenario=scenario(1, "hedge"))
-    with pytest.raises(arena.InputError, match=r"the code of .*Local has changed"):
+    with pytest.raises(arena.InputError, match="no longer plays as it did"):
         arena.resume("run", replicas=4, scenario=scenario(0.5))
 
 
@@ -163,12 +163,12 @@ def test_a_file_cut_at_any_byte_never_passes_and_is_repaired(cli, victim):
 
 def test_an_edited_or_newer_manifest_is_refused(cli):
     cli(RUN)
-    manifest = Path("run/manifest.json")
-    text = manifest.read_text()
-    manifest.write_text(text.replace('"fpl"', '"ftl"'))
+    path = Path("run/manifest.json")
+    text = path.read_text()
+    path.write_text(text.replace('"fpl"', '"ftl"'))
     assert "was changed after it was written" in cli("resume run").err
-    manifest.write_text(text.replace('"format": 1', '"format": 2'))
-    assert "has format 2" in cli("report run").err
+    path.write_text(text.replace('"format": 2', '"format": 3'))
+    assert "has format 3" in cli("report run").err
 
 
 def test_two_writers_are_refused(cli):
@@ -211,20 +211,6 @@ def test_neighbours_of_one_name_are_kept_apart_and_reloaded(cli):
     assert [match["mean_loss"] for match in cli(command).json["matches"]] == [1, 2]
     Path("one/helper.py").write_text("LEVEL = 1")
     assert [match["mean_loss"] for match in cli(command, "--workers 2").json["matches"]] == [4, 2]
-
-
-def test_resuming_notices_a_change_that_no_hash_covers():
-    level = [0.25]
-
-    class Flat(arena.Adversary):
-        def move(self, state, view):
-            return level * 2
-
-    scenario = arena.Scenario(masters="ftl", adversaries=Flat(), rounds=300, replicas=2)
-    result = arena.resume(arena.run(scenario), replicas=3, scenario=scenario)
-    level[0] = 0.5
-    with pytest.raises(arena.InputError, match="no longer plays as it did"):
-        arena.resume(result, replicas=4, scenario=scenario)
 
 
 def test_an_abandoned_extension_can_be_taken_back(cli, monkeypatch):

@@ -17,7 +17,7 @@ from processes import is_gone, wait_until
 
 import arena
 from adversaries.chaser import Chaser
-from arena.study import conduct
+from arena.runs.door import StoredFile
 
 GAME = {"masters": "fpl", "experts": 10, "rounds": 40, "replicas": 50_000, "seed": 3}
 FLAGS = "--master fpl --adversary chaser --experts 10 --rounds 50 --replicas 200000"
@@ -109,14 +109,60 @@ def test_a_run_killed_at_many_moments_loses_no_finished_block(cli):
     assert cli("resume run --workers 1 --json").json["digest"] == cli(f"run {FLAGS} --workers 1 --json").json["digest"]
 
 
+SLOW = """
+import os, pathlib, time, arena
+class Slow(arena.Adversary):
+    def move(self, state, view):
+        if view.round == 2:
+            pathlib.Path(FOLDER, f"playing-{os.getpid()}").touch()
+            while not pathlib.Path(FOLDER, "released").exists():
+                time.sleep(0.05)
+        return [0, 1]
+"""
+
+
+@pytest.mark.parametrize("executor", ["workers", "cluster"])
+def test_ctrl_c_stops_a_run_whose_blocks_never_end(executor, request, tmp_path):
+    Path("slow.py").write_text(SLOW.replace("FOLDER", repr(str(tmp_path))))
+    means = "--workers 2" if executor == "workers" else f"--cluster {request.getfixturevalue('cluster')}"
+    flags = f"run --master ftl --adversary slow.py:Slow --rounds 3 --replicas 40000 --out run {means}"
+    program = "import polars, sys; from arena.cli.main import main; sys.exit(main())"
+    with subprocess.Popen([sys.executable, "-c", program, *flags.split()], stderr=subprocess.PIPE) as process:
+        try:
+            wait_until(lambda: len(list(Path().glob("playing-*"))) == 2)
+            children = psutil.Process(process.pid).children(recursive=True)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+            wait_until(lambda: all(map(is_gone, children)))
+        finally:
+            Path("released").touch()
+        assert b"arena resume run" in process.stderr.read()
+
+
+def test_a_cluster_keeps_logged_replies_when_a_resume_fails(cluster, tmp_path):
+    program = tmp_path / "expert.sh"
+    program.write_text((Path(__file__).parents[1] / "examples/repeat_last.sh").read_text())
+    program.chmod(0o755)
+    game = {"masters": "fpl", "adversaries": "markov-source", "rounds": 9, "replicas": 1}
+    digest = arena.run(experts=f"outside:command={program}", out="run", **game).digest
+    log = next(Path("run/logs").iterdir())
+    log.write_bytes(kept := b"".join(log.read_bytes().splitlines(True)[:5]))
+    program.chmod(0o644)
+    with pytest.raises(arena.InputError, match="Cannot start"):
+        arena.resume("run", trust=True, cluster=cluster)
+    assert log.read_bytes() == kept
+    program.chmod(0o755)
+    assert arena.resume("run", trust=True, cluster=cluster).digest == digest
+
+
 def test_a_full_disk_keeps_the_finished_blocks(cli, digest, monkeypatch):
-    def write(path, content, real=conduct.write_atomically):
-        if "block-000002" in path.name:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
-        real(path, content)
+    def write(file, content, real=StoredFile.write):
+        if "block-000002" in file.name:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(file.path))
+        real(file, content)
 
     with monkeypatch.context() as patch:
-        patch.setattr(conduct, "write_atomically", write)
+        patch.setattr(StoredFile, "write", write)
         done = cli("run --master fpl --adversary chaser --experts 10 --rounds 40 --replicas 50000 --seed 3 --out run")
     assert (done.status, "No space left" in done.err, "arena resume run" in done.err) == (2, True, True)
     assert len(list(Path("run/blocks").iterdir())) == 2

@@ -48,11 +48,15 @@ def execute(arguments: Namespace) -> Answer:
         if found.mismatch is None:
             how = "bit for bit" if found.exact else "within the tolerance"
             yield f"Replayed {wording.count(found.blocks, 'block')} of {found.run}: every round matches {how}."
+            if found.conclusions:
+                yield f"The stored {'results' if found.note else 'results and verdicts'} follow from those rounds."
         else:
             place = [
                 f"{key} {found.mismatch[key]}" for key in ("match", "block", "round") if found.mismatch[key] is not None
             ]
             yield f"Mismatch in {', '.join(place) or found.run}: {found.mismatch['difference']}."
+        if found.note:
+            yield found.note
 
     return Answer({"ok": bool(found), **attrs.asdict(found, recurse=False)}, display, int(not found))
 

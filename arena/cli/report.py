@@ -21,7 +21,9 @@ def execute(arguments: Namespace) -> Answer:
     result = load(arguments.run)
     formats = [name.lower() for word in arguments.export or () for name in word.split(",")]
     figures = [] if formats == ["none"] else result.export(*formats, to=arguments.out, only=arguments.figure)
-    page = write_page(Folder(result.path))
+    folder = Folder(result.path)
+    with folder.distrusted():
+        page = write_page(folder)
     lines = [
         f"Report: {page}",
         *([f"Figures: {len(figures)} files in {figures[0].parent}"] if figures else []),

@@ -15,6 +15,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> Answer:
     from arena.api import resume
+    from arena.runs.folder import Folder
 
     options = {name: getattr(arguments, name) for name in ("replicas", "trust", "workers", "cluster")}
-    return answer(resume(arguments.run, **options))
+    result = resume(arguments.run, **options)
+    with Folder(result.path).distrusted():  # A summary of format 1 is shown as it was stored.
+        shown = answer(result)
+        lines = list(shown.display())
+    return Answer(shown.data, lambda: lines, shown.status)

@@ -8,6 +8,7 @@ import numpy as np
 
 from arena.engine.child import Child, ChildFailure
 from arena.engine.seat import Absent
+from arena.errors import InputError
 from arena.game.component import as_tuple, between, positive
 from arena.game.messages import Decision, Sight, Turn, View
 from arena.game.players import Adversary, Expert
@@ -27,6 +28,8 @@ class Outside:
     timeout: float
 
     async def init(self, game: Game, rng: Rng) -> Child:
+        if self.command is None:
+            raise InputError("This would start an outside command. Pass --trust to allow that.")
         child = await Child.start(self.command, self.timeout)
         start = {"type": "start", "protocol": PROTOCOL, "experts": game.experts, "rounds": game.rounds}
         child.unsent.append(start | {"labels": game.labels, "seed": int(rng.integers(2**31)[0])})
@@ -48,6 +51,7 @@ class OutsideExpert(Outside, Expert):
     size: int = attrs.field(default=1, validator=between(1))
     timeout: float = attrs.field(default=10.0, validator=positive)
     on_failure: Literal["error", "sleep"] = "error"
+    withheld = ("command",)
     may_abstain = True
 
     async def advise(self, state: Child, turn: Turn) -> Any:
@@ -70,6 +74,7 @@ class OutsideMaster(Outside, WeightedMaster):
 
     command: str | tuple[str, ...] = attrs.field(converter=as_tuple)
     timeout: float = attrs.field(default=10.0, validator=positive)
+    withheld = ("command",)
     uses_own_draws = True
 
     def needs_range(self) -> bool:
@@ -88,6 +93,7 @@ class OutsideAdversary(Outside, Adversary):
     sets: Literal["losses", "outcome"] = "losses"  # type: ignore[misc]
     features: int = attrs.field(default=0, validator=between(0))
     timeout: float = attrs.field(default=10.0, validator=positive)
+    withheld = ("command",)
 
     async def context(self, state: Child, view: View) -> Any:
         return await _ask(state, "context", view, "context", lambda context: [context])

@@ -20,6 +20,7 @@ class Constant(Expert):
     """Always the same prediction. A list of values makes a family."""
 
     value: Any = attrs.field(default=0, converter=as_tuple)
+    plain_text = ("value",)
 
     @property
     def size(self) -> int:
@@ -43,6 +44,7 @@ class Periodic(Expert):
     pattern: str | tuple[Any, ...] = attrs.field(
         default="01", converter=as_tuple, validator=attrs.validators.min_len(1)
     )
+    plain_text = ("pattern",)
 
     def advise(self, state: None, turn: Turn) -> Array:
         return turn.game.encode([self.pattern[(turn.round - 1) % len(self.pattern)]])
@@ -58,6 +60,7 @@ class AdviceTable(Expert):
 
     advice: Array = attrs.field(converter=_as_table)
     columns: tuple[str, ...] | None = attrs.field(default=None, converter=as_tuple)
+    plain_text = ("columns",)
     may_abstain = True
 
     @property

@@ -1,23 +1,28 @@
 """Combining forecasts one round at a time, for a live loop."""
 
-import datetime
 import json
 import math
+import operator
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.errors import InputError, unknown
+from arena.errors import InputError, PlayerFault, unknown
 from arena.files import write_atomically
 from arena.forecasting.terms import (
     DEFAULT_MASTER,
     LARGEST,
+    Key,
+    checked_horizon,
     combining,
     complaint,
     forecast_loss,
+    number,
+    plain_key,
     require_combinable,
+    true_or_false,
     usable_range,
 )
 from arena.game import solo
@@ -31,10 +36,11 @@ from arena.game.validation import Foul
 from arena.kernels.layout import Array
 from arena.kernels.scoring import all_within
 from arena.plugins.description import Describer, NeedsCode, rebuild_plain
+from arena.plugins.trust import NeedsTrust
+from arena.runs.door import StoredFile, as_path
 
 FORMAT = 1
 OPEN_ENDED = 10**9
-Key = str | int | float | None
 
 
 class Issued(NamedTuple):
@@ -72,7 +78,8 @@ class Combiner:
         rounds: int | None = None,
     ) -> None:
         self.master, self.loss = combining(master), forecast_loss(loss, range)
-        self.gradient, self.horizon, self.open = gradient, rounds, experts is None
+        self.gradient, self.horizon = true_or_false(gradient, "gradient"), checked_horizon(rounds)
+        self.open = experts is None
         self.experts: tuple[str, ...] = ()
         self.rounds = 0
         """How many forecasts have been issued."""
@@ -83,11 +90,13 @@ class Combiner:
         if reason := self.master.refusal(self._game_for(2)):
             raise InputError(f"The master '{self.master.label}' cannot combine: {reason}.")
         if experts is not None:
-            self._admit(list(experts))
+            self._admit(list(experts) if isinstance(experts, Iterable) else [experts])
 
     def predict(self, forecasts: Mapping[str, float | None], key: Any = None) -> float | None:
         """The combined forecast, or None if no expert is awake. Asking again under one key replaces it."""
-        key = key if key is None else _plain_key(key)
+        if not (hasattr(forecasts, "keys") and hasattr(forecasts, "items")):
+            raise InputError(f"predict takes the forecasts by name, as in {{'a': 1, 'b': 2}}, not {forecasts!r:.80}.")
+        key = key if key is None else plain_key(key)
         round = self._pending[key].turn.round if key in self._pending else self.rounds + 1
         row = self._complete_row(forecasts)
         offered = None if row is None else Offer(row)
@@ -98,12 +107,12 @@ class Combiner:
 
     def update(self, outcome: float | None, key: Any = None) -> None:
         """Learn from the outcome of the forecast issued under `key`. None closes the round without learning."""
-        key = key if key is None else _plain_key(key)
+        key = key if key is None else plain_key(key)
         if key not in self._pending:
             known = f"Waiting: {self.waiting[:10]}." if self._pending else "Call predict first."
             raise InputError(f"No forecast awaits an outcome under the key {key!r}. {known}")
         turn, offered, decision, _, _ = self._pending[key]
-        value = outcome if type(outcome) is float else _number(outcome, turn.round, "the outcome")
+        value = outcome if type(outcome) is float else number(outcome, turn.round, "the outcome")
         ordinary = self._limits[0] <= value <= self._limits[1] and abs(value) > 1 / LARGEST
         if not ordinary and (reason := complaint(value, self.loss, is_outcome=True)):
             raise InputError(f"Round {turn.round}, the outcome: {reason}.")
@@ -158,7 +167,7 @@ class Combiner:
         return row[None] if all_within(row, *self._limits) else None
 
     def _any_row(self, forecasts: Mapping[str, float | None], round: int) -> Array:
-        values = {name: _number(value, round, f"expert {name!r}") for name, value in forecasts.items()}
+        values = {name: number(value, round, f"expert {name!r}") for name, value in forecasts.items()}
         for name, value in values.items():
             if reason := complaint(value, self.loss, is_outcome=False):
                 raise InputError(f"Round {round}, expert {name!r}: {reason}.")
@@ -171,7 +180,7 @@ class Combiner:
 
     def _admit(self, names: list[str]) -> None:
         """Newcomers join as if they had slept until now."""
-        if not names or len(set(names)) < len(names) or not all(isinstance(name, str) for name in names):
+        if not names or not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
             raise InputError(f"A combiner needs experts with distinct names, as text, not {names}.")
         game = self._game_for(len(self.experts) + len(names))
         if not self.experts:
@@ -209,61 +218,48 @@ class Combiner:
         return json.dumps({"kind": "arena-combiner", "format": FORMAT, **settings, **progress, "waiting": waiting})
 
     @classmethod
-    def from_json(cls, text: str, master: Any = None) -> "Combiner":
-        """A master that is not an installed one must be given again."""
+    def from_json(cls, text: str | bytes, master: Any = None) -> "Combiner":
+        """Nothing in the text is trusted, so a master that is not installed must be given again."""
         try:
             saved = json.loads(text)
             if (saved["kind"], saved["format"]) != ("arena-combiner", FORMAT):
                 raise InputError(f"This combiner has format {saved['format']}, and this Arena reads {FORMAT}.")
             loss = rebuild_plain(saved["loss"])
             options = {"loss": loss, "range": loss.domain, "gradient": saved["gradient"], "rounds": saved["horizon"]}
-            combiner = cls(saved["experts"] or None, master or rebuild_plain(saved["master"]), **options)
+            master = rebuild_plain(saved["master"]) if master is None else master
+            combiner = cls(saved["experts"] or None, master, **options)
             if _identity(Describer().describe(combiner.master)) != _identity(saved["master"]):
                 raise InputError(f"It was saved with '{saved['master']['label']}', not '{combiner.master.label}'.")
-            combiner.open, combiner.rounds = saved["open"], saved["rounds"]
+            combiner.open, combiner.rounds = bool(saved["open"]), operator.index(saved["rounds"])
             combiner._state = state = state_from_data(combiner._state, saved["state"])
             for entry in saved["waiting"]:
                 then = state if entry["state"] is None else state_from_data(state, entry["state"])
-                row = np.array([rebuild_plain(entry["forecasts"])])
-                combiner._pending[entry["key"]] = combiner._issue(row, entry["round"], then)
+                row = np.array([[x["float"] if isinstance(x, dict) else x for x in entry["forecasts"]]], dtype=float)
+                row = row.reshape(1, len(combiner.experts))
+                combiner._pending[entry["key"]] = combiner._issue(row, operator.index(entry["round"]), then)
         except NeedsCode as needed:
             raise InputError(
                 f"The combiner's master is {needed}, which is not installed. Pass it as master=."
             ) from None
+        except NeedsTrust as needed:
+            raise InputError(f"{needed.reason} Pass the master itself as master=.") from None
         except InputError:
             raise
-        except (ValueError, KeyError, TypeError, IndexError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, PlayerFault):
             raise InputError("This is not a saved combiner, or it is damaged.") from None
         return combiner
 
     def save(self, path: str | Path) -> None:
-        write_atomically(Path(path), self.to_json().encode())
+        write_atomically(as_path(path, "The place to save to"), self.to_json().encode())
 
     @classmethod
     def load(cls, path: str | Path, master: Any = None) -> "Combiner":
-        return cls.from_json(Path(path).read_text(encoding="utf-8", errors="replace"), master)
+        file = as_path(path, "A saved combiner").resolve(strict=True)
+        return cls.from_json(StoredFile(file.parent, file.name).read(), master)
 
 
 _ONE = range(1)
 _KEYS = stream_keys(0, "master", _ONE)
-
-
-def _number(value: Any, round: int, what: str) -> float:
-    try:
-        return math.nan if value is None else float(value)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"Round {round}, {what}: {value!r} is not a number.") from None
-
-
-def _plain_key(key: Any) -> Key:
-    """A key as JSON holds it: a date, or a time at midnight, as 2025-01-31."""
-    key = key.astype("datetime64[us]").item() if isinstance(key, np.datetime64) else key
-    if isinstance(key, datetime.date):
-        return key.isoformat().removesuffix("T00:00:00")
-    key = key.item() if isinstance(key, np.generic) else key
-    if not isinstance(key, str | int | float):
-        raise InputError(f"A key is text, a number or a date, not {key!r}.")
-    return key
 
 
 def _identity(master: dict[str, Any]) -> Any:

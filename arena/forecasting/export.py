@@ -1,30 +1,24 @@
 """Writing results as a CSV table that is safe to open in a spreadsheet."""
 
 import math
-import os
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from arena.errors import InputError
-from arena.files import write_atomically
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
 
 
-def write_table(path: str | os.PathLike[str], columns: Sequence[tuple[str, Iterable[object]]]) -> None:
-    """Write (header, values) pairs. Numbers keep every digit; NaN and None are blank.
+def as_csv(columns: Sequence[tuple[str, Iterable[object]]]) -> bytes:
+    """A file of (header, values) pairs. Numbers keep every digit; NaN and None are blank.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
 
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write_table(f"{folder}/out.csv", [("=a", ["@x", "y"]), ("b", [-0.1, math.nan]), ("b", [1, 2])])
-    ...     print(Path(folder, "out.csv").read_text(encoding="utf-8-sig"), end="")
+    >>> print(as_csv([("=a", ["@x", "y"]), ("b", [-0.1, math.nan]), ("b", [1, 2])]).decode(), end="")
     '=a,b,b (2)
     '@x,-0.1,1
     y,,2
@@ -32,11 +26,11 @@ def write_table(path: str | os.PathLike[str], columns: Sequence[tuple[str, Itera
     cells = [_cells(values) for _, values in columns]
     if len({len(column) for column in cells}) > 1:
         lengths = ", ".join(f"'{name}' has {len(c)}" for (name, _), c in zip(columns, cells, strict=True))
-        raise InputError(f"The columns of {path} differ in length: {lengths}.")
+        raise InputError(f"The columns differ in length: {lengths}.")
     headers = distinct_headers([_as_text(name) for name, _ in columns])
     text = pl.DataFrame(dict(zip(headers, cells, strict=True))).write_csv()
     # Excel needs the byte-order mark to read anything beyond ASCII.
-    write_atomically(Path(path), text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def _cells(values: Iterable[object]) -> pl.Series:

@@ -28,7 +28,7 @@ def sheet_file(table: Forecasts, switches: int) -> dict[str, bytes]:
 
 
 def read_sheet(folder: Folder) -> Sheet:
-    scenario, texts = folder.manifest["scenario"], orjson.loads(folder.stored(SHEET).read_bytes())
+    scenario, texts = folder.manifest["scenario"], orjson.loads(folder.stored(SHEET).read())
     outcomes = folder.array(scenario["adversaries"][0]["parameters"]["outcomes"]["array"])
     advice = folder.array(scenario["experts"][0]["parameters"]["advice"]["array"])
     return Sheet(outcomes, advice, **texts | {"experts": tuple(texts["experts"])})

@@ -1,12 +1,14 @@
 """What the table command and the live combiner share: the loss, the master, and what a number may be."""
 
+import datetime
+import math
 from typing import Any
 
 import attrs
 import numpy as np
 
 from arena.errors import InputError, unknown
-from arena.game.component import parameter_types
+from arena.game.component import as_tuple, parameter_types
 from arena.game.losses import Absolute, Percentage, Pinball, RealLoss, Square
 from arena.game.players import Master
 from arena.kernels.layout import Array
@@ -16,6 +18,7 @@ DEFAULT_MASTER = "ml-poly:form=opera"
 LOSSES = {Square: "square", Absolute: "absolute", Percentage: "percentage", Pinball: "pinball"}
 LARGEST = 1e70
 """Under the square loss a second-order rule takes the fourth power of an error, which must stay finite."""
+Key = str | int | float | None
 
 
 def forecast_loss(spec: Any, range: tuple[float, float] | None) -> RealLoss:
@@ -25,7 +28,10 @@ def forecast_loss(spec: Any, range: tuple[float, float] | None) -> RealLoss:
         raise unknown("loss for forecasts", spec_of(loss), LOSSES.values())
     if range is None and isinstance(spec, str) and ("low=" in spec or "high=" in spec):
         range = loss.domain
-    low, high = range or (None, None)
+    ends = (None, None) if range is None else as_tuple(range)
+    if not isinstance(ends, tuple) or len(ends) != 2:
+        raise InputError(f"range must be two numbers, (low, high), not {range!r:.80}.")
+    low, high = ends
     return attrs.evolve(loss, low=low, high=high, label=None)
 
 
@@ -78,3 +84,34 @@ def first_unusable(values: Array, loss: RealLoss) -> tuple[int, int, str] | None
         if reason := complaint(values[row, column], loss, is_outcome=column == 0):
             return row, column, reason
     return None
+
+
+def true_or_false(value: Any, name: str) -> bool:
+    if not isinstance(value, int | np.bool_) or value not in (0, 1):
+        raise InputError(f"{name} must be True or False, not {value!r:.80}.")
+    return bool(value)
+
+
+def checked_horizon(rounds: Any) -> int | None:
+    is_whole = isinstance(rounds, int | float | np.integer) and 1 <= rounds < 2**63 and rounds % 1 == 0
+    if rounds is not None and not is_whole:
+        raise InputError(f"rounds must be a whole number of at least 1, not {rounds!r:.80}.")
+    return None if rounds is None else int(rounds)
+
+
+def number(value: Any, round: int, what: str) -> float:
+    try:
+        return math.nan if value is None else float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"Round {round}, {what}: {value!r} is not a number.") from None
+
+
+def plain_key(key: Any) -> Key:
+    """A key as JSON holds it: a date, or a time at midnight, as 2025-01-31."""
+    key = key.astype("datetime64[us]").item() if isinstance(key, np.datetime64) else key
+    if isinstance(key, datetime.date):
+        return key.isoformat().removesuffix("T00:00:00")
+    key = key.item() if isinstance(key, np.generic) else key
+    if not isinstance(key, str | int | float) or key != key:
+        raise InputError(f"A key is text, a number or a date, not {key!r}.")
+    return key

@@ -5,7 +5,7 @@ import typing
 from collections.abc import Callable
 from functools import cache
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 
@@ -16,6 +16,10 @@ from arena.errors import FROZEN, InputError, unknown
 class Component:
     label: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
     """The name shown in results. By default it is the spec."""
+    plain_text: ClassVar[tuple[str, ...]] = ()
+    """The parameters whose text is only data: never a path, a command, a spec or code."""
+    withheld: ClassVar[tuple[str, ...]] = ()
+    """The parameters that a replay does without, such as the path of stored data. Without trust they are None."""
 
     def __init_subclass__(cls) -> None:
         code = getattr(vars(cls).get("__init__"), "__code__", None)

@@ -56,6 +56,7 @@ class ZeroOne(Loss):
     """1 for a wrong label, else 0. Players exchange a label as its position in the alphabet."""
 
     alphabet: tuple[Any, ...] | str | None = attrs.field(default=None, converter=as_tuple)
+    plain_text = ("alphabet",)
     convex = False
     range = (0.0, 1.0)
 

@@ -1,12 +1,14 @@
 """Components as plain data for the manifest, and back.
 
-A registered component is rebuilt from its name and parameters, with no code from the run folder. One from
+A registered component is rebuilt from its name and parameters, as far as trust.py allows. One from
 a user's file needs that file to be trusted. Anything else is only named, and must be supplied again.
 """
 
 import hashlib
 import math
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -16,8 +18,8 @@ import numpy as np
 from arena.game.component import Component
 from arena.kernels.layout import Array
 from arena.plugins import registry
-from arena.plugins.fingerprint import fingerprint
 from arena.plugins.sources import Source, source_of
+from arena.plugins.trust import construct_untrusted
 
 
 class NeedsCode(Exception):
@@ -30,8 +32,8 @@ class Describer:
 
     arrays: dict[str, Array] = attrs.Factory(dict)
     sources: dict[str, Source] = attrs.Factory(dict)
-    code: dict[str, str] = attrs.Factory(dict)
-    """A hash of each piece of code that is not Arena's own."""
+    code: dict[str, str | None] = attrs.Factory(dict)
+    """The name of each piece of code that is not Arena's own; for an installed plug-in, with a hash of its file."""
 
     def describe(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -64,7 +66,8 @@ class Describer:
         if name is not None:
             origin: dict[str, Any] = {"kind": registry.kind_of(cls), "name": name}
             if cls.__module__.partition(".")[0] not in ("arena", "adversaries"):
-                self._named(cls)
+                file = Path(sys.modules[cls.__module__].__file__ or "")
+                self.code[cls.__qualname__] = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
         elif source is not None:
             self.sources[source.key] = source
             self._named(cls)
@@ -76,41 +79,57 @@ class Describer:
 
     def _named(self, code: Any) -> dict[str, Any]:
         name = getattr(code, "__qualname__", type(code).__qualname__)
-        self.code[name] = hashlib.sha256((self.code.get(name, "") + fingerprint(code)).encode()).hexdigest()[:16]
+        self.code.setdefault(name, None)
         return {"code": name}
 
 
-def rebuild(data: Any, array: Callable[[str], Array], module: Callable[[str], ModuleType]) -> Any:
-    """The value that was described. `array` and `module` fetch what it refers to."""
-    if isinstance(data, list):
-        return tuple(rebuild(item, array, module) for item in data)
-    if not isinstance(data, dict):
-        return data
-    if "code" in data:
-        raise NeedsCode(data["code"])
-    if "float" in data:
-        return float(data["float"])
-    if "array" in data:
-        return array(data["array"])
-    if "mapping" in data:
-        return {key: rebuild(item, array, module) for key, item in data["mapping"].items()}
-    if "sparse" in data:
-        from scipy.sparse import csr_array
+@attrs.frozen
+class Rebuilder:
+    array: Callable[[str], Array]
+    module: Callable[[str], ModuleType]
+    """These two fetch what a description refers to."""
+    trusted: bool
 
-        return csr_array(rebuild(data["sparse"], array, module), shape=tuple(data["shape"]))
-    parameters = {key: rebuild(item, array, module) for key, item in data["parameters"].items()}
-    cls = (
-        getattr(module(data["source"]), data["class"])
-        if "source" in data
-        else registry.find(data["kind"], data["name"])
-    )
-    return cls(**parameters, label=data["label"])
+    def rebuild(self, data: Any) -> Any:
+        """The value that was described."""
+        if isinstance(data, list):
+            return tuple(map(self.rebuild, data))
+        if not isinstance(data, dict):
+            return data
+        if "code" in data:
+            raise NeedsCode(data["code"])
+        if "float" in data:
+            return float(data["float"])
+        if "array" in data:
+            return self.array(data["array"])
+        if "mapping" in data:
+            return {key: self.rebuild(item) for key, item in data["mapping"].items()}
+        if "sparse" in data:
+            from scipy.sparse import csr_array
+
+            matrix = csr_array(self.rebuild(data["sparse"]), shape=tuple(data["shape"]))
+            matrix.check_format(full_check=True)  # SciPy would follow a false index outside its arrays.
+            return matrix
+        return self._component(data)
+
+    def _component(self, data: dict[str, Any]) -> Any:
+        parameters = {key: self.rebuild(item) for key, item in data["parameters"].items()}
+        if "source" in data:
+            cls = getattr(self.module(data["source"]), data["class"])
+        else:
+            cls = registry.find(data["kind"], data["name"])
+        if self.trusted:
+            return cls(**parameters, label=data["label"])
+        return construct_untrusted(cls, parameters, data["label"])
 
 
 def rebuild_plain(data: Any) -> Any:
-    """Rebuild a description that stands alone, with no folder of arrays and sources behind it."""
+    """Rebuild, without trust, a component that has no folder of arrays and sources behind it."""
 
     def refuse(_: str) -> Any:
         raise NeedsCode(data.get("class", "made of arrays"))
 
-    return rebuild(data, refuse, refuse)
+    component = Rebuilder(refuse, refuse, trusted=False).rebuild(data)
+    if not isinstance(component, Component):
+        raise TypeError("not a component")
+    return component

@@ -4,9 +4,6 @@ import hashlib
 import importlib
 import itertools
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -28,23 +25,10 @@ class Source(NamedTuple):
 
 _loaded: dict[Path, ModuleType] = {}
 _numbers = itertools.count()
-_refusal: ContextVar[str | None] = ContextVar("refusal", default=None)
-
-
-@contextmanager
-def refusing_files(reason: str | None) -> Iterator[None]:
-    """With a reason, nothing inside can make Arena run a file, whatever spec it is handed."""
-    token = _refusal.set(reason)
-    try:
-        yield
-    finally:
-        _refusal.reset(token)
 
 
 def load_file(path: Path, stands_for: Path | None = None) -> ModuleType:
     """Run a file as a module, unless it has run and is unchanged. A stored copy is told its original path."""
-    if reason := _refusal.get():
-        raise InputError(f"This needs the code in {path}. {reason}")
     path = path.resolve()
     if path in _loaded and all(_holds(path.parent / n, c) for n, c in _loaded[path].__arena_source__.files.items()):
         return _loaded[path]

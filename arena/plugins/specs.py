@@ -155,6 +155,13 @@ def _plain(text: str) -> Any:
     return WORDS.get(text.lower(), text)
 
 
+@attrs.frozen
+class Withheld:
+    """A stored value of a sweep that is shown, and given to no player."""
+
+    value: Any
+
+
 def spec_of(component: Component, anew: bool = False) -> str:
     """The label, or else the name with the parameters that differ from their defaults."""
     if component.label is not None and not anew:
@@ -169,6 +176,8 @@ def spec_of(component: Component, anew: bool = False) -> str:
 
 
 def show(value: Any) -> str | None:
+    if isinstance(value, Withheld):
+        return value.value if isinstance(value.value, str) else show(value.value)
     if isinstance(value, Component):
         return f"({spec_of(value)})"
     if isinstance(value, tuple):

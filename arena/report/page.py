@@ -7,7 +7,6 @@ from typing import Any
 
 import jinja2
 
-from arena.files import write_atomically
 from arena.report import figures, forecast_figures, svg, wording
 from arena.report.charts import Figure
 from arena.runs.folder import Folder
@@ -23,8 +22,9 @@ def all_figures(summary: dict[str, Any], combination: dict[str, Any] | None) -> 
 
 
 def write_page(folder: Folder) -> Path:
-    write_atomically(folder.path / "report.html", render(folder, folder.summary()).encode())
-    return folder.path / "report.html"
+    page = folder.file("report.html")
+    page.write(render(folder, folder.summary()).encode())
+    return page.path
 
 
 def render(folder: Folder, summary: dict[str, Any]) -> str:

@@ -1,19 +1,33 @@
 """A finished run, as Python sees it."""
 
 import html
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import polars as pl
 
-from arena.errors import unknown
+from arena.errors import InputError, unknown
 from arena.report import page, wording
 from arena.report.charts import Figure
+from arena.runs.door import as_path
 from arena.runs.folder import Folder
+from arena.study.conclusions import read_table
 
 FORMATS = ("pdf", "svg", "png")
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def from_stored(method: Method) -> Method:
+    """For a method that reads stored values, which may have any shape."""
+
+    @wraps(method)
+    def guarded(self: "Result", *arguments: Any, **options: Any) -> Any:
+        with self._folder.distrusted():
+            return method(self, *arguments, **options)
+
+    return cast(Method, guarded)
 
 
 class Result:
@@ -23,17 +37,19 @@ class Result:
         self._folder = folder
         self.path: Path = folder.path
         self.summary: dict[str, Any] = folder.summary()
-        self._parquet = folder.results.read_bytes()  # Now, so that a later extension does not change this result.
+        self._parquet = folder.results.read()  # Now, so that a later extension does not change this result.
+        self._rows = folder.manifest["looks"][-1] * len(folder.manifest["matches"])
         self.digest: str = self.summary["digest"]
 
     @property
+    @from_stored
     def violated(self) -> bool:
         return any(bound["verdict"] == "violated" for match in self.summary["matches"] for bound in match["bounds"])
 
     @cached_property
     def replicas(self) -> pl.DataFrame:
         """A row for each match and replica."""
-        return pl.read_parquet(self._parquet)
+        return read_table(self._folder, self._parquet, self._rows)
 
     @property
     def matches(self) -> pl.DataFrame:
@@ -67,36 +83,42 @@ class Result:
         )
 
     @property
+    @from_stored
     def growth(self) -> pl.DataFrame:
         """The fitted exponent of regret along each numeric axis of the sweep."""
         fits = self.summary["growth"]
         return pl.DataFrame([{k: v for k, v in fit.items() if k != "point"} | fit["point"] for fit in fits])
 
     @cached_property
+    @from_stored
     def figures(self) -> dict[str, Figure]:
         return {figure.name: figure for figure in page.all_figures(self.summary, self._folder.combination())}
 
+    @from_stored
     def plot(self, figure: str = "regret", ax: Any = None, match: int = 0) -> Any:
         """Draw "regret", "tail", "weights" or "losses" of a match, or any other name in `figures`."""
         from arena.report.plots import draw
 
+        if ax is not None and not hasattr(ax, "plot"):
+            raise InputError(f"ax must be a matplotlib axis, not {ax!r:.80}.")
         drawn = self.figures.get(figure) or self.figures.get(f"match-{match}-{figure}")
         if drawn is None:
             raise unknown("figure", figure, [name.removeprefix(f"match-{match}-") for name in self.figures])
         return draw(drawn, ax)
 
+    @from_stored
     def export(self, *formats: str, to: str | Path | None = None, only: Sequence[str] = ()) -> list[Path]:
         """Write every figure, or those named, by default as PDF, SVG and PNG into the run's folder `figures`."""
-        from arena.report.plots import export
+        from arena.report.export import export
 
         if strange := [name for name in formats if name not in FORMATS]:
             raise unknown("format", strange[0], FORMATS)
         if strange := [name for name in only if name not in self.figures]:
             raise unknown("figure", strange[0], self.figures)
-        return export(
-            [self.figures[name] for name in only or self.figures], Path(to or self.path / "figures"), formats or FORMATS
-        )
+        root, prefix = (as_path(to, "to"), "") if to else (self.path, "figures/")
+        return export([self.figures[name] for name in only or self.figures], root, formats or FORMATS, prefix)
 
+    @from_stored
     def to_json(self) -> dict[str, Any]:
         """What --json prints: the summary without the data of the figures."""
         matches = [{key: part for key, part in match.items() if key != "curves"} for match in self.summary["matches"]]
@@ -106,13 +128,16 @@ class Result:
     def __fspath__(self) -> str:
         return str(self.path)
 
+    @from_stored
     def __repr__(self) -> str:
         return f"<Arena run {self.path}. {wording.conclusion(self.summary)}>"
 
+    @from_stored
     def _repr_html_(self) -> str:
         document = html.escape(page.render(self._folder, self.summary))
         return f'<iframe sandbox srcdoc="{document}" style="width:100%;height:760px;border:0"></iframe>'
 
+    @from_stored
     def _frame(self, rows_of: Any) -> pl.DataFrame:
         rows = [
             {

@@ -1,26 +1,42 @@
-"""Finding the first difference between what was logged and what was played again."""
+"""Finding the first difference between what was stored and what was made again."""
 
 import math
+from collections.abc import Collection, Mapping
 from typing import Any
 
 TOLERANCE = 1e-9
-"""Relative, and absolute below 1. It applies only where the platform or the versions differ."""
+"""Relative, and absolute below 1."""
 
 
-def first_difference(logged: Any, replayed: Any, tolerance: float, place: str = "") -> str | None:
-    if isinstance(logged, dict) and isinstance(replayed, dict):
-        keys = [key for key in {**replayed, **logged} if not (tolerance and key == "digest")]
-        parts = [(logged.get(key), replayed.get(key), f"{place}.{key}" if place else key) for key in keys]
-        parts.sort(key=lambda part: part[2] == "digest")  # Any other difference says more.
-    elif isinstance(logged, list) and isinstance(replayed, list) and len(logged) == len(replayed):
-        parts = [(*pair, f"{place}[{index}]") for index, pair in enumerate(zip(logged, replayed, strict=True))]
+def first_difference(stored: Any, again: Any, tolerance: float, place: str = "") -> str | None:
+    if stored == again:
+        return None
+    if isinstance(stored, dict) and isinstance(again, dict):
+        keys = sorted({**again, **stored}, key=lambda key: key == "digest")  # Any other difference says more.
+        parts = [
+            (stored.get(key, _ABSENT), again.get(key, _ABSENT), f"{place}.{key}" if place else key) for key in keys
+        ]
+    elif isinstance(stored, list) and isinstance(again, list) and len(stored) == len(again):
+        parts = [(*pair, f"{place}[{index}]") for index, pair in enumerate(zip(stored, again, strict=True))]
     else:
-        return None if _same(logged, replayed, tolerance) else f"{place} is {logged!r:.80}, not {replayed!r:.80}"
+        return None if _close(stored, again, tolerance) else f"{place or 'it'} is {stored!r:.80}, not {again!r:.80}"
     return next(filter(None, (first_difference(a, b, tolerance, where) for a, b, where in parts)), None)
 
 
-def _same(logged: Any, replayed: Any, tolerance: float) -> bool:
-    if isinstance(logged, float) and isinstance(replayed, float):
-        both_missing = math.isnan(logged) and math.isnan(replayed)
-        return both_missing or math.isclose(logged, replayed, rel_tol=tolerance, abs_tol=tolerance)
-    return bool(logged == replayed)
+def without(content: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    return {key: part for key, part in content.items() if key not in keys}
+
+
+class _Absent:
+    def __repr__(self) -> str:
+        return "absent"
+
+
+_ABSENT = _Absent()
+
+
+def _close(stored: Any, again: Any, tolerance: float) -> bool:
+    if not (isinstance(stored, float) and isinstance(again, float)):
+        return False
+    both_missing = math.isnan(stored) and math.isnan(again)
+    return both_missing or math.isclose(stored, again, rel_tol=tolerance, abs_tol=tolerance)

@@ -1,16 +1,20 @@
 """What a result depends on besides its scenario: code, library versions and processor."""
 
 import hashlib
+import os
 import platform
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+import numba
 from llvmlite.binding import get_host_cpu_features
 from numpy._core._multiarray_umath import __cpu_features__
 
 PACKAGE = Path(__file__).parents[1]
 PLAYING = ("arena/kernels", "arena/game", "arena/masters", "arena/experts", "arena/engine", "adversaries")
+NUMBA_SETTINGS = ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "DISABLE_JIT", "DISABLE_INTEL_SVML", "OPT")
+LIBRARY_SETTINGS = ("OPENBLAS_CORETYPE", "GLIBC_TUNABLES")
 
 
 @cache
@@ -25,6 +29,8 @@ def versions() -> dict[str, str]:
 def processor() -> str:
     """Changes with the instruction sets that NumPy and numba may use, since those change last digits."""
     features = f"{sorted(__cpu_features__.items())}{get_host_cpu_features().flatten()}"
+    features += str([getattr(numba.config, name, None) for name in NUMBA_SETTINGS])
+    features += str([os.environ.get(name) for name in LIBRARY_SETTINGS])
     return f"{platform.system()}-{platform.machine()}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"
 
 

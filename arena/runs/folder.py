@@ -4,28 +4,20 @@ The manifest is written first and the summary last. A block counts as finished o
 vouches for its log.
 """
 
-import hashlib
-import io
-import itertools
-import json
 import os
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-import orjson
-
-from arena.errors import InputError
-from arena.files import write_atomically
+from arena.errors import ArenaError, InputError
+from arena.files import DRAFT
 from arena.kernels.layout import Array
-from arena.runs.log import checksum_of
-from arena.runs.record import Record
+from arena.runs import claim
+from arena.runs.door import StoredFile, as_path, names_in
+from arena.runs.record import LARGEST_RECORD, Record, array_from
+from arena.runs.sealed import read_sealed, write_sealed
 
-FORMAT = 1
 SHEET = "inputs/sheet.json"
 
 
@@ -43,79 +35,91 @@ class Block(NamedTuple):
 
 
 class Folder:
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
-        self.results, self.forecasts = self.path / "results.parquet", self.path / "forecasts.csv"
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = as_path(path, "A run")
+        self.results, self.forecasts = self.file("results.parquet"), self.file("forecasts.csv")
 
-    @classmethod
-    def claim(cls, path: str | Path | None) -> "Folder":
-        """A new run's folder: the given one if it is empty, else runs/DATE-TIME."""
-        stamp = time.strftime("%Y%m%d-%H%M%S")
-        names = (Path("runs", stamp + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
-        for candidate in names if path is None else [Path(path)]:
-            if _is_free(candidate):
-                with suppress(FileExistsError):
-                    (candidate / "logs").mkdir(parents=True)  # Of two processes, only one can make it.
-                    (candidate / "blocks").mkdir()
-                    return cls(candidate)
-        raise _taken(path)
+    def file(self, name: str) -> StoredFile:
+        return StoredFile(self.path, name)
 
     @staticmethod
     def require_free(path: str | os.PathLike[str] | None) -> None:
-        """Refuse before long work what `claim` would refuse after it."""
-        if path is not None and not _is_free(Path(path)):
-            raise _taken(path)
+        """Refuse before long work what a new run would refuse after it."""
+        if path is not None:
+            claim.require_free(as_path(path, "out"))
+
+    def lock(self) -> AbstractContextManager[None]:
+        return self.file(claim.LOCK).locked()
+
+    def remove_drafts(self) -> None:
+        """Those that a killed writer left. Call it with the lock held."""
+        for name in (name for part in claim.PLAYED for name in names_in(self.path, part) if name.endswith(DRAFT)):
+            self.file(name).remove()
 
     @contextmanager
-    def lock(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self.path / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"Another process is writing the run {self.path}.") from None
+    def distrusted(self) -> Iterator[None]:
+        """Anyone can seal a file, so a stored value may have any type or shape. What one breaks is bad input."""
+        has_plugins = bool(self.manifest.get("code"))
         try:
             yield
-        finally:
-            lock.release()
+        except Exception as error:
+            keeps_traceback = has_plugins and hasattr(error, "raised_by_plugin")
+            if keeps_traceback or isinstance(error, ArenaError | OSError):
+                raise
+            cause = f"{type(error).__name__}: {error!s:.200}"
+            raise InputError(f"The run {self.path} holds a value that Arena cannot use ({cause}).") from error
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        if not (self.path / "manifest.json").is_file():
-            raise InputError(f"{self.path} is not a run: it has no manifest.json.")
-        return self._read_sealed("manifest.json")
+        if not self.file("manifest.json").exists():
+            advice = " If it stopped at its start, run it again." if (self.path / "logs").is_dir() else ""
+            raise InputError(f"{self.path} is not a run: it has no manifest.json.{advice}")
+        return read_sealed(self.file("manifest.json"))
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        self._write_sealed("manifest.json", manifest)
+        write_sealed(self.file("manifest.json"), manifest)
         self.__dict__.pop("manifest", None)
 
+    @property
+    def format(self) -> int:
+        return int(self.manifest["format"])
+
     def blocks(self, match: int | None = None) -> Iterator[Block]:
-        replicas = self.manifest["looks"][-1]
-        for index, entry in enumerate(self.manifest["matches"]):
-            size = entry["block_size"]
-            for number, first in enumerate(range(0, replicas, size) if match in (None, index) else ()):
+        replicas, matches = self.manifest["looks"][-1], self.manifest["matches"]
+        for index in range(len(matches)) if match is None else [match]:
+            size = matches[index]["block_size"]
+            for number, first in enumerate(range(0, replicas, size)):
                 yield Block(index, number, range(first, min(first + size, replicas)))
 
-    def log(self, block: Block) -> Path:
-        return self.path / "logs" / f"{block.stem}.jsonl"
+    def log(self, block: Block) -> StoredFile:
+        return self.file(f"logs/{block.stem}.jsonl")
 
-    def record_path(self, block: Block) -> Path:
-        return self.path / "blocks" / f"{block.stem}.npz"
+    def record_file(self, block: Block) -> StoredFile:
+        return self.file(f"blocks/{block.stem}.npz")
+
+    def last_played(self, block: Block) -> tuple[Block, Record] | None:
+        """The block at the size at which it was last played to the end, and that record."""
+        file = self.record_file(block)
+        record = Record.from_bytes(file.read()) if 0 < file.size() <= LARGEST_RECORD else None
+        if record is None:
+            return None
+        start, most = block.replicas.start, self.manifest["matches"][block.match]["block_size"]
+        match record.facts.get("block"):
+            case [*identity, int(stop)] if identity == [self.manifest["id"], block.match, start]:
+                return (block._replace(replicas=range(start, stop)), record) if 0 < stop - start <= most else None
+        return None
 
     def record(self, block: Block) -> Record | None:
         """None unless the block was played to the end at its present size."""
-        path = self.record_path(block)
-        record = Record.from_bytes(path.read_bytes()) if path.is_file() else None
-        identity = [self.manifest["id"], block.match, block.replicas.start, block.replicas.stop]
-        return record if record and record.facts["block"] == identity else None
+        played = self.last_played(block)
+        return played[1] if played and played[0] == block else None
 
     def is_whole(self, block: Block) -> bool:
         record = self.record(block)
-        return record is not None and record.facts["log"] == checksum_of(self.log(block))
+        return record is not None and record.facts.get("log") == (self.log(block).checksum() or "")
 
     def write_summary(self, summary: dict[str, Any]) -> None:
-        self._write_sealed("summary.json", summary | {"results": checksum_of(self.results)})
+        write_sealed(self.file("summary.json"), summary | {"format": self.format, "results": self.results.checksum()})
 
     def is_summarised(self) -> bool:
         with suppress(InputError):
@@ -124,9 +128,9 @@ class Folder:
 
     def summary(self) -> dict[str, Any]:
         """The summary of a finished run. `damage` says whether the rest of the folder still matches it."""
-        looks = self.manifest["looks"]
-        summary = self._read_sealed("summary.json") if (self.path / "summary.json").is_file() else {}
-        if summary.get("looks") != looks or summary.get("id") != self.manifest["id"]:
+        manifest, file = self.manifest, self.file("summary.json")
+        summary = read_sealed(file) if file.exists() else {}
+        if any(summary.get(key) != manifest.get(key) for key in ("format", "id", "looks")):
             raise InputError(f"The run {self.path} is unfinished. Complete it with: arena resume {self.path}")
         return summary
 
@@ -135,19 +139,21 @@ class Folder:
         return SHEET in self.manifest["files"]
 
     def write_combination(self, combination: dict[str, Any]) -> None:
-        self._write_sealed("combination.json", combination | {"table": checksum_of(self.forecasts)})
+        additions = {"format": self.format, "table": self.forecasts.checksum()}
+        write_sealed(self.file("combination.json"), combination | additions)
 
     def combination(self) -> dict[str, Any] | None:
         """What a combination of forecasts adds to an ordinary run."""
-        return self._read_sealed("combination.json") if (self.path / "combination.json").is_file() else None
+        file = self.file("combination.json")
+        return read_sealed(file) if self.combines_forecasts and file.exists() else None
 
     def damage(self) -> str | None:
         broken = next((block for block in self.blocks() if not self.is_whole(block)), None)
         if broken is not None:
             return f"the log or the record of {broken} is missing or altered"
-        if self.summary()["results"] != checksum_of(self.results):
+        if self.summary()["results"] != self.results.checksum():
             return f"{self.results.name} is missing or altered"
-        if self.combines_forecasts and (self.combination() or {"table": ""})["table"] != checksum_of(self.forecasts):
+        if self.combines_forecasts and (self.combination() or {"table": ""})["table"] != self.forecasts.checksum():
             return f"{self.forecasts.name} is missing or altered"
         return None
 
@@ -156,59 +162,12 @@ class Folder:
         if damage := self.damage():
             raise InputError(f"The run {self.path} is damaged: {damage}. Repair it with: arena resume {self.path}")
 
-    def store_array(self, key: str, array: Array) -> None:
-        file = io.BytesIO()
-        np.save(file, array, allow_pickle=False)
-        self.store({f"inputs/{key}.npy": file.getvalue()})
-
     def array(self, key: str) -> Array:
-        return np.load(self.stored(f"inputs/{key}.npy"), allow_pickle=False)
+        return array_from(self.stored(f"inputs/{key}.npy").read())
 
-    def store(self, files: Mapping[str, bytes]) -> None:
-        for name, content in files.items():
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self.path / name, content)
-
-    def stored_files(self) -> dict[str, str | None]:
-        """The checksum of each input and source, for the manifest."""
-        files = sorted(file for part in ("inputs", "sources") for file in (self.path / part).rglob("*"))
-        return {file.relative_to(self.path).as_posix(): checksum_of(file) for file in files if file.is_file()}
-
-    def stored(self, name: str) -> Path:
-        path = self.path / name
-        inside = path.resolve().is_relative_to(self.path.resolve())
-        if not inside or checksum_of(path) != self.manifest["files"].get(name, ""):
-            raise InputError(f"{path} is missing or was changed after the run.")
-        return path
-
-    def _write_sealed(self, name: str, content: dict[str, Any]) -> None:
-        plain = orjson.loads(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY))
-        plain = {"format": FORMAT, **{key: part for key, part in plain.items() if key != "seal"}}
-        text = orjson.dumps(plain | {"seal": _seal(plain)}, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-        write_atomically(self.path / name, text)
-
-    def _read_sealed(self, name: str) -> dict[str, Any]:
-        path = self.path / name
-        try:
-            content = orjson.loads(path.read_bytes())
-            stated, seal = content["format"], content.pop("seal")
-        except (orjson.JSONDecodeError, KeyError, TypeError):
-            raise InputError(f"{path} is damaged.") from None
-        if stated != FORMAT:
-            raise InputError(f"{path} has format {stated}, and this Arena reads {FORMAT}. Upgrade Arena.")
-        if seal != _seal(content):
-            raise InputError(f"{path} is damaged, or was changed after it was written.")
-        return dict(content)
-
-
-def _is_free(path: Path) -> bool:
-    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
-
-
-def _taken(path: object) -> InputError:
-    return InputError(f"{path} is not empty, and a run is never overwritten. Choose another folder.")
-
-
-def _seal(content: dict[str, Any]) -> str:
-    """A checksum of the values, which does not depend on how a JSON library spells numbers."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+    def stored(self, name: str) -> StoredFile:
+        """An input or a source, which is as the manifest says."""
+        file, listed = self.file(name), self.manifest["files"].get(name)
+        if listed is None or listed != file.checksum():
+            raise InputError(f"{file.path} is missing or was changed after the run.")
+        return file

@@ -1,7 +1,8 @@
 """The round log: one structlog JSON line for each round of a block."""
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
+import secrets
+from collections.abc import Callable, Generator, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ import xxhash
 
 from arena.game.scoring import Round
 from arena.kernels.layout import Array
+from arena.runs.door import PIECE, StoredFile
+
+LONGEST_LINE = 2**30
 
 
 class Sink:
@@ -88,29 +92,51 @@ def trace(played: Round, replicas: range, row: int, has_expected: bool) -> dict[
     return entry
 
 
-def read_log(path: Path) -> Iterator[dict[str, Any]]:
-    """The lines of a log, up to the first that is torn."""
-    with path.open("rb") as file:
-        for line in file:
-            try:
-                entry = orjson.loads(line)
-            except orjson.JSONDecodeError:
-                return
-            if not isinstance(entry, dict):
-                return
-            yield entry
+def lines_of(log: StoredFile) -> Generator[bytes, None, None]:
+    """The lines as they are. A zero byte, or a length that no round has, ends the log."""
+    with log.open("rb") as file:
+        line = b""
+        while piece := file.readline(len(line) + PIECE):
+            line += piece
+            if b"\0" in piece or len(line) > LONGEST_LINE:
+                break
+            if piece.endswith(b"\n"):
+                yield line
+                line = b""
+        if line:
+            yield line
 
 
-def logged_replies(path: Path) -> Iterator[dict[str, Any]]:
-    return (line.get("replies", {}) for line in read_log(path))
-
-
-def checksum_of(path: Path) -> str | None:
-    checksum = xxhash.xxh3_64()
+def parsed(line: bytes) -> dict[str, Any] | None:
     try:
-        with path.open("rb") as file:
-            while chunk := file.read(2**20):
-                checksum.update(chunk)
-    except FileNotFoundError:
+        entry = orjson.loads(line)
+    except orjson.JSONDecodeError:
         return None
-    return checksum.hexdigest()
+    return entry if isinstance(entry, dict) else None
+
+
+def read_log(log: StoredFile) -> Iterator[dict[str, Any]]:
+    """The rounds of a log, up to the first that is torn or out of its place."""
+    for round, entry in enumerate(map(parsed, lines_of(log)), 1):
+        if entry is None or entry.get("round") != round:
+            return
+        yield entry
+
+
+def logged_replies(log: StoredFile) -> Iterator[dict[str, Any]]:
+    return (line.get("replies", {}) for line in (read_log(log) if log.exists() else ()))
+
+
+def set_aside_if_damaged(log: StoredFile) -> None:
+    """Replies after a damaged line cannot be played again, so that log is kept whole under another name."""
+    if not log.exists():
+        return
+    rounds, lines = sum(1 for _ in read_log(log)), lines_of(log)
+    sound = sum(map(len, islice(lines, rounds)))
+    following = next(lines, b"")
+    lines.close()
+    if not following.endswith(b"\n") and sound + len(following) == log.size():
+        return  # At most its last line is torn, as a kill leaves it.
+    with log.replacing() as file:
+        file.writelines(islice(lines_of(log), rounds))
+        log.rename(StoredFile(log.root, f"{log.name}.damaged-{secrets.token_hex(4)}"))

@@ -1,14 +1,16 @@
 """What a finished block leaves beside its log: a zip of NumPy arrays and one JSON entry, without pickles."""
 
 import io
+import math
 import zipfile
-import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from arena.kernels.layout import Array
+
+LARGEST_RECORD = 2**28
 
 
 class Record(NamedTuple):
@@ -23,19 +25,29 @@ class Record(NamedTuple):
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Record | None":
-        """None if it is damaged, which the zip's checksums reveal."""
+        """None if it is damaged, which the zip's checksums reveal. Arena compresses nothing, so nothing may grow."""
         try:
-            with np.load(io.BytesIO(content), allow_pickle=False) as entries:
-                arrays = dict(entries)
-            return cls(orjson.loads(arrays.pop("facts").tobytes()), arrays)
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            ValueError,
-            KeyError,
-            EOFError,
-            OSError,
-            RuntimeError,
-            TypeError,
-        ):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                entries = archive.infolist()
+                if any(e.compress_type for e in entries) or sum(e.compress_size for e in entries) > len(content):
+                    return None
+                arrays = {entry.filename.removesuffix(".npy"): array_from(archive.read(entry)) for entry in entries}
+            return cls({**orjson.loads(arrays.pop("facts").tobytes())}, arrays)
+        except Exception:  # The readers of zip, NumPy and JSON have a dozen kinds of error between them.
             return None
+
+
+def array_to_bytes(array: Array) -> bytes:
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return file.getvalue()
+
+
+def array_from(content: bytes) -> Array:
+    """Read a .npy file, unless its header promises more than the file holds."""
+    file, npy = io.BytesIO(content), np.lib.format
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if math.prod(max(1, length) for length in (*shape, dtype.itemsize)) > len(content) + 2**23:
+        raise ValueError(f"an array of shape {shape} in {len(content):,} bytes")
+    return npy.read_array(io.BytesIO(content), allow_pickle=False)

@@ -1,16 +1,21 @@
 """Playing one block, with its log."""
 
-import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from contextlib import ExitStack
 from typing import NamedTuple
+
+import numpy as np
 
 from arena.engine.match import Match
 from arena.engine.referee import Minutes, Replies, play
+from arena.game.checking import Checker
+from arena.game.tally import Tally
 from arena.kernels.memory import keep_freed_memory
+from arena.runs.door import StoredFile
 from arena.runs.folder import Block, Folder
+from arena.runs.log import logged_replies
 from arena.runs.record import Record
-from arena.study.plan import Plan
+from arena.study.plan import BUILT_IN, Plan
 from arena.study.recorder import Recorder
 
 
@@ -21,8 +26,6 @@ class Job(NamedTuple):
     block: Block
     traced: int
     """How many replicas of the whole match are traced."""
-    salvaged: tuple[Replies, ...] = ()
-    """From an earlier attempt's log: for each round, the replies that cannot be recomputed."""
 
 
 def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
@@ -30,38 +33,60 @@ def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
     return [Job(run, planned.matches[block.match], block, traced) for block in folder.blocks()]
 
 
-def play_into(job: Job, log: Path, watch: Callable[[Minutes], object] | None = None) -> Record:
-    """Play the block, writing its log as it goes. Whatever happens, the lines so far stay on disk."""
-    log.unlink(missing_ok=True)  # A worker left over from a killed run may still hold the old file.
-    try:
-        with log.open("wb", buffering=2**18) as file:
+def play_into(job: Job, log: StoredFile, watch: Callable[[Minutes], object] | None = None) -> Record:
+    """Play the block, writing its log as it goes.
 
-            def write_through(line: bytes) -> None:
-                file.write(line)
+    The replies in an earlier attempt's log are taken as given, and that log stays in place until the new one
+    has caught up with it. From then on, whatever happens, the lines so far stay on disk.
+    """
+    recorded = job.match.recorded
+    with ExitStack() as files:
+        file = files.enter_context(log.replacing())
+
+        def earlier_replies() -> Iterator[Replies]:
+            nonlocal file
+            yield from logged_replies(log) if recorded else ()
+            files.close()
+            file = files.enter_context(log.appending())
+
+        def write(line: bytes) -> None:
+            file.write(line)
+            if recorded:
                 file.flush()
 
-            record = play_block(job, write_through if job.match.recorded else file.write, watch)
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:
-        error.filename = error.filename or (None if hasattr(error, "raised_by_plugin") else str(log))
-        raise
-    return record
+        return play_block(job, write, watch, earlier_replies(), live=True)
 
 
 def play_block(
     job: Job,
     write: Callable[[bytes], object],
-    watch: Callable[[Minutes], object] | None = None,
-    stored: Iterator[Replies] | None = None,
+    watch: Callable[[Minutes], object] | None,
+    stored: Iterator[Replies] | None,
+    live: bool,
 ) -> Record:
     keep_freed_memory()
     recorder = Recorder(job.run, job.match, job.block, job.traced, write)
+    users_checkers = [] if type(job.match.master).__module__.startswith(BUILT_IN) else recorder.checkers
+    sides = np.zeros((len(users_checkers), 2))
+    """The sum of each side of a user's bounds. It shows a changed formula even where no finding changes."""
+
+    def add_sides(is_due: Callable[[Checker], bool]) -> None:
+        for row, checker in enumerate(users_checkers):
+            if checker.reason is None and is_due(checker):
+                sides[row] += _sums(checker, recorder.scaled)
 
     def observe(minutes: Minutes) -> None:
         if watch is not None:
             watch(minutes)
         recorder.observe(minutes)
+        add_sides(lambda checker: checker.is_due(recorder.scaled))
 
-    play(job.match, job.block.replicas, observe, iter(job.salvaged) if stored is None else stored, stored is None)
-    return recorder.record()
+    play(job.match, job.block.replicas, observe, stored, live)
+    record = recorder.record()
+    add_sides(lambda checker: checker.bound.kind == "tail")
+    return record._replace(arrays=record.arrays | {"sides_of_bounds": sides})
+
+
+def _sums(checker: Checker, tally: Tally) -> list[float]:
+    with np.errstate(all="ignore"):  # The checker has already been here, and has said what there is to say.
+        return [np.sum(side, where=abs(side) < 1e100) for side in checker.sides(tally)]

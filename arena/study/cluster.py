@@ -1,6 +1,7 @@
 """Blocks on a Dask cluster. A worker logs to its own disk, and the log is then fetched in pieces."""
 
 import pickle
+import shutil
 import sys
 import tempfile
 import time
@@ -14,12 +15,13 @@ from typing import Any
 import cloudpickle
 
 from arena.errors import ArenaError, InputError
+from arena.runs.door import StoredFile
 from arena.runs.environment import differences, versions
 from arena.runs.folder import Block, Folder
 from arena.study.block import Job
-from arena.study.executors import ATTEMPTS, Advance, Executor, WorkerLost, pack, replica_rounds, work
+from arena.study.executors import ATTEMPTS, POLL_SECONDS, Advance, Executor, WorkerLost, pack, replica_rounds, work
 
-PIECE, POLL_SECONDS = 2**23, 0.05
+PIECE, LOG = 2**23, "log.jsonl"
 CONNECT_SECONDS, PATIENCE_SECONDS = 10, 3600
 """How long to wait for the scheduler, and for a cluster without workers: a batch queue can be slow."""
 
@@ -34,7 +36,7 @@ def on_cluster(address: str) -> Executor:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
-    def task(packed: bytes, expected: dict[str, str]) -> tuple[str, str, bytes] | str:
+    def task(packed: bytes, earlier: bytes, expected: dict[str, str]) -> tuple[str, str, bytes] | str:
         """Nested, so that it travels by value: neither the scheduler nor this function needs Arena."""
         from distributed import get_worker
 
@@ -42,13 +44,15 @@ def on_cluster(address: str) -> Executor:
             from arena.study.cluster import work_remotely
         except ImportError as error:
             return f"The worker {get_worker().address} cannot import Arena: {error}. Install it there."
-        return get_worker().address, *work_remotely(packed, expected, get_worker().local_directory)
+        return get_worker().address, *work_remotely(packed, earlier, expected, get_worker().local_directory)
 
     def execute(jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]:
         waiting, running = ((job, 1) for job in jobs), dict[Any, tuple[Job, int]]()
 
         def submit(job: Job, attempt: int) -> None:
-            running[client.submit(task, pack(job), versions(), pure=False)] = (job, attempt)
+            log = folder.log(job.block)
+            earlier = log.read() if job.match.recorded and log.exists() else b""
+            running[client.submit(task, pack(job), earlier, versions(), pure=False)] = (job, attempt)
 
         with client:
             while True:
@@ -79,7 +83,11 @@ def _threads(client: Any) -> int:
     try:
         if not client.nthreads():
             print("Waiting for the cluster's first worker.", file=sys.stderr)
-            client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while not client.nthreads():
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"none came in {PATIENCE_SECONDS} s")
+                time.sleep(10 * POLL_SECONDS)
         return max(1, sum(client.nthreads().values()))
     except OSError as error:
         raise WorkerLost(f"The cluster has no scheduler or no workers: {error}") from None
@@ -90,11 +98,11 @@ def _finished(running: dict[Any, Any]) -> list[Any]:
     return [future for future in running if future.done()]
 
 
-def _collect(client: Any, result: Any, log: Path) -> bytes:
+def _collect(client: Any, result: Any, log: StoredFile) -> bytes:
     if isinstance(result, str):
         raise InputError(result)
     worker, remote, outcome = result
-    with log.open("wb") as file:
+    with log.replacing() as file:
         while True:
             try:
                 piece = client.run(read_piece, remote, file.tell(), workers=[worker])[worker]
@@ -109,24 +117,27 @@ def _collect(client: Any, result: Any, log: Path) -> bytes:
     return bytes(record)
 
 
-def work_remotely(packed: bytes, expected: dict[str, str], scratch: str) -> tuple[str, bytes]:
-    """The log's path on the worker, and the pickled record or error."""
-    with tempfile.NamedTemporaryFile(dir=scratch, suffix=".jsonl", delete=False) as log:
-        pass
+def work_remotely(packed: bytes, earlier: bytes, expected: dict[str, str], scratch: str) -> tuple[str, bytes]:
+    """The log's folder on the worker, and the pickled record or error.
+
+    The log starts as the `earlier` one, so that what is fetched never has fewer replies than what it replaces.
+    """
+    log = StoredFile(Path(tempfile.mkdtemp(dir=scratch)), LOG)
+    log.write(earlier)
     try:
         if changed := differences(expected, versions()):
             raise InputError(f"A worker's software differs from this machine's: {'; '.join(changed)} there.")
-        return log.name, pickle.dumps(work(packed, log.name))
+        return str(log.root), pickle.dumps(work(packed, log))
     except Exception as error:
         if not isinstance(error, ArenaError):
             error.add_note("On the worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
-        return log.name, cloudpickle.dumps(error)
+        return str(log.root), cloudpickle.dumps(error)
 
 
-def read_piece(path: str, offset: int) -> bytes:
-    with Path(path).open("rb") as file:
+def read_piece(scratch: str, offset: int) -> bytes:
+    with StoredFile(Path(scratch), LOG).open() as file:
         file.seek(offset)
         piece = file.read(PIECE)
     if len(piece) < PIECE:
-        Path(path).unlink()
+        shutil.rmtree(scratch)
     return piece

@@ -12,17 +12,19 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from itertools import islice
-from pathlib import Path
 from types import CodeType
 from typing import Any, Protocol
 
 import cloudpickle
 
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError, InputError, blame_plugin
+from arena.runs.door import StoredFile
 from arena.runs.folder import Block, Folder
 from arena.study.block import Job, play_into
 
 ATTEMPTS = 3
+POLL_SECONDS = 0.05
+"""No wait is longer. Once polars is imported, the system resumes a wait after Ctrl-C before Python hears of it."""
 Advance = Callable[[int], None]
 """Told of replica-rounds as they are played."""
 
@@ -63,18 +65,20 @@ def pack(job: Job) -> bytes:
         raise InputError(f"A player cannot be sent to a worker ({error}). Use --workers 1.") from None
 
 
-def work(packed: bytes, log: str) -> bytes:
+def work(packed: bytes, log: StoredFile) -> bytes:
     try:
         job = pickle.loads(packed)
     except (ImportError, AttributeError) as error:
         raise InputError(f"A worker cannot load a plug-in: {error}. Install it on every worker.") from None
     try:
-        return play_into(job, Path(log)).to_bytes()
+        return play_into(job, log).to_bytes()
     except Exception as error:
         try:
             pickle.loads(cloudpickle.dumps(error))
         except Exception:
-            raise RuntimeError(f"A worker raised:\n{''.join(traceback.format_exception(error))}") from None
+            substitute = RuntimeError(f"A worker raised:\n{''.join(traceback.format_exception(error))}")
+            blame_plugin(substitute, "The exception itself cannot be sent from the worker.")
+            raise substitute from None
         raise
 
 
@@ -106,10 +110,10 @@ def _through(pool: Any, jobs: Iterable[Job], folder: Folder, window: int) -> Ite
     while True:
         for job in islice(waiting, window - len(running)):
             with _holding_back_interrupts():
-                running[pool.submit(work, pack(job), str(folder.log(job.block).resolve()))] = job
+                running[pool.submit(work, pack(job), Folder(folder.path.absolute()).log(job.block))] = job
         if not running:
             return
-        done = wait(running, return_when=FIRST_COMPLETED).done
+        done = wait(running, POLL_SECONDS, return_when=FIRST_COMPLETED).done
         for future in sorted(done, key=lambda future: future.exception() is not None):
             yield running.pop(future), future.result()
 

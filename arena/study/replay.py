@@ -1,29 +1,26 @@
-"""Playing a run again from its manifest, and comparing every round with its log."""
+"""Playing a run again from its manifest, and comparing its rounds and its conclusions with what is stored."""
 
-import itertools
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
 import attrs
-import orjson
+import numpy as np
 
 from arena.engine.referee import Minutes
-from arena.errors import InputError, PlayerFault
+from arena.errors import InputError
 from arena.game.hypotheses import why_no_expected_loss
-from arena.runs.compare import TOLERANCE, first_difference
-from arena.runs.environment import differences, processor, versions
+from arena.runs.compare import TOLERANCE
+from arena.runs.environment import processor
 from arena.runs.folder import Folder
-from arena.runs.log import logged_replies, trace
-from arena.runs.record import Record
-from arena.study.block import Job, jobs_of, play_block
-from arena.study.executors import replica_rounds
-from arena.study.manifest import Restorer, describe
+from arena.runs.log import trace
+from arena.study import format_1, limits
+from arena.study.block import Job, jobs_of
+from arena.study.conclusions import false_conclusion
+from arena.study.executors import Advance, replica_rounds
+from arena.study.manifest import changes, names_of
 from arena.study.plan import Plan
 from arena.study.progress import progress_bar
-from arena.study.scenario import Scenario
-
-SPOT_CHECK_ROUNDS = 200
+from arena.study.recheck import Mismatch, recheck
 
 
 @attrs.define
@@ -38,140 +35,76 @@ class Replay:
     mismatch: dict[str, Any] | None = None
     replicas: list[dict[str, Any]] = attrs.Factory(list)
     """For each match, the replica that was asked for, round by round."""
+    conclusions: bool = False
+    """Whether the results, the verdicts and any forecasts were compared too, as they are after a whole run."""
+    note: str | None = None
 
     def __bool__(self) -> bool:
         return self.mismatch is None
 
 
-class Mismatch(Exception):
-    def __init__(self, round: int | None, difference: str) -> None:
-        super().__init__(difference)
-        self.round = round
-
-
 def replay(
     folder: Folder,
-    replica: int | str | None = None,
-    match: int | None = None,
-    trust: bool = False,
-    scenario: Scenario | None = None,
-    progress: bool = True,
+    planned: Plan,
+    replica: int | str | None,
+    match: int | None,
+    progress: bool,
+    false_addition: Callable[[Folder, Plan, bool], str | None] | None,
 ) -> Replay:
-    matches = folder.summary()["matches"]
-    planned = Restorer(folder, trust, scenario).plan(matches[0]["replicas"])
-    if match is not None and not 0 <= match < len(matches):
-        raise InputError(f"The run has matches 0 to {len(matches) - 1}, not {match}.")
-    if replica not in (None, "worst") and replica not in range(matches[0]["replicas"]):
-        raise InputError(f"The replica must be 'worst' or 0 to {matches[0]['replicas'] - 1}, not {replica}.")
-    wanted = [entry["worst_replica"] if replica == "worst" else replica for entry in matches]
+    """`false_addition` checks the files that a kind of run adds. It is told whether last digits should agree."""
+    matches, replicas = folder.summary()["matches"], planned.scenario.replicas
+    if match is not None and not _is_below(match, len(planned.matches)):
+        raise InputError(f"The run has matches 0 to {len(planned.matches) - 1}, not {match!r}.")
+    worst = isinstance(replica, str) and replica == "worst"
+    if not (replica is None or worst or _is_below(replica, replicas)):
+        raise InputError(f"The replica must be 'worst' or 0 to {replicas - 1}, not {replica!r}.")
+    limits.affordable_workers(planned, replicas, 1)
+    wanted = [entry["worst_replica"] for entry in matches] if worst else [replica] * len(planned.matches)
     jobs = [job for job in jobs_of(planned, folder) if match in (None, job.block.match)]
     jobs = [job for job in jobs if replica is None or wanted[job.block.match] in job.block.replicas]
+    if not jobs:
+        raise InputError(f"The summary of {folder.path} names a worst replica that the run does not have.")
     found = Replay(str(folder.path), differences=changes(planned, folder))
+    found.note = format_1.NOTE if folder.format == 1 else None
     with progress_bar(sum(map(replica_rounds, jobs)), progress, "Replaying") as advance:
         for job in jobs:
-            record, shown = folder.record(job.block), wanted[job.block.match]
-            if record and record.facts["processor"] != processor() and "the processor" not in found.differences:
-                found.differences.append("the processor")
-            found.exact = not found.differences
             try:
-                rounds = _replay_block(job, folder, record, 0.0 if found.exact else TOLERANCE, shown, advance)
+                _replay_block(job, folder, planned, wanted[job.block.match], advance, found)
             except Mismatch as mismatch:
                 place = {"match": job.block.match, "block": job.block.number, "round": mismatch.round}
                 found.mismatch = place | {"difference": str(mismatch)}
                 return found
-            found.blocks += 1
-            if shown is not None:
-                names = {key: matches[job.block.match][key] for key in ("master", "adversary", "point")}
-                assert record is not None
-                row = int(shown) - job.block.replicas.start
-                totals = {key: float(record.arrays[key][row]) for key in ("expected_regret", "actual_regret")}
-                found.replicas.append({"match": job.block.match, **names, "replica": shown, **totals, "rounds": rounds})
-    if replica is None and match is None and (damage := folder.damage()):
-        found.mismatch = {"match": None, "block": None, "round": None, "difference": damage}
+    if replica is None and match is None:
+        found.conclusions = True
+        difference = folder.damage() or false_conclusion(planned, folder)
+        if difference := difference or (false_addition and false_addition(folder, planned, found.exact)):
+            found.mismatch = {"match": None, "block": None, "round": None, "difference": difference}
     return found
 
 
-def changes(planned: Plan, folder: Folder) -> list[str]:
-    """How today's software differs from that which started the run."""
-    manifest, code = folder.manifest, describe(planned.scenario)[1].code
-    changed = [name for name, digest in manifest["code"].items() if code.get(name) != digest]
-    return differences(manifest["versions"], versions()) + [f"the code of {name} has changed" for name in changed]
+def _is_below(number: Any, count: int) -> bool:
+    return isinstance(number, int | float | np.integer) and bool(0 <= number < count and number % 1 == 0)
 
 
-class _Enough(Exception):
-    pass
-
-
-def spot_check(planned: Plan, folder: Folder) -> list[str]:
-    """Users' code may depend on what no hash covers, such as a file. So play its first rounds again."""
-    if not folder.manifest["code"]:
-        return []
-    for job in jobs_of(planned, folder):
-        if job.block.number or job.match.recorded or not folder.is_whole(job.block):
-            continue
-        rounds = itertools.count()
-
-        def advance(_: int, rounds: Iterator[int] = rounds) -> None:
-            if next(rounds) == SPOT_CHECK_ROUNDS:
-                raise _Enough
-
-        try:
-            with suppress(_Enough):
-                _replay_block(job, folder, folder.record(job.block), TOLERANCE, None, advance)
-        except Mismatch as mismatch:
-            pair = f"'{job.match.master.label}' against '{job.match.adversary.label}'"
-            return [f"{pair} no longer plays as it did (in round {mismatch.round}, {mismatch})"]
-    return []
-
-
-def _replay_block(
-    job: Job,
-    folder: Folder,
-    record: Record | None,
-    tolerance: float,
-    shown: Any,
-    advance: Callable[[int], None],
-) -> list[dict[str, Any]]:
-    path, replicas = folder.log(job.block), job.block.replicas
-    if record is None or not path.is_file():
+def _replay_block(job: Job, folder: Folder, planned: Plan, shown: Any, advance: Advance, found: Replay) -> None:
+    record, replicas, index = folder.record(job.block), job.block.replicas, job.block.match
+    if record and record.facts["processor"] != processor() and "the processor" not in found.differences:
+        found.differences.append("the processor")
+    found.exact = not found.differences
+    if record is None or not folder.log(job.block).exists():
         raise Mismatch(None, "its log or its record is missing or damaged")
     has_expected = why_no_expected_loss(job.match.master, job.match.adversary.sight) is None
     rounds: list[dict[str, Any]] = []
-    round = 0
 
     def watch(minutes: Minutes) -> None:
-        nonlocal round
-        round = minutes.played.turn.round
         advance(len(replicas))
         if shown is not None:
-            rounds.append({"round": round, **trace(minutes.played, replicas, replicas.index(shown), has_expected)})
+            played = minutes.played
+            rounds.append({"round": played.turn.round, **trace(played, replicas, replicas.index(shown), has_expected)})
 
-    def compare(line: bytes) -> None:
-        if (logged := log.readline()) == line:
-            return
-        try:
-            difference = first_difference(orjson.loads(logged), orjson.loads(line), tolerance)
-        except orjson.JSONDecodeError:
-            raise Mismatch(round, "the line is missing or is not JSON") from None
-        if difference:
-            raise Mismatch(round, difference)
-
-    stored = logged_replies(path) if job.match.recorded else None
-    with path.open("rb") as log:
-        try:
-            again = play_block(job, compare, watch, stored)
-        except PlayerFault as fault:
-            raise Mismatch(round + 1, str(fault).rstrip(".")) from None
-        if log.readline():
-            raise Mismatch(round + 1, "the log goes on after the last round")
-    if difference := first_difference(_comparable(record, tolerance), _comparable(again, tolerance), tolerance):
-        raise Mismatch(None, f"in its record, {difference}")
-    return rounds
-
-
-def _comparable(record: Record, tolerance: float) -> Any:
-    """Bins and near ties may fall either way where the last digits differ, so those are compared only exactly."""
-    loose = ("histogram", "best_expert") if tolerance else ()
-    arrays = {name: array.tolist() for name, array in record.arrays.items() if name not in loose}
-    facts = {key: record.facts[key] for key in ("digest", "events", "bounds")}
-    return orjson.loads(orjson.dumps(arrays | facts))
+    recheck(job, folder, record, 0.0 if found.exact else TOLERANCE, watch)
+    found.blocks += 1
+    if shown is not None:
+        totals = {key: float(record.arrays[key][replicas.index(shown)]) for key in ("expected_regret", "actual_regret")}
+        names = names_of(job.match, planned.points[index])
+        found.replicas.append({"match": index, **names, "replica": shown, **totals, "rounds": rounds})

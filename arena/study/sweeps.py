@@ -9,7 +9,8 @@ import attrs
 
 from arena.errors import InputError, unknown
 from arena.game.component import parameter_types
-from arena.plugins.specs import convert
+from arena.plugins.specs import Withheld, convert
+from arena.plugins.trust import NeedsTrust, admits, holds_text, is_marked
 from arena.study.scenario import Scenario
 
 AXES: dict[str, Any] = {"rounds": int, "experts": int, "delay": int, "deadline": float, "latency": float}
@@ -36,6 +37,22 @@ def points(scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
         yield point, changed
 
 
+def untrusted_sweep(scenario: Scenario, sweep: dict[str, Any]) -> dict[str, list[Any]]:
+    """A stored sweep, held to the rule for stored parameters."""
+    return {axis: [_untrusted(scenario, axis, value) for value in values] for axis, values in sweep.items()}
+
+
+def _untrusted(scenario: Scenario, axis: str, value: Any) -> Any:
+    role, _, name = axis.partition(".")
+    classes = [type(player) for player in _players(scenario, role) if name in parameter_types(type(player))]
+    withholding = [is_marked(cls, name, "withheld") for cls in classes]
+    if classes and all(withholding):
+        return Withheld(value)
+    if not any(withholding) and (all(admits(c, name, value) for c in classes) if classes else not holds_text(value)):
+        return value
+    raise NeedsTrust(f"the sweep's {axis}", value)
+
+
 def _players(scenario: Scenario, role: str) -> tuple[Any, ...]:
     players = getattr(scenario, ROLES[role]) if role in ROLES else ()
     return players if isinstance(players, tuple) else ()
@@ -57,6 +74,8 @@ def _typed(scenario: Scenario, axis: str, value: Any) -> Any:
 
 
 def _with(scenario: Scenario, axis: str, value: Any) -> Scenario:
+    if isinstance(value, Withheld):
+        return scenario
     if axis in AXES:
         return attrs.evolve(scenario, **{axis: value})
     role, _, name = axis.partition(".")

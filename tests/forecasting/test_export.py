@@ -7,11 +7,11 @@ from hypothesis import given, strategies as st
 from numpy.testing import assert_array_equal
 
 from arena.errors import InputError
-from arena.forecasting.export import write_table
+from arena.forecasting.export import as_csv
 
 
 def written(*columns):
-    write_table("out.csv", columns)
+    Path("out.csv").write_bytes(as_csv(columns))
     with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file))
 
@@ -38,8 +38,6 @@ def test_clashing_headers_are_kept_apart():
     assert rows == [["a", "A (3)", "a (2)", "'=b", "'=b (2)"], ["0", "-1", "-2", "-3", "-4"]]
 
 
-def test_a_failure_leaves_the_old_table():
-    written(("a", [1]))
+def test_columns_of_different_lengths_are_refused():
     with pytest.raises(InputError, match="'a' has 1, 'b' has 2"):
         written(("a", [5]), ("b", [1, 2]))
-    assert Path("out.csv").read_text() == "a\n1\n"

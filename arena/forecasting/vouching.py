@@ -1,0 +1,61 @@
+"""Checking, in a replay, the three files that a combination adds to a run."""
+
+import io
+import json
+from typing import Any
+
+import polars as pl
+
+from arena.forecasting.combination import COMBINER, products
+from arena.runs.compare import TOLERANCE, first_difference, without
+from arena.runs.folder import Folder
+from arena.runs.sealed import as_stored
+from arena.study.plan import Plan
+
+
+def false_forecast(folder: Folder, planned: Plan, exact: bool) -> str | None:
+    """The first thing in them that does not follow from the log and the stored table."""
+    made, combiner = products(folder, planned), folder.file(COMBINER)
+    stored_csv = folder.forecasts.read()
+    saved = combiner.read() if combiner.exists() else None
+    findings = [without(folder.combination() or {}, ("format", "table")), as_stored(made.findings)]
+    if not exact:  # Several mixes can be equally good, and last digits choose among them.
+        for each in findings:
+            each["oracles"]["convex"]["weights"] = None
+    pairs = {
+        folder.forecasts.name: [_cells(stored_csv), _cells(made.csv)] if stored_csv != made.csv else [None, None],
+        "combination.json": findings,
+        COMBINER: [_combiner(saved), _combiner(made.saved)],
+    }
+    for name, (stored, again) in pairs.items():
+        if difference := first_difference(stored, again, TOLERANCE):
+            return f"in {name}, {difference}"
+    return None
+
+
+def _cells(content: bytes) -> Any:
+    """Versions of polars spell some numbers differently."""
+    try:
+        rows = pl.read_csv(io.BytesIO(content), has_header=False, infer_schema=False).rows()
+    except pl.exceptions.PolarsError:
+        return "not a table"
+    return {"rows": [list(map(_cell, row)) for row in rows]}
+
+
+def _cell(text: str | None) -> Any:
+    try:
+        return text and float(text)
+    except ValueError:
+        return text
+
+
+def _combiner(text: str | bytes | None) -> Any:
+    if text is None:
+        return "missing"
+    try:
+        saved = json.loads(text)
+        if "source" in saved["master"]:  # Its hash also covers the modules that happened to be imported.
+            saved["master"]["source"] = None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return "not a saved combiner"
+    return saved

@@ -1,0 +1,93 @@
+"""The results table and the summary: written from the blocks' records, and checked against them."""
+
+import io
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from arena.errors import InputError
+from arena.runs.compare import TOLERANCE, first_difference, without
+from arena.runs.folder import Folder
+from arena.runs.sealed import as_stored
+from arena.study import format_1
+from arena.study.analysis.summary import Rows, summarise
+from arena.study.manifest import names_of
+from arena.study.plan import Plan
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MIXED = (
+    "The blocks were played on more than one type of processor. Their last digits can differ, so the run's digest "
+    "need not be that of a run made on any one of them."
+)
+
+
+def write_conclusions(planned: Plan, folder: Folder) -> None:
+    summary, rows = _conclusions(planned, folder)
+    file = io.BytesIO()
+    _table(summary["matches"], rows).write_parquet(file)
+    folder.results.write(file.getvalue())
+    folder.write_summary(summary)
+
+
+def false_conclusion(planned: Plan, folder: Folder) -> str | None:
+    """The first stored conclusion that does not follow from the records."""
+    stored, (summary, rows) = folder.summary(), _conclusions(planned, folder)
+    names = as_stored([names_of(*pair) for pair in zip(planned.matches, planned.points, strict=True)])
+    for file, content in (("manifest.json", folder.manifest), ("summary.json", stored)):
+        stated = [{key: match.get(key) for key in names[0]} for match in content["matches"]]
+        if difference := first_difference(stated, names, 0.0, "matches"):
+            return f"in {file}, {difference}"
+    if folder.format == 1:
+        difference = format_1.summary_difference(folder, stored)
+    else:
+        difference = first_difference(without(stored, ("format", "results")), as_stored(summary), TOLERANCE)
+    if difference:
+        return f"in summary.json, {difference}"
+    table = _table(summary["matches"], rows)
+    difference = _table_difference(read_table(folder, folder.results.read(), len(table)), table)
+    return difference and f"in {folder.results.name}, {difference}"
+
+
+def read_table(folder: Folder, content: bytes, rows: int) -> "pl.DataFrame":
+    """A few bytes of Parquet can stand for any number of rows, so at most one more than is due is read."""
+    import polars as pl
+
+    try:
+        return pl.read_parquet(content, n_rows=rows + 1)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise InputError(f"{folder.results.path} is damaged. Repair it with: arena resume {folder.path}") from None
+
+
+def _conclusions(planned: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
+    if folder.format == 1:
+        return folder.summary(), format_1.rows_of(folder)
+    summary, rows = summarise(planned, folder)
+    if len({record.facts["processor"] for record in map(folder.record, folder.blocks()) if record}) > 1:
+        for match in summary["matches"]:
+            match["notes"].append(MIXED)
+    return summary, rows
+
+
+def _table(matches: list[dict[str, Any]], rows: list[Rows]) -> "pl.DataFrame":
+    import polars as pl
+
+    replicas = len(rows[0]["actual_loss"])
+    names = pl.DataFrame(
+        [{"master": m["master"], "adversary": m["adversary"], **m["point"]} for m in matches],
+        infer_schema_length=None,
+    )
+    match = np.repeat(np.arange(len(matches)), replicas)
+    numbers = {column: np.concatenate([row[column] for row in rows]) for column in rows[0]}
+    numbers = {"replica": np.tile(np.arange(replicas), len(matches))} | numbers
+    table = pl.DataFrame({"match": match}).hstack(names[match]).hstack(pl.DataFrame(numbers, nan_to_null=True))
+    return table.with_columns(pl.col("best_expert").cast(pl.Int64))
+
+
+def _table_difference(stored: "pl.DataFrame", again: "pl.DataFrame") -> str | None:
+    if difference := first_difference(stored.columns, again.columns, 0.0, "columns"):
+        return difference
+    unequal = (name for name in again.columns if not stored[name].equals(again[name], check_dtypes=True))
+    differences = (first_difference(stored[name].to_list(), again[name].to_list(), TOLERANCE, name) for name in unequal)
+    return next(filter(None, differences), None)

@@ -1,0 +1,68 @@
+import io
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from arena.plugins import registry
+from arena.runs.door import StoredFile
+from arena.runs.sealed import write_sealed
+
+
+@pytest.fixture
+def forge():
+    """Change a JSON file of a run in place, and seal it anew as anyone could."""
+
+    def edit(path, change):
+        path = Path(path)
+        content = json.loads(path.read_text())
+        sealed = content.pop("seal", None)
+        change(content)
+        write_sealed(StoredFile(path.parent, path.name), content) if sealed else path.write_text(json.dumps(content))
+
+    return edit
+
+
+@pytest.fixture
+def forge_input(forge):
+    """Put other bytes, or an array, in a run's input, and their checksum in its manifest."""
+
+    def replace(run, name, content):
+        if isinstance(content, np.ndarray):
+            np.save(file := io.BytesIO(), content)
+            content = file.getvalue()
+        stored = StoredFile(Path(run), name)
+        stored.write(content)
+        forge(Path(run, "manifest.json"), lambda manifest: manifest["files"].update({name: stored.checksum()}))
+
+    return replace
+
+
+@pytest.fixture
+def old_run():
+    return shutil.copytree(Path(__file__).parents[1] / "fixtures/run-v1", Path("old"))
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Install a module's classes as plug-ins: install(source, masters="name = Class")."""
+
+    def forget():
+        registry._installed.cache_clear()
+        registry.entries.cache_clear()
+
+    def add(source, **groups):
+        module, site = f"plugin_{tmp_path.name}", tmp_path / "site"
+        (info := site / "plugin-1.dist-info").mkdir(parents=True)
+        (info / "METADATA").write_text("Name: plugin\nVersion: 1\n")
+        entries = (f"[arena.{group}]\n{line.replace('= ', f'= {module}:')}\n" for group, line in groups.items())
+        (info / "entry_points.txt").write_text("".join(entries))
+        (site / f"{module}.py").write_text(source)
+        monkeypatch.syspath_prepend(site)
+        forget()
+        return site / f"{module}.py"
+
+    yield add
+    forget()
