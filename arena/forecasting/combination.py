@@ -1,22 +1,21 @@
 """Combining a table of forecasts, as an ordinary run with more files in its folder."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from arena.engine.match import Match
 from arena.errors import InputError, unknown
 from arena.experts.constant import AdviceTable
 from arena.forecasting.combiner import Combiner
-from arena.forecasting.export import as_csv, distinct_headers
-from arena.forecasting.findings import Track, findings
+from arena.forecasting.export import distinct_headers
+from arena.forecasting.findings import Track
 from arena.forecasting.oracles import check_switches
-from arena.forecasting.sheet import Sheet, read_sheet, sheet_file
+from arena.forecasting.products import COMBINER, columns_of, products, tracks_of
+from arena.forecasting.sheet import read_sheet, sheet_file
 from arena.forecasting.terms import (
     DEFAULT_MASTER,
     combining,
@@ -31,12 +30,10 @@ from arena.readers.forecasts import read_forecasts
 from arena.report.page import write_page
 from arena.report.result import Result, from_stored
 from arena.runs.folder import Folder
-from arena.runs.log import read_log
 from arena.study import conduct
 from arena.study.plan import Plan
 from arena.study.scenario import Scenario
 
-COMBINER = "combiner.json"
 READING = ("decimal", "dates", "sheet", "last_row")
 
 
@@ -52,7 +49,7 @@ class Combination(Result):
     @cached_property
     @from_stored
     def tracks(self) -> list[Track]:
-        return _tracks(self._folder, self.table)
+        return tracks_of(self._folder, self.table)
 
     @property
     @from_stored
@@ -68,7 +65,7 @@ class Combination(Result):
     @from_stored
     def forecasts(self) -> pl.DataFrame:
         """A row for each row of the table: the carried columns, the outcome, the forecasts and the weights."""
-        names, columns = zip(*_columns(self.table, self.tracks), strict=True)
+        names, columns = zip(*columns_of(self.table, self.tracks), strict=True)
         return pl.DataFrame(dict(zip(distinct_headers(list(names)), columns, strict=True)), nan_to_null=True)
 
     @from_stored
@@ -142,26 +139,6 @@ def _check_options(use: Any, delay: Any, reading: dict[str, Any]) -> None:
             raise InputError(f"{name} must be text, not {value!r:.80}.")
 
 
-class Products(NamedTuple):
-    """What follows from a finished run."""
-
-    tracks: list[Track]
-    combiner: Combiner
-    csv: bytes
-    findings: dict[str, Any]
-    saved: str | None
-    """The combiner, unless a plug-in's state is more than JSON can hold."""
-
-
-def products(folder: Folder, planned: Plan) -> Products:
-    table, saved = read_sheet(folder), None
-    tracks, combiners = _tracks(folder, table), [_caught_up(match, table) for match in planned.matches]
-    found = findings(table, planned.scenario.loss, tracks, [each.weights for each in combiners])
-    with suppress(InputError):
-        saved = combiners[0].to_json()
-    return Products(tracks, combiners[0], as_csv(_columns(table, tracks)), found, saved)
-
-
 def finish(folder: Folder, planned: Plan) -> Combination:
     """Turn the finished run into forecasts, findings and a report."""
     made = products(folder, planned)
@@ -173,38 +150,3 @@ def finish(folder: Folder, planned: Plan) -> Combination:
     combination = Combination(folder)
     combination.tracks, combination.combiner = made.tracks, made.combiner
     return combination
-
-
-def _tracks(folder: Folder, table: Sheet) -> list[Track]:
-    tracks = []
-    for index, match in enumerate(folder.manifest["matches"]):
-        forecasts, weights = np.full(len(table.outcomes), np.nan), np.full(table.advice.shape, np.nan)
-        for row, line in enumerate(read_log(folder.log(next(folder.blocks(index))))):
-            forecasts[row], weights[row] = (line["traced"][0].get(key, np.nan) for key in ("prediction", "weights"))
-        tracks.append(Track(match["master"], forecasts, weights))
-    return tracks
-
-
-def _caught_up(match: Match, table: Sheet) -> Combiner:
-    """The log has the weights of the rounds played. Those after the last outcome take the master's state."""
-    game, delay, outcomes = match.game, match.delay[0], table.outcomes.tolist()
-    assert game.loss is not None
-    combiner = Combiner(table.experts, match.master, loss=game.loss, range=game.loss.domain, gradient=game.gradient)
-    keys: Sequence[Any] = table.labels if len(set(table.labels)) == len(outcomes) else range(1, len(outcomes) + 1)
-    known = int(np.flatnonzero(~np.isnan(table.outcomes)).max(initial=-1)) + 1
-    for row, advice in enumerate(table.advice):
-        combiner.predict(dict(zip(table.experts, advice.tolist(), strict=True)), keys[row])
-        if 0 <= row - delay < known:
-            combiner.update(outcomes[row - delay], keys[row - delay])
-    for row in range(max(0, len(outcomes) - delay), known):
-        combiner.update(outcomes[row], keys[row])
-    return combiner
-
-
-def _columns(table: Sheet, tracks: list[Track]) -> list[tuple[str, Any]]:
-    columns: list[tuple[str, Any]] = [*table.carried.items(), (table.outcome, table.outcomes)]
-    suffixes = [f" by {track.master}" if len(tracks) > 1 else "" for track in tracks]
-    columns += [(f"forecast{suffix}", track.forecasts) for track, suffix in zip(tracks, suffixes, strict=True)]
-    for track, suffix in zip(tracks, suffixes, strict=True):
-        columns += [(f"weight of {name}{suffix}", track.weights[:, i]) for i, name in enumerate(table.experts)]
-    return columns

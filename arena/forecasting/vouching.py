@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from arena.forecasting.combination import COMBINER, products
+from arena.forecasting.products import COMBINER, products
 from arena.runs.compare import TOLERANCE, first_difference, without
 from arena.runs.folder import Folder
 from arena.runs.sealed import as_stored

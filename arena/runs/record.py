@@ -47,7 +47,8 @@ def array_from(content: bytes) -> Array:
     """Read a .npy file, unless its header promises more than the file holds."""
     file, npy = io.BytesIO(content), np.lib.format
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
+    shape, fortran, dtype = read_header(file)
     if math.prod(max(1, length) for length in (*shape, dtype.itemsize)) > len(content) + 2**23:
         raise ValueError(f"an array of shape {shape} in {len(content):,} bytes")
-    return npy.read_array(io.BytesIO(content), allow_pickle=False)
+    values = np.frombuffer(content, dtype, math.prod(shape), file.tell())  # It refuses pickled objects.
+    return values.copy().reshape(shape, order="F" if fortran else "C")

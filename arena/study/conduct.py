@@ -84,8 +84,9 @@ def resume(folder: Folder, replicas: int | None, restorer: Restorer, means: Mean
         if missing or (folder.format == 1 and not folder.is_summarised()):
             _require_playable(planned, folder, missing, restorer)
         limits.require_disk(planned, replicas, folder.path, len(missing) / len(jobs))
-        executor = _executor(planned, replicas, means if missing else Means(workers=1))
+        limits.affordable_workers(planned, replicas, 1)
         require_same_game(planned, folder, jobs, missing, means.progress)
+        executor = _executor(planned, replicas, means) if missing else in_process
         folder.remove_drafts()
         for job in missing:
             if job.match.recorded:

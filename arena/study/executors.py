@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from itertools import islice
+from multiprocessing import resource_tracker
 from types import CodeType
 from typing import Any, Protocol
 
@@ -122,6 +123,8 @@ def _through(pool: Any, jobs: Iterable[Job], folder: Folder, window: int) -> Ite
 def _holding_back_interrupts() -> Iterator[None]:
     """A worker started meanwhile inherits this, so Ctrl-C cannot reach it before it has learned to ignore it."""
     mask = getattr(signal, "pthread_sigmask", None)
+    if mask:
+        resource_tracker.ensure_running()  # Started later, it would let the signal through again.
     before = mask and mask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield

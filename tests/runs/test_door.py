@@ -12,7 +12,7 @@ import pytest
 
 import arena
 from arena.runs.door import StoredFile
-from arena.runs.record import Record, array_from
+from arena.runs.record import Record, array_from, array_to_bytes
 
 RUN = "run --master fpl --adversary chaser --rounds 5 --replicas 3 --out run"
 LOG = "logs/match-000-block-000000.jsonl"
@@ -102,6 +102,15 @@ def test_a_small_file_cannot_unpack_into_a_huge_array():
         for name in source.namelist():
             bomb.writestr(name, source.read(name))
     assert (Record.from_bytes(honest).facts, Record.from_bytes(packed.getvalue())) == ({}, None)
+
+
+def test_arrays_come_back_as_they_were_and_pickles_do_not():
+    for array in (np.arange(6).reshape(2, 3).T, np.zeros((0, 2)), np.array(["é", "ab"]), np.array(0.5)):
+        back = array_from(array_to_bytes(array))
+        assert (back.tolist(), back.shape, back.dtype) == (array.tolist(), array.shape, array.dtype)
+    np.save(file := io.BytesIO(), np.array([{}]), allow_pickle=True)
+    with pytest.raises(ValueError, match="OBJECT"):
+        array_from(file.getvalue())
 
 
 def test_a_run_that_stopped_before_its_manifest_can_be_made_again(cli, monkeypatch):
