@@ -38,8 +38,10 @@ class Checker:
         self.tightness = -np.inf
         self.violation: Violation | None = None
         self.formulas = Formulas(bound)
-        own = all(is_built_in(formula) for formula in (bound.allowed, bound.observed, bound.fold) if formula)
-        rows = () if own or len(replicas) == 1 else (0, len(replicas) - 1)
+        self.checksum = 0.0
+        """Of the sides of a user's bound. It shows a changed formula even where no finding changes."""
+        self.is_own = all(is_built_in(formula) for formula in (bound.allowed, bound.observed, bound.fold) if formula)
+        rows = () if self.is_own or len(replicas) == 1 else (0, len(replicas) - 1)
         self.alone = {row: Formulas(bound) for row in rows}
         """The same formulas on one replica. That shows what an axis means, and whether they mix the replicas."""
 
@@ -78,6 +80,9 @@ class Checker:
     def _check(self, totals: Totals, last: Feedback) -> None:
         observed, allowed = self.formulas.sides(totals, last)
         self.tightness, suspect = compare(_flat(observed), _flat(allowed), self.tightness)
+        if not self.is_own:
+            total = float(observed.sum() + allowed.sum())
+            self.checksum += total if abs(total) < 1e100 else sum(x[abs(x) < 1e100].sum() for x in (observed, allowed))
         if not suspect or self.violation is not None:
             return
         excess = self.excess(totals, last)

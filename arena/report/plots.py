@@ -1,12 +1,8 @@
 """Figures through matplotlib: on a user's axis, or exported for a paper."""
 
 import textwrap
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-import matplotlib
-import matplotlib.figure
 import numpy as np
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
@@ -23,7 +19,7 @@ def draw(figure: Figure, axis: Any = None, legend_below: bool = False) -> Any:
     if axis is None:
         from matplotlib import pyplot
 
-        axis, legend_below = pyplot.subplots(figsize=_size(figure), layout="constrained")[1], True
+        axis, legend_below = pyplot.subplots(figsize=size_of(figure), layout="constrained")[1], True
     if isinstance(figure, Chart):
         _chart(figure, axis, legend_below)
     elif isinstance(figure, HeatMap):
@@ -35,20 +31,7 @@ def draw(figure: Figure, axis: Any = None, legend_below: bool = False) -> Any:
     return axis
 
 
-def export(figures: Iterable[Figure], folder: Path, formats: Iterable[str]) -> list[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
-    written = []
-    with matplotlib.rc_context({"pdf.fonttype": 42}):  # Journals refuse the default Type 3 fonts.
-        for figure in figures:
-            canvas = matplotlib.figure.Figure(figsize=_size(figure), layout="constrained")
-            draw(figure, canvas.subplots(), legend_below=True)
-            for suffix in formats:
-                written.append(folder / f"{figure.name}.{suffix}")
-                canvas.savefig(written[-1], dpi=200)
-    return written
-
-
-def _size(figure: Figure) -> tuple[float, float]:
+def size_of(figure: Figure) -> tuple[float, float]:
     if isinstance(figure, HeatMap):
         return 3.5 + 0.7 * len(figure.columns), 2.2 + 0.32 * len(figure.rows)
     if isinstance(figure, Bars):

@@ -106,6 +106,7 @@ class Recorder:
             "violation": checker.violation and checker.violation._asdict(),
             "tightness": float(checker.tightness) if np.isfinite(checker.tightness) else None,
             "read_law": checker.formulas.read_law,
+            "checksum": float(checker.checksum),
         }
         if checker.reason is not None:
             return finding
