@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
-QUICK := arena adversaries tests/readers tests/winnow tests/forecasting/test_export.py \
-	$(addprefix tests/test_,$(addsuffix .py,cli kernels memory outside report runs users_text workers))
+QUICK := arena adversaries $(addprefix tests/,kernels readers report winnow test_memory.py api/test_observers.py \
+	cli/test_commands.py cli/test_users_text.py engine/test_outside.py forecasting/test_export.py runs/test_packing.py \
+	runs/test_runs.py study/test_workers.py)
 
 .PHONY: demo test lowest lint wheel bench
 

@@ -9,5 +9,4 @@ class Clairvoyant(arena.Adversary):
     sight = "clairvoyant"
 
     def move(self, state: None, view: arena.View) -> arena.Array:
-        assert view.choice is not None
         return arena.chosen(view.choice, view.game.experts)

@@ -21,5 +21,4 @@ class Greedy(arena.Adversary):
     sight = "informed"
 
     def move(self, state: None, view: arena.View) -> arena.Array:
-        assert view.weights is not None
         return heaviest(view.weights, self.count or max(1, view.game.experts // 2))

@@ -39,9 +39,8 @@ class HabitLearner(arena.Adversary):
         return extreme_outcomes(view.game)[(harm + tie_break).argmax(axis=1)]
 
     def update(self, state: State, reveal: arena.Reveal) -> State:
-        assert reveal.game.loss is not None and reveal.prediction is not None
         outcomes, here = extreme_outcomes(reveal.game), (np.arange(len(state.situation)), state.situation)
-        harm = np.minimum(reveal.game.loss(reveal.prediction[:, None], outcomes), 1e6)
+        harm = np.minimum(reveal.game.loss_function(reveal.prediction[:, None], outcomes), 1e6)
         state.harm[here] = self.discount * state.harm[here] + harm
         pair = harm.argmin(axis=1) * len(outcomes) + np.searchsorted(outcomes, reveal.move)
         return State((state.situation * len(outcomes) ** 2 + pair) % state.harm.shape[1], state.harm)

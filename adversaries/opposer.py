@@ -7,8 +7,7 @@ import arena
 
 def extreme_outcomes(game: arena.Game) -> arena.Array:
     """Every label, or the two ends of the range: a convex loss is largest at one of them."""
-    assert game.loss is not None
-    return np.arange(game.labels, dtype=float) if game.labels else np.array(game.loss.domain or (0.0, 1.0))
+    return np.arange(game.labels, dtype=float) if game.labels else np.array(game.loss_function.domain or (0.0, 1.0))
 
 
 class Opposer(arena.Adversary):
@@ -18,8 +17,7 @@ class Opposer(arena.Adversary):
     sets = "outcome"
 
     def move(self, state: None, view: arena.View) -> arena.Array:
-        loss, outcomes = view.game.loss, extreme_outcomes(view.game)
-        assert loss is not None and view.advice is not None
+        loss, outcomes = view.game.loss_function, extreme_outcomes(view.game)
         if view.prediction is not None:
             harm = [loss(view.prediction, outcome) for outcome in outcomes]
         else:

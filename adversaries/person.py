@@ -48,7 +48,6 @@ class Person(arena.Adversary):
         return sitting.typed.pop()
 
     def update(self, sitting: Sitting, reveal: arena.Reveal) -> Sitting:
-        assert reveal.prediction is not None
         bit, guess = int(reveal.move), int(reveal.prediction > 0.5)
         sitting.guessed += bit == guess
         _say(f"you {bit}, guess {guess}    master {sitting.guessed} : {reveal.round - sitting.guessed} you")

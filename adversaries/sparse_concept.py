@@ -31,7 +31,6 @@ class SparseConcept(arena.Adversary):
         return view.rng.bernoulli(balanced, self.features)
 
     def move(self, order: arena.Array, view: arena.View) -> arena.Array:
-        assert view.context is not None
         first = (view.round - 1) // self.drift if self.drift else 0
         concept = order[:, (first + np.arange(self.relevant)) % self.features]
         return np.take_along_axis(view.context, concept, axis=1).any(axis=1) ^ view.rng.bernoulli(self.noise)

@@ -18,6 +18,9 @@ class Table(arena.Adversary):
 
     path: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
     losses: arena.Array = attrs.field(converter=_as_table)
+    low: float | None = None
+    high: float | None = None
+    """The range of the losses. By default it is 0 to 1 if they all lie there, and otherwise there is none."""
     withheld = ("path",)
 
     @losses.default
@@ -27,13 +30,32 @@ class Table(arena.Adversary):
         return arena.read_numbers(self.path)[1]
 
     def __attrs_post_init__(self) -> None:
-        outside = np.argwhere(~((self.losses >= 0) & (self.losses <= 1)))
-        if len(outside):
-            row, column = outside[0]
+        if self.losses.ndim != 2 or not self.losses.size:
             raise arena.InputError(
-                f"{self.path or 'The table'}: the loss of expert {column} in round {row + 1} is "
-                f"{self.losses[row, column]:g}, and losses must lie in [0, 1]."
+                f"A table has a row a round and a column an expert, not the shape {self.losses.shape}."
             )
+        if (self.low is None) != (self.high is None):
+            raise arena.InputError("table takes both low and high, or neither.")
+        if unusable := self._first(~np.isfinite(self.losses)):
+            raise arena.InputError(f"{unusable}, and losses must be finite.")
+
+    def _first(self, mask: arena.Array) -> str | None:
+        if not mask.any():
+            return None
+        row, column = np.unravel_index(mask.argmax(), mask.shape)
+        place = f"the loss of expert {column} in round {row + 1}"
+        return f"In {self.path or 'the table'}, {place} is {self.losses[row, column]:g}"
+
+    @property
+    def why_unbounded(self) -> str | None:
+        return self._first((self.losses < 0) | (self.losses > 1))
+
+    @property
+    def loss_range(self) -> tuple[float, float] | None:  # type: ignore[override]
+        """No other range is taken from the data, since that would tell the master of rounds to come."""
+        if self.low is not None and self.high is not None:
+            return self.low, self.high
+        return None if self.why_unbounded else (0.0, 1.0)
 
     @property
     def natural_experts(self) -> int:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import attrs
+import numpy as np
 
 import arena
 
@@ -34,12 +35,10 @@ class Turned(arena.Adversary):
         decision = arena.solo.decide(self.master, state.master, turn)
         state.pending[view.round] = (turn, arena.Offer(), decision)
         if decision.choice is None:
-            assert decision.weights is not None
-            return decision.weights.clip(max=1)
+            return np.asarray(decision.weights).clip(max=1)
         return arena.chosen(decision.choice, state.game.experts)
 
     def update(self, state: State, reveal: arena.Reveal) -> State:
-        assert reveal.choice is not None
         misses = 1.0 - arena.chosen(reveal.choice, state.game.experts)
         played = arena.solo.finish(self.master, state.master, *state.pending.pop(reveal.round), misses)
         return state._replace(master=arena.solo.learn(self.master, state.master, played))

@@ -1,25 +1,29 @@
 """Running, resuming, replaying and opening runs: the study and its report, joined."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, SupportsInt, Unpack
 
 import attrs
 
-from arena.errors import InputError
+from arena.errors import InputError, blame_plugin
 from arena.plugins.sources import load_file
 from arena.report.page import write_page
 from arena.report.result import Result
 from arena.runs.door import as_path
 from arena.runs.folder import Folder
 from arena.study import conduct, replay as replaying
+from arena.study.answers import WorstCase
+from arena.study.fields import Bounds, MasterLike, ScenarioFields
 from arena.study.manifest import scenario_in
+from arena.study.observers import Logger, Observer
 from arena.study.plan import Plan
 from arena.study.restore import Restorer
 from arena.study.scenario import Scenario
 
 Place = str | os.PathLike[str]
+Observers = Observer | Logger | Sequence[Observer | Logger]
 
 
 def run(
@@ -30,17 +34,21 @@ def run(
     workers: int | None = None,
     cluster: str | None = None,
     progress: bool = True,
-    **fields: Any,
+    observers: Observers = (),
+    **fields: Unpack[ScenarioFields],
 ) -> Result:
     """Play a scenario, given as an object, a script, or the fields of Scenario, which override both.
 
-    The run is written to `out`, by default a new folder under runs/.
+    The run is written to `out`, by default a new folder under runs/. Each observer gets each line of the log.
     """
-    means, script = conduct.Means(workers, cluster, progress), None
+    means, script = conduct.Means(workers, cluster, progress, observers), None
     if isinstance(scenario, str | os.PathLike):
-        module = load_file(as_path(scenario, "A script"))
-        scenario, script = scenario_in(module), module.__arena_source__
-    return _reported(*conduct.start(_scenario_from(scenario, fields), out, means, script))
+        script = load_file(as_path(scenario, "A script"))
+        scenario = scenario_in(script)
+    source = script.__arena_source__ if script else None
+    folder, planned = conduct.start(_scenario_from(scenario, dict(fields)), out, means, source)
+    has_own_cast = not fields.keys() & {"masters", "adversaries"}  # Otherwise the script cannot know who played.
+    return _reported(folder, planned, getattr(script, "explain", None) if has_own_cast else None)
 
 
 def _scenario_from(scenario: Scenario | None, fields: dict[str, Any]) -> Scenario:
@@ -62,9 +70,10 @@ def resume(
     workers: int | None = None,
     cluster: str | None = None,
     progress: bool = True,
+    observers: Observers = (),
 ) -> Result:
     """Play the blocks that are missing or damaged. With more `replicas`, extend the study."""
-    folder, means = Folder(run), conduct.Means(workers, cluster, progress)
+    folder, means = Folder(run), conduct.Means(workers, cluster, progress, observers)
     if replicas is not None and not isinstance(replicas, Real):
         raise InputError(f"replicas must be a whole number, not {replicas!r:.80}.")
     with folder.distrusted():
@@ -103,26 +112,36 @@ def load(run: Place) -> Result:
         return Result(folder)
 
 
-def _reported(folder: Folder, planned: Plan) -> Result:
+def _reported(folder: Folder, planned: Plan, explain: Callable[[Result], object] | None = None) -> Result:
     if folder.combines_forecasts:
         from arena.forecasting.combination import finish
 
         return finish(folder, planned)
-    write_page(folder)
-    return Result(folder)
+    result = Result(folder)
+    try:
+        if explain and (answer := explain(result)) is not None:
+            folder.write_explanation(str(answer))
+    except Exception as error:
+        blame_plugin(error, f"Raised by the script's explain(). The run itself is finished, in {folder.path}.")
+        raise
+    finally:
+        write_page(folder)
+    return result
 
 
 def worst_case(
-    master: Any,
-    experts: int = 2,
-    rounds: int = 100,
+    master: MasterLike,
+    experts: SupportsInt = 2,
+    rounds: SupportsInt = 100,
     *,
+    bounds: Bounds = (),
     search: bool = False,
-    seed: int = 0,
+    seed: SupportsInt = 0,
     out: Place | None = None,
     progress: bool = True,
-) -> dict[str, Any]:
-    """The worst losses for a master, and any violation of its sure bounds. Each witness is saved as a run."""
+) -> WorstCase:
+    """The worst losses for a master, and any violation of its sure bounds or of `bounds`. Each is saved as a run."""
     from arena.study.probes.worst_case.answer import answer
 
-    return answer(master, experts, rounds, search, seed, out, progress, run)
+    base = Scenario(masters=master, adversaries="fair-coins", experts=experts, rounds=rounds, seed=seed, bounds=bounds)
+    return answer(base, search, out, progress, run)

@@ -2,6 +2,7 @@
 
 python benchmarks/planted_faults.py [WORD]    # only the faults whose description has the word
 """
+# ruff: noqa: E501
 
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-RATES, VERDICTS = "tests/study/test_error_rates.py", "tests/test_verdicts.py"
+RATES, VERDICTS = "tests/study/test_error_rates.py", "tests/study/test_verdicts.py"
 FORMULAS, LEARNERS = "tests/masters/test_bound_formulas.py", "tests/study/test_users_learners.py"
 
 # What is wrong; the file; the right text and the wrong one; the tests that should notice.
@@ -26,9 +27,9 @@ FAULTS = [
     ("later looks spend as much as the first", "study/analysis/statistics.py", "(look * (look + 1))", "2", VERDICTS),
     ("normal in place of Student", "study/analysis/statistics.py", "float(stdtrit(count - 1, 0.975))", "1.96", RATES),
     ("binomial limit off by one", "study/analysis/statistics.py", "betaincinv(trials - hits, hits + 1,", "betaincinv(trials - hits + 1, hits + 1,", RATES),
-    ("range of the excess ignores the formula", "study/analysis/means.py", "-most - highest.max(), most - lowest.min()", "-most - lowest.min(), most - lowest.min()", RATES),
+    ("range of the excess ignores the formula", "study/analysis/means.py", "limits[0] - highest.max()", "limits[0] - lowest.min()", RATES),
     ("mean verdict without a range", "study/analysis/means.py", "if not game.bounded:", "if False:", LEARNERS),
-    ("broken range goes unnoticed", "study/analysis/means.py", "if not regret.within(", "if False and not regret.within(", LEARNERS),
+    ("broken range goes unnoticed", "study/analysis/means.py", "if not subject.within(", "if False and not subject.within(", LEARNERS),
     ("Markov at one limit only", "study/analysis/verdicts.py", "u > low / delta", "u > high / delta", VERDICTS),
     ("Markov told by its name", "study/analysis/verdicts.py", "isinstance(bound, Markov)", "bound.name == 'Markov'", LEARNERS),
     ("tail verdict by the wrong limit", "study/analysis/verdicts.py", "HOLDS if high <= delta", "HOLDS if low <= delta", VERDICTS),
@@ -40,7 +41,7 @@ FAULTS = [
     ("declarations never lapse", "game/declarations.py", "lineage[: lineage.index(declarer)]", "()", LEARNERS),
     ("draws in weights go unseen", "game/watching.py", "self.took_numbers = True", "pass", LEARNERS),
     ("twins are not told the same choices", "game/twins.py", "np.tile(decision.choice[:PAIRS], 2)", "decision.choice", LEARNERS),
-    ("sleep is charged to the master", "game/totals.py", "self.experts if luck is None else self.experts + luck", "self.experts", LEARNERS),
+    ("sleep is charged to the master", "game/totals.py", "self.experts + self.luck_while_asleep", "self.experts.copy()", LEARNERS),
     ("a bound is judged against any sight", "game/hypotheses.py", 'bound.against != "informed" and', "False and", LEARNERS),
     ("rounding allowance a thousand times wider", "game/checking.py", "ROUNDING * np.where", "1e3 * ROUNDING * np.where", VERDICTS),
     ("every far tail is taken as independent", "study/probes/far_tail/limits.py", "if self.independent:", "if True:", LEARNERS),

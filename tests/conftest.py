@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from arena.cli.main import main
+from arena.plugins import registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -42,3 +43,26 @@ def cli(capsys):
         return Finished(status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Install a module's classes as plug-ins: install(source, masters="name = Class")."""
+
+    def forget():
+        registry._installed.cache_clear()
+        registry.entries.cache_clear()
+
+    def add(source, **groups):
+        module, site = f"plugin_{tmp_path.name}", tmp_path / "site"
+        (info := site / "plugin-1.dist-info").mkdir(parents=True)
+        (info / "METADATA").write_text("Name: plugin\nVersion: 1\n")
+        entries = (f"[arena.{group}]\n{line.replace('= ', f'= {module}:')}\n" for group, line in groups.items())
+        (info / "entry_points.txt").write_text("".join(entries))
+        (site / f"{module}.py").write_text(source)
+        monkeypatch.syspath_prepend(site)
+        forget()
+        return site / f"{module}.py"
+
+    yield add
+    forget()

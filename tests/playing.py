@@ -1,5 +1,6 @@
 """Ways to play a game in a test without a run folder."""
 
+import attrs
 import numpy as np
 
 import arena
@@ -7,7 +8,7 @@ from adversaries.table import Table
 from arena.study.examination import examine, observations
 from arena.study.plan import plan
 from arena.study.probes.trials import transcript
-from arena.study.probes.worst_case.batch import quarry_of
+from arena.study.probes.worst_case.batch import target_of
 from arena.study.probes.worst_case.search import search
 
 SIX_ROUNDS = [(0.5, 0), (0, 1), (1, 0), (0, 1), (1, 0), (0, 1)]
@@ -29,16 +30,16 @@ def expected_loss(master, losses):
     return sum(played.score.expected[0] for played in on_table(master, losses))
 
 
-def quarry(spec, game):
-    master = arena.master(spec)
-    scenario = arena.Scenario(
-        masters=master, adversaries="fair-coins", experts=game.experts, rounds=min(game.rounds, 20)
+def target(spec, game):
+    scenario = arena.Scenario(masters=spec, adversaries="fair-coins", experts=game.experts, rounds=game.rounds)
+    match = plan(scenario).matches[0]
+    return target_of(
+        match, observations([examine(plan(attrs.evolve(scenario, rounds=min(game.rounds, 20))).matches[0])])
     )
-    return quarry_of(master, observations([examine(plan(scenario).matches[0])]))
 
 
 def searched(spec, game, share):
-    return search(quarry(spec, game), game, seed=0, share=share)
+    return search(target(spec, game), seed=0, share=share)
 
 
 def run_on(master, losses, replicas=1, **scenario):

@@ -4,6 +4,7 @@ import resource
 import subprocess
 import sys
 import threading
+import tracemalloc
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -191,3 +192,17 @@ def test_a_small_parquet_file_that_unpacks_past_the_limit(monkeypatch, column):
 @pytest.mark.skipif(not hasattr(pl, "Map"), reason="this polars has no maps")
 def test_the_texts_in_a_map_are_measured():
     assert text_bytes(pl.Series([{"key": "value"}] * 3, dtype=pl.Map(pl.String, pl.String))) == 24
+
+
+def test_a_far_tail_keeps_no_block_once_it_is_weighed():
+    def peak(replicas):
+        scenario = arena.Scenario(masters="hedge", adversaries=np.eye(500)[:3], replicas=replicas)
+        tracemalloc.start()
+        try:
+            arena.estimate_tail(scenario, -1)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(2)
+    assert peak(20_000) < 1.2 * peak(1000)

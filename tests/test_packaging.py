@@ -57,3 +57,17 @@ def test_a_users_own_adversaries_and_the_built_ins_both_load(file, first, worker
     Path("study.py").write_text(SCRIPT.format(first=first, workers=workers, module=module))
     # With the checkout on the path, Python finds the packages as it does those of a wheel.
     subprocess.run([sys.executable, "study.py"], check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
+
+
+def test_a_scripts_own_adversaries_reach_the_workers_and_the_run_folder():
+    Path("adversaries.py").write_text(
+        "import arena\nclass Mine(arena.Adversary):\n    def move(self, state, view): return [0, 1]"
+    )
+    Path("study.py").write_text(
+        "import arena, adversaries\n"
+        "scenario = arena.Scenario(masters='ftl', adversaries=[adversaries.Mine(), 'drift'], rounds=3, replicas=2)"
+    )
+    command = [sys.executable, "-P", "-m", "arena"]
+    subprocess.run([*command, "run", "study.py", "--workers", "2", "--out", "run"], check=True)
+    Path("adversaries.py").unlink()
+    subprocess.run([*command, "replay", "run", "--trust"], check=True)

@@ -24,7 +24,7 @@ def execute(arguments: Namespace) -> Answer:
         words = {True: "passed", False: "FAILED", None: "skipped"}
         rows = [[f.kind, f.name, words[f.passed], f.detail.partition("\n")[0]] for f in findings]
         yield from render(Table(arguments.spec, ["as", "check", "verdict", "detail"], rows))
-        yield from [finding.detail.partition("\n")[2] for finding in failed if "\n" in finding.detail][:1]
+        yield from next((finding.detail.split("\n")[1:] for finding in failed if "\n" in finding.detail), [])
         yield f"{len(failed)} of {len(findings)} checks failed." if failed else "No check refuted it."
 
     data = {"spec": arguments.spec, "ok": not failed, "checks": [finding._asdict() for finding in findings]}

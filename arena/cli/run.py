@@ -34,6 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="AXIS=A,B",
         help="such as rounds=100,1000 or master.rate=time,static",
     )
+    add("--metric", dest="metrics", action="append", metavar="SPEC", help="measure this too, such as swap")
+    add("--curve-points", type=flags.whole_or("all"), metavar="N|all", help="rounds that a curve keeps (default 2000)")
+    add("--game", metavar="SPEC", help="a kind of game from a plug-in")
     add("--trace", type=flags.whole_or("all"), metavar="N|all", help="replicas logged in full (default 1)")
     flags.add_out(parser)
     flags.add_means(parser)
@@ -54,20 +57,18 @@ def execute(arguments: Namespace) -> Answer:
         axes = (text.partition("=") for text in fields["sweep"])
         fields["sweep"] = sweep | {axis: split(values) for axis, _, values in axes}
     result = run(arguments.script, out=arguments.out, workers=arguments.workers, cluster=arguments.cluster, **fields)
-    own_cast = not fields.keys() & {"masters", "adversaries"}  # Otherwise the script cannot know who played.
-    return answer(result, script.explain(result) if own_cast and hasattr(script, "explain") else None)
+    return answer(result)
 
 
-def answer(result: "Result", explanation: Any = None) -> Answer:
+def answer(result: "Result") -> Answer:
     def display() -> Iterator[Any]:
         from arena.report import terminal, wording
 
         yield from terminal.of_run(result.summary)
         if needed := wording.replicas_to_decide(result.summary):
             yield f"To decide the rest: arena resume {result.path} --replicas {needed}"
-        if explanation is not None:
-            yield from ("", *str(explanation).split("\n"), "")
+        if result.explanation is not None:
+            yield from ("", *result.explanation.split("\n"), "")
         yield f"Report: {result.path / 'report.html'}"
 
-    extra = {} if explanation is None else {"explanation": str(explanation)}
-    return Answer(result.to_json() | extra, display, int(result.violated))
+    return Answer(result.to_json(), display, int(result.violated))

@@ -16,9 +16,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--of",
-        choices=("deviation", "regret"),
+        "--metric",
         default="deviation",
-        help="actual less expected loss (the default), or the actual regret",
+        metavar="SPEC",
+        help="deviation, which is actual less expected loss (the default); regret; or any metric",
     )
 
 
@@ -32,7 +33,7 @@ def execute(arguments: Namespace) -> Answer:
     found = estimate_tail(scenario, arguments.exceed, arguments.of)
 
     def display() -> Iterator[Any]:
-        event = f"P[{'u - l' if found['of'] == 'deviation' else 'regret'} >= {found['exceed']:g}]"
+        event = f"P[{'u - l' if found['of'] == 'deviation' else found['of']} >= {found['exceed']:g}]"
         yield f"{found['master']} against {found['adversary']}"
         relation = "=" if found["reliable"] else "is at least about"
         limits = f"[{found['low']:.4g}, {found['high']:.4g}]"
@@ -41,7 +42,8 @@ def execute(arguments: Namespace) -> Answer:
         luck = ", and the other players' luck is tilted too" if found["tilts_luck"] else ""
         yield from (f"The master's tilt is {found['tilt']:.3g}{luck}; {paths}.", *filter(None, [found["warning"]]), "")
         rows = [[bound["name"], _allowance(bound)] for bound in found["bounds"]]
-        yield from render(Table("What the bounds allow", ["bound", f"{event} is at most"], rows))
+        if rows:
+            yield from render(Table("What the bounds allow", ["bound", f"{event} is at most"], rows))
 
     return Answer(found, display, int(any(bound["violated"] for bound in found["bounds"])))
 

@@ -44,7 +44,8 @@ def execute(arguments: Namespace) -> Answer:
         yield f"Witness: {Path(found['run'])}"
         for violation in found["violations"]:
             length = count(len(violation["losses"]), "round")
-            yield f"\nVIOLATED: '{violation['bound']}' in {length}: {violation['reason']}."
+            yield ""
+            yield f"VIOLATED: '{violation['bound']}' in {length}: {violation['reason']}."
             shown = " ".join(f"({', '.join(f'{loss:g}' for loss in row)})" for row in violation["losses"][:30])
             yield f"Losses: {shown}{' ...' if len(violation['losses']) > 30 else ''}"
             yield f"Counter-example: {violation['run']}"

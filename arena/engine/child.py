@@ -5,7 +5,7 @@ import shlex
 import signal
 import subprocess
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import orjson
 import trio
@@ -24,6 +24,7 @@ class ChildFailure(Exception):
 class Child:
     def __init__(self, process: trio.Process, timeout: float) -> None:
         self.process, self.timeout = process, timeout
+        self.input, self.output = cast(trio.abc.SendStream, process.stdin), cast(trio.abc.ReceiveStream, process.stdout)
         self.watchdog = subprocess.Popen(
             ["sh", "-c", WATCHDOG, str(process.pid)], stdin=subprocess.PIPE, start_new_session=True
         )
@@ -65,29 +66,26 @@ class Child:
         self._kill()
 
     async def stop(self) -> None:
-        assert self.process.stdin is not None and self.process.stdout is not None
         with trio.move_on_after(0.5), suppress(trio.BrokenResourceError):
             if self.failure is None:
                 await self._send({"type": "end"})
-                await self.process.stdin.aclose()
+                await self.input.aclose()
                 await self.process.wait()
         self._kill()
         self.watchdog.communicate()
         await self.process.wait()
-        await self.process.stdin.aclose()
-        await self.process.stdout.aclose()
+        await self.input.aclose()
+        await self.output.aclose()
 
     async def _send(self, message: dict[str, Any]) -> None:
-        assert self.process.stdin is not None
         options = orjson.OPT_APPEND_NEWLINE
         lines, self.unsent = [orjson.dumps(each, option=options) for each in (*self.unsent, message)], []
-        await self.process.stdin.send_all(b"".join(lines))
+        await self.input.send_all(b"".join(lines))
 
     async def _read_line(self) -> bytes:
-        assert self.process.stdout is not None
         line = bytearray()
         while True:
-            chunk = await self.process.stdout.receive_some()
+            chunk = await self.output.receive_some()
             if not chunk:
                 raise EOFError
             line += chunk

@@ -29,6 +29,8 @@ def _inside_trio() -> bool:
 
 
 def _root_cause(error: BaseException) -> BaseException:
+    if isinstance(error, SystemError) and error.__cause__:  # How numba reports Ctrl-C as a kernel returns.
+        return _root_cause(error.__cause__)
     if not isinstance(error, BaseExceptionGroup):
         return error
     causes = [_root_cause(inner) for inner in error.exceptions]

@@ -12,9 +12,10 @@ from arena.errors import InputError
 from arena.game.component import as_tuple, between, positive
 from arena.game.messages import Decision, Sight, Turn, View
 from arena.game.players import Adversary, Expert
+from arena.game.protocols.advice_game import checked_advice
 from arena.game.rng import Rng
 from arena.game.rules import Game
-from arena.game.validation import Foul, checked_advice
+from arena.game.validation import Foul
 from arena.game.weighted import WeightedMaster
 
 PROTOCOL = 1
@@ -57,7 +58,7 @@ class OutsideExpert(Outside, Expert):
     async def advise(self, state: Child, turn: Turn) -> Any:
         def read(advice: Any) -> Any:
             rows = advice if isinstance(advice, list) else [advice] * (self.size if advice is None else 1)
-            return checked_advice([[np.nan if x is None else x for x in rows]], turn.game, 1, self.size, True)
+            return checked_advice(turn.game, 1, self.size, True, [[np.nan if x is None else x for x in rows]])
 
         try:
             return await _ask(state, "advise", turn, "advice", read)

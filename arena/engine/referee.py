@@ -1,210 +1,161 @@
-"""The referee: one round after another, for one block of replicas."""
+"""The referee: it drives a protocol through one block of replicas, with each player a task of its own."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import trio
 
 from arena.engine.loop import complete
-from arena.engine.match import Match
-from arena.engine.post import Post
 from arena.engine.replies import from_plain, to_plain
 from arena.engine.seat import Absent, Seat
-from arena.engine.sights import Blinds
 from arena.errors import PlayerFault
-from arena.game.messages import Turn
-from arena.game.rng import Rng, Tap, stream_keys
-from arena.game.scoring import Round, hindsight, offer, settle
-from arena.game.validation import Foul, checked_advice, checked_context, checked_decision, checked_move
-from arena.game.watching import Watch
-from arena.kernels.layout import Array, zeros
+from arena.game.match import Match
+from arena.game.protocol import Ask
+from arena.game.rng import Tap
+from arena.game.rounds import Event, Round, event
+from arena.game.seating import Seating
+from arena.game.validation import Foul
 
 Replies = dict[str, Any]
 
 
-class Minutes(NamedTuple):
-    """What the referee reports of a round."""
-
+class RoundReport(NamedTuple):
     played: Round
-    events: list[dict[str, Any]]
+    events: list[Event]
     replies: Replies
     """Those that cannot be recomputed."""
-    watch: Watch
-    """What the master's code has looked at so far."""
+    referee: "Referee"
 
 
 def play(
-    match: Match,
-    replicas: range,
-    observe: Callable[[Minutes], None],
-    stored: Iterator[Replies] | None = None,
-    live: bool = True,
-    taps: Sequence[Tap] = (),
+    match: Match, replicas: range, observe: Callable[[RoundReport], None], taps: Mapping[str, Tap] | None = None
 ) -> None:
-    """Play a block.
-
-    `stored` has, for each of the first rounds, the replies that cannot be recomputed. Unless `live`, the
-    players who gave those are not even started. `taps` are for the adversary's and each expert's random numbers.
-    """
-    complete(Referee(match, replicas, stored, live, taps).run, observe)
+    Referee(match, replicas, taps=taps).play(observe)
 
 
 class Referee:
+    """`stored` has, for each of the first rounds, the replies that cannot be recomputed.
+
+    Unless `live`, the players who gave those are not even started.
+    """
+
     def __init__(
         self,
         match: Match,
         replicas: range,
         stored: Iterator[Replies] | None = None,
         live: bool = True,
-        taps: Sequence[Tap] = (),
+        taps: Mapping[str, Tap] | None = None,
     ) -> None:
-        self.match, self.game, self.replicas = match, match.game, replicas
+        self.match, self.seating = match, Seating(match, replicas, taps)
         self.stored, self.live = stored or iter(()), live
-        roles = ["master", "adversary", *(f"expert {number}" for number in range(len(match.experts)))]
-        self.watch = Watch()
-        every_tap: list[Tap | None] = [self.watch, *taps, *[None] * (len(roles) - 1 - len(taps))]
-        self.seats = [
-            Seat(role, player.label or type(player).__name__, player, match.seed, replicas, tap)
-            for role, player, tap in zip(roles, match.players, every_tap, strict=True)
-        ]
-        self.master, self.adversary, *self.experts = self.seats
-        self.blinds = Blinds(match.adversary, match.master, self.game)
-        self.post = Post(match.delay, match.seed, replicas)
-        self.latency_keys = stream_keys(match.seed, "latency", replicas)
+        self.seats = {name: Seat(name, self.seating) for name in self.seating.players}
         self.deadline = match.real_deadline if live else None
-        self.revises = match.master.overrides("revise")
         self.round, self.recalling = 0, False
-        self._events: list[dict[str, Any]] = []
+        self._events: list[Event] = []
         self._replies: Replies = {}
 
-    async def run(self, observe: Callable[[Minutes], None]) -> None:
-        live = [seat for seat in self.seats if self.live or not seat.player.recorded]
-        for seat in self.seats:
-            seat.learns &= seat in live
+    def play(self, observe: Callable[[RoundReport], None]) -> None:
+        """Play to the last round, and raise any failure as its one root cause."""
+        complete(self.run, observe)
+
+    def state(self) -> dict[str, Any]:
+        """Between two rounds: all that `restore` needs to go on from there."""
+        seating, seats = self.seating, {name: (seat.state, seat.mail) for name, seat in self.seats.items()}
+        return {"round": self.round, "seats": seats, "view": seating.view, "delay": seating.delay}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.round, self.seating.view, self.seating.delay = state["round"], state["view"], state["delay"]
+        for name, seat in self.seats.items():
+            seat.state, seat.mail = state["seats"][name]
+
+    async def run(self, observe: Callable[[RoundReport], None]) -> None:
+        seating = self.seating
+        live = [seat for seat in self.seats.values() if self.live or not seat.player.recorded]
+        seating.learners = [seat.name for seat in live if seat.name in seating.learners]
         async with trio.open_nursery() as nursery:
             for seat in live:
-                nursery.start_soon(seat.serve, self.game, self.deadline is not None and seat in self.experts)
+                nursery.start_soon(
+                    seat.serve, not self.round, self.deadline is not None and seat.name in seating.experts
+                )
             for seat in live:
                 await seat.receive()
-            while self.round < self.game.rounds:
+            while self.round < self.match.game.rounds:
                 self.round += 1
                 stored = next(self.stored, None if self.live else {})
                 self._events, self._replies, self.recalling = [], stored or {}, stored is not None
                 played = await self._play_round()
-                observe(Minutes(played, self._events, self._replies, self.watch))
-                self.post.dispatch(played, self.master, self.experts)
+                observe(RoundReport(played, [*self._events, *played.events], self._replies, self))
             for seat in live:
-                if seat.learns and not seat.busy:  # The last feedback, which no request has carried.
+                if seat.mail and not seat.busy:  # The last observation, which no request has carried.
                     seat.send("", self.round, None)
                     with trio.move_on_after(self.deadline or math.inf):
                         await seat.receive()
             nursery.cancel_scope.cancel()
 
     async def _play_round(self) -> Round:
-        game, round, count, master = self.game, self.round, len(self.replicas), self.match.master
-        context = None
-        if game.features:
-            self._ask(self.adversary, "context", self.blinds.before_advice(round, self.adversary.rng(round, 1)))
-            context = await self._hear(self.adversary, "context", checked_context, game, count)
-        offered = offer(game, round, count, await self._consult(context) if self.experts else None, self._late())
-
-        turn, rng = offered.turn(game, round, self.master.rng(round), context), self.adversary.rng(round)
-        self._ask(self.master, "decide", turn)
-        if not self.blinds.sees_this_round:  # It has nothing to wait for, so it moves while the master decides.
-            self._ask(self.adversary, "move", self.blinds.before_move(turn, rng))
-        decision = await self._hear(self.master, "decide", checked_decision, master, turn)
-        if self.blinds.sees_this_round:
-            self._ask(self.adversary, "move", self.blinds.before_move(turn, rng, decision))
-        move = await self._hear(self.adversary, "move", checked_move, game, count, self.match.adversary.may_withhold)
-
+        asking = self.match.game.protocol.round(self.seating, self.round)
+        replies: Any = None
         try:
-            if self.revises:
-                self._ask(self.master, "revise", hindsight(master, turn, offered, decision, move))
-                decision = await self._hear(self.master, "revise", checked_decision, master, turn)
-            played = settle(master, turn, offered, decision, move)
-        except Foul as foul:
-            raise foul.blame("loss function", round, self.replicas) from None
-        self.blinds.remember(decision)
-        if self.adversary.learns:
-            self.adversary.post(self.blinds.reveal(round, move))
+            while True:
+                try:
+                    asks = asking.send(replies)
+                except StopIteration as end:
+                    played: Round = end.value
+                    break
+                replies = await self._answers(asks)
+            for delivery in self.seating.deliveries(played):
+                self.seats[delivery.seat].mail.append(delivery)
+        except Exception as error:
+            raise self.seating.blamed_on_the_game(self.round, error) from error.__cause__
         return played
 
-    async def _consult(self, context: Array | None) -> Array:
-        """The experts' advice, all asked at once. It is NaN where none came."""
-        game, count = self.game, len(self.replicas)
-        turns = {seat: Turn(game, self.round, seat.rng(self.round), context) for seat in self.experts}
-        if self.deadline is None or self.recalling:
-            for seat, turn in turns.items():
-                self._ask(seat, "advise", turn)
-            replies = {seat: await self._reply(seat, "advise") for seat in turns}
-        else:
-            replies = await _replies_within(self.deadline, turns)
-        advice, first = zeros(count, game.experts), 0
-        for seat, expert in zip(self.experts, self.match.experts, strict=True):
-            rules = (game, count, expert.size, expert.may_abstain)
-            advice[:, first : first + expert.size] = self._accept(seat, "advise", replies[seat], checked_advice, rules)
-            first += expert.size
-        return advice
+    async def _answers(self, asks: list[Ask]) -> list[Any]:
+        if self.deadline is not None and not self.recalling and asks[0].seat in self.seating.experts:
+            return list(map(self._accept, asks, await self._replies_within(self.deadline, asks)))
+        for ask in asks:
+            seat = self.seats[ask.seat]
+            if not (self.recalling and (seat.player.recorded or f"{ask.seat} {ask.method}" in self._replies)):
+                seat.send(ask.method, self.round, ask.message)
+        return [
+            self._accept(ask, await seat.receive() if (seat := self.seats[ask.seat]).busy else self._recall(ask))
+            for ask in asks
+        ]
 
-    def _late(self) -> Array | None:
-        """The experts whose simulated latency passes the deadline."""
-        if self.match.latency is None or self.match.deadline is None:
-            return None
-        latencies = Rng(self.latency_keys, self.round).exponential(self.game.experts) * self.match.latency
-        late = latencies > self.match.deadline
-        if misses := int(late.sum()):
-            self._events.append(
-                {
-                    "event": "missed-deadline",
-                    "player": "experts",
-                    "count": misses,
-                    "detail": "simulated latency",
-                }
-            )
-        return late
-
-    def _ask(self, seat: Seat, method: str, message: Any) -> None:
-        if not (self.recalling and (seat.player.recorded or f"{seat.role} {method}" in self._replies)):
-            seat.send(method, self.round, message)
-
-    async def _hear(self, seat: Seat, method: str, check: Callable[..., Any], *rules: Any) -> Any:
-        return self._accept(seat, method, await self._reply(seat, method), check, rules)
-
-    async def _reply(self, seat: Seat, method: str) -> Any:
-        if seat.busy:
-            return await seat.receive()
+    def _recall(self, ask: Ask) -> Any:
         try:
-            return from_plain(self._replies[f"{seat.role} {method}"])
+            return from_plain(self._replies[f"{ask.seat} {ask.method}"])
         except (KeyError, TypeError, ValueError):
-            raise PlayerFault(f"The log has no usable reply of the {seat.title} for round {self.round}.") from None
+            title = self.seating.title(ask.seat)
+            raise PlayerFault(f"The log has no usable reply of the {title} for round {self.round}.") from None
 
-    def _accept(self, seat: Seat, method: str, reply: Any, check: Callable[..., Any], rules: tuple[Any, ...]) -> Any:
-        """Validate a reply, and keep it for the log if a replay could not recompute it."""
+    def _accept(self, ask: Ask, reply: Any) -> Any:
+        """Check a reply, and keep it for the log if a replay could not recompute it."""
         absent = isinstance(reply, Absent)
         if absent:
-            self._events.append({"event": reply.event, "player": seat.title, "count": 1, "detail": str(reply)})
+            self._events.append(event(reply.event, self.seating.title(ask.seat), 1, str(reply)))
         try:
-            checked = np.nan if absent else check(reply, *rules)
+            checked = np.nan if absent else ask.check(reply)
         except Foul as foul:
-            raise foul.blame(seat.title, self.round, self.replicas) from None
-        if absent or seat.player.recorded:
-            self._replies[f"{seat.role} {method}"] = to_plain(reply)
+            raise self.seating.blamed(ask.seat, self.round, foul) from None
+        if absent or self.seats[ask.seat].player.recorded:
+            self._replies[f"{ask.seat} {ask.method}"] = to_plain(reply)
         return checked
 
+    async def _replies_within(self, deadline: float, asks: list[Ask]) -> list[Any]:
+        replies: list[Any] = [Absent("no answer in time", "missed-deadline")] * len(asks)
 
-async def _replies_within(deadline: float, turns: dict[Seat, Turn]) -> dict[Seat, Any]:
-    replies: dict[Seat, Any] = dict.fromkeys(turns, Absent("no answer in time", "missed-deadline"))
+        async def ask_when_free(position: int, ask: Ask) -> None:
+            seat = self.seats[ask.seat]
+            if seat.busy:
+                await seat.receive()  # The answer to an earlier round, which is never used.
+            seat.send(ask.method, self.round, ask.message)
+            replies[position] = await seat.receive()
 
-    async def ask_when_free(seat: Seat, turn: Turn) -> None:
-        if seat.busy:
-            await seat.receive()  # The answer to an earlier round, which is never used.
-        seat.send("advise", turn.round, turn)
-        replies[seat] = await seat.receive()
-
-    with trio.move_on_after(deadline):
-        async with trio.open_nursery() as nursery:
-            for seat, turn in turns.items():
-                nursery.start_soon(ask_when_free, seat, turn)
-    return replies
+        with trio.move_on_after(deadline):
+            async with trio.open_nursery() as nursery:
+                for position, ask in enumerate(asks):
+                    nursery.start_soon(ask_when_free, position, ask)
+        return replies

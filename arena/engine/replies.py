@@ -12,8 +12,7 @@ def to_plain(reply: Any) -> Any:
     if isinstance(reply, Absent):
         return {"absent": reply.event, "detail": str(reply)}
     if isinstance(reply, Decision):
-        parts = zip(Decision._fields[:4], reply[:4], strict=True)
-        return {name: to_plain(part) for name, part in parts if part is not None}
+        return {name: to_plain(part) for name, part in reply.parts().items()}
     return np.asarray(reply, dtype=float).tolist()
 
 

@@ -7,18 +7,10 @@ from typing import Any, NamedTuple
 
 import trio
 
-from arena.errors import blame_plugin
 from arena.game.lifting import lift
-from arena.game.players import Adversary, Player
-from arena.game.rng import Rng, Tap, stream_keys
-from arena.game.rules import Game
-from arena.game.states import select, snapshot
-from arena.game.validation import Foul
-from arena.game.watching import Watch
-from arena.kernels.layout import Array
-
-Mail = tuple[Any, Array | None]
-"""Feedback, and the replicas that it reaches; None means all."""
+from arena.game.seating import Seating, learned
+from arena.game.states import snapshot
+from arena.game.variations.delay import Delivery
 
 
 class Absent(Exception):
@@ -33,33 +25,24 @@ class Request(NamedTuple):
     method: str
     round: int
     message: Any
-    mail: list[Mail]
+    mail: list[Delivery]
 
 
 class Seat:
-    """Feedback waits here and travels with the next request, which saves a task switch each round."""
+    """Observations wait in `mail` and travel with the next request, which saves a task switch each round."""
 
-    def __init__(self, role: str, label: str, player: Player, seed: int, replicas: range, tap: Tap | None) -> None:
-        self.role, self.player, self.replicas = role, player, replicas
-        self.title = f"{role} '{label}'"
-        self.keys = stream_keys(seed, role, replicas)
-        self.tap = tap
-        self.learns = player.overrides("update")
+    def __init__(self, name: str, seating: Seating) -> None:
+        self.name, self.seating, self.player = name, seating, seating.players[name]
+        self.state: Any = None
+        """The player's. Others may read it while the seat is not busy."""
+        self.mail: list[Delivery] = []
         self.busy = self._answered = False
-        self._mail: list[Mail] = []
         self._ask, self._requests = trio.open_memory_channel[Request](1)
         self._answer, self._replies = trio.open_memory_channel[Any](1)
 
-    def rng(self, round: int, phase: int = 0) -> Rng:
-        return Rng(self.keys, round, phase, self.tap)
-
-    def post(self, feedback: Any, reached: Array | None = None) -> None:
-        if self.learns:
-            self._mail.append((feedback, reached))
-
     def send(self, method: str, round: int, message: Any) -> None:
-        self._ask.send_nowait(Request(method, round, message, self._mail))
-        self._mail, self.busy = [], True
+        self._ask.send_nowait(Request(method, round, message, self.mail))
+        self.mail, self.busy = [], True
 
     async def receive(self) -> Any:
         # Taking a waiting reply at once saves a pass through trio's scheduler.
@@ -67,48 +50,32 @@ class Seat:
         self.busy = self._answered = False
         return reply
 
-    async def serve(self, game: Game, in_thread: bool = False) -> None:
+    async def serve(self, from_the_start: bool, in_thread: bool) -> None:
         """The player's task. Its first reply says that it is ready. In a thread, it can miss a deadline."""
-        player, round = lift(self.player), 0
+        seating, player, round = self.seating, lift(self.player), 0
         call = _call_in_thread if in_thread else _call
         try:
-            state = await call(player.init, game, self.rng(0))
+            if from_the_start:
+                self.state = await call(player.init, seating.match.game, seating.rng(self.name, 0))
             try:
                 self._answer.send_nowait(None)
                 while True:
                     method, round, message, mail = await self._requests.receive()
-                    for feedback, reached in mail:
-                        feedback = self.tap.watched(feedback) if isinstance(self.tap, Watch) else feedback
-                        state = await self._learn(call, player.update, state, feedback, reached)
+                    for delivery in mail:
+                        before = self.state if delivery.reached is None else snapshot(self.state)
+                        after = await call(player.update, self.state, seating.handed_over(delivery))
+                        self.state = learned(before, after, delivery.reached)
                     try:
-                        reply = await call(getattr(player, method), state, message) if method else None
+                        reply = await call(getattr(player, method), self.state, message) if method else None
                     except Absent as absence:
                         reply = absence
                     self._answer.send_nowait(reply)
                     self._answered = True
             finally:
                 with trio.CancelScope(shield=True):
-                    await _call(player.close, state)
-        except Foul as foul:
-            raise foul.blame(self.title, round, self.replicas) from None
-        except SystemExit:
-            raise Foul("called sys.exit").blame(self.title, round, self.replicas) from None
-        except Exception as error:
-            note = f"Raised by the {self.title} in round {round}."
-            if isinstance(self.player, Adversary) and "None" in str(error):
-                note += (
-                    f" What lies beyond its sight, '{self.player.sight}', is None, and so is last_choice in round 1."
-                )
-            blame_plugin(error, note)
-            raise
-
-    @staticmethod
-    async def _learn(call: Any, update: Any, state: Any, feedback: Any, reached: Array | None) -> Any:
-        before = None if reached is None else snapshot(state)
-        after = await call(update, state, feedback)
-        if after is None and state is not None:
-            raise Foul("returned no state from update")
-        return after if reached is None else select(reached, after, before)
+                    await _call(player.close, self.state)
+        except (Exception, SystemExit) as error:
+            raise seating.blamed(self.name, round, error)  # noqa: B904
 
 
 async def _call(method: Callable[..., Any], *arguments: Any) -> Any:

@@ -10,8 +10,7 @@ from arena.game.rules import Game
 
 def neutral(game: Game) -> float:
     """The middle of the range of outcomes: what to predict before there are any."""
-    assert game.loss is not None
-    return 0.5 if isinstance(game.loss, ZeroOne) else float(np.mean(game.loss.domain or 0.0))
+    return 0.5 if isinstance(game.loss, ZeroOne) else float(np.mean(game.loss_function.domain or 0.0))
 
 
 def votes(game: Game) -> bool:

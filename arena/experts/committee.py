@@ -10,10 +10,10 @@ from arena.game.component import as_tuple
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Lesson, Turn
 from arena.game.players import Expert, Master
+from arena.game.protocols.advice_game import checked_advice
 from arena.game.rng import Rng
+from arena.game.rounds import Offer
 from arena.game.rules import Game
-from arena.game.scoring import Offer, offer
-from arena.game.validation import checked_advice
 from arena.kernels.layout import Array
 
 
@@ -49,6 +49,8 @@ class Committee(Expert):
     def refusal(self, game: Game) -> str | None:
         if any(player.recorded for player in (self.master, *self.experts)):
             return "an outside player cannot sit on a committee"
+        if any(player.is_async for player in (self.master, *self.experts)):
+            return "a player with async methods cannot sit on a committee"
         reasons = (player.refusal(self.inner_game(game)) for player in (self.master, *self.experts))
         return next(filter(None, reasons), None)
 
@@ -65,14 +67,13 @@ class Committee(Expert):
         game, count, columns = state.game, turn.rng.replicas, []
         for expert, own in zip(self.experts, state.experts, strict=True):
             reply = lift(expert).advise(own, Turn(game, turn.round, turn.rng.split(), turn.context))
-            columns.append(checked_advice(reply, game, count, expert.size, expert.may_abstain))
-        offered = offer(game, turn.round, count, np.asfortranarray(np.hstack(columns)))
+            columns.append(checked_advice(game, count, expert.size, expert.may_abstain, reply))
+        offered = game.protocol.offer(game, turn.round, count, np.asfortranarray(np.hstack(columns)))
         inner = offered.turn(game, turn.round, turn.rng, turn.context)
         decision = solo.decide(self.master, state.master, inner)
         state.pending.rounds[turn.round] = (inner, offered, decision)
         state.pending.rounds.pop(turn.round - game.longest_delay - 1, None)
-        assert decision.prediction is not None
-        return np.where(True if offered.attended is None else offered.attended, decision.prediction, np.nan)
+        return np.where(True if offered.attended is None else offered.attended, np.asarray(decision.prediction), np.nan)
 
     def update(self, state: State, lesson: Lesson) -> State:
         lesson = lesson._replace(game=state.game)

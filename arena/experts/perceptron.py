@@ -27,8 +27,7 @@ class Perceptron(LinearClassifier):
         return state
 
 
-def _with_bias(context: Array | None) -> Array:
-    assert context is not None
+def _with_bias(context: Array) -> Array:
     return np.column_stack([context, np.ones(len(context))])
 
 

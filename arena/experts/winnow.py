@@ -35,7 +35,6 @@ class WinnowExpert(LinearClassifier):
         return np.ones((rng.replicas, game.features + 1, len(game.alphabet)))
 
     def advise(self, state: Array, turn: Turn) -> Array:
-        assert turn.context is not None
         usable = (turn.context >= 0) & (turn.context <= LARGEST_VALUE)
         if not usable.all():
             row, feature = np.argwhere(~usable)[0]

@@ -13,9 +13,10 @@ from arena.experts.constant import AdviceTable
 from arena.forecasting.combiner import Combiner
 from arena.forecasting.export import distinct_headers
 from arena.forecasting.findings import Track
+from arena.forecasting.forecast_game import ForecastGame
 from arena.forecasting.oracles import check_switches
-from arena.forecasting.products import COMBINER, columns_of, products, tracks_of
-from arena.forecasting.sheet import read_sheet, sheet_file
+from arena.forecasting.products import COMBINER, columns_of, played_again, products, tracks_of
+from arena.forecasting.sheet import read_sheet, sheet_file, waiting_keys
 from arena.forecasting.terms import (
     DEFAULT_MASTER,
     combining,
@@ -25,6 +26,7 @@ from arena.forecasting.terms import (
     true_or_false,
 )
 from arena.game.component import as_tuple
+from arena.game.match import Match
 from arena.plugins import registry
 from arena.readers.forecasts import read_forecasts
 from arena.report.page import write_page
@@ -40,8 +42,9 @@ READING = ("decimal", "dates", "sheet", "last_row")
 class Combination(Result):
     """A run's result, with the forecasts, the weights and the oracles."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, first: Match | None = None) -> None:
         super().__init__(folder)
+        self._first = first
         self.table = read_sheet(folder)
         self.findings: dict[str, Any] = folder.combination() or {}
         self.oracles: dict[str, Any] = self.findings["oracles"]
@@ -49,7 +52,7 @@ class Combination(Result):
     @cached_property
     @from_stored
     def tracks(self) -> list[Track]:
-        return tracks_of(self._folder, self.table)
+        return tracks_of(self._folder)
 
     @property
     @from_stored
@@ -59,7 +62,10 @@ class Combination(Result):
     @cached_property
     def combiner(self) -> Combiner:
         """The first master at the end of the table. The rows after the last outcome are waiting in it."""
-        return Combiner.from_json(self._folder.file(COMBINER).read())
+        saved, first = self._folder.file(COMBINER), self._first
+        if first is not None and not saved.exists():
+            return played_again(first, self.table).combiner()
+        return Combiner.from_json(saved.read(), first and first.master)
 
     @cached_property
     @from_stored
@@ -121,6 +127,7 @@ def combine(
         gradient=true_or_false(gradient, "gradient"),
         delay=delay,
         replicas=1,
+        game=ForecastGame(waiting_keys(table.labels, table.outcomes)),
     )
     return finish(
         *conduct.start(scenario, out, conduct.Means(progress=progress), None, sheet_file(table, int(switches)))
@@ -143,10 +150,8 @@ def finish(folder: Folder, planned: Plan) -> Combination:
     """Turn the finished run into forecasts, findings and a report."""
     made = products(folder, planned)
     folder.forecasts.write(made.csv)
-    if made.saved is not None:
-        folder.file(COMBINER).write(made.saved.encode())
+    if made.combiner is not None:
+        folder.file(COMBINER).write(made.combiner.encode())
     folder.write_combination(made.findings)
     write_page(folder)
-    combination = Combination(folder)
-    combination.tracks, combination.combiner = made.tracks, made.combiner
-    return combination
+    return Combination(folder, planned.matches[0])

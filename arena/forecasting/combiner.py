@@ -29,10 +29,11 @@ from arena.game import solo
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Turn
 from arena.game.rng import Rng, stream_keys
+from arena.game.rounds import Offer
 from arena.game.rules import Game
-from arena.game.scoring import Offer, feedback, linearised, offer
 from arena.game.states import state_from_data, state_to_data
 from arena.game.validation import Foul
+from arena.game.variations.gradient import linearised
 from arena.kernels.layout import Array
 from arena.kernels.scoring import all_within
 from arena.plugins.description import Describer, NeedsCode, rebuild_plain
@@ -119,10 +120,10 @@ class Combiner:
         if decision is not None and value == value:
             move = np.array([value])
             if self.gradient:
-                news = feedback(turn, decision, move, linearised(turn.game, offered, decision, move))
+                news = turn.game.protocol.feedback(turn, decision, move, linearised(turn.game, offered, decision, move))
             else:
                 news = solo.finish(self.master, self._state, turn, offered, decision, move).feedback
-            self._state = self._player.update(self._state, news)
+            self._state = self._player.update(self._state, news._replace(rng=Rng(_KEYS, turn.round, phase=1)))
         del self._pending[key]
 
     @property
@@ -147,7 +148,7 @@ class Combiner:
         return Game(experts, self.horizon or OPEN_ENDED, self.loss, gradient=self.gradient)
 
     def _issue(self, row: Array, round: int, state: Any, offered: Offer | None = None) -> Issued:
-        offered = offered or offer(self._game, round, 1, row)
+        offered = offered or self._game.protocol.offer(self._game, round, 1, row)
         turn = Turn(self._game, round, Rng(_KEYS, round), None, offered.advice, offered.awake)
         if offered.attended is not None:
             return Issued(turn, offered, None, state, row)
@@ -192,6 +193,11 @@ class Combiner:
             row = np.pad(row, ((0, 0), (0, len(names))), constant_values=np.nan)
             self._pending[key] = self._issue(row, turn.round, self.master.admit(then, len(names)))
 
+    def _go_on_from(self, state: Any, rounds: int, waiting: Iterable[tuple[Key, int, Array, Any]]) -> None:
+        """Each that waits has its key, its round, the experts' forecasts, and the master's state at the time."""
+        self._state, self.rounds = state, rounds
+        self._pending = {key: self._issue(row, round, then) for key, round, row, then in waiting}
+
     def to_json(self) -> str:
         describe = Describer().describe
         waiting = [
@@ -230,13 +236,15 @@ class Combiner:
             combiner = cls(saved["experts"] or None, master, **options)
             if _identity(Describer().describe(combiner.master)) != _identity(saved["master"]):
                 raise InputError(f"It was saved with '{saved['master']['label']}', not '{combiner.master.label}'.")
-            combiner.open, combiner.rounds = bool(saved["open"]), operator.index(saved["rounds"])
-            combiner._state = state = state_from_data(combiner._state, saved["state"])
+            state, waiting = state_from_data(combiner._state, saved["state"]), []
             for entry in saved["waiting"]:
                 then = state if entry["state"] is None else state_from_data(state, entry["state"])
                 row = np.array([[x["float"] if isinstance(x, dict) else x for x in entry["forecasts"]]], dtype=float)
-                row = row.reshape(1, len(combiner.experts))
-                combiner._pending[entry["key"]] = combiner._issue(row, operator.index(entry["round"]), then)
+                waiting.append(
+                    (entry["key"], operator.index(entry["round"]), row.reshape(1, len(combiner.experts)), then)
+                )
+            combiner.open = bool(saved["open"])
+            combiner._go_on_from(state, operator.index(saved["rounds"]), waiting)
         except NeedsCode as needed:
             raise InputError(
                 f"The combiner's master is {needed}, which is not installed. Pass it as master=."

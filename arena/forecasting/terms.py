@@ -49,6 +49,7 @@ def combining(spec: Any) -> Master:
 def require_combinable(master: Master, horizon_known: bool) -> None:
     reasons = {
         "it has no weights to play without drawing": master.randomised or master.recorded,
+        "it has async methods, which only a run can await": master.is_async,
         "it reads the outcome before it forecasts": master.overrides("revise"),
         "it is tuned to the number of rounds, which lies in the future; give its eta (and alpha) or loss_bound": (
             master.needs_horizon and not horizon_known

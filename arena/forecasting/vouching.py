@@ -14,7 +14,7 @@ from arena.study.plan import Plan
 
 
 def false_forecast(folder: Folder, planned: Plan, exact: bool) -> str | None:
-    """The first thing in them that does not follow from the log and the stored table."""
+    """The first thing in them that does not follow from the records and the stored table."""
     made, combiner = products(folder, planned), folder.file(COMBINER)
     stored_csv = folder.forecasts.read()
     saved = combiner.read() if combiner.exists() else None
@@ -25,7 +25,7 @@ def false_forecast(folder: Folder, planned: Plan, exact: bool) -> str | None:
     pairs = {
         folder.forecasts.name: [_cells(stored_csv), _cells(made.csv)] if stored_csv != made.csv else [None, None],
         "combination.json": findings,
-        COMBINER: [_combiner(saved), _combiner(made.saved)],
+        COMBINER: [_combiner(saved), _combiner(made.combiner)],
     }
     for name, (stored, again) in pairs.items():
         if difference := first_difference(stored, again, TOLERANCE):

@@ -1,18 +1,19 @@
 """A guarantee, as an object that a run can check."""
 
 from collections.abc import Callable, Collection
-from typing import Any, Literal, NamedTuple
+from numbers import Real
+from typing import Any, Literal, NamedTuple, get_args
 
 import attrs
 
 from arena.errors import InputError, unknown
 from arena.game.messages import SIGHTS, Sight
+from arena.game.metric import Metric, Played
 from arena.game.tally import Tally
 
 Formula = Callable[[Tally], Any]
-Hardship = Literal["sleep", "delay", "entry", "unbounded", "seen-draws", "hidden-draws"]
+Departure = Literal["sleep", "delay", "entry", "unbounded", "seen-draws", "hidden-draws"]
 KINDS = ("sure", "mean", "tail")
-METRICS = ("regret", "pseudo-regret")
 
 
 class Premise(NamedTuple):
@@ -46,27 +47,37 @@ class Bound:
     premise: Premise | None = None
     unmet: str | None = None
     """A hypothesis that is known to fail before the game starts."""
-    survives: Collection[Hardship] = ()
+    survives: Collection[Departure] = ()
     """The departures from prompt, full, bounded feedback under which it still holds."""
     delta: float | None = None
     """The probability with which a `tail` bound may fail."""
-    metric: Literal["regret", "pseudo-regret"] = "regret"
-    """What a `mean` bound is about: E[u - min s], or max_i E[u - s_i]."""
+    metric: "str | Metric | Callable[[Played], Any]" = "regret"
+    """What it is about: the regret, or any metric or its spec. A `sure` bound takes it on weights, others on draws."""
     against: Sight = "informed"
     """The strongest adversaries for which it is claimed. By default, all that cannot see the draw."""
 
     def __attrs_post_init__(self) -> None:
         if self.kind not in KINDS:
             raise unknown("kind of bound", self.kind, KINDS)
-        if self.metric not in METRICS:
-            raise unknown("metric of a bound", self.metric, METRICS)
         if self.against not in SIGHTS:
             raise unknown("sight", self.against, SIGHTS)
-        if self.metric == "pseudo-regret" and self.kind != "mean":
-            raise InputError(f"The pseudo-regret is a mean over games, so '{self.name}' needs kind='mean'.")
-        if self.kind == "tail" and not (self.delta is not None and 0 < self.delta < 1):
-            raise InputError(f"The tail bound '{self.name}' needs a delta between 0 and 1.")
-        if self.kind == "sure" and self.anytime and self.premise:
-            raise InputError(f"The premise of '{self.name}' is judged after the last round, so give anytime=False.")
-        if self.kind == "mean" and (self.observed or self.fold or self.premise):
-            raise InputError(f"The mean bound '{self.name}' takes no observed, fold or premise.")
+        survives = [self.survives] if isinstance(self.survives, str) else self.survives
+        if strange := [word for word in survives if word not in get_args(Departure)]:
+            raise unknown("departure that a bound survives", strange[0], get_args(Departure))
+        is_tail, on_regret = self.kind == "tail", self.metric == "regret"
+        functions = (self.allowed, *filter(None, (self.observed, self.fold)))
+        complaints = {
+            "takes functions of the tally, as in lambda s: 5": not all(map(callable, functions)),
+            "takes its premise as arena.Premise(text, formula)": not isinstance(self.premise, Premise | None),
+            "is a tail bound, and needs a delta between 0 and 1": is_tail
+            and not (isinstance(self.delta, Real) and 0 < self.delta < 1),
+            "has a delta, so it needs kind='tail'": not is_tail and self.delta is not None,
+            "has a premise, which is judged after the last round, so give anytime=False": self.kind == "sure"
+            and self.anytime
+            and self.premise,
+            "is a mean bound, and takes no observed, fold or premise": self.kind == "mean"
+            and (self.observed or self.fold or self.premise),
+            "takes a metric or an observed formula, not both": not on_regret and self.observed,
+        }
+        for complaint in filter(complaints.get, complaints):
+            raise InputError(f"The bound '{self.name}' {complaint}.")

@@ -1,15 +1,15 @@
 """Following one bound through one block of replicas."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from arena.game.bounds import Bound
 from arena.game.declarations import is_built_in
-from arena.game.formulas import Formulas
+from arena.game.formulas import Formulas, Standing
 from arena.game.hypotheses import SLEEP
-from arena.game.messages import Feedback
-from arena.game.totals import Totals, difference, read_only
+from arena.game.one_replica import OneReplicaCheck
+from arena.game.totals import Totals, difference
 from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING, compare
 
@@ -40,99 +40,74 @@ class Checker:
         self.formulas = Formulas(bound)
         self.checksum = 0.0
         """Of the sides of a user's bound. It shows a changed formula even where no finding changes."""
-        self.is_own = all(is_built_in(formula) for formula in (bound.allowed, bound.observed, bound.fold) if formula)
-        rows = () if self.is_own or len(replicas) == 1 else (0, len(replicas) - 1)
-        self.alone = {row: Formulas(bound) for row in rows}
-        """The same formulas on one replica. That shows what an axis means, and whether they mix the replicas."""
+        parts = (bound.allowed, bound.observed, bound.fold, bound.premise and bound.premise.holds)
+        self.is_users = not all(is_built_in(formula) for formula in parts if formula)
+        self.alone = OneReplicaCheck(bound, len(replicas)) if self.is_users and len(replicas) > 1 else None
 
-    def step(self, totals: Totals, last: Feedback) -> None:
-        """Call after every round, with the feedback made read-only."""
-        bound, final = self.bound, totals.round == totals.game.rounds
-        if self.reason is None and totals.luck_while_asleep is not None and "sleep" not in bound.survives:
+    def step(self, now: Standing) -> None:
+        """Call after every round."""
+        bound, totals = self.bound, now.totals
+        if self.reason is None and totals.slept and "sleep" not in bound.survives:
             self.reason = SLEEP
         if self.reason is not None:
             return
-        self.formulas.fold(totals, last)
-        due = self.is_due(totals)
-        if self.alone:
-            suspect = due and (final or totals.round.bit_count() == 1)
-            self._follow_alone(totals, last, suspect)
-        if due and self.reason is None:
-            self._check(totals, last)
-        if final and bound.premise and self.reason is None and not self.formulas.premise(totals, last).all():
+        self.formulas.fold(now)
+        if self.alone is not None:
+            self.alone.fold(now)
+        if not self.is_due(totals):
+            return
+        final = totals.round == totals.game.rounds
+        if final or totals.round.bit_count() == 1:
+            self._look_for_mixing(now)
+        if self.reason is None:
+            self._check(now)
+        if final and bound.premise and self.reason is None and not self.formulas.premise(now).all():
             self.reason = f"it needs {bound.premise.text}, which failed in this run"
 
     def is_due(self, totals: Totals) -> bool:
         return totals.round == totals.game.rounds or (self.bound.kind == "sure" and self.bound.anytime)
 
-    def allowed_against_best(self, totals: Totals, last: Feedback) -> Array:
-        observed, allowed = self.formulas.sides(totals, last)
-        column = totals.best_expert() if observed.shape[1] > 1 else 0
+    def allowed_against_best(self, now: Standing) -> Array:
+        observed, allowed = self.formulas.sides(now)
+        column = now.totals.best_expert() if observed.shape[1] > 1 else 0
         return np.broadcast_to(allowed, observed.shape)[np.arange(len(observed)), column]
 
-    def excess(self, totals: Totals, last: Feedback) -> Array:
+    def excess(self, now: Standing) -> Array:
         """By how much each comparison passes its allowance, relative to it. Above 0 is a violation."""
-        observed, allowed = self.formulas.sides(totals, last)
-        rounding = ROUNDING * np.where(np.isfinite(totals.expected), np.maximum(1, abs(totals.expected)), 1)
+        (observed, allowed), loss = self.formulas.sides(now), now.totals.expected
+        rounding = ROUNDING * np.where(np.isfinite(loss), np.maximum(1, abs(loss)), 1)
         excess = (difference(observed, allowed) - rounding) / np.clip(abs(allowed), 1, 1e100)
-        return np.where(self.formulas.premise(totals, last), excess, -np.inf)
+        return np.where(self.formulas.premise(now), excess, -np.inf)
 
-    def _check(self, totals: Totals, last: Feedback) -> None:
-        observed, allowed = self.formulas.sides(totals, last)
+    def _check(self, now: Standing) -> None:
+        observed, allowed = self.formulas.sides(now)
         self.tightness, suspect = compare(_flat(observed), _flat(allowed), self.tightness)
-        if not self.is_own:
+        if self.is_users:
             total = float(observed.sum() + allowed.sum())
             self.checksum += total if abs(total) < 1e100 else sum(x[abs(x) < 1e100].sum() for x in (observed, allowed))
         if not suspect or self.violation is not None:
             return
-        excess = self.excess(totals, last)
+        excess = self.excess(now)
         broken = np.flatnonzero((excess > 0).any(axis=1))
-        if broken.size and self.bound.kind == "sure":
+        if broken.size:
+            self._look_for_mixing(now, int(broken[0]))
+        if broken.size and self.bound.kind == "sure" and self.reason is None:
             row = int(broken[0])
             column = int(np.nanargmax(excess[row]))
-            expert = column if excess.shape[1] > 1 else int(totals.best_expert()[row])
+            expert = column if excess.shape[1] > 1 else int(now.totals.best_expert()[row])
             seen, limit = (float(np.broadcast_to(side, excess.shape)[row, column]) for side in (observed, allowed))
-            self._follow_alone(totals, last, compare_sides=True, fold=False)
-            if self.reason is None:
-                self.violation = Violation(totals.round, self.replicas[row], expert, seen, limit)
+            self.violation = Violation(now.totals.round, self.replicas[row], expert, seen, limit)
         elif (undefined := np.isnan(excess).any(axis=1)).any():
             replica = self.replicas[int(undefined.argmax())]
-            self.reason, self.is_broken = f"its formula gives NaN in round {totals.round}, replica {replica}", True
+            self.reason, self.is_broken = f"its formula gives NaN in round {now.totals.round}, replica {replica}", True
 
-    def _follow_alone(self, totals: Totals, last: Feedback, compare_sides: bool, fold: bool = True) -> None:
-        if not compare_sides and self.bound.fold is None:
-            return
-        for row, formulas in self.alone.items():
-            single = (totals.of_replica(row), _of_replica(last, row))
-            if fold:
-                formulas.fold(*single)
-            if compare_sides and not self._agrees(row, formulas.sides(*single), self.formulas.sides(totals, last)):
-                self.reason, self.is_broken, self.violation = MIXES_REPLICAS, True, None
-
-    @staticmethod
-    def _agrees(row: int, alone: tuple[Array, Array], together: tuple[Array, Array]) -> bool:
-        pairs = zip(np.broadcast_arrays(*alone), np.broadcast_arrays(*together), strict=True)
-        return all(
-            one.shape[1] == many.shape[1] and np.allclose(one[0], many[row], rtol=1e-6, atol=1e-6, equal_nan=True)
-            for one, many in pairs
-        )
+    def _look_for_mixing(self, now: Standing, *suspects: int) -> None:
+        if self.alone is not None and self.alone.disagrees(self.formulas, now, suspects):
+            self.reason, self.is_broken, self.violation = MIXES_REPLICAS, True, None
 
 
 def _flat(side: Array) -> Array:
     """Always read-only, so that the kernel is compiled for one type."""
     flat = side.ravel("F")
-    flat.flags.writeable = False
+    flat.setflags(write=False)
     return flat
-
-
-def for_formulas(feedback: Feedback) -> Feedback:
-    return Feedback(*map(read_only, feedback))
-
-
-def _of_replica(last: Feedback, row: int) -> Feedback:
-    def cut(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: cut(part) for key, part in value.items()}
-        return value[row : row + 1] if isinstance(value, np.ndarray) and value.shape[:1] == last.own.shape else value
-
-    return Feedback(*map(cut, last))

@@ -38,6 +38,7 @@ class Facts(NamedTuple):
 HIDDEN = (
     "its expected loss l is itself random, since the master depends on random numbers other than the choice it plays"
 )
+UNSEEN = "Arena cannot see whether an outside master draws numbers of its own, which would make its l random"
 OWN_DRAWS = "the master's weights depend on its own draws"
 
 
@@ -48,7 +49,7 @@ def facts_of(master: Master, seen: Observations) -> Facts:
     watchable = arena_draws(master) or not master.randomised
     hidden = seen.differs_by_seed or law == "with-hidden-draws" or (watchable and seen.used_rng and not ignores_draws)
     if hidden or seen.differs_by_choice:
-        why_own_draws = HIDDEN if hidden else OWN_DRAWS
+        why_own_draws: str | None = HIDDEN if hidden else OWN_DRAWS
     elif ignores_draws or not master.randomised or (watchable and not seen.read_its_draw):
         why_own_draws = None
     else:
@@ -56,7 +57,8 @@ def facts_of(master: Master, seen: Observations) -> Facts:
     why_no_law = None
     if master.randomised:
         why_no_law = _why_no_law(master, seen, why_own_draws)
-    return Facts(master.randomised, law == "marginal", why_no_law, HIDDEN if hidden else None, why_own_draws)
+    why_hidden_draws = HIDDEN if hidden else UNSEEN if master.recorded else None
+    return Facts(master.randomised, law == "marginal", why_no_law, why_hidden_draws, why_own_draws)
 
 
 def _why_no_law(master: Master, seen: Observations, why_own_draws: str | None) -> str | None:

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,35 +25,45 @@ ADVICE = (
 SIGNS_OF_WRITING = ("read-only", "has no setter")
 
 
+class Standing(NamedTuple):
+    """The game so far, in the units of the bounds."""
+
+    totals: Totals
+    last: Feedback
+    measured: Array | None = None
+    """The value of the bound's metric, if that is not the regret."""
+
+
 class Formulas:
     """One bound's formulas on some replicas, with what its fold remembers of them."""
 
-    def __init__(self, bound: Bound) -> None:
-        self.bound = bound
-        self.memo: Any = 0.0
-        self.read_law = bound.kind == "sure" and bound.observed is None
-        """Whether anything so far rested on the master's weights being its law."""
+    def __init__(self, bound: Bound, memo: Any = 0.0) -> None:
+        self.bound, self.memo = bound, memo
+        self.read = {"law"} if bound.kind == "sure" and bound.observed is None else set()
+        """What of the tally has mattered so far."""
 
-    def fold(self, totals: Totals, last: Feedback) -> None:
+    def fold(self, now: Standing) -> None:
         if (fold := self.bound.fold) is not None:
-            self.memo = self._call(lambda tally: fold(self.memo, tally), totals, last)
+            self.memo = self._call(lambda tally: fold(self.memo, tally), now)
 
-    def premise(self, totals: Totals, last: Feedback) -> Array:
+    def premise(self, now: Standing) -> Array:
         """Where the premise holds. It broadcasts against the sides."""
         if self.bound.premise is None:
             return np.array(True)
-        return checked(self._call(self.bound.premise.holds, totals, last), self.bound, totals.experts.shape) != 0
+        return checked(self._call(self.bound.premise.holds, now), self.bound, now.totals.experts.shape) != 0
 
-    def sides(self, totals: Totals, last: Feedback) -> tuple[Array, Array]:
+    def sides(self, now: Standing) -> tuple[Array, Array]:
         """What is observed, (replicas, 1) or (replicas, experts), and what is allowed: a number, or the same shape."""
-        bound, shape = self.bound, totals.experts.shape
+        bound, totals, shape = self.bound, now.totals, now.totals.experts.shape
         if bound.kind == "mean":
-            allowed = allowed_in_the_mean(bound, totals.game, totals.best if totals.game.decisions else totals.experts)
+            allowed = allowed_in_the_mean(bound, totals.game, totals.experts)
         else:
-            allowed = checked(self._call(bound.allowed, totals, last), bound, shape)
+            allowed = checked(self._call(bound.allowed, now), bound, shape)
         by_expert = allowed.ndim > 0 and allowed.shape[-1] > 1
-        if bound.observed is not None:
-            observed = checked(self._call(bound.observed, totals, last), bound, shape)
+        if now.measured is not None:
+            observed = now.measured
+        elif bound.observed is not None:
+            observed = checked(self._call(bound.observed, now), bound, shape)
         elif bound.kind == "sure":
             observed = totals.expected_regrets if by_expert else totals.expected_regret
         else:
@@ -63,15 +73,12 @@ class Formulas:
         if observed.shape != shape or allowed.shape != shape:
             blank = zeros(shape[0], max((1, *observed.shape[-1:], *allowed.shape[-1:])))
             observed, allowed = blank + observed, blank + allowed
-        if totals.game.entry is not None and observed.shape[1] > 1:
+        if observed.shape[1] > 1 and not totals.entered.all():
             observed, allowed = np.where(totals.entered, observed, -np.inf), np.where(totals.entered, allowed, 0.0)
         return observed, allowed
 
-    def _call(self, formula: Callable[[Tally], Any], totals: Totals, last: Feedback) -> Any:
-        tally = Tally(totals, last, self.memo)
-        result = _without_writing(formula, tally, self.bound)
-        self.read_law |= tally._read_law
-        return result
+    def _call(self, formula: Callable[[Tally], Any], now: Standing) -> Any:
+        return _without_writing(formula, Tally(now.totals, now.last, self.memo, self.read), self.bound)
 
 
 @contextmanager
@@ -90,7 +97,7 @@ def blaming_formulas(master: Master, round: int, replicas: range) -> Iterator[No
 
 
 def allowed_in_the_mean(bound: Bound, game: Game, totals: Array) -> Array:
-    """A mean bound's formula at these totals, (rows, experts). On a decision set, the one total is the best."""
+    """A mean bound's formula at these totals, (rows, experts)."""
     return checked(_without_writing(bound.allowed, MeanTally(game, totals), bound), bound, totals.shape)
 
 
@@ -99,8 +106,9 @@ def checked(result: Any, bound: Bound, shape: tuple[int, ...]) -> Array:
     if values.shape in ((), (replicas, 1), shape, (experts,), (1, experts), (1, 1)):
         return values
     raise Foul(
-        f"stated the bound '{bound.name}' with sides of shape {values.shape}. A formula gives a number, a column "
-        "(replicas, 1), or a value for each expert; to make one number a replica into a column, add [:, None]. This was"
+        f"stated the bound '{bound.name}' with sides of shape {values.shape}",
+        advice="A formula gives a number, a column (replicas, 1), or a value for each expert. "
+        "To make one number for each replica into a column, add [:, None].",
     )
 
 
@@ -113,6 +121,6 @@ def _without_writing(formula: Callable[[Any], Any], tally: Any, bound: Bound) ->
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{Path(frame.filename).name}, line {frame.lineno}" + (f": {frame.line}" if frame.line else "")
         raise Foul(
-            f"tried to write to the tally in its bound '{bound.name}' ({place}). The tally is read-only, so change a "
-            "copy. This was"
+            f"tried to write to the tally in its bound '{bound.name}' ({place})",
+            advice="The tally is read-only, so change a copy.",
         ) from None

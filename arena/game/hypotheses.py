@@ -6,6 +6,7 @@ from arena.game.messages import SIGHTS, Sight
 from arena.game.rules import Game
 
 SLEEP = "an expert slept, and the bound assumes that every expert answers in every round"
+SHOWS_DRAW = "the master's weights depend on random numbers of its own, which an informed adversary may see in them"
 SEES_DRAW = "the adversary sees this round's draw, so the weights do not give the expected loss"
 
 
@@ -24,15 +25,7 @@ def why_not_applicable(bound: Bound, facts: Facts, sight: Sight, game: Game) -> 
     """The first hypothesis that fails, of those that do not depend on the losses."""
     if reason := bound.unmet or _why_draws_matter(bound, facts, sight):
         return reason
-    if bound.metric == "pseudo-regret" and game.decisions is not None:
-        return "the pseudo-regret is measured against experts, and this game has a decision set"
-    if not game.bounded and "unbounded" not in bound.survives:
-        return "the losses have no stated range"
-    if game.longest_delay and "delay" not in bound.survives:
-        return "feedback is delayed, and the bound assumes that it is prompt"
-    if game.entry is not None and "entry" not in bound.survives:
-        return "experts enter late, and the bound is not stated for that"
-    return None
+    return next((reason for word, reason in game.departures.items() if word not in bound.survives), None)
 
 
 def _why_draws_matter(bound: Bound, facts: Facts, sight: Sight) -> str | None:
@@ -42,8 +35,9 @@ def _why_draws_matter(bound: Bound, facts: Facts, sight: Sight) -> str | None:
         return None
     if sight == "clairvoyant" and (facts.randomised or facts.why_hidden_draws) and bound.against != sight:
         return SEES_DRAW
+    shows_draw = sight == "informed" and facts.why_hidden_draws and "hidden-draws" not in bound.survives
     if bound.kind != "sure":
-        return None
+        return SHOWS_DRAW if shows_draw else None
     if reason := why_no_expected_loss(facts, sight):
         return reason
     if facts.why_hidden_draws and "hidden-draws" not in bound.survives:

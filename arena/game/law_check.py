@@ -8,8 +8,9 @@ the number of repeated choices less their probabilities. For such a sum M with s
 has a mean of at most 1 (Freedman 1975). So have its value for the replicas pooled, its product over the replicas,
 and its mean over them. These show a drift, too wide a spread, and one wild replica.
 
-A marginal law promises only that u - l has mean 0 in each replica. The product of 1 + x (u - l) / T over the
-replicas then has mean 1.
+A marginal law promises only the mean over games, given the losses. With n experts, each of u / l, (T - u) / (T - l) and
+the mean over the rounds of 1 / (n w), for the weight w of the choice, then has a mean of at most 1. So has the product
+over the replicas of 1 + x (that - 1).
 """
 
 import math
@@ -18,11 +19,11 @@ from typing import Any
 
 import numpy as np
 
-from arena.game.messages import Score
+from arena.game.rounds import Round, Score
 from arena.game.rules import Game
-from arena.game.scoring import Round
 from arena.kernels.law import add_surprises
 from arena.kernels.layout import Array, by_expert
+from arena.kernels.scoring import pick
 
 FALSE_ALARM = 1e-9
 """The most that the chance can be, for one match, that a true law is rejected."""
@@ -31,27 +32,51 @@ MARGINAL_BETS = np.array([0.99, 0.9, *2.0 ** -np.arange(1, 12)])
 
 
 class LawCheck:
-    def __init__(self, game: Game, replicas: int, marginal: bool) -> None:
-        self.game, self.marginal = game, marginal
+    def __init__(self, game: Game, replicas: int) -> None:
+        self.game = game
         self.sums = np.zeros((2, 2, replicas))
         """For u - l and for the repeats: M and V of each replica."""
         self.previous = np.zeros(replicas, np.int64)
 
     def step(self, played: Round) -> None:
         decision: Any = played.decision
-        score = played.seen if self.game.bounded else _in_units_of_its_spread(played.seen)
+        score = _in_the_unit_interval(self.game, played.seen)
         steps = (score.actual, score.expected, score.variance)
         add_surprises(self.sums, by_expert(decision.weights), decision.choice, self.previous, *steps)
 
     def evidence(self) -> dict[str, Any]:
         """Plain data, in which every entry adds up over blocks."""
-        gaps, variances = self.sums[:, 0], self.sums[:, 1]
-        found = {"replicas": len(self.previous), "rounds": self.game.rounds, "sums": self.sums.sum(axis=2).tolist()}
-        if self.marginal:
-            shares = (gaps[0] / self.game.rounds).clip(-1, 1)
-            return found | {"product": [[float(np.log1p(x * shares).sum()) for x in (*MARGINAL_BETS, *-MARGINAL_BETS)]]}
-        each = _log_evidence(gaps, variances)
-        return found | {"product": each.sum(axis=1).tolist(), "total": np.logaddexp.reduce(each, axis=1).tolist()}
+        each = _log_evidence(self.sums[:, 0], self.sums[:, 1])
+        return {
+            "replicas": len(self.previous),
+            "sums": self.sums.sum(axis=2).tolist(),
+            "product": each.sum(axis=1).tolist(),
+            "total": np.logaddexp.reduce(each, axis=1).tolist(),
+        }
+
+
+class MarginalLawCheck:
+    def __init__(self, game: Game, replicas: int) -> None:
+        self.game = game
+        self.actual, self.expected, self.surprise = np.zeros((3, replicas))
+
+    def step(self, played: Round) -> None:
+        decision: Any = played.decision
+        score = _in_the_unit_interval(self.game, played.seen)
+        self.actual, self.expected = self.actual + score.actual, self.expected + score.expected
+        weight = pick(by_expert(decision.weights), decision.choice)
+        self.surprise = self.surprise + 1 / np.maximum(weight * self.game.experts * self.game.rounds, 1e-100)
+
+    def evidence(self) -> dict[str, Any]:
+        rounds, floor = self.game.rounds, 1e-6  # The floor covers rounding, and keeps each mean at most 1.
+        ratios = (
+            (self.actual + floor) / (self.expected + floor),
+            (rounds - self.actual + floor) / (rounds - self.expected + floor),
+            self.surprise,
+        )
+        product = [float(np.log1p(x * (ratio.clip(0) - 1)).sum()) for ratio in ratios for x in MARGINAL_BETS]
+        gap = float((self.actual - self.expected).sum())
+        return {"replicas": len(self.actual), "sums": [[gap, 0.0], [0.0, 0.0]], "product": [product]}
 
 
 def contradiction(blocks: Sequence[dict[str, Any]]) -> str | None:
@@ -77,8 +102,10 @@ def _log_evidence(gap: Array, variance: Array) -> Array:
     return np.logaddexp(stake, -stake) - math.log(2) - (np.expm1(BETS) - BETS) * variance[..., None]
 
 
-def _in_units_of_its_spread(score: Score) -> Score:
+def _in_the_unit_interval(game: Game, score: Score) -> Score:
     """Losses without a range are divided by their spread in the round, which the draw cannot affect."""
+    if game.bounded:
+        return score
     with np.errstate(all="ignore"):
         least, spread = score.losses.min(axis=1), np.ptp(score.losses, axis=1)
         usable = np.isfinite(spread) & (spread > 1e-6 * abs(least))

@@ -61,7 +61,7 @@ class Lifted:
 
         def finish(replies: list[Any]) -> Any:
             combined = combine(replies)
-            if hasattr(message, "rng"):
+            if getattr(message, "rng", None) is not None:
                 (rng or message.rng).move_past(message.rng, [row.rng for row in rows])
             return combined
 

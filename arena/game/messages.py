@@ -14,6 +14,10 @@ Sight = Literal["oblivious", "adaptive", "informed", "clairvoyant"]
 SIGHTS: tuple[Sight, ...] = get_args(Sight)
 
 
+Sent = Array | Any
+"""A part of a message that is None only in games, or for sights, that lack it. A player need not test for that."""
+
+
 class Decision(NamedTuple):
     """What a master plays: the first of `vector`, `prediction`, `choice` and `weights` that it gives."""
 
@@ -25,6 +29,11 @@ class Decision(NamedTuple):
     notes: Mapping[str, Any] = {}
     """Whatever the master's own bounds need, such as its rate."""
 
+    def parts(self) -> dict[str, Array]:
+        """The arrays that it has, by name."""
+        given = {"choice": self.choice, "weights": self.weights, "prediction": self.prediction, "vector": self.vector}
+        return {name: part for name, part in given.items() if part is not None}
+
 
 class Turn(NamedTuple):
     """To an expert or a master: your move."""
@@ -32,8 +41,8 @@ class Turn(NamedTuple):
     game: Game
     round: int
     rng: Rng
-    context: Array | None = None
-    advice: Array | None = None
+    context: Sent = None
+    advice: Sent = None
     """For the master. 0 where the expert is not awake."""
     awake: Array | None = None
     """For the master: the experts that it may use. None means all of them."""
@@ -53,16 +62,16 @@ class View(NamedTuple):
     game: Game
     round: int
     rng: Rng
-    context: Array | None = None
-    last_choice: Array | None = None
+    context: Sent = None
+    last_choice: Sent = None
     """From `adaptive` on, and from round 2. For a master that plays its weights, the heaviest expert."""
-    last_prediction: Array | None = None
-    advice: Array | None = None
+    last_prediction: Sent = None
+    advice: Sent = None
     """From `informed` on."""
-    weights: Array | None = None
-    prediction: Array | None = None
+    weights: Sent = None
+    prediction: Sent = None
     """To an `informed` adversary only if the master is deterministic, when it gives away no draw."""
-    choice: Array | None = None
+    choice: Sent = None
     """To a `clairvoyant` adversary."""
 
 
@@ -72,8 +81,8 @@ class Reveal(NamedTuple):
     game: Game
     round: int
     move: Array
-    choice: Array | None = None
-    prediction: Array | None = None
+    choice: Sent = None
+    prediction: Sent = None
 
 
 class Lesson(NamedTuple):
@@ -82,7 +91,7 @@ class Lesson(NamedTuple):
     game: Game
     round: int
     outcome: Array
-    context: Array | None = None
+    context: Sent = None
 
 
 class Feedback(NamedTuple):
@@ -94,13 +103,15 @@ class Feedback(NamedTuple):
     own: Array
     """The master's expected loss, or its actual loss where it gave no law."""
     actual: Array
-    choice: Array | None = None
+    choice: Sent = None
     """The choice that was played."""
-    weights: Array | None = None
+    weights: Sent = None
     notes: Mapping[str, Any] = {}
     awake: Array | None = None
-    advice: Array | None = None
-    outcome: Array | None = None
+    advice: Sent = None
+    outcome: Sent = None
+    rng: Any = None
+    """An Rng for the master's `update`."""
 
     @property
     def weighted_loss(self) -> Array:
@@ -118,14 +129,3 @@ class Feedback(NamedTuple):
 def unwatched(feedback: Feedback, field: str) -> Any:
     """A field, read by Arena and not by the master, so that watching.py does not note it."""
     return getattr(Feedback, field).__get__(feedback)
-
-
-class Score(NamedTuple):
-    """One round's losses, in the units of the game."""
-
-    losses: Array
-    expected: Array
-    actual: Array
-    variance: Array
-    scored: Array | None = None
-    """The replicas in which the round counts. None means all."""

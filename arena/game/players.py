@@ -98,9 +98,16 @@ class Master(Player):
 class Adversary(Player):
     sight: ClassVar[Sight] = "oblivious"
     sets: ClassVar[str] = "losses"
-    """Either "losses", (replicas, experts) in [0, 1], or the advice game's "outcome", (replicas,)."""
+    """Either "losses", (replicas, experts), or the advice game's "outcome", (replicas,)."""
+    loss_range: ClassVar[tuple[float, float] | None] = (0.0, 1.0)
+    """Of the losses that it sets; None for no limits."""
     may_withhold: ClassVar[bool] = False
     """Whether a NaN outcome means that the round is not scored. Otherwise it is a fault."""
+
+    @property
+    def why_unbounded(self) -> str | None:
+        """Where its losses leave [0, 1], if the user may not have meant them to."""
+        return None
 
     @property
     def features(self) -> int:

@@ -57,6 +57,12 @@ class Rng:
             fresh = uniforms(self._keys, self._counter + CALLS_A_ROUND // 2, 1)[0].view(np.uint64)
             self._keys = np.where(used, fresh, self._keys)
 
+    def for_learning(self) -> "Rng":
+        """Other numbers than this generator will give in its round, without changing those."""
+        later = copy.copy(self)
+        later._counter += CALLS_A_ROUND
+        return later
+
     def split(self) -> "Rng":
         """An independent generator, for a player inside a player."""
         self._counter += 1

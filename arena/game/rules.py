@@ -2,15 +2,19 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
-from arena.errors import unknown
+from arena.errors import InputError, unknown
 from arena.game.decisions import DecisionSet
 from arena.game.losses import Interval, Log, Loss, ZeroOne
 from arena.kernels.layout import Array
+
+if TYPE_CHECKING:
+    from arena.game.protocol import Protocol
+    from arena.game.variations.variation import Variation
 
 
 @attrs.frozen(eq=False)
@@ -18,7 +22,7 @@ class Game:
     experts: int
     rounds: int
     loss: Loss | None = None
-    """Scores advice against an outcome. None where the adversary sets the losses, in [0, 1], itself."""
+    """Scores advice against an outcome. None where the adversary sets the losses itself."""
     alphabet: tuple[Any, ...] = (0, 1)
     features: int = 0
     """The width of the context."""
@@ -32,15 +36,45 @@ class Game:
     deltas: tuple[float, ...] = ()
     """The failure probabilities at which tail bounds are wanted."""
     variance_budget: float | None = None
+    stated_range: Interval | None = (0.0, 1.0)
+    """Of the losses that the adversary sets; None where they have no limits."""
+    protocol: "Protocol" = attrs.field(kw_only=True)
+    """The kind of game."""
+
+    @protocol.default
+    def _implied_protocol(self) -> "Protocol":
+        from arena.game.protocols import implied_by  # Protocols are written in terms of this class.
+
+        return implied_by(self)
+
+    @cached_property
+    def variations(self) -> "tuple[Variation, ...]":
+        from arena.game.variations import variations_of
+
+        return variations_of(self)
+
+    @property
+    def loss_function(self) -> Loss:
+        """`loss`, for code that is written for the advice game."""
+        if self.loss is None:
+            raise InputError("This game has no loss function: the adversary sets the losses.")
+        return self.loss
+
+    @property
+    def decision_set(self) -> DecisionSet:
+        """`decisions`, for code that is written for the linear game."""
+        if self.decisions is None:
+            raise InputError("This game has no decision set.")
+        return self.decisions
 
     @cached_property
     def loss_range(self) -> Interval | None:
-        return (0.0, 1.0) if self.loss is None else self.loss.range
+        return self.protocol.loss_range(self)
 
     @cached_property
     def _width(self) -> float | None:
-        if self.loss is not None and self.gradient:
-            return self.loss.linearised_width
+        if self.gradient:
+            return self.loss_function.linearised_width
         return self.loss_range and self.loss_range[1] - self.loss_range[0]
 
     @cached_property
@@ -54,8 +88,14 @@ class Game:
         return self._width or 1.0
 
     @cached_property
-    def rescaled(self) -> bool:
-        return self.gradient or self.loss_range not in (None, (0.0, 1.0))
+    def departures(self) -> dict[str, str]:
+        """How it differs from prompt, full, bounded feedback: the words of a bound's `survives`, with the reasons."""
+        reasons = {
+            "unbounded": not self.bounded and "the losses have no stated range",
+            "delay": self.longest_delay and "feedback is delayed, and the bound assumes that it is prompt",
+            "entry": self.entry is not None and "experts enter late, and the bound is not stated for that",
+        }
+        return {word: reason for word, reason in reasons.items() if isinstance(reason, str)}
 
     @cached_property
     def labels(self) -> int | None:
@@ -67,8 +107,13 @@ class Game:
         """ln n, for rates. A lone expert is tuned as two, since a rate of 0 would divide bounds by 0."""
         return math.log(max(self.experts, 2))
 
-    def entered(self, round: int) -> Array | None:
-        return None if self.entry is None else self.entry <= round
+    def entered(self, round: int) -> Array:
+        """A mask of the experts that have entered by this round."""
+        return self._everyone if self.entry is None else self.entry <= round
+
+    @cached_property
+    def _everyone(self) -> Array:
+        return np.ones(self.experts, bool)
 
     def encode(self, values: Any) -> Array:
         """Symbols as their positions in the alphabet; real predictions as they are."""

@@ -1,4 +1,7 @@
-"""Keeping the score of a block: its totals, and a checker for each bound. Runs, searches and far tails all use it."""
+"""Keeping the score of a block: its totals, its metrics, and a checker for each bound.
+
+Runs, searches and far tails all measure with it.
+"""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -6,15 +9,16 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from arena.game.bounds import Bound
-from arena.game.checking import Checker, for_formulas
+from arena.game.checking import Checker
 from arena.game.facts import Observations, facts_of
-from arena.game.formulas import blaming_formulas
+from arena.game.formulas import Standing, blaming_formulas
 from arena.game.hypotheses import why_not_applicable
-from arena.game.messages import Feedback, Sight
-from arena.game.players import Master
-from arena.game.rules import Game
-from arena.game.scoring import Round
-from arena.game.totals import Totals
+from arena.game.match import Match
+from arena.game.measurement import Measurement
+from arena.game.messages import Feedback
+from arena.game.metric import Metric
+from arena.game.rounds import Round
+from arena.game.totals import Totals, read_only
 from arena.kernels.layout import Array
 
 
@@ -23,22 +27,40 @@ class Scorecard:
 
     last: Feedback
 
-    def __init__(self, game: Game, master: Master, sight: Sight, bounds: Sequence[Bound], replicas: range) -> None:
-        self.game, self.master, self.replicas = game, master, replicas
-        self.totals = Totals.start(game, len(replicas))
+    def __init__(self, match: Match, bounds: Sequence[Bound], replicas: range) -> None:
+        self.game, self.master, self.replicas = match.game, match.master, replicas
+        self.totals = Totals.start(self.game, len(replicas))
         self.scaled = self.totals
         """In the master's units, which are those of the bounds."""
-        hoped = facts_of(master, Observations())
-        self.checkers = [Checker(bound, replicas, why_not_applicable(bound, hoped, sight, game)) for bound in bounds]
+        metrics = {metric.label: metric for metric in (*match.metrics, *filter(None, map(metric_of, bounds)))}
+        self.measurements = {label: Measurement(metric, match, replicas) for label, metric in metrics.items()}
+        hoped, sight = facts_of(self.master, Observations()), match.adversary.sight
+        self.checkers = [
+            Checker(bound, replicas, why_not_applicable(bound, hoped, sight, self.game)) for bound in bounds
+        ]
 
     def add(self, played: Round) -> None:
         self.totals = self.totals.add(played.score, played.offer.asleep)
-        self.scaled = self.scaled.add(played.seen, played.offer.asleep) if self.game.rescaled else self.totals
+        self.scaled = self.totals if played.seen is played.score else self.scaled.add(played.seen, played.offer.asleep)
+        for measurement in self.measurements.values():
+            measurement.add(played, self.totals)
         if self.checkers:
-            self.last = for_formulas(played.feedback)
+            self.last = Feedback(*map(read_only, played.feedback))
             with self.blaming():
                 for checker in self.checkers:
-                    checker.step(self.scaled, self.last)
+                    if checker.reason is None:
+                        checker.step(self.standing(checker))
+
+    def standing(self, checker: Checker) -> Standing:
+        """What that bound's formulas are evaluated on. A sure bound is about weights, and the others about draws."""
+        bound, measured = checker.bound, None
+        if (metric := metric_of(bound)) and checker.is_due(self.totals):
+            measurement = self.measurements[metric.label]
+            measured = measurement.value("expected" if bound.kind == "sure" else "actual") / unit_of(
+                bound, self.game.scale
+            )
+            checker.reason = checker.reason or measurement.reason
+        return Standing(self.scaled if bound.kind == "sure" else self.scaled.on_draws(), self.last, measured)
 
     def allowed_against_best(self, position: int) -> Array:
         """What that bound allows each replica now, in the units of the game; NaN where it makes no claim."""
@@ -46,7 +68,23 @@ class Scorecard:
         if checker.reason is not None or not (checker.bound.anytime or final):
             return np.full(len(self.replicas), np.nan)
         with self.blaming():
-            return checker.allowed_against_best(self.scaled, self.last) * self.game.scale
+            return checker.allowed_against_best(self.standing(checker)) * self.game.scale
+
+    def excess(self, checker: Checker) -> Array:
+        """For each replica, the most by which it passes the bound now. Above 0 is a violation."""
+        with self.blaming():
+            return np.fmax.reduce(checker.excess(self.standing(checker)), axis=1)
 
     def blaming(self) -> AbstractContextManager[None]:
         return blaming_formulas(self.master, self.totals.round, self.replicas)
+
+
+def metric_of(bound: Bound) -> Metric | None:
+    """None for the regret. The plan has turned any other spec into its metric."""
+    return bound.metric if isinstance(bound.metric, Metric) else None
+
+
+def unit_of(bound: Bound, scale: float) -> float:
+    """The amount of the bound's subject that its formula sees as 1."""
+    metric = metric_of(bound)
+    return scale if metric is None or metric.is_loss else 1.0

@@ -1,4 +1,4 @@
-"""Stepping a master without the engine, with the referee's own validation and scoring."""
+"""Stepping one master through a protocol's own checks and scoring, for a player or a combiner that contains it."""
 
 from typing import Any
 
@@ -7,9 +7,8 @@ from arena.game.lifting import lift
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
 from arena.game.rng import Rng
+from arena.game.rounds import Offer, Round
 from arena.game.rules import Game
-from arena.game.scoring import Offer, Round, hindsight, settle
-from arena.game.validation import checked_decision
 from arena.kernels.layout import Array
 
 
@@ -27,16 +26,18 @@ def init(master: Master, game: Game, rng: Rng) -> Any:
 
 
 def decide(master: Master, state: Any, turn: Turn) -> Decision:
-    return checked_decision(lift(master).decide(state, turn), master, turn)
+    return turn.game.protocol.checked_decision(lift(master).decide(state, turn), master, turn)
 
 
 def finish(master: Master, state: Any, turn: Turn, offered: Offer, decision: Decision, move: Array) -> Round:
     """Score the decision, after any revision that the master is entitled to."""
+    protocol = turn.game.protocol
     if master.overrides("revise"):
-        reply = lift(master).revise(state, hindsight(master, turn, offered, decision, move))
-        decision = checked_decision(reply, master, turn)
-    return settle(master, turn, offered, decision, move)
+        reply = lift(master).revise(state, protocol.hindsight(master, turn, offered, decision, move))
+        decision = protocol.checked_decision(reply, master, turn)
+    return protocol.settle(master, turn, offered, decision, move)
 
 
 def learn(master: Master, state: Any, played: Round) -> Any:
-    return lift(master).update(state, played.feedback)
+    feedback = played.turn.game.protocol.observation(played, "master")
+    return lift(master).update(state, feedback._replace(rng=played.turn.rng.for_learning()))

@@ -17,10 +17,11 @@ class Tally:
     A number for each replica is a column, (replicas, 1), so that it broadcasts against the experts.
     """
 
-    __slots__ = ("_last", "_memo", "_read_law", "_totals")
+    __slots__ = ("_last", "_memo", "_read", "_totals")
 
-    def __init__(self, totals: Totals, last: Feedback, memo: Any) -> None:
-        self._totals, self._last, self._memo, self._read_law = totals, last, memo, False
+    def __init__(self, totals: Totals, last: Feedback, memo: Any, read: set[str]) -> None:
+        """`read` collects which of "law", "last" and "actual" a formula has looked at."""
+        self._totals, self._last, self._memo, self._read = totals, last, memo, read
 
     @property
     def game(self) -> Game:
@@ -47,29 +48,31 @@ class Tally:
     @property
     def actual(self) -> Array:
         """u, the total loss of the choices played."""
+        self._read.add("actual")
         return self._totals.actual
 
     @property
     def expected(self) -> Array:
         """l, the total expected loss. For a master that gives no law it equals `actual`."""
-        self._read_law = True
+        self._read.add("law")
         return self._totals.expected
 
     @property
     def variance(self) -> Array:
         """v, the summed variances of the rounds' actual losses."""
-        self._read_law = True
+        self._read.add("law")
         return self._totals.variance
 
     @property
     def regret(self) -> Array:
         """expected - best, and 0 where both are infinite."""
-        self._read_law = True
+        self._read.add("law")
         return self._totals.expected_regret
 
     @property
     def last(self) -> Feedback:
         """The round just played."""
+        self._read.add("last")
         return self._last
 
     @property
@@ -79,7 +82,7 @@ class Tally:
 
     def rivals(self, complexities: Any = None) -> Array:
         """The totals that a bound must cover: with one complexity for all, the best expert's suffices."""
-        return self.totals if isinstance(complexities, np.ndarray) and self.game.decisions is None else self.best
+        return self.totals if isinstance(complexities, np.ndarray) and self.game.protocol.has_experts else self.best
 
 
 class MeanTally:
@@ -89,7 +92,8 @@ class MeanTally:
 
     def __init__(self, game: Game, totals: Array) -> None:
         self.game, self.experts, self.round = game, game.experts, game.rounds
-        self.totals, self.best = read_only(totals), read_only(totals.min(axis=1, keepdims=True))
+        best = game.protocol.rivals(game, totals).min(axis=1, keepdims=True)
+        self.totals, self.best = read_only(totals), read_only(best)
 
     rivals = Tally.rivals
 

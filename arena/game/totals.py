@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.game.messages import Score
+from arena.game.rounds import Score
 from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert, zeros
 from arena.kernels.scoring import accumulate
+
+EXPECTED, ACTUAL, VARIANCE, BEST, REGRET = range(5)
 
 
 class Totals(NamedTuple):
@@ -18,7 +20,7 @@ class Totals(NamedTuple):
     experts: Array
     """s_i, (replicas, experts)."""
     sums: Array
-    """The rows l, u, v, the best total and the expected regret, (5, replicas)."""
+    """A row for each of EXPECTED to REGRET, in the layout that the kernel takes."""
     entered: Array
     luck_while_asleep: Array | None = None
     """u - l over the rounds in which each expert slept. None until one has."""
@@ -30,14 +32,14 @@ class Totals(NamedTuple):
 
     def add(self, score: Score, asleep: Array | None = None) -> "Totals":
         game, round, luck = self.game, self.round + 1, self.luck_while_asleep
-        entered = self.entered if game.entry is None else game.entry <= round
+        entered = game.entered(round)
         steps = (by_expert(score.losses), score.expected, score.actual, score.variance)
         experts, sums = accumulate(self.experts.T, self.sums, entered, *steps)
-        experts.flags.writeable = False
-        if game.decisions is not None:
-            sums[3] = (game.decisions.cheapest(experts.T) * experts.T).sum(axis=1)
-            sums[4] = sums[0] - sums[3]
-        sums.flags.writeable = False
+        experts.setflags(write=False)
+        if not game.protocol.has_experts:
+            sums[BEST] = game.protocol.rivals(game, experts.T).min(axis=1)
+            sums[REGRET] = sums[EXPECTED] - sums[BEST]
+        sums.setflags(write=False)
         if asleep is not None:
             with np.errstate(invalid="ignore"):
                 luck = asleep * np.nan_to_num(score.actual - score.expected)[:, None] + (0 if luck is None else luck)
@@ -45,41 +47,55 @@ class Totals(NamedTuple):
 
     @property
     def expected(self) -> Array:
-        return self.sums[0, :, None]
+        return self.sums[EXPECTED, :, None]
 
     @property
     def actual(self) -> Array:
-        return self.sums[1, :, None]
+        return self.sums[ACTUAL, :, None]
 
     @property
     def variance(self) -> Array:
-        return self.sums[2, :, None]
+        return self.sums[VARIANCE, :, None]
 
     @property
     def best(self) -> Array:
         """The least total among the experts that have entered, or among the decisions."""
-        return self.sums[3, :, None]
+        return self.sums[BEST, :, None]
 
     @property
     def expected_regret(self) -> Array:
-        return self.sums[4, :, None]
+        return self.sums[REGRET, :, None]
+
+    @property
+    def slept(self) -> bool:
+        return self.luck_while_asleep is not None
+
+    def on_draws(self) -> "Totals":
+        """With a sleeping expert charged the master's actual loss, in place of its expected loss."""
+        if self.luck_while_asleep is None:
+            return self
+        experts, sums = self.experts + self.luck_while_asleep, self.sums.copy()
+        sums[BEST] = experts[:, self.entered].min(axis=1)
+        return self._replace(
+            experts=read_only(experts), sums=read_only(sums), luck_while_asleep=0 * self.luck_while_asleep
+        )
 
     @property
     def actual_regret(self) -> Array:
-        if self.luck_while_asleep is None:
-            return difference(self.actual, self.best)
-        return self.actual_regrets[:, self.entered].max(axis=1, keepdims=True)
+        return self._less(self.actual, self.on_draws().best)
 
     @property
     def expected_regrets(self) -> Array:
         """Against each expert, over the rounds in which it was awake."""
-        return self.expected - self.experts if self.game.bounded else difference(self.expected, self.experts)
+        return self._less(self.expected, self.experts)
 
     @property
     def actual_regrets(self) -> Array:
         """Against each expert, over the rounds in which it was awake."""
-        luck = self.luck_while_asleep
-        return difference(self.actual, self.experts if luck is None else self.experts + luck)
+        return self._less(self.actual, self.on_draws().experts)
+
+    def _less(self, first: Array, second: Array) -> Array:
+        return first - second if self.game.bounded else difference(first, second)
 
     def best_expert(self) -> Array:
         return np.where(self.entered, self.experts, np.inf).argmin(axis=1)
@@ -100,5 +116,5 @@ def read_only(value: Any) -> Any:
     """An array, or a dict of them, as views through which nothing can be changed."""
     if isinstance(value, np.ndarray):
         value = value.view()
-        value.flags.writeable = False
+        value.setflags(write=False)
     return {key: read_only(part) for key, part in value.items()} if type(value) is dict else value

@@ -5,18 +5,20 @@ disagrees, the master has draws that its choices do not show. If two pairs disag
 """
 
 import inspect
+import random
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.game import solo
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
 from arena.game.rng import Rng, stream_keys
+from arena.game.rounds import Offer, Round
 from arena.game.rules import Game
-from arena.game.scoring import Offer, Round, hindsight, settle
-from arena.game.validation import blaming, checked_decision
+from arena.game.validation import blaming
 from arena.kernels.layout import Array
 
 PAIRS = 4
@@ -43,28 +45,36 @@ def first_replica(played: Round) -> Scene:
 
 
 async def compare_twins(master: Master, game: Game, scenes: Sequence[Scene]) -> Disagreement:
-    rows, player, between = range(2 * PAIRS), lift(master), False
+    rows, player, protocol, between = range(2 * PAIRS), lift(master), game.protocol, False
     keys = stream_keys(0, "twins", rows)
+    generators = global_generators()
     state = await _ready(player.init(game, Rng(keys, 0)))
     try:
         for round, (context, offer, move) in enumerate(scenes, 1):
             with blaming(f"master '{master.label}', in a trial of its declarations,", round, rows):
                 offered, move = Offer(*map(_for_all, offer)), _for_all(move)
                 turn = offered.turn(game, round, Rng(keys, round), _for_all(context))
-                decision = checked_decision(await _ready(player.decide(state, turn)), master, turn)
+                decision = protocol.checked_decision(await _ready(player.decide(state, turn)), master, turn)
                 if master.overrides("revise"):
-                    reply = player.revise(state, hindsight(master, turn, offered, decision, move))
-                    decision = checked_decision(await _ready(reply), master, turn)
+                    reply = player.revise(state, protocol.hindsight(master, turn, offered, decision, move))
+                    decision = protocol.checked_decision(await _ready(reply), master, turn)
                 stated = _what_gives_the_expected_loss(master, decision)
                 if _differ(stated[:PAIRS], stated[PAIRS:]):
                     return Disagreement(True, True)
                 between = between or _differ(stated[:1], stated)
-                played = settle(master, turn, offered, _with_shared_choices(decision, turn), move)
+                played = protocol.settle(master, turn, offered, _with_shared_choices(decision, turn), move)
                 if played.score.scored is None or played.score.scored.all():
-                    state = await _ready(player.update(state, played.feedback))
+                    state = await _ready(solo.learn(master, state, played))
     finally:
         await _ready(player.close(state))
-    return Disagreement(False, between)
+    shares_a_draw = generators != global_generators()  # One number for all the copies would not set them apart.
+    return Disagreement(shares_a_draw, between or shares_a_draw)
+
+
+def global_generators() -> dict[str, Any]:
+    """The states of the generators that code may use without being given them."""
+    legacy: Any = np.random.get_state()  # noqa: NPY002
+    return {"numpy.random": (legacy[1].tobytes(), *legacy[2:]), "random": random.getstate()}
 
 
 def _what_gives_the_expected_loss(master: Master, decision: Decision) -> Any:

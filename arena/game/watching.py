@@ -32,10 +32,11 @@ class Watch:
             def __getitem__(self, index: Any) -> Any:
                 return reading(super().__getitem__(index))
 
-            def __reduce__(self) -> Any:
-                return Feedback, tuple(self)
+        self.feedback_class = WatchedFeedback
 
-        self.watched = WatchedFeedback._make
+    def watched(self, feedback: Feedback, rng: Any) -> Feedback:
+        *told, _ = feedback
+        return tuple.__new__(self.feedback_class, (*told, rng))
 
     def __call__(self, uniforms: Array, rows: slice) -> Array:
         self.took_numbers = True

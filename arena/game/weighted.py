@@ -15,7 +15,10 @@ from arena.game.validation import as_numbers
 from arena.kernels.layout import Array, by_expert, zeros
 from arena.kernels.odds import proportions, relative_odds
 
-NEEDS_RANGE = "it needs bounded losses, so state the range of the forecasts and outcomes"
+NEEDS_RANGE = (
+    "it needs bounded losses, and these have no stated range: scale them to [0, 1], state the range of the loss or the "
+    "adversary, or take a master that is free of scale, such as adahedge"
+)
 Complexities = Literal["uniform", "log"] | tuple[float, ...] | None
 
 

@@ -81,6 +81,18 @@ def accumulate(
 
 
 @kernel
+def mean_and_squares(values: Array, out: Array) -> None:
+    """Into the two rows of `out`: the mean of each row of the values, and its sum of squared deviations."""
+    for i in range(len(values)):
+        total = squares = 0.0
+        for value in values[i]:
+            total += value - values[i, 0]
+            squares += (value - values[i, 0]) ** 2
+        out[0, i] = values[i, 0] + total / values.shape[1]
+        out[1, i] = max(0.0, squares - total * total / values.shape[1])
+
+
+@kernel
 def compare(observed: Array, allowed: Array, tightness: float) -> tuple[float, bool]:
     """The larger of `tightness` and every observed / allowed, and whether anything exceeds its allowance.
 

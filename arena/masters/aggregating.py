@@ -46,8 +46,7 @@ class Aggregating(TotalsMaster):
         weights = normalise(odds(state, self.eta, complexities_for(self.complexities, game), turn.awake))
         if self.rule == "average":
             return Decision(weights=weights)
-        assert game.loss is not None and game.loss.domain is not None and turn.advice is not None
-        low, high = game.loss.domain
+        low, high = game.loss_function.domain or (0.0, 1.0)
         x = (turn.advice - low) / (high - low)
         G0, G1 = (-np.log((weights * np.exp(-2 * (x - y) ** 2)).sum(axis=1)) / 2 for y in (0, 1))
         return Decision(weights=weights, prediction=(low + (high - low) * (1 + G0 - G1) / 2).clip(low, high))

@@ -24,6 +24,7 @@ from arena.game.rules import Game
 from arena.game.tally import Tally
 from arena.game.weighted import WeightedMaster, softmax
 from arena.kernels.layout import Array, zeros
+from arena.metrics.tracking import extend_best_sequences
 
 
 @attrs.frozen
@@ -87,10 +88,8 @@ class FixedShare(WeightedMaster):
         m, eta = self.most_switches(game), self.rate(game)
 
         def extend(least: Any, s: Tally) -> Array:
-            """least[j, replica, i]: the best loss of a sequence with at most j switches that ends at i."""
-            least = np.zeros((m + 1, *s.totals.shape)) if s.round == 1 else least
-            least[1:] = np.minimum(least[1:], least[:-1].min(axis=2, keepdims=True))
-            return least + s.last.losses
+            before = np.zeros((len(s.totals), m + 1, s.experts)) if s.round == 1 else least
+            return extend_best_sequences(before, s.last.losses)
 
         return [
             Bound(
@@ -98,7 +97,7 @@ class FixedShare(WeightedMaster):
                 lambda s: self.code_length(game, s.round) / eta + eta * s.round / 8,
                 "l - (best sequence) <= (ln n + m ln((n-1)/a) - (T-1-m) ln(1-a)) / eta + eta T / 8",
                 "Herbster and Warmuth 1998",
-                observed=lambda s: s.expected - s.memo[-1].min(axis=1, keepdims=True),
+                observed=lambda s: s.expected - s.memo[:, -1].min(axis=1, keepdims=True),
                 fold=extend,
             )
         ]

@@ -21,7 +21,7 @@ from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.weighted import Complexities, WeightedMaster, collapse, complexities_for, normalise, odds
 from arena.kernels.layout import Array, zeros
-from arena.masters.hedge_rates import RATES, Rate, Sofar
+from arena.masters.hedge_rates import RATES, Rate, RateInputs
 
 
 class State(NamedTuple):
@@ -68,7 +68,7 @@ class Hedge(WeightedMaster):
         if self.eta is not None:
             eta = self.eta * game.scale
         else:
-            eta = RATES[self.rate].eta(self._so_far(game, turn.round, totals, state.own))
+            eta = RATES[self.rate].eta(self._inputs(game, turn.round, totals, state.own))
         return self.commit(normalise(odds(totals, eta, state.k, turn.awake)), turn, rate=eta)
 
     def update(self, state: State, feedback: Feedback) -> State:
@@ -93,7 +93,7 @@ class Hedge(WeightedMaster):
         schedule, L = RATES[self.rate], self.loss_bound or game.rounds
         tuned = Bound(
             schedule.name,
-            lambda s: schedule.regret(self._so_far(game, s.round, s.best, s.expected)),
+            lambda s: schedule.regret(self._inputs(game, s.round, s.best, s.expected)),
             f"l - s <= {schedule.formula}",
             schedule.source,
             anytime=self.rate not in ("static", "small-loss"),
@@ -109,8 +109,8 @@ class Hedge(WeightedMaster):
     def _totals_in(self, state: State, round: int) -> Array:
         return state.totals * (state.period >= round.bit_length()) if self.rate == "doubling" else state.totals
 
-    def _so_far(self, game: Game, round: int, totals: Array, own: Array) -> Sofar:
-        return Sofar(game.log_experts, round, game.rounds, self.loss_bound or game.rounds, totals, own)
+    def _inputs(self, game: Game, round: int, totals: Array, own: Array) -> RateInputs:
+        return RateInputs(game.log_experts, round, game.rounds, self.loss_bound or game.rounds, totals, own)
 
 
 def _is_uniform(k: Any, game: Game) -> bool:

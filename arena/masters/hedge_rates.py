@@ -12,7 +12,7 @@ Rate = Literal["static", "time", "time-cbl", "doubling", "small-loss", "self-con
 BOOK = "Cesa-Bianchi and Lugosi 2006"
 
 
-class Sofar(NamedTuple):
+class RateInputs(NamedTuple):
     ln_n: float
     t: int
     T: int
@@ -28,9 +28,9 @@ class Sofar(NamedTuple):
 class Schedule(NamedTuple):
     name: str
     source: str
-    eta: Callable[[Sofar], Any]
+    eta: Callable[[RateInputs], Any]
     formula: str
-    regret: Callable[[Sofar], Any]
+    regret: Callable[[RateInputs], Any]
 
 
 RATES = {

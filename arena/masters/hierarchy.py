@@ -91,10 +91,9 @@ class Hierarchy(WeightedMaster):
         inner = [level.decide(turn, mask) for level, mask in zip(classes, awake, strict=True)]
         manned = [mask.any(axis=1) for mask in awake if mask is not None]
         outer = meta.decide(turn, np.column_stack(manned) if manned else None)
-        assert outer.weights is not None
         weights = zeros(turn.rng.replicas, turn.game.experts)
         for number, (level, decision) in enumerate(zip(classes, inner, strict=True)):
-            weights[:, level.members] = outer.weights[:, number, None] * decision.weights
+            weights[:, level.members] = np.asarray(outer.weights)[:, number, None] * decision.weights
         choice = None
         if outer.choice is not None:
             picks = np.array([level.members[d.choice] for level, d in zip(classes, inner, strict=True)])
@@ -128,6 +127,6 @@ class Hierarchy(WeightedMaster):
                 PAPER,
                 kind="mean" if self.feeds_draws else "sure",
                 metric="pseudo-regret" if self.feeds_draws else "regret",
-                survives={"entry"},
+                survives={"entry", "hidden-draws"},
             )
         ]

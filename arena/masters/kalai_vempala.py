@@ -37,14 +37,13 @@ class KalaiVempala(Master):
     plays_vectors = True
 
     def refusal(self, game: Game) -> str | None:
-        if self.variant == "multiplicative" and not (game.decisions and game.decisions.nonnegative):
+        if self.variant == "multiplicative" and not (game.decisions and game.decision_set.nonnegative):
             return "the multiplicative variant needs a decision set declared nonnegative"
         return None
 
     def constants(self, game: Game) -> tuple[float, float, float, float]:
         """A, B, D and e."""
-        assert game.decisions is not None
-        A, B, D, T = game.experts, game.decisions.max_loss, game.decisions.diameter, game.rounds
+        A, B, D, T = game.experts, game.decision_set.max_loss, game.decision_set.diameter, game.rounds
         squared = {
             "additive": D / (B * A * T),
             "anytime": D / (2 * B * A),
@@ -56,13 +55,12 @@ class KalaiVempala(Master):
         return zeros(rng.replicas, game.experts)
 
     def decide(self, state: Array, turn: Turn) -> Decision:
-        assert turn.game.decisions is not None
         m, (A, _, _, e) = turn.game.experts, self.constants(turn.game)
         if self.variant == "multiplicative":
             noise = (turn.rng.exponential(m) - turn.rng.exponential(m)) * 2 * A / e
         else:
             noise = turn.rng.uniform(m) * (math.sqrt(turn.round) if self.variant == "anytime" else 1) / e
-        return Decision(vector=turn.game.decisions.cheapest(state + noise))
+        return Decision(vector=turn.game.decision_set.cheapest(state + noise))
 
     def update(self, state: Array, feedback: Feedback) -> Array:
         return state + feedback.losses

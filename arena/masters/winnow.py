@@ -43,14 +43,12 @@ class WinnowMaster(Master):
         return Decision(prediction=block_scores(np.ascontiguousarray(state), _votes(turn)).argmax(axis=1))
 
     def update(self, state: Array, feedback: Feedback) -> Array:
-        assert feedback.outcome is not None
         state, labels = np.ascontiguousarray(state), np.nan_to_num(feedback.outcome).astype(np.int64)
         block_update(state, _votes(feedback), labels, float(self.epsilon), float(self.delta))
         return state
 
 
 def _votes(message: Turn | Feedback) -> Array:
-    assert message.advice is not None
     cast = message.advice if message.awake is None else np.where(message.awake, message.advice, -1)
     features = cast[..., None] == np.arange(len(message.game.alphabet))
     return np.ascontiguousarray(features.reshape(len(cast), -1), dtype=float)

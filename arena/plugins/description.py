@@ -65,7 +65,7 @@ class Describer:
         name, source = registry.name_of(cls), source_of(cls)
         if name is not None:
             origin: dict[str, Any] = {"kind": registry.kind_of(cls), "name": name}
-            if cls.__module__.partition(".")[0] not in ("arena", "adversaries"):
+            if cls.__module__.partition(".")[0] != "arena":
                 file = Path(sys.modules[cls.__module__].__file__ or "")
                 self.code[cls.__qualname__] = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
         elif source is not None:

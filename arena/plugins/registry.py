@@ -9,7 +9,9 @@ from arena.game.component import Component
 from arena.game.countable import Countable
 from arena.game.decisions import GridPaths, Oracle
 from arena.game.losses import Loss
+from arena.game.metric import Metric
 from arena.game.players import Adversary, Expert, Master
+from arena.game.protocol import Protocol
 from arena.plugins import built_in
 
 DISTRIBUTION = "regret-arena"
@@ -19,6 +21,8 @@ KINDS: dict[str, tuple[str, tuple[type, ...]]] = {
     "expert": ("arena.experts", (Expert, Countable)),
     "loss": ("arena.losses", (Loss,)),
     "decision set": ("arena.decisions", (GridPaths, Oracle)),
+    "metric": ("arena.metrics", (Metric,)),
+    "game": ("arena.games", (Protocol,)),
 }
 
 

@@ -11,6 +11,10 @@ from typing import NamedTuple
 import cloudpickle
 
 from arena.errors import InputError, blame_plugin
+from arena.plugins import built_in
+from arena.readers.bounded import read_bytes
+
+LONGEST_SCRIPT = 10**8
 
 
 class Source(NamedTuple):
@@ -33,7 +37,7 @@ def load_file(path: Path, stands_for: Path | None = None) -> ModuleType:
     if path in _loaded and all(_holds(path.parent / n, c) for n, c in _loaded[path].__arena_source__.files.items()):
         return _loaded[path]
     try:
-        content = path.read_bytes()
+        content = read_bytes(path, LONGEST_SCRIPT)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     _loaded[path] = _execute(path, content, stands_for or path)
@@ -79,10 +83,11 @@ def _execute(path: Path, content: bytes, shown: Path) -> ModuleType:
 
 def _neighbours(folder: Path) -> dict[str, Path]:
     """The imported modules that lie in the folder."""
-    nearby, found = {entry.stem for entry in folder.iterdir()} - {"arena", "adversaries"}, {}
+    nearby, found = {entry.stem for entry in folder.iterdir()} - {"arena"}, {}
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] in nearby and (origin := getattr(module, "__file__", None)):
             stem = folder.joinpath(*name.split("."))
-            if Path(origin) in (stem.with_suffix(".py"), stem / "__init__.py"):
+            is_built_in = Path(origin).parent == Path(built_in.__path__[0])
+            if Path(origin) in (stem.with_suffix(".py"), stem / "__init__.py") and not is_built_in:
                 found[name] = Path(origin)
     return found

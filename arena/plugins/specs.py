@@ -24,8 +24,13 @@ FILE_SPEC = re.compile(r"(?P<file>[^=]+?\.py)(?::(?P<name>\w*)(?:[:,](?P<rest>.*
 WORDS = {"true": True, "yes": True, "false": False, "no": False}
 
 
-def build(kind: str, spec: Any) -> Any:
-    """The component that a spec names. A component is returned as it is, and a class with its defaults."""
+def build(kind: str, spec: Any, **keywords: Any) -> Any:
+    """The component that a spec names. A component is returned as it is, and a class with its defaults.
+
+    Keywords are further parameters, for values that text cannot hold.
+    """
+    if keywords and not isinstance(spec, str):
+        raise InputError(f"Keywords go with the name of a {kind}, not with {spec!r:.80}.")
     if isinstance(spec, type):
         return _construct(registry.require_kind(kind, spec, spec.__name__), {}, spec.__name__)
     if not isinstance(spec, str):
@@ -45,7 +50,9 @@ def build(kind: str, spec: Any) -> Any:
         if not equals or key in parameters:
             raise InputError(f"In '{spec}', give {key} once, as {key}=VALUE.")
         parameters[key] = convert(key, text, annotations[key])
-    return _construct(cls, {"label": spec.strip()} | parameters, spec)
+    if strange := [key for key in keywords if key not in annotations]:
+        raise unknown(f"parameter of {spec}", strange[0], sorted(set(annotations) - {"label"}))
+    return _construct(cls, ({} if keywords else {"label": spec.strip()}) | parameters | keywords, spec)
 
 
 def find_class(kind: str, spec: str) -> tuple[type[Any], str]:
@@ -190,16 +197,21 @@ def show(value: Any) -> str | None:
     return getattr(value, "__name__", None)
 
 
-def master(spec: Any) -> Any:
-    """The master that a spec names."""
-    return build("master", spec)
+def master(spec: Any, **parameters: Any) -> Any:
+    """The master that a spec names, with any further parameters."""
+    return build("master", spec, **parameters)
 
 
-def adversary(spec: Any) -> Any:
-    """The adversary that a spec names."""
-    return build("adversary", spec)
+def adversary(spec: Any, **parameters: Any) -> Any:
+    """The adversary that a spec names, with any further parameters."""
+    return build("adversary", spec, **parameters)
 
 
-def expert(spec: Any) -> Any:
-    """The expert that a spec names."""
-    return build("expert", spec)
+def expert(spec: Any, **parameters: Any) -> Any:
+    """The expert that a spec names, with any further parameters."""
+    return build("expert", spec, **parameters)
+
+
+def metric(spec: Any, **parameters: Any) -> Any:
+    """The metric that a spec names, with any further parameters."""
+    return build("metric", spec, **parameters)

@@ -24,6 +24,8 @@ PALETTE = (
     "#882255",
 )
 INK, ALARM = "#222222", "#e00000"
+DASHES = ((), (5, 2.5), (1.2, 1.8), (7, 2, 1.2, 2), (2.5, 4.5), (11, 3), (5, 1.8, 1.2, 1.8, 1.2, 1.8))
+"""Lengths of ink and of gap."""
 
 
 class Series(NamedTuple):
@@ -35,8 +37,12 @@ class Series(NamedTuple):
     low: Any = None
     high: Any = None
     """With `low`, a shaded band."""
-    dashed: bool = False
+    dashes: int = 0
+    """Its place in DASHES."""
     marked: bool = False
+    width: float = 1.4
+    symbol: str = ""
+    """A matplotlib marker, to be drawn at a few places."""
 
 
 class Chart(NamedTuple):
@@ -49,6 +55,7 @@ class Chart(NamedTuple):
     log_y: bool = False
     y_floor: float | None = None
     x_ticks: Sequence[tuple[float, str]] | None = None
+    y_max: float | None = None
 
 
 class HeatMap(NamedTuple):
@@ -93,3 +100,9 @@ def numbers(values: Any) -> Array:
 
 def colour(index: int) -> str:
     return PALETTE[index % len(PALETTE)]
+
+
+def told_apart(index: int, count: int) -> dict[str, Any]:
+    """The style of one line among several. Earlier lines are wider, so that one which another covers still shows."""
+    width, symbol = 2.4 - 1.2 * (index + 1) / count, "osD^vPXh"[index % 8]
+    return {"colour": colour(index), "dashes": index % len(DASHES), "width": width, "symbol": symbol}

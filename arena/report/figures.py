@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from arena.report.charts import ALARM, INK, PALETTE, Chart, Figure, HeatMap, Series, colour, numbers
-from arena.report.wording import point_of, title_of
-from arena.study.analysis.tournament import setting_of
-
-Entry = dict[str, Any]
+from arena.report.charts import ALARM, INK, PALETTE, Chart, Figure, HeatMap, Series, colour, numbers, told_apart
+from arena.report.curves import comparisons, curve_name, line, metrics_of, of_metrics
+from arena.report.wording import Entry, point_of, title_of
 
 
 def regret(match: Entry, index: int = 0) -> Chart:
@@ -25,19 +23,18 @@ def regret(match: Entry, index: int = 0) -> Chart:
             label = f"{top['level'] * 100:g}% quantile, with its limits"
             series.append(Series(label, rounds, top["value"], PALETTE[3], top["low"], top["high"]))
     mean = "mean " if match["replicas"] > 1 else ""
-    series.append(Series(f"{mean}actual regret", rounds, curves["actual_regret"], PALETTE[0]))
-    if curves["expected_regret"]:
+    series.append(line(match, "actual_regret", f"{mean}actual regret", colour=PALETTE[0]))
+    if "expected_regret" in curves["means"]["series"]:
         if mean:
             series.append(Series("largest expected regret", rounds, curves["largest_expected_regret"], PALETTE[2]))
-        series.append(Series(f"{mean}expected regret", rounds, curves["expected_regret"], INK, dashed=True))
+        series.append(line(match, "expected_regret", f"{mean}expected regret", colour=INK, dashes=1))
     if likely := curves["likely_bound"]:
         label = f"bound on actual regret, delta {likely['delta']:g}"
-        series.append(Series(label, rounds, likely["allowed"], PALETTE[1], dashed=True))
+        series.append(Series(label, rounds, likely["allowed"], PALETTE[1], dashes=1))
     if (bound := curves["bound"]) and bound["allowed"][-1] is not None:
         allowed = [bound["allowed"][-1]] * len(rounds) if None in bound["allowed"] else bound["allowed"]
         series.append(Series(f"bound on expected regret: {bound['name']}", rounds, allowed, PALETTE[1]))
-        names = [each["name"] for each in match["bounds"]]
-        verdict = match["bounds"][bound.get("position", names.index(bound["name"]))]  # Format 1 has no position.
+        verdict = match["bounds"][bound["position"]]
         if verdict["verdict"] == "violated":
             label = f"first violation, in replica {verdict['replica']}"
             series.append(Series(label, [verdict["round"]], [verdict["observed"]], ALARM, marked=True))
@@ -50,7 +47,7 @@ def tail(match: Entry, index: int = 0) -> Chart | None:
     d, seen = curve["deviation"], numbers(curve["observed"]) > 0
     low, high = (np.where(seen, curve[side], np.nan) for side in ("low", "high"))
     series = [Series("observed, with 95% limits", d, curve["observed"], INK, low, high)]
-    series += [Series(name, d, y, colour(i), dashed=True) for i, (name, y) in enumerate(curve["bounds"].items())]
+    series += [Series(name, d, y, colour(i), dashes=1) for i, (name, y) in enumerate(curve["bounds"].items())]
     title = f"Tail of actual less expected loss of {title_of(match)}"
     floor = 0.3 / match["replicas"]
     return Chart(f"match-{index}-tail", title, "d", "P[u - l ≥ d]", series, log_y=True, y_floor=floor)
@@ -68,35 +65,25 @@ def first_replica(match: Entry, index: int = 0) -> Iterator[Chart]:
     if course["weights"]:
         label = "weight" if rounds[0] == 1 else f"weight, mean of {rounds[0]} rounds"
         yield Chart(f"match-{index}-weights", f"Weights {place}", "round", label, lines(course["weights"]))
-    losses = [*lines(course["behind"]), Series("master", rounds, course["master_behind"], INK, dashed=True)]
+    losses = [*lines(course["behind"]), Series("master", rounds, course["master_behind"], INK, dashes=1)]
     yield Chart(f"match-{index}-losses", f"Losses {place}", "round", "total loss above the leader's", losses)
 
 
 def of_match(match: Entry, index: int) -> list[Chart]:
-    return [chart for chart in (regret(match, index), tail(match, index), *first_replica(match, index)) if chart]
+    charts = regret(match, index), *of_metrics(match, index), tail(match, index), *first_replica(match, index)
+    return [chart for chart in charts if chart]
 
 
-def mean_regret(match: Entry) -> Entry:
-    return dict(match["expected_regret"] or match["actual_regret"])
+def final_mean(match: Entry, metric: str) -> Entry:
+    """In the form by which masters are ranked."""
+    form = "expected" if curve_name(match, metric) == f"expected_{metric}" else "actual"
+    return dict(match[f"{form}_regret"] if metric == "regret" else match["metrics"][metric][form])
 
 
-def comparisons(matches: list[Entry]) -> Iterator[Chart]:
-    """For each adversary that several masters met, their mean regret over time."""
-    masters = list(dict.fromkeys(match["master"] for match in matches))
-    settings: dict[str, list[Series]] = {}
-    for match in matches:
-        curves, number = match["curves"], masters.index(match["master"])
-        y = curves["expected_regret"] or curves["actual_regret"]
-        line = Series(match["master"], curves["rounds"], y, colour(number), dashed=number >= len(PALETTE))
-        settings.setdefault(setting_of(match), []).append(line)
-    for number, (setting, series) in enumerate(settings.items()):
-        if len(series) > 1:
-            yield Chart(f"comparison-{number}", f"Against {setting}", "round", "mean regret", series)
-
-
-def sweeps(summary: Entry) -> Iterator[Chart]:
-    matches = summary["matches"]
-    fitted = {(g["master"], g["adversary"], g["axis"], point_of(g)): g["exponent"] for g in summary["growth"]}
+def sweeps(summary: Entry, metric: str) -> Iterator[Chart]:
+    matches = [match for match in summary["matches"] if curve_name(match, metric)]
+    fits = (fit for fit in summary["growth"] if fit["metric"] == metric)
+    fitted = {(fit["master"], fit["adversary"], fit["axis"], point_of(fit)): fit["exponent"] for fit in fits}
     varied = [role for role in ("master", "adversary") if len({match[role] for match in matches}) > 1]
     for number, axis in enumerate(matches[0]["point"]):
         values = list(dict.fromkeys(match["point"][axis] for match in matches))
@@ -104,7 +91,7 @@ def sweeps(summary: Entry) -> Iterator[Chart]:
         lines: dict[tuple[str, str, str], list[tuple[Any, ...]]] = {}
         for match in matches:
             rest = point_of({"point": {key: value for key, value in match["point"].items() if key != axis}})
-            x, y = match["point"][axis], mean_regret(match)
+            x, y = match["point"][axis], final_mean(match, metric)
             point = (values.index(x) if named else x, y["mean"], y["standard_error"] or 0)
             lines.setdefault((match["master"], match["adversary"], rest), []).append(point)
         series = []
@@ -118,28 +105,48 @@ def sweeps(summary: Entry) -> Iterator[Chart]:
                 "" if slope is None else f"slope {slope:.2f}",
             ]
             label = ", ".join(filter(None, parts))
-            series.append(Series(label, x, y, colour(index), y - 2 * error, y + 2 * error, marked=True))
+            series.append(
+                Series(label, x, y, low=y - 2 * error, high=y + 2 * error, marked=True, **told_apart(index, len(lines)))
+            )
         log_x = not named and min(values) > 0 and max(values) >= 8 * min(values)
-        log_y = log_x and all((line.y > 0).all() for line in series)
+        log_y = log_x and all((each.y > 0).all() for each in series)
         ticks = [(float(i if named else value), str(value)) for i, value in enumerate(values)]
         if not named and (len(values) > 8 or not log_x):
             ticks = []
-        y_label = "mean regret ± 2 standard errors"
-        yield Chart(f"sweep-{number}", f"Regret against {axis}", axis, y_label, series, log_x, log_y, x_ticks=ticks)
+        y_label = f"mean {metric} ± 2 standard errors"
+        yield Chart(
+            f"sweep-{number}",
+            f"{'Regret' if metric == 'regret' else metric} against {axis}",
+            axis,
+            y_label,
+            series,
+            log_x,
+            log_y,
+            x_ticks=ticks,
+        )
 
 
-def heat_map(tournament: Entry) -> HeatMap:
+def heat_map(tournament: Entry, metric: str) -> HeatMap:
     rankings = tournament["by_adversary"]
     rows = [row["master"] for ranking in (tournament["overall"], *rankings.values()) for row in ranking]
     rows = list(dict.fromkeys(rows))
     means = [{row["master"]: row["regret"]["mean"] for row in ranking} for ranking in rankings.values()]
     values = numbers([[column.get(master) for column in means] for master in rows])
-    return HeatMap("tournament", "Mean regret; lighter is better within a column", rows, list(rankings), values)
+    return HeatMap("tournament", f"Mean {metric}; lighter is better within a column", rows, list(rankings), values)
 
 
 def overview(summary: Entry) -> list[Figure]:
-    """The figures that compare matches."""
-    if summary["matches"][0]["point"]:
-        return [*sweeps(summary), *([heat_map(summary["tournament"])] if summary["tournament"] else [])]
-    several = summary["tournament"] and len(summary["tournament"]["by_adversary"]) > 1
-    return [*([heat_map(summary["tournament"])] if several else []), *comparisons(summary["matches"])]
+    """The figures that compare matches: by the regret, and then by each metric."""
+    figures = _comparing(summary, "regret", summary["tournament"])
+    for number, metric in enumerate(metrics_of(summary)):
+        drawn = _comparing(summary, metric, summary["metric_tournaments"].get(metric))
+        figures += [figure._replace(name=f"{figure.name}-metric-{number}") for figure in drawn]
+    return figures
+
+
+def _comparing(summary: Entry, metric: str, tournament: Entry | None) -> list[Figure]:
+    is_sweep = bool(summary["matches"][0]["point"])
+    heat = [heat_map(tournament, metric)] if tournament and (is_sweep or len(tournament["by_adversary"]) > 1) else []
+    if is_sweep:
+        return [*sweeps(summary, metric), *heat]
+    return [*heat, *(chart for chart in comparisons(summary["matches"], metric) if len(chart.series) > 1)]

@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 
+from arena.errors import printable
 from arena.report import figures, forecast_figures, svg, wording
 from arena.report.charts import Figure
 from arena.runs.folder import Folder
@@ -15,7 +16,7 @@ MOST_DETAILED = 12
 """Matches whose figures are on the page. An export has those of all."""
 
 
-def all_figures(summary: dict[str, Any], combination: dict[str, Any] | None) -> Iterator[Figure]:
+def all_figures(summary: wording.Entry, combination: dict[str, Any] | None) -> Iterator[Figure]:
     yield from forecast_figures.figures(combination) if combination else figures.overview(summary)
     for index, match in enumerate(summary["matches"]):
         yield from [figures.regret(match, index)] if combination else figures.of_match(match, index)
@@ -27,7 +28,7 @@ def write_page(folder: Folder) -> Path:
     return page.path
 
 
-def render(folder: Folder, summary: dict[str, Any]) -> str:
+def render(folder: Folder, summary: wording.Entry) -> str:
     combination = folder.combination()
     matches = list(enumerate(summary["matches"]))
     matches.sort(key=lambda entry: all(bound["verdict"] != "violated" for bound in entry[1]["bounds"]))
@@ -37,7 +38,7 @@ def render(folder: Folder, summary: dict[str, Any]) -> str:
             "overview": forecast_figures.figures(combination),
             "tables": [
                 *forecast_figures.tables(combination),
-                *wording.further_tables(summary | {"tournament": None}),
+                *wording.further_tables({**summary, "tournament": None}),
             ],
             "notes": combination["notes"] + (wording.notes(summary) if wording.has_verdicts(summary) else []),
             "details": [],
@@ -46,7 +47,7 @@ def render(folder: Folder, summary: dict[str, Any]) -> str:
         rankings = (summary["tournament"] or {"by_adversary": {}})["by_adversary"]
         content = {
             "overview": figures.overview(summary),
-            "tables": [wording.regrets(summary), *wording.further_tables(summary)],
+            "tables": [wording.regrets(summary), *wording.metrics(summary), *wording.further_tables(summary)],
             "rankings": [
                 wording.ranking(f"Against {name}", rows) for name, rows in rankings.items() if len(rankings) > 1
             ],
@@ -57,9 +58,11 @@ def render(folder: Folder, summary: dict[str, Any]) -> str:
         "summary": summary,
         "manifest": folder.manifest,
         "combination": combination,
+        "explanation": folder.explanation(summary["digest"]),
         "run": folder.path.resolve().name,
     }
-    return _template().render(wording=wording, geometry=svg.geometry, **known, **content)
+    page = _template().render(wording=wording, geometry=svg.geometry, **known, **content)
+    return printable(page, keep="\n\t")
 
 
 @cache

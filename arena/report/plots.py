@@ -1,34 +1,73 @@
 """Figures through matplotlib: on a user's axis, or exported for a paper."""
 
 import textwrap
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, BinaryIO
 
+import matplotlib
+import matplotlib.figure
 import numpy as np
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 
-from arena.report.charts import Bars, Chart, Figure, HeatMap, numbers, with_printable_text
+from arena.report.charts import DASHES, Bars, Chart, Figure, HeatMap, numbers, with_printable_text
 from arena.report.wording import amount
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 """A name such as $x_ is shown as it is written."""
+REAL_FONTS: Any = {"pdf.fonttype": 42}
+"""Journals refuse matplotlib's default, Type 3."""
+
+
+class PaperFigure(matplotlib.figure.Figure):
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(REAL_FONTS):
+            super().savefig(*arguments, **options)
+
+
+def new_figure(size: tuple[float, float], shown: bool) -> Any:
+    """One that is to be shown belongs to pyplot, which keeps it until it is closed."""
+    if not shown:
+        return PaperFigure(figsize=size, layout="constrained")
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout="constrained", FigureClass=PaperFigure)
+
+
+def save(figure: Any, file: BinaryIO, format: str) -> None:
+    with matplotlib.rc_context(REAL_FONTS):
+        figure.savefig(file, format=format, dpi=200)
 
 
 def draw(figure: Figure, axis: Any = None, legend_below: bool = False) -> Any:
     figure = with_printable_text(figure)
     if axis is None:
-        from matplotlib import pyplot
+        axis, legend_below = new_figure(size_of(figure), shown=True).subplots(), True
+    if entries := draw_without_legend(figure, axis):
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.15), "ncols": legend_columns(dict(entries))}
+        add_legend(axis, entries, **below if legend_below else {})
+    return axis
 
-        axis, legend_below = pyplot.subplots(figsize=size_of(figure), layout="constrained")[1], True
+
+def draw_without_legend(figure: Figure, axis: Any) -> list[tuple[str | None, Any]]:
+    """The label and the handle of each entry that a legend would have."""
+    entries = []
     if isinstance(figure, Chart):
-        _chart(figure, axis, legend_below)
+        entries = _chart(figure, axis)
     elif isinstance(figure, HeatMap):
         _heat_map(figure, axis)
     else:
         _bars(figure, axis)
     axis.set_title(textwrap.fill(figure.title, 68), fontsize="medium", **AS_TEXT)
     axis.spines[["top", "right"]].set_visible(False)
-    return axis
+    return entries
+
+
+def add_legend(owner: Any, entries: list[tuple[str | None, Any]], **placing: Any) -> None:
+    labels, handles = zip(*entries, strict=True)
+    legend = owner.legend(handles, ["-"] * len(handles), fontsize="small", frameon=False, handlelength=3, **placing)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **AS_TEXT)
 
 
 def size_of(figure: Figure) -> tuple[float, float]:
@@ -36,14 +75,14 @@ def size_of(figure: Figure) -> tuple[float, float]:
         return 3.5 + 0.7 * len(figure.columns), 2.2 + 0.32 * len(figure.rows)
     if isinstance(figure, Bars):
         return 6.4, 1 + 0.24 * len(figure.labels)
-    return 6.4, 3.9 + 0.19 * len(figure.series) / _legend_columns(figure)
+    return 6.4, 3.9 + 0.19 * len(figure.series) / legend_columns(series.label for series in figure.series)
 
 
-def _legend_columns(chart: Chart) -> int:
-    return max(1, min(4, 85 // (8 + max(len(series.label or "") for series in chart.series))))
+def legend_columns(labels: Iterable[str | None]) -> int:
+    return max(1, min(4, 85 // (10 + max(len(label or "") for label in labels))))
 
 
-def _chart(chart: Chart, axis: Any, legend_below: bool) -> None:
+def _chart(chart: Chart, axis: Any) -> list[tuple[str | None, Any]]:
     handles, bare_bands = [], 0
     for series in chart.series:
         x = numbers(series.x)
@@ -53,16 +92,24 @@ def _chart(chart: Chart, axis: Any, legend_below: bool) -> None:
             bare_bands += 1
             handles.append(Patch(color=series.colour, alpha=0.16 * bare_bands, lw=0))
         else:
-            style = {
-                "linestyle": "--" if series.dashed else "-",
+            dashes = [
+                length * 1.4 / series.width for length in DASHES[series.dashes]
+            ]  # matplotlib scales by the width.
+            style: dict[str, Any] = {
+                "linestyle": (0, dashes) if dashes else "-",
                 "marker": "o" if series.marked or len(x) == 1 else "",
             }
-            handles += axis.plot(x, numbers(series.y), color=series.colour, lw=1.4, markersize=4, **style)
+            if series.symbol and not series.marked:
+                style |= {"marker": series.symbol, "markevery": _spaced(x, chart.log_x, len(handles)), "mfc": "white"}
+            handles += axis.plot(x, numbers(series.y), color=series.colour, lw=series.width, markersize=5, **style)
     if chart.log_x:
         axis.set_xscale("log")
     if chart.log_y:
         axis.set_yscale("log", nonpositive="mask")
-    if chart.log_y and not chart.y_floor:
+    if chart.y_max is not None and chart.y_max < axis.get_ylim()[1]:
+        lowest = axis.dataLim.ymin
+        axis.set_ylim(None if chart.log_y else lowest - 0.04 * abs(chart.y_max - lowest), chart.y_max)
+    if chart.log_y and not chart.y_floor and axis.get_ylim()[1] < 300 * axis.get_ylim()[0]:
         axis.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.yaxis.set_major_formatter("{x:,g}")
     axis.minorticks_off()
@@ -73,12 +120,14 @@ def _chart(chart: Chart, axis: Any, legend_below: bool) -> None:
     axis.set_xlabel(chart.x_label, **AS_TEXT)
     axis.set_ylabel(chart.y_label, **AS_TEXT)
     axis.grid(alpha=0.25)
-    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.15), "ncols": _legend_columns(chart)}
-    legend = axis.legend(
-        handles, ["-"] * len(handles), fontsize="small", frameon=False, **below if legend_below else {}
-    )
-    for text, series in zip(legend.get_texts(), chart.series, strict=True):
-        text.set(text=series.label, **AS_TEXT)
+    return [(series.label, handle) for series, handle in zip(chart.series, handles, strict=True)]
+
+
+def _spaced(x: Any, log: bool, line: int) -> list[int]:
+    """Six places for markers, shifted from line to line. They tell lines apart where a saw-tooth fills the dashes."""
+    along = np.log(x) if log else x
+    shares = (np.arange(6) + (0.3 + 0.382 * line) % 1) / 6
+    return np.searchsorted(along, along[0] + shares * (along[-1] - along[0])).clip(max=len(x) - 1).tolist()
 
 
 def _heat_map(heat: HeatMap, axis: Any) -> None:

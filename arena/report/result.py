@@ -3,19 +3,24 @@
 import html
 from collections.abc import Callable, Sequence
 from functools import cached_property, wraps
+from numbers import Real
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 import polars as pl
 
 from arena.errors import InputError, unknown
-from arena.report import page, wording
+from arena.files import replacing
+from arena.report import curves, frames, page, wording
 from arena.report.charts import Figure
 from arena.runs.door import as_path
 from arena.runs.folder import Folder
+from arena.study.analysis.tournament import setting_of
+from arena.study.answers import Summary
 from arena.study.conclusions import read_table
 
 FORMATS = ("pdf", "svg", "png")
+MOST_PANELS = 36
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -36,7 +41,7 @@ class Result:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self.path: Path = folder.path
-        self.summary: dict[str, Any] = folder.summary()
+        self.summary = cast(Summary, folder.summary())
         self._parquet = folder.results.read()  # Now, so that a later extension does not change this result.
         self._rows = folder.manifest["looks"][-1] * len(folder.manifest["matches"])
         self.digest: str = self.summary["digest"]
@@ -52,42 +57,46 @@ class Result:
         return read_table(self._folder, self._parquet, self._rows)
 
     @property
+    @from_stored
     def matches(self) -> pl.DataFrame:
         """A row for each match: the tidy table of a sweep or a tournament."""
-
-        def rows(match: dict[str, Any]) -> list[dict[str, Any]]:
-            row = {key: match[key] for key in ("experts", "rounds", "replicas", "mean_loss")}
-            for name in ("expected_regret", "actual_regret"):
-                found = match[name] or {}
-                row |= {name: found.get("mean")}
-                row |= {f"{name}_{part}": found.get(part) for part in ("low", "high", "standard_error")}
-            return [row | {"bound": (match["curves"]["bound"] or {"allowed": [None]})["allowed"][-1]}]
-
-        return self._frame(rows)
+        return frames.matches(self.summary)
 
     @property
+    @from_stored
     def verdicts(self) -> pl.DataFrame:
         """A row for each match and bound."""
-        keys = ("name", "kind", "delta", "verdict", "tightness", "reason", "replicas_needed", "observed")
-        return self._frame(lambda match: [{key: bound.get(key) for key in keys} for bound in match["bounds"]])
+        return frames.verdicts(self.summary)
+
+    @cached_property
+    @from_stored
+    def curves(self) -> pl.DataFrame:
+        """The mean of the regret and of each metric over time, with its standard error."""
+        return frames.curves(self.summary)
 
     @property
+    @from_stored
     def quantiles(self) -> pl.DataFrame:
-        """Quantiles of the actual regret at each checkpoint, with 95% limits."""
-        return self._frame(
-            lambda match: [
-                {"round": round, "level": q["level"], **{key: q[key][i] for key in ("value", "low", "high")}}
-                for q in match["curves"]["quantiles"]
-                for i, round in enumerate(match["curves"]["rounds"])
-            ]
-        )
+        """Quantiles of the actual regret at a few dozen rounds, with 95% limits."""
+        return frames.quantiles(self.summary)
+
+    @property
+    @from_stored
+    def rankings(self) -> pl.DataFrame:
+        """The masters in order, by the regret and by each metric. `against` is null in the overall ranking."""
+        return frames.rankings(self.summary)
 
     @property
     @from_stored
     def growth(self) -> pl.DataFrame:
-        """The fitted exponent of regret along each numeric axis of the sweep."""
-        fits = self.summary["growth"]
-        return pl.DataFrame([{k: v for k, v in fit.items() if k != "point"} | fit["point"] for fit in fits])
+        """The fitted exponent of the regret and of each metric, along each numeric axis of the sweep."""
+        return frames.growth(self.summary)
+
+    @property
+    @from_stored
+    def explanation(self) -> str | None:
+        """What the script's `explain` returned."""
+        return self._folder.explanation(self.digest)
 
     @cached_property
     @from_stored
@@ -96,15 +105,59 @@ class Result:
 
     @from_stored
     def plot(self, figure: str = "regret", ax: Any = None, match: int = 0) -> Any:
-        """Draw "regret", "tail", "weights" or "losses" of a match, or any other name in `figures`."""
+        """Draw "regret", "tail", "weights", "losses" or a metric of a match, or any other name in `figures`."""
         from arena.report.plots import draw
 
-        if ax is not None and not hasattr(ax, "plot"):
-            raise InputError(f"ax must be a matplotlib axis, not {ax!r:.80}.")
-        drawn = self.figures.get(figure) or self.figures.get(f"match-{match}-{figure}")
+        _require_axis(ax)
+        metrics = dict(enumerate(self.summary["matches"])).get(match, {"metrics": {}})["metrics"]
+        name = f"metric-{list(metrics).index(figure)}" if figure in metrics else figure
+        drawn = self.figures.get(name) or self.figures.get(f"match-{match}-{name}")
         if drawn is None:
             raise unknown("figure", figure, [name.removeprefix(f"match-{match}-") for name in self.figures])
         return draw(drawn, ax)
+
+    @from_stored
+    def plot_curves(
+        self,
+        metric: str = "regret",
+        ax: Any = None,
+        *,
+        masters: Sequence[str] = (),
+        against: str | None = None,
+        log: Literal["", "x", "y", "xy"] = "",
+        y_max: float | None = None,
+        to: str | Path | None = None,
+    ) -> Any:
+        """Draw the masters' mean curves with bands, a panel for each adversary, and return the matplotlib figure.
+
+        `to` also saves it, in the format that its suffix names.
+        """
+        from arena.report.panels import draw_panels
+        from arena.report.plots import save
+
+        _require_axis(ax)
+        matches = _only(self.summary["matches"], "master", masters, lambda match: match["master"])
+        matches = _only(matches, "adversary", against or (), setting_of)
+        if log not in ("", "x", "y", "xy"):
+            raise unknown("value of log", log, ["x", "y", "xy"])
+        if not isinstance(y_max, Real | None):
+            raise InputError(f"y_max must be a number, not {y_max!r:.80}.")
+        if to is not None and (suffix := as_path(to, "to").suffix[1:].lower()) not in FORMATS:
+            raise unknown("format", suffix, FORMATS)
+        options: dict[str, Any] = {"log_x": "x" in log, "log_y": "y" in log, "y_max": y_max}
+        charts = [chart._replace(**options) for chart in curves.comparisons(matches, metric, banded=True)]
+        if not charts:
+            forms = (name for match in matches for name in match["curves"]["means"]["series"])
+            raise unknown("curve", metric, dict.fromkeys(["regret", *curves.metrics_of(self.summary), *forms]))
+        if len(charts) > (MOST_PANELS if ax is None else 1):
+            raise InputError(
+                f"There are {len(charts)} panels to draw. Pick one, as in against={setting_of(matches[0])!r}."
+            )
+        figure = draw_panels(charts, ax, shown=to is None)
+        if to is not None:
+            with replacing(Path(to)) as file:
+                save(figure, file, suffix)
+        return figure
 
     @from_stored
     def export(self, *formats: str, to: str | Path | None = None, only: Sequence[str] = ()) -> list[Path]:
@@ -123,7 +176,8 @@ class Result:
         """What --json prints: the summary without the data of the figures."""
         matches = [{key: part for key, part in match.items() if key != "curves"} for match in self.summary["matches"]]
         rest = {key: part for key, part in self.summary.items() if key not in ("format", "id", "results")}
-        return {"run": str(self.path), **rest, "matches": matches}
+        explained = {} if self.explanation is None else {"explanation": self.explanation}
+        return {"run": str(self.path), **rest, "matches": matches, **explained}
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -137,17 +191,15 @@ class Result:
         document = html.escape(page.render(self._folder, self.summary))
         return f'<iframe sandbox srcdoc="{document}" style="width:100%;height:760px;border:0"></iframe>'
 
-    @from_stored
-    def _frame(self, rows_of: Any) -> pl.DataFrame:
-        rows = [
-            {
-                "match": index,
-                "master": match["master"],
-                "adversary": match["adversary"],
-                **match["point"],
-                **row,
-            }
-            for index, match in enumerate(self.summary["matches"])
-            for row in rows_of(match)
-        ]
-        return pl.DataFrame(rows, infer_schema_length=None)
+
+def _require_axis(ax: Any) -> None:
+    if ax is not None and not hasattr(ax, "plot"):
+        raise InputError(f"ax must be a matplotlib axis, not {ax!r:.80}.")
+
+
+def _only(matches: Sequence[Any], what: str, wanted: Sequence[str], name_of: Callable[[Any], str]) -> list[Any]:
+    """All the matches if none is named."""
+    wanted, known = [wanted] if isinstance(wanted, str) else wanted, dict.fromkeys(map(name_of, matches))
+    if strange := [name for name in wanted if name not in known]:
+        raise unknown(what, strange[0], known)
+    return [match for match in matches if not wanted or name_of(match) in wanted]

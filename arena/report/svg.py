@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arena.kernels.layout import Array
-from arena.report.charts import Chart, Series, numbers
+from arena.report.charts import DASHES, Chart, Series, numbers
 
 WIDTH, HEIGHT = 560, 320
 LEFT, RIGHT, TOP, BOTTOM = 72, 540, 12, 274
@@ -58,17 +58,34 @@ def geometry(chart: Chart) -> dict[str, Any]:
 
 def _shape(series: Series, x: Axis, y: Axis) -> dict[str, Any]:
     across, shape = x.pixels(series.x), {"series": series, "line": "", "band": "", "dots": []}
+    shape["dashes"] = " ".join(f"{1.4 * length:g}" for length in DASHES[series.dashes]) or "none"
     if series.y is not None:
         up = y.pixels(series.y)
-        shape["line"] = _path(across, up)
+        shape["line"] = _path(*_thinned(across, up))
         if series.marked or len(across) == 1:
             shape["dots"] = [(f"{a:.1f}", f"{b:.1f}") for a, b in zip(across, up, strict=True) if b == b]
     if series.low is not None:
         low, high = np.nan_to_num(y.pixels(series.low), nan=BOTTOM), y.pixels(series.high)
         known = np.flatnonzero(np.isfinite(high))
         if known.size:
-            shape["band"] = _path(across[np.r_[known, known[::-1]]], np.r_[low[known], high[known[::-1]]]) + "Z"
+            shape["band"] = (
+                _path(*np.hstack([_thinned(across[known], low[known]), _thinned(across[known], high[known])[:, ::-1]]))
+                + "Z"
+            )
     return shape
+
+
+def _thinned(across: Array, up: Array) -> Array:
+    """Of the points in each stretch of two pixels, the lowest and the highest, so that a saw keeps its teeth."""
+    if len(across) <= WIDTH:
+        return np.array([across, up])
+    stretches = np.nan_to_num(across) // 2
+    order = np.lexsort((up, stretches))
+    firsts = np.flatnonzero(np.diff(stretches[order], prepend=-np.inf))
+    lowest, highest = order[firsts], order[np.r_[firsts[1:], len(order)] - 1]
+    apart = ~(up[highest] - up[lowest] < 0.5)
+    kept = np.unique(np.r_[0, lowest, highest[apart], len(across) - 1])
+    return np.array([across[kept], up[kept]])
 
 
 def _path(across: Array, up: Array) -> str:

@@ -25,7 +25,7 @@ def render(table: wording.Table) -> Iterator[Any]:
     yield from (Text(printable(table.title), style="bold"), drawn, "")
 
 
-def verdict_lines(summary: dict[str, Any]) -> Iterator[Any]:
+def verdict_lines(summary: wording.Entry) -> Iterator[Any]:
     """A table for each match. Of a long list, only what needs attention."""
     long = sum(len(match["bounds"]) for match in summary["matches"]) > MOST_VERDICTS
     for index, match in enumerate(summary["matches"]):
@@ -34,10 +34,11 @@ def verdict_lines(summary: dict[str, Any]) -> Iterator[Any]:
             yield from render(wording.Table(f"#{index} {wording.title_of(match)}", ["bound", "verdict", "why"], rows))
 
 
-def of_run(summary: dict[str, Any]) -> Iterator[Any]:
+def of_run(summary: wording.Entry) -> Iterator[Any]:
     if summary["question"]:
         yield from (Text(printable(summary["question"]), style="bold"), "")
-    yield from render(wording.regrets(summary))
+    for table in (wording.regrets(summary), *wording.metrics(summary)):
+        yield from render(table)
     yield from verdict_lines(summary)
     for table in wording.further_tables(summary):
         yield from render(table)

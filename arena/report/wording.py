@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from arena.study.analysis.tournament import setting_of
 
-Entry = dict[str, Any]
+Entry = Mapping[str, Any]
 
 
 class Table(NamedTuple):
@@ -79,7 +79,7 @@ def bound_name(bound: Entry) -> str:
 
 def in_words(bound: Entry, match: Entry) -> str:
     if bound.get("allowed") is not None and bound["verdict"] != "violated":
-        subject = "mean regret" if bound["expert"] is None else f"mean regret against expert {bound['expert']}"
+        subject = f"mean {bound['metric']}" + ("" if bound["expert"] is None else f" against expert {bound['expert']}")
         numbers = f"the {subject} is {amount(bound['observed'])}, and {amount(bound['allowed'])} is allowed"
         return "; ".join(filter(None, [numbers, bound["reason"]]))
     if bound["reason"]:
@@ -120,7 +120,7 @@ def verdicts(summary: Entry) -> Table:
 
 def regrets(summary: Entry) -> Table:
     matches = summary["matches"]
-    kinds = ["expected", "actual", *(["pseudo"] if any(match.get("pseudo_regret") for match in matches) else [])]
+    kinds = ["expected", "actual"]
     rows = [
         [
             *(str(index), match["master"], setting_of(match), f"{match['experts']:,}", f"{match['rounds']:,}"),
@@ -134,7 +134,22 @@ def regrets(summary: Entry) -> Table:
     return Table(title, header, rows, range(3, len(header)))
 
 
-def ranking(title: str, entries: list[Entry]) -> Table:
+def metrics(summary: Entry) -> list[Table]:
+    """A table, if any metric was measured."""
+    rows = [
+        [
+            *(str(index), match["master"], setting_of(match), label),
+            *(with_error(forms["expected"]), with_error(forms["actual"])),
+        ]
+        for index, match in enumerate(summary["matches"])
+        for label, forms in match["metrics"].items()
+        if forms["actual"]
+    ]
+    header = ["#", "master", "adversary", "metric", "expected", "actual"]
+    return [Table("Mean of each metric, ± its standard error", header, rows, {4, 5})] if rows else []
+
+
+def ranking(title: str, entries: list[Entry], metric: str = "regret") -> Table:
     rows = [
         [
             *(str(entry["rank"]), entry["master"], amount(entry["regret"]["mean"])),
@@ -142,23 +157,26 @@ def ranking(title: str, entries: list[Entry]) -> Table:
         ]
         for entry in entries
     ]
-    header = ["rank", "master", "mean regret", "behind the one above", "behind the first", "95% limits on that"]
+    header = ["rank", "master", f"mean {metric}", "behind the one above", "behind the first", "95% limits on that"]
     return Table(f"{title}; differences are paired, ± their standard error", header, rows, {0, 2, 3, 4, 5})
 
 
 def further_tables(summary: Entry) -> list[Table]:
     """Ranking, growth, events and pairs that could not play: those that the run has."""
     tables = []
-    if tournament := summary["tournament"]:
+    tournaments = {"regret": summary["tournament"], **summary["metric_tournaments"]}
+    for metric, tournament in tournaments.items() if summary["tournament"] else ():
         covers = tournament["overall_covers"]
         over = f"against {covers[0]}" if len(covers) == 1 else f"over the {len(covers)} settings that all could play"
-        tables.append(ranking(f"Ranking {over}", tournament["overall"]))
+        tables.append(
+            ranking(f"Ranking {'' if metric == 'regret' else f'by {metric} '}{over}", tournament["overall"], metric)
+        )
     growth = [
-        [fit["master"], setting_of(fit), fit["axis"], fit["reason"] or interval(fit, "exponent")]
+        [fit["master"], setting_of(fit), fit["metric"], fit["axis"], fit["reason"] or interval(fit, "exponent")]
         for fit in summary["growth"]
     ]
     tables.append(
-        Table("Growth exponent of regret, with 95% interval", ["master", "adversary", "in", "exponent"], growth)
+        Table("Growth exponents, with 95% intervals", ["master", "adversary", "of", "in", "exponent"], growth)
     )
     events = [
         [

@@ -12,14 +12,14 @@ from llvmlite.binding import get_host_cpu_features
 from numpy._core._multiarray_umath import __cpu_features__
 
 PACKAGE = Path(__file__).parents[1]
-PLAYING = ("arena/kernels", "arena/game", "arena/masters", "arena/experts", "arena/engine", "adversaries")
+PLAYING = (*(f"arena/{name}" for name in ("kernels", "game", "metrics", "masters", "experts", "engine")), "adversaries")
 NUMBA_SETTINGS = ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "DISABLE_JIT", "DISABLE_INTEL_SVML", "OPT")
 LIBRARY_SETTINGS = ("OPENBLAS_CORETYPE", "GLIBC_TUNABLES")
 
 
 @cache
 def versions() -> dict[str, str]:
-    files = [file for folder in PLAYING for file in sorted((PACKAGE.parent / folder).glob("*.py"))]
+    files = [file for folder in PLAYING for file in sorted((PACKAGE.parent / folder).rglob("*.py"))]
     code = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
     libraries = {name: version(name) for name in ("regret-arena", "numpy", "numba", "scipy")}
     return {"python": platform.python_version(), **libraries, "arena's code": code}

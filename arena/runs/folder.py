@@ -15,6 +15,7 @@ from arena.files import DRAFT
 from arena.kernels.layout import Array
 from arena.runs import claim
 from arena.runs.door import StoredFile, as_path, names_in
+from arena.runs.migration import upgraded_summary
 from arena.runs.record import LARGEST_RECORD, Record, array_from
 from arena.runs.sealed import read_sealed, write_sealed
 
@@ -97,6 +98,9 @@ class Folder:
     def record_file(self, block: Block) -> StoredFile:
         return self.file(f"blocks/{block.stem}.npz")
 
+    def checkpoint(self, block: Block) -> StoredFile:
+        return self.file(f"blocks/{block.stem}.checkpoint")
+
     def last_played(self, block: Block) -> tuple[Block, Record] | None:
         """The block at the size at which it was last played to the end, and that record."""
         file = self.record_file(block)
@@ -113,6 +117,15 @@ class Folder:
         """None unless the block was played to the end at its present size."""
         played = self.last_played(block)
         return played[1] if played and played[0] == block else None
+
+    def records(self, match: int) -> Iterator[Record]:
+        """Those of a match whose blocks are all finished."""
+        for block in self.blocks(match):
+            if (record := self.record(block)) is None:
+                raise InputError(
+                    f"The record of {block} is missing or damaged. Repair it with: arena resume {self.path}"
+                )
+            yield record
 
     def is_whole(self, block: Block) -> bool:
         record = self.record(block)
@@ -132,7 +145,7 @@ class Folder:
         summary = read_sealed(file) if file.exists() else {}
         if any(summary.get(key) != manifest.get(key) for key in ("format", "id", "looks")):
             raise InputError(f"The run {self.path} is unfinished. Complete it with: arena resume {self.path}")
-        return summary
+        return upgraded_summary(summary) if self.format == 1 else summary
 
     @property
     def combines_forecasts(self) -> bool:
@@ -146,6 +159,15 @@ class Folder:
         """What a combination of forecasts adds to an ordinary run."""
         file = self.file("combination.json")
         return read_sealed(file) if self.combines_forecasts and file.exists() else None
+
+    def write_explanation(self, text: str) -> None:
+        storable = text.encode(errors="backslashreplace").decode()
+        write_sealed(self.file("explanation.json"), {"digest": self.summary()["digest"], "text": storable})
+
+    def explanation(self, digest: str) -> str | None:
+        """What the script's explain() said, unless it was about other results, as before an extension."""
+        stored = read_sealed(file) if (file := self.file("explanation.json")).exists() else {}
+        return str(stored["text"]) if stored.get("digest") == digest else None
 
     def damage(self) -> str | None:
         broken = next((block for block in self.blocks() if not self.is_whole(block)), None)

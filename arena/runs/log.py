@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Generator, Iterator
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,50 +11,52 @@ import orjson
 import structlog
 import xxhash
 
-from arena.game.scoring import Round
+from arena.game.rounds import Round
 from arena.kernels.layout import Array
 from arena.runs.door import PIECE, StoredFile
+from arena.runs.folder import Block
 
 LONGEST_LINE = 2**30
-
-
-class Sink:
-    """The logger under structlog: passes lines on, and keeps their checksum."""
-
-    def __init__(self, write: Callable[[bytes], object]) -> None:
-        self.write, self.checksum = write, xxhash.xxh3_64()
-
-    def info(self, line: bytes) -> None:
-        self.checksum.update(line)
-        self.write(line)
+DIGEST_KEY = b'"digest":"'
 
 
 class RoundLog:
-    def __init__(self, write: Callable[[bytes], object], match: int, block: int) -> None:
-        self.sink = Sink(write)
-        self.digest = xxhash.xxh3_64()
-        """Of all that was exchanged in the block. It does not depend on what is traced."""
+    """It keeps the size and the checksum of its lines, and a digest that does not depend on what is traced."""
+
+    def __init__(self, write: Callable[[bytes], object], block: Block, traced: int, has_expected: bool) -> None:
+        """`traced` counts the replicas of the whole match that are written in full."""
+        self._write, self.replicas, self.has_expected = write, block.replicas, has_expected
+        self.traced = range(min(traced - self.replicas.start, len(self.replicas)))
+        self.size, self.checksum, self.digest = 0, xxhash.xxh3_64(), xxhash.xxh3_64()
         self._logger = structlog.wrap_logger(
-            self.sink,
+            SimpleNamespace(info=self._emit),
             processors=[_render],
             wrapper_class=structlog.make_filtering_bound_logger("info"),
             context_class=dict,
             cache_logger_on_first_use=False,
-        ).bind(match=match, block=block)
+        ).bind(match=block.match, block=block.number)
 
-    def write(self, played: Round, replicas: range, traced: int, has_expected: bool, **occasional: Any) -> None:
-        """`traced` is how many of the block's replicas are written in full."""
-        digest = _digest(played)
-        self.digest.update(digest.encode())
+    def write(self, played: Round, **occasional: Any) -> None:
         self._logger.info(
             "round",
             round=played.turn.round,
-            expected_loss=_total(played.score.expected) if has_expected else None,
+            expected_loss=_total(played.score.expected) if self.has_expected else None,
             actual_loss=_total(played.score.actual),
-            digest=digest,
-            traced=[trace(played, replicas, row, has_expected) for row in range(traced)],
+            digest=_digest(played),
+            traced=[trace(played, self.replicas, row, self.has_expected) for row in self.traced],
             **{name: content for name, content in occasional.items() if content},
         )
+
+    def take_in(self, line: bytes) -> None:
+        """Add a line to the sums."""
+        start = line.find(DIGEST_KEY) + len(DIGEST_KEY)
+        self.size += len(line)
+        self.checksum.update(line)
+        self.digest.update(line[start : line.find(b'"', start)])
+
+    def _emit(self, line: bytes) -> None:
+        self.take_in(line)
+        self._write(line)
 
 
 def _total(losses: Array) -> float:
@@ -66,9 +69,8 @@ def _render(logger: Any, method: str, event: Any) -> bytes:
 
 def _digest(played: Round) -> str:
     digest = xxhash.xxh3_64()
-    for part in (played.turn.context, *played.offer[:2], *played.decision[:4], played.move):
-        if part is not None:
-            digest.update(part.ravel("F"))  # type: ignore[arg-type]
+    for part in played.exchanged():
+        digest.update(part.ravel("F"))  # type: ignore[arg-type]
     return digest.hexdigest()
 
 
@@ -78,8 +80,8 @@ def trace(played: Round, replicas: range, row: int, has_expected: bool) -> dict[
     advice = offer.advice
     parts = [("context", played.turn.context), ("advice", advice), ("awake", offer.awake)]
     if offer.attended is None or offer.attended[row]:
-        parts += zip(decision._fields[:4], decision[:4], strict=True)
-    parts.append(("outcome", None if advice is None else played.move))
+        parts += decision.parts().items()
+    parts.append(("outcome", played.feedback.outcome))
     if score.scored is None or score.scored[row]:
         expected = score.expected if has_expected else None
         parts += (("losses", score.losses), ("expected_loss", expected), ("actual_loss", score.actual))
@@ -92,9 +94,10 @@ def trace(played: Round, replicas: range, row: int, has_expected: bool) -> dict[
     return entry
 
 
-def lines_of(log: StoredFile) -> Generator[bytes, None, None]:
+def lines_of(log: StoredFile, offset: int = 0) -> Generator[bytes, None, None]:
     """The lines as they are. A zero byte, or a length that no round has, ends the log."""
     with log.open("rb") as file:
+        file.seek(offset)
         line = b""
         while piece := file.readline(len(line) + PIECE):
             line += piece

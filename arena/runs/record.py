@@ -10,7 +10,7 @@ import orjson
 
 from arena.kernels.layout import Array
 
-LARGEST_RECORD = 2**28
+LARGEST_RECORD = 2**30
 
 
 class Record(NamedTuple):

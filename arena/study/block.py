@@ -1,18 +1,20 @@
-"""Playing one block, with its log."""
+"""One block in play: its referee, its recorder and its log."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from typing import NamedTuple
 
-from arena.engine.match import Match
-from arena.engine.referee import Minutes, Replies, play
+from arena.engine.referee import Referee, Replies, RoundReport
+from arena.game.match import Match
 from arena.kernels.memory import keep_freed_memory
-from arena.runs.door import StoredFile
+from arena.runs.environment import processor
 from arena.runs.folder import Block, Folder
-from arena.runs.log import logged_replies
+from arena.runs.log import RoundLog
 from arena.runs.record import Record
+from arena.study.examination import may_have_expected_loss
 from arena.study.plan import Plan
 from arena.study.recorder import Recorder
+
+Watcher = Callable[[RoundReport], object]
 
 
 class Job(NamedTuple):
@@ -22,51 +24,50 @@ class Job(NamedTuple):
     block: Block
     traced: int
     """How many replicas of the whole match are traced."""
+    has_plugins: bool
+    """Whether any code in the run is not Arena's own."""
+    key: bytes = b""
+    """It signs the block's checkpoints."""
+    trusted: bool = False
+    """Whether a checkpoint with another signature may be used."""
+
+    @property
+    def identity(self) -> list[str | int]:
+        return [self.run, self.block.match, self.block.replicas.start, self.block.replicas.stop]
 
 
 def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
-    run, traced = folder.manifest["id"], planned.scenario.traced
-    return [Job(run, planned.matches[block.match], block, traced) for block in folder.blocks()]
+    run, traced, has_plugins = folder.manifest["id"], planned.scenario.traced, bool(folder.manifest["code"])
+    return [Job(run, planned.matches[block.match], block, traced, has_plugins) for block in folder.blocks()]
 
 
-def play_into(job: Job, log: StoredFile, watch: Callable[[Minutes], object] | None = None) -> Record:
-    """Play the block, writing its log as it goes.
+class BlockInPlay:
+    """`write` takes each line of the log. `stored` and `live` are as for the referee."""
 
-    The replies in an earlier attempt's log are taken as given, and that log stays in place until the new one
-    has caught up with it. From then on, whatever happens, the lines so far stay on disk.
-    """
-    recorded = job.match.recorded
-    with ExitStack() as files:
-        file = files.enter_context(log.replacing())
+    def __init__(
+        self,
+        job: Job,
+        write: Callable[[bytes], object],
+        stored: Iterator[Replies] | None = None,
+        live: bool = True,
+        checks_bounds: bool = True,
+    ) -> None:
+        self.job, match, block = job, job.match, job.block
+        self.log = RoundLog(write, block, job.traced, may_have_expected_loss(match))
+        self.recorder = Recorder(match, block.replicas, checks_bounds)
+        self.referee = Referee(match, block.replicas, stored, live)
 
-        def earlier_replies() -> Iterator[Replies]:
-            nonlocal file
-            yield from logged_replies(log) if recorded else ()
-            files.close()
-            file = files.enter_context(log.appending())
+    def play(self, *watchers: Watcher) -> Record:
+        """The watchers see each round once it is logged and measured."""
+        keep_freed_memory()
 
-        def write(line: bytes) -> None:
-            file.write(line)
-            if recorded:
-                file.flush()
+        def observe(report: RoundReport) -> None:
+            self.log.write(report.played, events=report.events, replies=report.replies)
+            self.recorder.observe(report)
+            for watcher in watchers:
+                watcher(report)
 
-        return play_block(job, write, watch, earlier_replies(), live=True)
-
-
-def play_block(
-    job: Job,
-    write: Callable[[bytes], object],
-    watch: Callable[[Minutes], object] | None,
-    stored: Iterator[Replies] | None,
-    live: bool,
-) -> Record:
-    keep_freed_memory()
-    recorder = Recorder(job.run, job.match, job.block, job.traced, write)
-
-    def observe(minutes: Minutes) -> None:
-        if watch is not None:
-            watch(minutes)
-        recorder.observe(minutes)
-
-    play(job.match, job.block.replicas, observe, stored, live)
-    return recorder.record()
+        self.referee.play(observe)
+        facts, arrays = self.recorder.record()
+        sums = {"log": self.log.checksum.hexdigest(), "digest": self.log.digest.hexdigest()}
+        return Record({"block": self.job.identity, "processor": processor(), **sums, **facts}, arrays)

@@ -10,7 +10,8 @@ from arena.runs.compare import TOLERANCE, first_difference, without
 from arena.runs.folder import Folder
 from arena.runs.sealed import as_stored
 from arena.study import format_1
-from arena.study.analysis.summary import Rows, summarise
+from arena.study.analysis.merging import Rows
+from arena.study.analysis.summary import summarise
 from arena.study.manifest import names_of
 from arena.study.plan import Plan
 
@@ -79,7 +80,8 @@ def _table(matches: list[dict[str, Any]], rows: list[Rows]) -> "pl.DataFrame":
         infer_schema_length=None,
     )
     match = np.repeat(np.arange(len(matches)), replicas)
-    numbers = {column: np.concatenate([row[column] for row in rows]) for column in rows[0]}
+    columns, missing = dict.fromkeys(column for row in rows for column in row), np.full(replicas, np.nan)
+    numbers = {column: np.concatenate([row.get(column, missing) for row in rows]) for column in columns}
     numbers = {"replica": np.tile(np.arange(replicas), len(matches))} | numbers
     table = pl.DataFrame({"match": match}).hstack(names[match]).hstack(pl.DataFrame(numbers, nan_to_null=True))
     return table.with_columns(pl.col("best_expert").cast(pl.Int64))

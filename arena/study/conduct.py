@@ -16,11 +16,20 @@ from arena.runs.claim import claimed
 from arena.runs.door import as_path
 from arena.runs.folder import Folder
 from arena.runs.log import set_aside_if_damaged
+from arena.runs.signing import key_for
 from arena.study import limits
 from arena.study.block import Job, jobs_of
 from arena.study.conclusions import write_conclusions
-from arena.study.executors import Executor, WorkerLost, in_process, on_local_workers, replica_rounds
+from arena.study.executors import (
+    Executor,
+    WorkerLost,
+    in_process,
+    observed_afterwards,
+    on_local_workers,
+    replica_rounds,
+)
 from arena.study.manifest import changes, describe, write_manifest
+from arena.study.observers import Observer, as_observers
 from arena.study.plan import Plan, plan
 from arena.study.progress import progress_bar
 from arena.study.restore import Restorer
@@ -37,6 +46,7 @@ class Means:
     workers: int | None = None
     cluster: str | None = None
     progress: bool = True
+    observers: tuple[Observer, ...] = attrs.field(default=(), converter=as_observers)
 
     def __attrs_post_init__(self) -> None:
         if self.workers is not None and not (isinstance(self.workers, int | np.integer) and self.workers >= 1):
@@ -86,13 +96,14 @@ def resume(folder: Folder, replicas: int | None, restorer: Restorer, means: Mean
         limits.require_disk(planned, replicas, folder.path, len(missing) / len(jobs))
         limits.affordable_workers(planned, replicas, 1)
         require_same_game(planned, folder, jobs, missing, means.progress)
-        executor = _executor(planned, replicas, means) if missing else in_process
+        executor = _executor(planned, replicas, means) if missing else in_process(())
         folder.remove_drafts()
         for job in missing:
             if job.match.recorded:
                 set_aside_if_damaged(folder.log(job.block))
         folder.write_manifest(folder.manifest)
-        _complete(planned, folder, missing, executor, means)
+        trusted = [job._replace(trusted=restorer.trust) for job in missing]
+        _complete(planned, folder, trusted, executor, means)
     return planned
 
 
@@ -111,7 +122,8 @@ def _require_playable(planned: Plan, folder: Folder, missing: list[Job], restore
 def _executor(planned: Plan, replicas: int, means: Means) -> Executor:
     wanted = int(means.workers or 1)
     small = sum(limits.rough_seconds(match, replicas) for match in planned.matches) < SMALL_RUN_SECONDS
-    if means.workers is None and not small and not any(match.recorded for match in planned.matches):
+    needs_this_process = means.observers or any(match.recorded for match in planned.matches)
+    if means.workers is None and not small and not needs_this_process:
         from loky import cpu_count
 
         wanted = cpu_count()
@@ -120,12 +132,16 @@ def _executor(planned: Plan, replicas: int, means: Means) -> Executor:
     if means.cluster:
         from arena.study.cluster import on_cluster
 
-        return on_cluster(means.cluster)
-    return on_local_workers(workers) if workers > 1 else in_process
+        return observed_afterwards(on_cluster(means.cluster), means.observers)
+    return (
+        observed_afterwards(on_local_workers(workers), means.observers) if workers > 1 else in_process(means.observers)
+    )
 
 
 def _complete(planned: Plan, folder: Folder, jobs: list[Job], executor: Executor, means: Means) -> None:
     shown = means.progress and not any(match.adversary.recorded for match in planned.matches)
+    key = key_for(folder.manifest["id"])
+    jobs = [job._replace(key=key) for job in jobs]
     try:
         with (
             progress_bar(sum(map(replica_rounds, jobs)), shown) as advance,
@@ -133,10 +149,11 @@ def _complete(planned: Plan, folder: Folder, jobs: list[Job], executor: Executor
         ):
             for block, record in finished:
                 folder.record_file(block).write(record)
+                folder.checkpoint(block).remove()
         write_conclusions(planned, folder)
     except PlayerFault as fault:
         fault.add_note(f"The log so far is in {folder.path}.")
         raise
     except (KeyboardInterrupt, OSError, WorkerLost) as error:
-        error.add_note(f"Finished blocks are kept; go on with: arena resume {folder.path}")
+        error.add_note(f"Finished blocks and checkpoints are kept; go on with: arena resume {folder.path}")
         raise

@@ -6,29 +6,34 @@ from typing import Any
 import attrs
 
 from arena.engine.loop import complete
-from arena.engine.match import Match
-from arena.engine.referee import Minutes, play
+from arena.engine.referee import RoundReport, play
 from arena.errors import blame_plugin
 from arena.game.declarations import arena_draws, is_built_in
 from arena.game.facts import Facts, Observations, facts_of
 from arena.game.hypotheses import why_no_expected_loss
-from arena.game.law_check import LawCheck, contradiction
+from arena.game.law_check import LawCheck, MarginalLawCheck, contradiction
+from arena.game.match import Match
 from arena.game.twins import Disagreement, Scene, compare_twins, first_replica
+from arena.runs.record import Record
 from arena.study.limits import block_size
 
 WATCHED_ROUNDS, DECLARED_ROUNDS, MOST_CELLS = 100, 2000, 10**6
 """The length of the twins' trial. Where the master's code is watched, it has only other generators to catch."""
 
 
+def may_have_expected_loss(match: Match) -> bool:
+    """Whether it has one, unless the examination finds otherwise."""
+    return why_no_expected_loss(facts_of(match.master, Observations()), match.adversary.sight) is None
+
+
 class Examination:
     def __init__(self, match: Match, replicas: range, trusts_built_ins: bool = True) -> None:
         self.match, master, game = match, match.master, match.game
         hoped = facts_of(master, Observations())
-        self.has_expected = why_no_expected_loss(hoped, match.adversary.sight) is None
-        """Whether the match has an expected loss, unless this examination finds otherwise."""
+        self.has_expected = may_have_expected_loss(match)
         unseen = why_no_expected_loss(hoped._replace(why_no_law=None), match.adversary.sight) is None
         testable = master.randomised and master.gives_law and unseen
-        self.law = LawCheck(game, len(replicas), hoped.marginal) if testable else None
+        self.law = (MarginalLawCheck if hoped.marginal else LawCheck)(game, len(replicas)) if testable else None
         self.used_rng = self.read_its_draw = False
         self.scenes: list[Scene] = []
         self.trial_rounds = 0
@@ -38,13 +43,17 @@ class Examination:
             most = max(10, MOST_CELLS // (game.experts + game.features))
             self.trial_rounds = min(WATCHED_ROUNDS if watched else DECLARED_ROUNDS, most)
 
-    def step(self, minutes: Minutes) -> None:
+    def observe(self, report: RoundReport) -> None:
         if self.law is not None:
-            self.law.step(minutes.played)
+            self.law.step(report.played)
         if len(self.scenes) < self.trial_rounds:
-            self.scenes.append(first_replica(minutes.played))
-        self.used_rng |= minutes.watch.took_numbers
-        self.read_its_draw |= minutes.watch.read_its_draw
+            self.scenes.append(first_replica(report.played))
+        if not self.match.master.recorded:  # Its own code runs elsewhere, and not at all in a replay.
+            self.used_rng |= report.referee.seating.watch.took_numbers
+            self.read_its_draw |= report.referee.seating.watch.read_its_draw
+
+    def record(self) -> Record:
+        return Record({"master": self.findings()}, {})
 
     def findings(self) -> dict[str, Any]:
         """Plain data for the block's record. It plays the twins' trial, so call it once, after the last round."""
@@ -69,7 +78,7 @@ def examine(match: Match) -> dict[str, Any]:
     cells = match.game.rounds * (match.game.experts + match.game.features) * (1 if match.master.batch else 16)
     replicas = range(max(4, min(block_size(match), 1024, 4 * MOST_CELLS // cells)))
     examination = Examination(match, replicas, trusts_built_ins=False)
-    play(attrs.evolve(match, seed=match.seed ^ 2), replicas, examination.step)
+    play(attrs.evolve(match, seed=match.seed ^ 2), replicas, examination.observe)
     return examination.findings()
 
 

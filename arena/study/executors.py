@@ -8,20 +8,23 @@ import signal
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from multiprocessing import resource_tracker
 from types import CodeType
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import cloudpickle
 
 from arena.errors import ArenaError, InputError, blame_plugin
-from arena.runs.door import StoredFile
 from arena.runs.folder import Block, Folder
-from arena.study.block import Job, play_into
+from arena.runs.log import lines_of
+from arena.study.block import Job
+from arena.study.observers import Observer, tell
+from arena.study.playing import BlockFiles, play_into
 
 ATTEMPTS = 3
 POLL_SECONDS = 0.05
@@ -38,10 +41,34 @@ class WorkerLost(ArenaError):
     """Workers kept dying."""
 
 
-def in_process(jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]:
-    for job in jobs:
-        record = play_into(job, folder.log(job.block), lambda minutes: advance(minutes.played.turn.rng.replicas))
-        yield job.block, record.to_bytes()
+def in_process(observers: tuple[Observer, ...]) -> Executor:
+    def execute(jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]:
+        for job in jobs:
+            follow = partial(each_line, advance, len(job.block.replicas))
+            yield job.block, play_into(job, files_of(job, folder), follow).to_bytes()
+
+    def each_line(advance: Advance, replicas: int, line: bytes) -> None:
+        advance(replicas)
+        tell(observers, line)
+
+    return execute
+
+
+def observed_afterwards(executor: Executor, observers: tuple[Observer, ...]) -> Executor:
+    """A block that was played elsewhere reaches the observers from its log."""
+
+    def execute(jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]:
+        with closing(cast(Generator[Any, None, None], executor(jobs, folder, advance))) as finished:
+            for block, record in finished:
+                yield block, record
+                for line in lines_of(folder.log(block)) if observers else ():
+                    tell(observers, line)
+
+    return execute
+
+
+def files_of(job: Job, folder: Folder) -> BlockFiles:
+    return BlockFiles(folder.log(job.block), folder.checkpoint(job.block))
 
 
 def replica_rounds(job: Job) -> int:
@@ -66,13 +93,13 @@ def pack(job: Job) -> bytes:
         raise InputError(f"A player cannot be sent to a worker ({error}). Use --workers 1.") from None
 
 
-def work(packed: bytes, log: StoredFile) -> bytes:
+def work(packed: bytes, files: BlockFiles) -> bytes:
     try:
         job = pickle.loads(packed)
     except (ImportError, AttributeError) as error:
         raise InputError(f"A worker cannot load a plug-in: {error}. Install it on every worker.") from None
     try:
-        return play_into(job, log).to_bytes()
+        return play_into(job, files).to_bytes()
     except Exception as error:
         try:
             pickle.loads(cloudpickle.dumps(error))
@@ -90,7 +117,8 @@ def on_local_workers(workers: int) -> Executor:
         left, failures = {job.block: job for job in jobs}, 0
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
         while left:
-            pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread)
+            with _holding_back_interrupts():  # loky unblocks the signal, and this puts it back as it was.
+                pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread)
             try:
                 for job, record in _through(pool, list(left.values()), folder, 2 * workers):
                     del left[job.block]
@@ -111,7 +139,7 @@ def _through(pool: Any, jobs: Iterable[Job], folder: Folder, window: int) -> Ite
     while True:
         for job in islice(waiting, window - len(running)):
             with _holding_back_interrupts():
-                running[pool.submit(work, pack(job), Folder(folder.path.absolute()).log(job.block))] = job
+                running[pool.submit(work, pack(job), files_of(job, Folder(folder.path.absolute())))] = job
         if not running:
             return
         done = wait(running, POLL_SECONDS, return_when=FIRST_COMPLETED).done

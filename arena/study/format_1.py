@@ -14,15 +14,11 @@ from arena.runs.compare import TOLERANCE, first_difference, without
 from arena.runs.folder import Folder
 from arena.runs.record import Record
 from arena.runs.sealed import as_stored
-from arena.study.analysis.summary import Rows
+from arena.study.analysis.merging import COLUMNS, Rows
 
 NOTE = (
     "This run has format 1, so its verdicts were made by older rules. They were not judged again: those on sure "
     "bounds were compared with the stored findings, and the others, the limits and the rankings with nothing."
-)
-COLUMNS = (
-    *("expected_regret", "actual_regret", "expected_loss", "actual_loss"),
-    *("best_loss", "best_expert", "variance", "allowed"),
 )
 EXPECTED = ("expected_regret", "expected_loss", "variance")
 Entry = dict[str, Any]
@@ -74,7 +70,7 @@ def _comparable_match(match: Entry, records: list[Record]) -> tuple[Entry, Entry
 
 
 def _records(folder: Folder, match: int) -> list[Record]:
-    return list(filter(None, map(folder.record, folder.blocks(match))))
+    return list(folder.records(match))
 
 
 def _columns(records: list[Record]) -> Rows:

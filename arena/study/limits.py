@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from arena.engine.match import Match
 from arena.errors import InputError
+from arena.game.match import Match
 from arena.memory import free_memory, require_memory, size
 from arena.study.plan import Plan
 
@@ -19,7 +19,9 @@ MOST_BLOCKS = 10**6
 
 def replica_memory(match: Match) -> int:
     game = match.game
-    state = sum(player.footprint(game) for player in match.players)
+    state = sum(player.footprint(game) for player in match.players) + sum(
+        metric.footprint(game) for metric in match.metrics
+    )
     in_transit = 4 * min(game.longest_delay, game.rounds) * (game.experts + game.features + 2)
     return 8 * (WORKING_ARRAYS * game.experts + 4 * game.features + 2 * state + in_transit)
 

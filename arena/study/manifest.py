@@ -8,8 +8,8 @@ from typing import Any
 import attrs
 import orjson
 
-from arena.engine.match import Match
 from arena.errors import InputError
+from arena.game.match import Match
 from arena.plugins.description import Describer
 from arena.plugins.sources import Source
 from arena.runs.environment import differences, versions

@@ -1,7 +1,7 @@
 """From a scenario to its matches, and the pairs that cannot play."""
 
-import difflib
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -9,25 +9,42 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.engine.match import Match
-from arena.errors import InputError, unknown
+from arena.errors import InputError
 from arena.game.bounds import Bound
+from arena.game.component import as_tuple
 from arena.game.countable import Countable
 from arena.game.facts import Facts, Observations, facts_of
 from arena.game.formulas import allowed_in_the_mean, blaming_formulas
 from arena.game.losses import ZeroOne
-from arena.game.messages import SIGHTS
-from arena.game.players import Adversary, Expert, Master, Player
+from arena.game.match import Match
+from arena.game.measurement import FORMS
+from arena.game.metric import Metric
+from arena.game.players import Adversary, Expert
 from arena.game.rules import Game
+from arena.game.scorecard import metric_of
 from arena.game.totals import read_only
 from arena.plugins.specs import show, spec_of
+from arena.study.analysis.curves import DEFAULT_POINTS, FEWEST_POINTS, POINTS_IN_A_RUN
 from arena.study.analysis.inequalities import tail_bounds
-from arena.study.scenario import MOST_EXPERTS, Scenario
-from arena.study.sweeps import points, with_typed_sweep
+from arena.study.analysis.merging import COLUMNS
+from arena.study.fitness import refusal
+from arena.study.scenario import MOST_EXPERTS, Scenario, as_metric
+from arena.study.sweeps import match_count, points, with_typed_sweep
 
 DEFAULT_EXPERTS, DEFAULT_ROUNDS = 2, 1000
-BUILT_IN = ("arena.", "adversaries.", "builtins")
-LOOKALIKES = {"update": {"learn", "learn_one", "observe", "feedback", "partial_fit"}, "bounds": {"guarantees"}}
+MOST_CURVE_NUMBERS = 8 * 10**6
+TAKEN_COLUMNS = (
+    *COLUMNS,
+    "match",
+    "master",
+    "adversary",
+    "replica",
+    "experts",
+    "rounds",
+    "replicas",
+    "mean_loss",
+    "bound",
+)
 
 
 class Plan(NamedTuple):
@@ -44,19 +61,19 @@ def plan(scenario: Scenario) -> Plan:
     if isinstance(scenario.experts, tuple):
         players["experts"] = _named(scenario.experts)
     planned = Plan(scenario, [], [], [])
+    count = match_count(scenario)
     for point, variant in points(attrs.evolve(scenario, **players)):
         shown = {axis: v if isinstance(v, int | float | str) else show(v) for axis, v in point.items()}
         for adversary in variant.adversaries:
             game, experts = _game(variant, adversary)
             for master in variant.masters:
                 timing = (variant.deadline, variant.latency, _delay_range(variant))
-                match = Match(game, master, adversary, experts, variant.seed, *timing)
+                match = Match(game, master, adversary, experts, variant.seed, *timing, variant.bounds)
                 if reason := refusal(match):
                     names = {"master": master.label, "adversary": adversary.label}
                     planned.skipped.append(names | {"point": shown, "reason": reason})
                 else:
-                    bounds_of(match)  # A parameter that does not fit the game is refused before any play.
-                    planned.matches.append(match)
+                    planned.matches.append(_measuring(match, variant, count))
                     planned.points.append(shown)
     if not planned.matches:
         raise InputError(" ".join(list(dict.fromkeys(pair["reason"] for pair in planned.skipped))[:5]))
@@ -70,14 +87,44 @@ def bounds_of(match: Match, facts: Facts | None = None) -> list[Bound]:
 
 
 def stated_bounds(match: Match) -> list[Bound]:
-    game, stated = match.game, match.master.bounds(match.game)
-    if not isinstance(stated, Sequence) or not all(isinstance(bound, Bound) for bound in stated):
+    """The master's own and then the scenario's, each with its metric built."""
+    game, own = match.game, match.master.bounds(match.game)
+    if not isinstance(own, Sequence) or not all(isinstance(bound, Bound) for bound in own):
         raise InputError(f"bounds() of the master '{match.master.label}' must return a list of arena.Bound.")
+    stated = [
+        each if each.metric == "regret" else attrs.evolve(each, metric=as_metric(each.metric))
+        for each in (*own, *match.claims)
+    ]
     for bound in stated:
+        if (metric := metric_of(bound)) and metric.by_expert and bound.kind != "mean":
+            raise InputError(f"'{metric.label}' is a mean over games, so the bound '{bound.name}' needs kind='mean'.")
         if bound.kind == "mean":  # Its formula is not needed until the end, so try it now.
             with blaming_formulas(match.master, game.rounds, range(1)):
-                allowed_in_the_mean(bound, game, np.ones((1, 1 if game.decisions else game.experts)))
-    return list(stated)
+                allowed_in_the_mean(bound, game, np.ones((1, game.experts)))
+    return stated
+
+
+def column_names(metric: Metric) -> dict[str, str]:
+    """Of its two forms, in tables and curves."""
+    return {form: f"{form}_{metric.label}" if metric.has_two_forms else str(metric.label) for form in FORMS}
+
+
+def _measuring(match: Match, scenario: Scenario, matches: int) -> Match:
+    """The match with its metrics, which include those of its bounds, and the length of its curves."""
+    metrics: dict[str | None, Metric] = {}
+    for metric in (*scenario.metrics, *filter(None, map(metric_of, stated_bounds(match)))):
+        if metrics.setdefault(metric.label, metric) != metric:
+            raise InputError(f"Two metrics are both named '{metric.label}'. Give one of them another label.")
+        if taken := set(column_names(metric).values()) & {*TAKEN_COLUMNS, *scenario.sweep}:
+            raise InputError(f"The results already have a column '{taken.pop()}'. Give the metric another label.")
+    series = 2 + sum(2 * (match.game.experts if metric.by_expert else 1) for metric in metrics.values())
+    points = scenario.curve_points or max(
+        FEWEST_POINTS, min(DEFAULT_POINTS, POINTS_IN_A_RUN // matches, 10**6 // series)
+    )
+    points = match.game.rounds if points == "all" else min(points, match.game.rounds)
+    if scenario.curve_points and points * max(series, matches * (2 + 2 * len(metrics))) > MOST_CURVE_NUMBERS:
+        raise InputError(f"The curves would hold more than {MOST_CURVE_NUMBERS:,} numbers. Give fewer curve_points.")
+    return attrs.evolve(match, metrics=tuple(metrics.values()), curve_points=points)
 
 
 def _named(players: Sequence[Any]) -> list[Any]:
@@ -111,8 +158,6 @@ def _game(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[Expert,
     alphabet = (loss.alphabet or adversary.alphabet) if isinstance(loss, ZeroOne) else None
     if scenario.loss is None and any(isinstance(symbol, float) and symbol % 1 for symbol in alphabet or ()):
         raise InputError(f"The outcomes of '{adversary.label}' are real numbers. Name a loss, such as square.")
-    if entry is not None and loss is not None and loss.range is None:
-        raise InputError("An expert that has not entered is charged the largest loss, so the loss needs a range.")
     game = Game(
         count,
         rounds,
@@ -126,8 +171,21 @@ def _game(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[Expert,
         longest_delay=_delay_range(scenario)[1],
         deltas=scenario.deltas,
         variance_budget=scenario.variance_budget,
+        stated_range=_stated_range(adversary),
     )
+    game = game if scenario.game is None else attrs.evolve(game, protocol=scenario.game)
+    if entry is not None and game.loss_range is None:
+        raise InputError("An expert that has not entered is charged the largest loss, so the loss needs a range.")
     return game, experts
+
+
+def _stated_range(adversary: Adversary) -> tuple[float, float] | None:
+    match as_tuple(adversary.loss_range):
+        case None:
+            return None
+        case (int() | float() as low, int() | float() as high) if -math.inf < low < high < math.inf:
+            return float(low), float(high)
+    raise InputError(f"loss_range of '{adversary.label}' must be (low, high) or None, not {adversary.loss_range!r}.")
 
 
 def _check_options(scenario: Scenario, advised: bool, experts: int) -> None:
@@ -139,51 +197,3 @@ def _check_options(scenario: Scenario, advised: bool, experts: int) -> None:
         raise InputError(f"There are {experts} experts but {len(scenario.latency)} latencies.")
     if scenario.gradient and isinstance(scenario.experts, Countable):
         raise InputError("The gradient trick cannot be combined with entering times.")
-
-
-def refusal(match: Match) -> str | None:
-    """Why the match cannot be played, as a sentence."""
-    game = match.game
-    for player in match.players:
-        _refuse_misnamed_methods(player)
-    reasons = [
-        ("adversary", match.adversary, _adversary_misfit(match.adversary, game)),
-        ("master", match.master, _master_misfit(match.master, match.adversary, game)),
-        *(("expert", expert, expert.refusal(game)) for expert in match.experts),
-    ]
-    return next((f"The {role} '{who.label}' cannot play: {why}." for role, who, why in reasons if why), None)
-
-
-def _adversary_misfit(adversary: Adversary, game: Game) -> str | None:
-    if adversary.sight not in SIGHTS:
-        raise unknown(f"sight of '{adversary.label}'", adversary.sight, SIGHTS)
-    if not adversary.overrides("move"):
-        return "it has no method move(self, state, view)"
-    if adversary.sets == "losses" and game.loss is not None:
-        return "it sets the losses itself, so it takes a number of experts, not experts that give advice"
-    if adversary.sets != "losses" and game.loss is None:
-        return "it sets outcomes, so it takes experts that give advice, such as --expert markov"
-    return adversary.refusal(game)
-
-
-def _master_misfit(master: Master, adversary: Adversary, game: Game) -> str | None:
-    if not master.overrides("decide"):
-        return "it has no method decide(self, state, turn)"
-    if master.plays_vectors != (game.decisions is not None):
-        needed = "it needs a decision set, such as --decisions grid"
-        return needed if master.plays_vectors else "it picks experts, and this game has a decision set"
-    if game.gradient and master.randomised:
-        return "the gradient trick takes a weighted forecast; use play=weights"
-    if adversary.sight == "informed" and master.randomised and not master.gives_law:
-        return f"it gives no weights, and the informed adversary '{adversary.label}' reads them"
-    return master.refusal(game)
-
-
-def _refuse_misnamed_methods(player: Player) -> None:
-    """Such a player would run without complaint, and never learn or never be checked."""
-    own = [name for cls in type(player).__mro__ if not cls.__module__.startswith(BUILT_IN) for name in vars(cls)]
-    for method, lookalikes in LOOKALIKES.items():
-        if hasattr(player, method) and not player.overrides(method):
-            for name in [*lookalikes.intersection(own), *difflib.get_close_matches(method, own, cutoff=0.8)]:
-                if name != method and not name.startswith("_") and callable(getattr(player, name)):
-                    raise InputError(f"'{player.label}' has {name}(), which Arena never calls. Name it {method}().")

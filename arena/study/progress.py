@@ -1,4 +1,4 @@
-"""A progress bar on standard error, which appears only once the work has taken a second."""
+"""What a command says on standard error while it works. The bar appears only once the work has taken a second."""
 
 import sys
 import time
@@ -6,7 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from arena.errors import printable
+
 PATIENCE, REFRESH = 1.0, 0.1
+
+
+def notify(text: str) -> None:
+    print(f"arena: {printable(text)}", file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -1,122 +1,157 @@
-"""Following one block: logging each round, checking each bound, and boiling it all down to a record."""
+"""Following one block: measuring each round and checking each bound, and boiling it all down to a record."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from arena.engine.match import Match
-from arena.engine.referee import Minutes
+from arena.engine.referee import RoundReport
 from arena.game.checking import Checker
+from arena.game.match import Match
+from arena.game.measurement import FORMS
 from arena.game.scorecard import Scorecard
 from arena.kernels.layout import Array
-from arena.runs.environment import processor
-from arena.runs.folder import Block
-from arena.runs.log import RoundLog
 from arena.runs.record import Record
-from arena.study.analysis import curves, means
+from arena.study.analysis import means, quantiles
+from arena.study.analysis.curves import Curve, curve_rounds
+from arena.study.analysis.first_replica import FirstReplica
 from arena.study.analysis.inequalities import headline
-from arena.study.analysis.spotlight import Spotlight
 from arena.study.examination import Examination
 from arena.study.plan import bounds_of
 
 
+class Follower(Protocol):
+    """An observer of a block. What it finds goes into the block's record, under names of its own."""
+
+    def observe(self, report: RoundReport) -> None: ...
+
+    def record(self) -> Record: ...
+
+
 class Recorder:
-    def __init__(self, run: str, match: Match, block: Block, traced: int, write: Callable[[bytes], object]) -> None:
-        self.run, self.match, self.block, self.replicas = run, match, block, block.replicas
-        game, bounds = match.game, bounds_of(match)
-        self.log = RoundLog(write, block.match, block.number)
-        self.traced = min(max(0, traced - self.replicas.start), len(self.replicas))
-        self.examination = Examination(match, self.replicas)
-        self.card = Scorecard(game, match.master, match.adversary.sight, bounds, self.replicas)
-        self.headline = headline(match, bounds)
-        self.checkpoints = {round: index for index, round in enumerate(curves.checkpoints(game.rounds))}
-        self.sums = np.full((len(self.checkpoints), 3), np.nan)
-        """At each checkpoint: expected regret, actual regret and the headline bound, summed over replicas."""
-        self.peaks = np.full(len(self.checkpoints), np.nan)
-        self.spotlight = Spotlight(game) if block.number == 0 else None
-        self.histograms: list[Array] = []
-        self.allowed = np.full(len(self.replicas), np.nan)
-        self.events: dict[tuple[str, str], dict[str, Any]] = {}
+    def __init__(self, match: Match, replicas: range, checks_bounds: bool = True) -> None:
+        self.match, bounds = match, bounds_of(match) if checks_bounds else []
+        self.examination = Examination(match, replicas)
+        self.card = Scorecard(match, bounds, replicas)
+        self.followers: list[Follower] = [
+            self.examination,
+            EventCount(),
+            Curves(match, self.card),
+            Distribution(match, self.card, headline(match, bounds)),
+            *([FirstReplica(self.card)] if replicas.start == 0 else []),
+            *match.game.protocol.followers(match, replicas),
+        ]
 
-    def observe(self, minutes: Minutes) -> None:
-        played, events, round = minutes.played, minutes.events, minutes.played.turn.round
-        if played.offer.asleep is not None:
-            events = [*events, _event("asleep", "experts", played.offer.asleep.sum())]
-        if played.score.scored is not None:
-            events = [*events, _event("not-scored", "round", (~played.score.scored).sum())]
-        has_expected = self.examination.has_expected
-        self.log.write(played, self.replicas, self.traced, has_expected, events=events, replies=minutes.replies)
-        for event in events:
-            first = event | {"count": 0, "first_round": round}
-            self.events.setdefault((event["event"], event["player"]), first)["count"] += event["count"]
-        self.examination.step(minutes)
-        self.card.add(played)
-        if self.spotlight is not None:
-            self.spotlight.observe(played, self.card.totals)
-        if round in self.checkpoints:
-            self._note_checkpoint(self.checkpoints[round])
-
-    def _note_checkpoint(self, index: int) -> None:
-        card = self.card
-        expected, actual = card.totals.expected_regret[:, 0], card.totals.actual_regret[:, 0]
-        self.allowed[:] = np.nan if self.headline is None else card.allowed_against_best(self.headline)
-        with np.errstate(invalid="ignore"):
-            self.sums[index] = expected.sum(), actual.sum(), self.allowed.sum()
-        self.peaks[index] = expected.max()
-        self.histograms.append(curves.histogram(index, actual))
+    def observe(self, report: RoundReport) -> None:
+        self.card.add(report.played)
+        for follower in self.followers:
+            follower.observe(report)
 
     def record(self) -> Record:
-        totals, missing = self.card.totals, np.full(len(self.replicas), np.nan)
+        """Call it once, after the last round."""
+        facts: dict[str, Any] = {"bounds": []}
+        arrays = self._columns()
+        for position, checker in enumerate(self.card.checkers):
+            facts["bounds"].append(self._finding(checker))
+            if checker.reason is None and checker.bound.kind == "mean":
+                with self.card.blaming():
+                    arrays[f"samples-{position}"] = means.samples(checker.formulas, self.card.standing(checker))
+        for follower in self.followers:
+            found = follower.record()
+            facts, arrays = facts | found.facts, arrays | found.arrays
+        return Record(facts, arrays)
+
+    def _columns(self) -> dict[str, Array]:
+        totals, missing = self.card.totals, np.full(len(self.card.replicas), np.nan)
         has_expected = self.examination.has_expected
-        arrays = {
+        return {
             "expected_loss": totals.expected[:, 0] if has_expected else missing,
             "actual_loss": totals.actual[:, 0],
             "best_loss": totals.best[:, 0],
-            "best_expert": totals.best_expert() if totals.game.decisions is None else missing,
+            "best_expert": totals.best_expert() if totals.game.protocol.has_experts else missing,
             "expected_regret": totals.expected_regret[:, 0] if has_expected else missing,
             "actual_regret": totals.actual_regret[:, 0],
             "variance": totals.variance[:, 0] if has_expected else missing,
-            "allowed": self.allowed,
-            "sums": self.sums,
-            "peaks": self.peaks,
-            "histogram": np.concatenate(self.histograms),
         }
-        with self.card.blaming():
-            findings = [self._finding(checker) for checker in self.card.checkers]
-        for position, finding in enumerate(findings):
-            if "samples" in finding:
-                arrays[f"samples-{position}"] = finding.pop("samples")
-        facts = {
-            "block": [self.run, self.block.match, self.replicas.start, self.replicas.stop],
-            "processor": processor(),
-            "log": self.log.sink.checksum.hexdigest(),
-            "digest": self.log.digest.hexdigest(),
-            "spotlight": self.spotlight and self.spotlight.to_data(),
-            "events": list(self.events.values()),
-            "master": self.examination.findings(),
-            "bounds": findings,
-        }
-        return Record(facts, arrays)
 
     def _finding(self, checker: Checker) -> dict[str, Any]:
-        bound, scaled, last = checker.bound, self.card.scaled, self.card.last
         finding: dict[str, Any] = {
             "reason": checker.reason,
             "violation": checker.violation and checker.violation._asdict(),
             "tightness": float(checker.tightness) if np.isfinite(checker.tightness) else None,
-            "read_law": checker.formulas.read_law,
+            "read": sorted(checker.formulas.read),
             "checksum": float(checker.checksum),
         }
-        if checker.reason is not None:
-            return finding
-        if bound.kind == "tail":
-            return finding | {"exceedances": int((checker.excess(scaled, last) > 0).any(axis=1).sum())}
-        sides = checker.formulas.sides(scaled, last)
-        if bound.kind == "mean":
-            return finding | {"samples": means.samples(bound, scaled, sides)}
-        return finding | {"observed": float(sides[0].max(axis=1).sum())}
+        if checker.reason is None and checker.bound.kind == "tail":
+            finding["exceedances"] = int((self.card.excess(checker) > 0).sum())
+        if checker.reason is None and checker.bound.kind == "sure":
+            with self.card.blaming():
+                finding["observed"] = float(checker.formulas.sides(self.card.standing(checker))[0].max(axis=1).sum())
+        return finding
 
 
-def _event(event: str, player: str, count: Any) -> dict[str, Any]:
-    return {"event": event, "player": player, "count": int(count), "detail": ""}
+class EventCount:
+    def __init__(self) -> None:
+        self.events: dict[tuple[str, str], dict[str, Any]] = {}
+
+    def observe(self, report: RoundReport) -> None:
+        for event in report.events:
+            first = event | {"count": 0, "first_round": report.played.turn.round}
+            self.events.setdefault((event["event"], event["player"]), first)["count"] += event["count"]
+
+    def record(self) -> Record:
+        return Record({"events": list(self.events.values())}, {})
+
+
+class Curves:
+    """The regret and each metric over time, and the metrics' final values. Metric number 0 is the regret."""
+
+    def __init__(self, match: Match, card: Scorecard) -> None:
+        self.card, self.rounds, self.point = card, curve_rounds(match.game.rounds, match.curve_points), 0
+        self.measurements = [card.measurements[metric.label] for metric in match.metrics]
+        widths = [1, *(match.game.experts if metric.by_expert else 1 for metric in match.metrics)]
+        self.curves = [[Curve(len(self.rounds), width) for _ in FORMS] for width in widths]
+
+    def observe(self, report: RoundReport) -> None:
+        if self.card.totals.round == self.rounds[self.point]:
+            for curves, values in zip(self.curves, self._values(), strict=True):
+                for curve, value in zip(curves, values, strict=True):
+                    curve.add(self.point, value)
+            self.point += 1
+
+    def record(self) -> Record:
+        arrays: dict[str, Array] = {}
+        for number, (curves, values) in enumerate(zip(self.curves, self._values(), strict=True)):
+            for form, curve, value in zip(FORMS, curves, values, strict=True):
+                arrays |= {f"curve-{number}-{form}": curve.moments} | (
+                    {f"metric-{number}-{form}": value} if number else {}
+                )
+        return Record({"metrics": [measurement.reason for measurement in self.measurements]}, arrays)
+
+    def _values(self) -> list[list[Array]]:
+        regrets = [self.card.totals.expected_regret, self.card.totals.actual_regret]
+        return [regrets, *([measurement.value(form) for form in FORMS] for measurement in self.measurements)]
+
+
+class Distribution:
+    """At a few dozen rounds: a histogram of the actual regret, the largest expected one, and the headline bound."""
+
+    def __init__(self, match: Match, card: Scorecard, headline: int | None) -> None:
+        self.card, self.headline = card, headline
+        self.places = {round: place for place, round in enumerate(quantiles.quantile_rounds(match.game.rounds))}
+        self.allowed = np.full(len(card.replicas), np.nan)
+        self.allowed_sums, self.peaks = np.full((2, len(self.places)), np.nan)
+        self.histograms: list[Array] = []
+
+    def observe(self, report: RoundReport) -> None:
+        totals = self.card.totals
+        if (place := self.places.get(totals.round)) is None:
+            return
+        if self.headline is not None:
+            self.allowed = self.card.allowed_against_best(self.headline)
+        with np.errstate(invalid="ignore"):
+            self.allowed_sums[place], self.peaks[place] = self.allowed.sum(), totals.expected_regret.max()
+        self.histograms.append(quantiles.histogram(place, totals.actual_regret[:, 0]))
+
+    def record(self) -> Record:
+        arrays = {"allowed": self.allowed, "allowed_sums": self.allowed_sums, "peaks": self.peaks}
+        return Record({}, arrays | {"histogram": np.concatenate(self.histograms)})

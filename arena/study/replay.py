@@ -1,15 +1,14 @@
 """Playing a run again from its manifest, and comparing its rounds and its conclusions with what is stored."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import attrs
 import numpy as np
 
-from arena.engine.referee import Minutes
+from arena.engine.referee import RoundReport
 from arena.errors import InputError
-from arena.game.facts import Observations, facts_of
-from arena.game.hypotheses import why_no_expected_loss
 from arena.runs.compare import TOLERANCE
 from arena.runs.environment import processor
 from arena.runs.folder import Folder
@@ -94,18 +93,19 @@ def _replay_block(job: Job, folder: Folder, planned: Plan, shown: Any, advance: 
     found.exact = not found.differences
     if record is None or not folder.log(job.block).exists():
         raise Mismatch(None, "its log or its record is missing or damaged")
-    has_expected = why_no_expected_loss(facts_of(job.match.master, Observations()), job.match.adversary.sight) is None
+    has_expected = shown is not None and bool(folder.summary()["matches"][index]["expected_regret"])
     rounds: list[dict[str, Any]] = []
 
-    def watch(minutes: Minutes) -> None:
+    def watch(report: RoundReport) -> None:
         advance(len(replicas))
         if shown is not None:
-            played = minutes.played
+            played = report.played
             rounds.append({"round": played.turn.round, **trace(played, replicas, replicas.index(shown), has_expected)})
 
     recheck(job, folder, record, 0.0 if found.exact else TOLERANCE, watch)
     found.blocks += 1
     if shown is not None:
         totals = {key: float(record.arrays[key][replicas.index(shown)]) for key in ("expected_regret", "actual_regret")}
+        totals |= {} if has_expected else {"expected_regret": math.nan}
         names = names_of(job.match, planned.points[index])
         found.replicas.append({"match": index, **names, "replica": shown, **totals, "rounds": rounds})

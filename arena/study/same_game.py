@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 
-from arena.engine.match import Match
-from arena.engine.referee import Minutes
+from arena.engine.referee import RoundReport
 from arena.errors import InputError
+from arena.game.match import Match
 from arena.runs.compare import TOLERANCE
 from arena.runs.environment import processor
 from arena.runs.folder import Folder
@@ -67,7 +67,7 @@ def _players(match: Match) -> Iterator[tuple[type, str | None]]:
 
 
 def _check_finished(job: Job, folder: Folder, advance: Advance) -> None:
-    def watch(_: Minutes) -> None:
+    def watch(_: RoundReport) -> None:
         advance(len(job.block.replicas))
 
     if record := folder.record(job.block):

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, SupportsInt, cast
 
 import attrs
 import numpy as np
@@ -12,10 +12,14 @@ from attrs.validators import optional
 
 from arena.errors import InputError, unknown
 from arena.experts.function import Function
+from arena.game.bounds import Bound
 from arena.game.component import Component, as_tuple, between, positive
 from arena.game.countable import Countable
 from arena.game.losses import CustomLoss
-from arena.plugins.specs import build
+from arena.game.metric import Metric
+from arena.metrics.function import Summed
+from arena.plugins.specs import adversary, build, spec_of
+from arena.study.fields import Adversaries, Bounds, CountOrAll, Masters, Metrics
 
 MOST_EXPERTS, MOST_ROUNDS, MOST_REPLICAS, LONGEST_DELAY = 10**6, 10**9, 10**8, 10**6
 
@@ -25,12 +29,56 @@ def _many(value: Any) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
-def _masters(given: Any) -> tuple[Any, ...]:
+def _masters(given: Masters) -> tuple[Any, ...]:
     return tuple(build("master", spec) for spec in _many(given))
 
 
-def _adversaries(given: Any) -> tuple[Any, ...]:
-    return tuple(build("adversary", spec) for spec in _many(given))
+def _adversaries(given: Adversaries) -> tuple[Any, ...]:
+    several = isinstance(given, list | tuple) and not _is_table(given)
+    return tuple(map(_adversary, cast(Any, given) if several else [given]))
+
+
+def _adversary(given: Any) -> Any:
+    if _is_function(given):
+        return adversary("function", function=given, label=_name_of(given))
+    return adversary("table", losses=given) if _is_table(given) else build("adversary", given)
+
+
+def _is_table(given: Any) -> bool:
+    """An array or a frame, or a list of rows of numbers."""
+    if hasattr(given, "__array__"):
+        return True
+    rows = given if isinstance(given, list | tuple) else ()
+    return bool(rows) and all(isinstance(row, list | tuple | np.ndarray) and _starts_with_a_number(row) for row in rows)
+
+
+def _starts_with_a_number(row: Any) -> bool:
+    return len(row) > 0 and isinstance(row[0], Real | np.bool_)
+
+
+def _name_of(function: Any) -> str:
+    return str(getattr(function, "__name__", "function")).replace("<lambda>", "function")
+
+
+def as_metric(given: Any) -> Metric:
+    """A metric, a spec or a function of the round, as a metric with a label."""
+    metric = Summed(given, label=_name_of(given)) if _is_function(given) else build("metric", given)
+    return attrs.evolve(metric, label=spec_of(metric))
+
+
+def _metrics(given: Metrics) -> tuple[Metric, ...]:
+    """The regret is always measured, so it need not be named."""
+    return tuple(as_metric(each) for each in _many(given) if each != "regret")
+
+
+def _bounds(given: Bounds) -> tuple[Bound, ...]:
+    if strange := [each for each in _many(given) if not isinstance(each, Bound)]:
+        raise InputError(f"bounds must be a list of arena.Bound, and {strange[0]!r:.80} is not one.")
+    return _many(given)
+
+
+def _game(given: Any) -> Any:
+    return None if given is None else build("game", given)
 
 
 def _decisions(given: Any) -> Any:
@@ -68,6 +116,14 @@ def _is_number(value: Any) -> bool:
 def _whole(value: Any) -> Any:
     """1e6 and NumPy's integers as int."""
     return int(value) if _is_number(value) and abs(value) < math.inf and value == int(value) else value
+
+
+def _whole_number(given: SupportsInt | None) -> Any:
+    return _whole(given)
+
+
+def _whole_or_all(given: CountOrAll | None) -> Any:
+    return _whole(given)
 
 
 def _require_count(name: str, value: Any, low: int, high: int) -> None:
@@ -139,10 +195,10 @@ class Scenario:
     adversaries: Any = attrs.field(default=(), converter=_adversaries)
     experts: Any = attrs.field(default=None, converter=_experts)
     """A number, where the adversary sets the losses; a list of experts that give advice; or a Countable."""
-    rounds: int | None = attrs.field(default=None, converter=_whole, validator=optional(_count(1, MOST_ROUNDS)))
+    rounds: int | None = attrs.field(default=None, converter=_whole_number, validator=optional(_count(1, MOST_ROUNDS)))
     """By default the length of the adversary's data, or else 1000."""
-    replicas: int = attrs.field(default=1000, converter=_whole, validator=_count(1, MOST_REPLICAS))
-    seed: int = attrs.field(default=0, converter=_whole, validator=_count(0, 2**64 - 1))
+    replicas: int = attrs.field(default=1000, converter=_whole_number, validator=_count(1, MOST_REPLICAS))
+    seed: int = attrs.field(default=0, converter=_whole_number, validator=_count(0, 2**64 - 1))
     loss: Any = attrs.field(default=None, converter=_loss)
     """By default the 0/1 loss, where experts give advice."""
     gradient: bool = attrs.field(default=False, converter=_gradient)
@@ -161,10 +217,18 @@ class Scenario:
     """The chance that any statistical verdict of the run is wrong, over all looks at it."""
     sweep: Any = attrs.field(factory=dict, converter=_sweep)
     """Values for rounds, experts, delay, deadline, latency, or master.P, adversary.P or expert.P."""
-    trace: Any = attrs.field(default=1, converter=_whole)
+    trace: Any = attrs.field(default=1, converter=_whole_or_all)
     """How many replicas are logged in full, or "all"."""
     question: str | None = None
     """The title of the report."""
+    game: Any = attrs.field(default=None, converter=_game)
+    """A Protocol or its spec. By default the kind of game follows from the experts and the decisions."""
+    metrics: Any = attrs.field(default=(), converter=_metrics)
+    """What to measure beside the regret: metrics, their specs, or functions of a round that are summed."""
+    bounds: Any = attrs.field(default=(), converter=_bounds)
+    """Claims that are put to every master, beside its own."""
+    curve_points: Any = attrs.field(default=None, converter=_whole_or_all)
+    """How many rounds a curve keeps, or "all". By default up to 2,000."""
 
     def __new__(cls, *unnamed: Any, **fields: Any) -> "Scenario":
         if unnamed:
@@ -178,12 +242,15 @@ class Scenario:
             raise InputError("A scenario needs at least one master and one adversary.")
         if not (0 <= self.trace < 2**64 if type(self.trace) is int else str(self.trace) == "all"):
             raise InputError(f"trace must be a number of replicas or 'all', not {self.trace!r}.")
+        if str(self.curve_points) not in ("None", "all"):
+            _require_count("curve_points, unless it is 'all',", self.curve_points, 1, MOST_ROUNDS)
         if not isinstance(self.question, str | None):
             raise InputError(f"question must be text, not {self.question!r}.")
         players = (each for each in (*self.masters, *self.adversaries, *_many(self.experts)) if attrs.has(type(each)))
-        for text in (self.question, *(part for each in players for part in attrs.astuple(each, recurse=False))):
+        parameters = [pair for each in players for pair in attrs.asdict(each, recurse=False).items()]
+        for name, text in (("question", self.question), *parameters):
             if isinstance(text, str) and re.search("[\ud800-\udfff]", text):
-                raise InputError(f"{text!r} is not UTF-8, so a run cannot record it. Rename it.")
+                raise InputError(f"The {name} {text!r} is not UTF-8, so a run cannot record it. Rename it.")
 
     @property
     def traced(self) -> int:

@@ -24,11 +24,15 @@ def with_typed_sweep(scenario: Scenario) -> Scenario:
     return attrs.evolve(scenario, sweep={axis: [_typed(scenario, axis, v) for v in values] for axis, values in axes})
 
 
-def points(scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
-    """Each combination of the swept values, with the scenario that it makes."""
+def match_count(scenario: Scenario) -> int:
     count = math.prod(map(len, [scenario.masters, scenario.adversaries, *scenario.sweep.values()]))
     if not 0 < count <= MOST_MATCHES:
         raise InputError(f"The scenario makes {count:,} matches, and a run holds 1 to {MOST_MATCHES:,}.")
+    return count
+
+
+def points(scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
+    """Each combination of the swept values, with the scenario that it makes."""
     axes = scenario.sweep
     for values in itertools.product(*axes.values()):
         point, changed = dict(zip(axes, values, strict=True)), scenario

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arena.plugins import registry
 from arena.runs.door import StoredFile
 from arena.runs.sealed import write_sealed
 
@@ -43,26 +42,3 @@ def forge_input(forge):
 @pytest.fixture
 def old_run():
     return shutil.copytree(Path(__file__).parents[1] / "fixtures/run-v1", Path("old"))
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    """Install a module's classes as plug-ins: install(source, masters="name = Class")."""
-
-    def forget():
-        registry._installed.cache_clear()
-        registry.entries.cache_clear()
-
-    def add(source, **groups):
-        module, site = f"plugin_{tmp_path.name}", tmp_path / "site"
-        (info := site / "plugin-1.dist-info").mkdir(parents=True)
-        (info / "METADATA").write_text("Name: plugin\nVersion: 1\n")
-        entries = (f"[arena.{group}]\n{line.replace('= ', f'= {module}:')}\n" for group, line in groups.items())
-        (info / "entry_points.txt").write_text("".join(entries))
-        (site / f"{module}.py").write_text(source)
-        monkeypatch.syspath_prepend(site)
-        forget()
-        return site / f"{module}.py"
-
-    yield add
-    forget()

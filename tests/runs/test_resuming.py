@@ -1,5 +1,6 @@
 """A resume loses nothing that was recorded, and adds only to the same game."""
 
+import json
 import os
 import shutil
 import signal
@@ -12,7 +13,7 @@ import pytest
 
 import arena
 from arena.runs.log import read_log
-from arena.study import manifest, recorder
+from arena.study import block, manifest, playing
 
 EXPERT = Path(__file__).parents[2] / "examples/repeat_last.sh"
 LOG = Path("run/logs/match-000-block-000000.jsonl")
@@ -30,12 +31,12 @@ def stopped_after_40_replies(adversary="markov-source"):
 
 
 def interrupt_in(round, patch):
-    def observe(self, minutes, real=recorder.Recorder.observe):
-        if minutes.played.turn.round == round and self.log.sink.write.__name__ == "write":  # Not in a check.
+    def write(self, line, real=playing._Attempt._write):
+        if json.loads(line)["round"] == round:
             raise KeyboardInterrupt
-        real(self, minutes)
+        real(self, line)
 
-    patch.setattr(recorder.Recorder, "observe", observe)
+    patch.setattr(playing._Attempt, "_write", write)
 
 
 def test_replies_survive_resumes_that_fail(cli, monkeypatch):
@@ -207,5 +208,5 @@ def test_a_run_of_format_1_is_never_judged_again(cli, old_run):
 
 def test_a_resume_on_another_processor_says_so(cli, monkeypatch):
     assert "processor" not in cli("run --master fpl --adversary chaser --rounds 2 --replicas 16384 --out run").out
-    monkeypatch.setattr(recorder, "processor", lambda: "another")
+    monkeypatch.setattr(block, "processor", lambda: "another")
     assert "more than one type of processor" in " ".join(cli("resume run --replicas 16400").out.split())

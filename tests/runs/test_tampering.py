@@ -21,12 +21,12 @@ from arena.runs.sealed import write_sealed
 
 ROOT, RUN, OUTSIDE = Path(__file__).parents[2], Path("run"), Path("outside")
 SEED = int(os.environ.get("TAMPERING_SEED", 0))
-CODE = "import arena\nclass X(type(arena.master('ftl'))): ...\n"
+CODE = "import arena\nexplain = repr\nclass X(type(arena.master('ftl'))): ...\n"
 SCRIPT = CODE + "scenario = arena.Scenario(masters=X(), adversaries='markov-source', experts=[lambda history: 0])\n"
 SMALL = "--rounds 2 --replicas 2"
 KINDS = {
     "table": f"run --master fpl --master ftl --adversary table:path=outside/table.csv --delta 0.1 {SMALL}",
-    "sweep": f"run --master hedge --adversary turned --sweep adversary.master=ftl,hedge {SMALL}",
+    "sweep": f"run --master hedge --adversary turned --sweep adversary.master=ftl,hedge --metric swap {SMALL}",
     "dataset": f"run --master ftl --adversary dataset:path=outside/rows.svm --expert winnow {SMALL}",
     "outside": "run --master ftl --adversary recorded:outcomes=01 --expert outside:command=outside/expert --replicas 1",
     "script": f"run outside/x.py {SMALL}",
@@ -68,7 +68,18 @@ def use_in_every_way(cli, figures=False):
     with watching() as offences:
         with suppress(arena.InputError):
             result = arena.load(RUN)
-            for name in ("replicas", "matches", "verdicts", "quantiles", "growth", "figures", "violated", "forecasts"):
+            for name in (
+                "replicas",
+                "matches",
+                "verdicts",
+                "quantiles",
+                "curves",
+                "rankings",
+                "growth",
+                "figures",
+                "violated",
+                "forecasts",
+            ):
                 with suppress(arena.InputError):
                     getattr(result, name, None)
             with suppress(arena.InputError):

@@ -30,7 +30,7 @@ EITHER_FORMAT = [
 TODAYS_FORMAT = [
     lambda summary: summary["matches"][0]["bounds"][-1].update(verdict="violated"),
     lambda summary: summary["tournament"]["overall"].reverse(),
-    lambda summary: summary["matches"][0]["curves"]["actual_regret"].reverse(),
+    lambda summary: summary["matches"][0]["curves"]["means"]["series"]["actual_regret"]["mean"].reverse(),
     lambda summary: summary.update(added=None),
 ]
 

@@ -44,7 +44,7 @@ def test_many_tight_bounds_at_once_keep_the_error_rate():
 @pytest.mark.parametrize("experts", [2, 40])
 def test_a_verdict_on_the_pseudo_regret_shares_its_error_rate_among_the_experts(experts):
     def verdict(allowed):
-        bound = arena.Bound("b", lambda s: allowed, kind="mean", metric="pseudo-regret")
+        bound = arena.Bound("b", lambda s: allowed, kind="mean", metric=arena.metric("pseudo-regret"))
         return means.judge_mean(bound, arena.Game(experts, 1), 1000, sample, sample).test(1000, 0.03)
 
     sample = means.Sample.of(np.tile([[0.0], [1.0]], (500, experts)))
@@ -68,7 +68,7 @@ def test_a_verdict_on_the_regret_uses_the_whole_range_of_the_excess():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_formula_at_uncertain_totals_decides_nothing_until_they_are_known(sign):
     """The regret is known closely, but the formula is steep, and the claim is exactly tight."""
-    bound = arena.Bound("b", lambda s: sign * 100 * (s.best - 0.5), kind="mean", metric="pseudo-regret")
+    bound = arena.Bound("b", lambda s: sign * 100 * (s.best - 0.5), kind="mean", metric=arena.metric("pseudo-regret"))
     regret = means.Sample.of(np.zeros((1000, 2)))
     for mean in (0.49, 0.51):
         totals = means.Sample.of(np.tile((np.arange(1000) < 1000 * mean)[:, None], 2).astype(float))
@@ -99,7 +99,7 @@ def test_the_limits_of_a_far_tail_cover():
 
 
 def evidence(gaps, variance):
-    check = LawCheck(arena.Game(2, 100), len(gaps), marginal=False)
+    check = LawCheck(arena.Game(2, 100), len(gaps))
     check.sums[0] = gaps, np.full(len(gaps), variance)
     return check.evidence()
 

@@ -126,7 +126,11 @@ def test_a_run_sees_that_the_draws_contradict_the_weights(learners):
     game = {"adversaries": "chaser:noise=0", "experts": 4, "rounds": 300, "replicas": 20, "deltas": 0.1}
     result = arena.run(masters=[learners.Lazy, "hedge"], **game)
     lazy = result.summary["matches"][0]
-    assert (lazy["expected_regret"], lazy["curves"]["expected_regret"], lazy["curves"]["bound"]) == (None,) * 3
+    assert (
+        lazy["expected_regret"],
+        lazy["curves"]["means"]["series"].get("expected_regret"),
+        lazy["curves"]["bound"],
+    ) == (None,) * 3
     assert lazy["actual_regret"]["mean"] > 200
     assert [bound["name"] for bound in lazy["bounds"] if "contradict" not in (bound["reason"] or "")] == ["Markov"]
     assert result.replicas.filter(match=0).select("expected_regret", "allowed").null_count().row(0) == (20, 20)
@@ -224,9 +228,9 @@ def test_a_mean_bound_is_judged_on_the_regret_that_is_shown(learners):
     on_regret, on_pseudo = result.summary["matches"]
     assert result.verdicts["verdict"].to_list() == ["violated", "holds"]
     assert on_regret["bounds"][0]["observed"] == pytest.approx(on_regret["actual_regret"]["mean"])
-    assert on_pseudo["bounds"][0]["observed"] == pytest.approx(on_pseudo["pseudo_regret"]["mean"])
-    assert on_pseudo["pseudo_regret"]["mean"] == pytest.approx(0, abs=0.3)
-    assert "pseudo</th>" in (result.path / "report.html").read_text()
+    assert on_pseudo["bounds"][0]["observed"] == pytest.approx(on_pseudo["metrics"]["pseudo-regret"]["actual"]["mean"])
+    assert on_pseudo["metrics"]["pseudo-regret"]["actual"]["mean"] == pytest.approx(0, abs=0.3)
+    assert "pseudo-regret</td>" in (result.path / "report.html").read_text()
 
 
 def test_a_bound_is_judged_only_against_the_adversaries_it_is_claimed_for():

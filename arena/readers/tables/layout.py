@@ -62,7 +62,7 @@ def cut_table(grid: Grid, header: int | None, first: int, notes: list[str]) -> G
     written = table.written()
     used = written.any(axis=0) | np.array([bool(name) for name in names])
     if grid.widths is not None:
-        _check_widths(table, written, grid.widths[top], np.flatnonzero(used)[-1] + 1, notes)
+        _check_widths(table, np.asarray(table.widths), written, grid.widths[top], np.flatnonzero(used)[-1] + 1, notes)
     columns = zip(table.columns, names, used, strict=True)
     return evolve(table, columns=[evolve(column, name=name) for column, name, keep in columns if keep])
 
@@ -102,12 +102,13 @@ def _without_footnotes(table: Grid, notes: list[str]) -> Grid:
     return table.without(rows)
 
 
-def _check_widths(table: Grid, written: np.ndarray, width: int, used: int, notes: list[str]) -> None:
-    assert table.widths is not None
+def _check_widths(
+    table: Grid, widths: np.ndarray, written: np.ndarray, width: int, used: int, notes: list[str]
+) -> None:
     if (long := np.flatnonzero(written[:, width:].any(axis=1))).size:
         raise InputError(
-            f"{table.places.name(long[0])} has {table.widths[long[0]]} cells, but the table has {width} "
+            f"{table.places.name(long[0])} has {widths[long[0]]} cells, but the table has {width} "
             "columns. Name every column, and put quotation marks round a cell that holds the separator."
         )
-    if (short := np.flatnonzero(table.widths < used)).size:
+    if (short := np.flatnonzero(widths < used)).size:
         notes.append(f"Too few cells on {table.places.rows(short)}: the last columns count as blank there.")

@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 from arena.kernels.layout import Array
 
 
-def growth_exponents(matches: list[dict[str, Any]], regrets: list[Array]) -> list[dict[str, Any]]:
+def growth_exponents(matches: list[dict[str, Any]], regrets: list[Array], metric: str) -> list[dict[str, Any]]:
     lines: dict[tuple[Any, ...], dict[float, Array]] = {}
     for match, regret in zip(matches, regrets, strict=True):
         for axis, value in match["point"].items():
@@ -21,7 +21,7 @@ def growth_exponents(matches: list[dict[str, Any]], regrets: list[Array]) -> lis
                 others = tuple(item for item in match["point"].items() if item[0] != axis)
                 lines.setdefault((match["master"], match["adversary"], axis, others), {})[value] = regret
     return [
-        {"master": master, "adversary": adversary, "axis": axis, "point": dict(others), **fit(line)}
+        {"master": master, "adversary": adversary, "metric": metric, "axis": axis, "point": dict(others), **fit(line)}
         for (master, adversary, axis, others), line in lines.items()
         if len(line) > 1
     ]
@@ -38,7 +38,7 @@ def fit(regrets: dict[float, Array]) -> dict[str, Any]:
             "exponent": None,
             "low": None,
             "high": None,
-            "reason": "the mean regret is not always positive",
+            "reason": "the mean is not always positive",
         }
     points, replicas = samples.shape
     x, y = np.log(list(regrets)), np.log(samples.mean(axis=1))

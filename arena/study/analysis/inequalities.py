@@ -15,10 +15,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from arena.engine.match import Match
-from arena.game.bounds import Bound, Hardship, Premise
+from arena.game.bounds import Bound, Departure, Premise
 from arena.game.facts import Facts, Observations, facts_of
 from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
+from arena.game.match import Match
 from arena.game.tally import Tally
 
 
@@ -65,7 +65,7 @@ def headline(match: Match, bounds: Sequence[Bound]) -> int | None:
     """The position of the first sure bound on the regret that may apply, as far as is known before play."""
     hoped = facts_of(match.master, Observations())
     for position, bound in enumerate(bounds):
-        on_regret = bound.kind == "sure" and bound.observed is None
+        on_regret = bound.kind == "sure" and bound.observed is None and bound.metric == "regret"
         if on_regret and not why_not_applicable(bound, hoped, match.adversary.sight, match.game):
             return position
     return None
@@ -83,12 +83,12 @@ def _at(delta: float, match: Match, regret: Bound | None, facts: Facts) -> list[
         defaults: dict[str, Any] = {
             "observed": deviation,
             "unmet": why_no_martingale(match, facts),
-            "survives": {"sleep", "delay", "entry"},
+            "survives": {"sleep", "delay", "entry", "hidden-draws"},
         }
         return Bound(name, allowed, formula, kind="tail", delta=delta, **(defaults | options))
 
     bounds = [
-        Markov("Markov", lambda s: np.inf, "u < E[u] / delta", kind="tail", delta=delta, survives=get_args(Hardship)),
+        Markov("Markov", lambda s: np.inf, "u < E[u] / delta", kind="tail", delta=delta, survives=get_args(Departure)),
         tail(
             "Chernoff-Hoeffding",
             lambda s: np.sqrt(3 * both_sides * s.expected),

@@ -2,6 +2,7 @@
 
 A bound on the regret claims E[max_i (u - s_i - f_i(s))] <= 0, which for one f is E[u - min s] <= E f.
 A bound on the pseudo-regret claims E[u - s_i] <= f_i(E s) for each expert i.
+Any other metric takes the place of u - s_i in one of the two.
 """
 
 from collections.abc import Sequence
@@ -10,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.game.bounds import Bound
-from arena.game.formulas import allowed_in_the_mean
+from arena.game.formulas import Formulas, Standing, allowed_in_the_mean
+from arena.game.losses import Interval
 from arena.game.rules import Game
-from arena.game.totals import Totals, difference
+from arena.game.scorecard import metric_of, unit_of
+from arena.game.totals import difference
 from arena.kernels.layout import Array
-from arena.study.analysis.statistics import estimate_from, mean_limits
+from arena.study.analysis.statistics import mean_limits
 from arena.study.analysis.verdict_words import HOLDS, UNDECIDED, VIOLATED, Test
 
 SUPPOSED_CELLS = 2**16
@@ -50,45 +53,48 @@ class Judged(NamedTuple):
     """The verdict at any sample size and error rate, or why there can be none."""
 
 
-def samples(bound: Bound, totals: Totals, sides: tuple[Array, Array]) -> Array:
-    """What a block keeps for the verdict: two Samples."""
-    with np.errstate(all="ignore"):
-        if bound.metric == "pseudo-regret":
-            return np.array([Sample.of(totals.actual_regrets), Sample.of(totals.experts)])
-        excess = difference(*sides).max(axis=1, keepdims=True)
-        return np.array([Sample.of(totals.actual_regret), Sample.of(excess)])
+def samples(formulas: Formulas, now: Standing) -> Array:
+    """What a block keeps for the verdict: a Sample of the bound's subject, and one of the excess or of the totals."""
+    subject = now.totals.actual_regret if now.measured is None else now.measured
+    if _is_by_expert(formulas.bound):
+        return np.array([Sample.of(subject), Sample.of(now.totals.experts)])
+    return np.array([Sample.of(subject), Sample.of(difference(*formulas.sides(now)).max(axis=1, keepdims=True))])
 
 
-def judge_mean(bound: Bound, game: Game, replicas: int, regret: Sample, other: Sample) -> Judged:
-    by_metric = _pseudo_regret if bound.metric == "pseudo-regret" else _regret
+def judge_mean(bound: Bound, game: Game, replicas: int, subject: Sample, other: Sample) -> Judged:
+    limits = _range_of_subject(bound, game)
     with np.errstate(all="ignore"):
-        judged = by_metric(bound, game, replicas, regret, other)
+        judge = _against_each_expert if _is_by_expert(bound) else _by_the_excess
+        judged = judge(bound, game, replicas, subject, other, limits or (0.0, 1.0))
     if not game.bounded:
         return judged._replace(test="the losses have no stated range, so no sample can settle a claim on their mean")
-    if not regret.within(-most_loss(game), most_loss(game)):
-        return judged._replace(test="a regret lies outside the range that was declared for the losses")
+    if limits is None:
+        return judged._replace(test="its metric has no range(game), so no sample can settle a claim on its mean")
+    if not subject.within(*limits):
+        return judged._replace(test="a value lies outside the range that was declared for it")
     return judged
 
 
-def pseudo_regret(regret: Sample, replicas: int, scale: float) -> dict[str, Any]:
-    """The estimate of the mean regret against the expert for which that is largest."""
-    i = regret.total.argmax()
-    mean = regret.total[i] / replicas
-    variance = 0.0 if regret.least[i] == regret.most[i] else regret.squares[i] / replicas - mean**2
-    return estimate_from(replicas, mean * scale, variance * scale**2)
+def _is_by_expert(bound: Bound) -> bool:
+    metric = metric_of(bound)
+    return metric is not None and metric.by_expert
 
 
-def most_loss(game: Game) -> float:
-    """The most that a master can lose in the game, in units of one expert's largest loss in a round."""
-    return game.rounds * (1.0 if game.decisions is None else game.decisions.max_loss)
+def _range_of_subject(bound: Bound, game: Game) -> Interval | None:
+    if (metric := metric_of(bound)) is None:
+        most = game.protocol.total_range(game)[1]
+        return -most, most
+    limits, unit = metric.range(game), unit_of(bound, game.scale)
+    return limits and (limits[0] / unit, limits[1] / unit)
 
 
-def _regret(bound: Bound, game: Game, replicas: int, regret: Sample, excess: Sample) -> Judged:
-    mean, observed = excess.total[0] / replicas, regret.total[0] / replicas
-    judged, most = Judged(observed, observed - mean), most_loss(game)
-    columns, least = (1, 0 if game.decisions.nonnegative else -most) if game.decisions else (game.experts, 0)
-    lowest, highest = formula_range(bound, game, np.full(columns, least), np.full(columns, most))
-    low, high = -most - highest.max(), most - lowest.min()
+def _by_the_excess(
+    bound: Bound, game: Game, replicas: int, subject: Sample, excess: Sample, limits: Interval
+) -> Judged:
+    mean, observed = excess.total[0] / replicas, subject.total[0] / replicas
+    judged = Judged(observed, observed - mean)
+    lowest, highest = formula_range(bound, game, np.zeros(game.experts), np.full(game.experts, game.rounds))
+    low, high = limits[0] - highest.max(), limits[1] - lowest.min()
     if not (np.isfinite(high - low) and excess.within(low, high)):
         return judged._replace(test="its formula must be finite and monotone for all totals from 0 to T")
 
@@ -99,14 +105,16 @@ def _regret(bound: Bound, game: Game, replicas: int, regret: Sample, excess: Sam
     return judged._replace(test=test)
 
 
-def _pseudo_regret(bound: Bound, game: Game, replicas: int, regret: Sample, totals: Sample) -> Judged:
-    most, mean, total = most_loss(game), regret.total / replicas, totals.total / replicas
+def _against_each_expert(
+    bound: Bound, game: Game, replicas: int, regret: Sample, totals: Sample, limits: Interval
+) -> Judged:
+    mean, total = regret.total / replicas, totals.total / replicas
     allowed = np.broadcast_to(allowed_in_the_mean(bound, game, total[None]), (1, game.experts))[0]
 
     def test(count: int, alpha: float) -> str:
         alpha /= 3 * game.experts  # For each expert: one limit on the regret, and two on the total.
-        low, high = mean_limits(count, mean, regret.squares / replicas - mean**2, -most, most, alpha)
-        ends = mean_limits(count, total, totals.squares / replicas - total**2, 0, most, alpha)
+        low, high = mean_limits(count, mean, regret.squares / replicas - mean**2, *limits, alpha)
+        ends = mean_limits(count, total, totals.squares / replicas - total**2, 0, game.rounds, alpha)
         lowest, highest = formula_range(bound, game, *ends)
         return VIOLATED if (low > highest).any() else HOLDS if (high <= lowest).all() else UNDECIDED
 

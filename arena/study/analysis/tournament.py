@@ -1,5 +1,6 @@
 """Masters ranked by regret. They share the adversary's random numbers, so differences are paired."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from arena.kernels.layout import Array
 from arena.study.analysis.statistics import estimate
 
 
-def setting_of(match: dict[str, Any]) -> str:
+def setting_of(match: Mapping[str, Any]) -> str:
     """The adversary, with the point of the sweep if there is one."""
     point = ", ".join(f"{axis}={value}" for axis, value in match["point"].items())
     return f"{match['adversary']} ({point})" if point else str(match["adversary"])

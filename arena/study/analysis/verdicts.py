@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from arena.engine.match import Match
 from arena.game.bounds import Bound
 from arena.game.facts import Facts
 from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
+from arena.game.match import Match
 from arena.game.rules import Game
+from arena.game.scorecard import metric_of, unit_of
 from arena.kernels.layout import Array
 from arena.study.analysis.inequalities import Markov
-from arena.study.analysis.means import Sample, judge_mean, most_loss
+from arena.study.analysis.means import Sample, judge_mean
 from arena.study.analysis.statistics import binomial_limits, mean_limits, replicas_needed
 from arena.study.analysis.verdict_words import HOLDS, NOT_APPLICABLE, UNDECIDED, VIOLATED, Test
 
@@ -35,11 +36,11 @@ def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> d
     """`findings` has an entry for each block."""
     verdict: dict[str, Any] = {"name": bound.name, "kind": bound.kind, "verdict": NOT_APPLICABLE}
     verdict |= {"tightness": None, "reason": None, "formula": bound.formula, "source": bound.source}
-    verdict |= {"delta": bound.delta, "metric": bound.metric, "against": bound.against}
+    verdict |= {"delta": bound.delta, "metric": subject_of(bound), "against": bound.against}
     if reason := why_not_judged(bound, findings, evidence.match, evidence.facts):
         return verdict | {"reason": reason}
     if bound.kind == "sure":
-        return verdict | _sure(findings, [found["violation"] for found in findings if found["violation"]], evidence)
+        return verdict | _sure(findings, len(evidence.actual_loss), unit_of(bound, evidence.game.scale))
     if bound.delta is None or bound.kind == "mean":
         return verdict | _mean(bound, findings, evidence)
     if isinstance(bound, Markov):
@@ -48,31 +49,38 @@ def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> d
     return verdict | tail_verdict(lambda *_: (hits, hits), replicas, bound.delta, evidence.alpha, evidence.next_alpha)
 
 
+def subject_of(bound: Bound) -> str:
+    metric = metric_of(bound)
+    return "regret" if metric is None else str(metric.label)
+
+
 def why_not_judged(bound: Bound, findings: list[dict[str, Any]], match: Match, facts: Facts) -> str | None:
     sight = match.adversary.sight
     if reason := why_not_applicable(bound, facts, sight, match.game):
         return reason
-    if any(finding["read_law"] for finding in findings):
-        withdrawn = facts.why_no_law if match.master.gives_law else None
-        if reason := withdrawn if "seen-draws" in bound.survives else why_no_expected_loss(facts, sight):
-            return reason
+    read = {part for finding in findings for part in finding["read"]}
+    if read & {"law", "last"} and match.master.gives_law and facts.why_no_law:
+        return facts.why_no_law
+    if "law" in read and "seen-draws" not in bound.survives and (reason := why_no_expected_loss(facts, sight)):
+        return reason
     if any(finding["violation"] for finding in findings):
         return None  # What failed later, or in other replicas, does not undo it.
     return next(filter(None, (finding["reason"] for finding in findings)), None)
 
 
-def _sure(findings: list[dict[str, Any]], violations: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:
+def _sure(findings: list[dict[str, Any]], replicas: int, unit: float) -> dict[str, Any]:
+    violations = [finding["violation"] for finding in findings if finding["violation"]]
     ratios = [finding["tightness"] for finding in findings if finding["tightness"] is not None]
     verdict = {"verdict": HOLDS, "tightness": max(ratios, default=None)}
     if not violations:
         observed = [finding["observed"] for finding in findings]
-        mean = None if None in observed else sum(observed) / len(evidence.actual_loss) * evidence.game.scale
+        mean = None if None in observed else sum(observed) / replicas * unit
         return verdict | {"observed": mean}
     first = min(violations, key=lambda violation: (violation["round"], violation["replica"]))
-    seen, allowed = (_number(first[side], evidence.game.scale) for side in ("observed", "allowed"))
+    seen, allowed = (_number(first[side], unit) for side in ("observed", "allowed"))
     place = f"replica {first['replica']}, round {first['round']}, expert {first['expert']}"
     where = {key: first[key] for key in ("replica", "round", "expert")}
-    where["observed"] = first["observed"] and first["observed"] * evidence.game.scale
+    where["observed"] = first["observed"] and first["observed"] * unit
     return verdict | where | {"verdict": VIOLATED, "reason": f"{seen} exceeds {allowed} at {place}"}
 
 
@@ -111,9 +119,9 @@ def tail_verdict(hits: Hits, replicas: int, delta: float, alpha: float, next_alp
 def _markov(delta: float, evidence: Evidence) -> dict[str, Any]:
     """E u is known only within limits, so exceedances are counted at both, on half the error rate each."""
     game, u = evidence.game, evidence.actual_loss
-    if game.loss_range is None or game.loss_range[0] < 0 or (game.decisions and not game.decisions.nonnegative):
+    if game.loss_range is None or game.loss_range[0] < 0 or game.protocol.total_range(game)[0] < 0:
         return {"reason": "it needs losses that are bounded and not negative"}
-    mean, variance, most = u.mean(), u.var(), game.loss_range[1] * most_loss(game)
+    mean, variance, most = u.mean(), u.var(), game.loss_range[1] * game.protocol.total_range(game)[1]
     if u.min() < -1e-9 * most or u.max() > (1 + 1e-9) * most:
         return {"reason": "a total loss lies outside the range that was declared for the losses"}
 
@@ -127,14 +135,14 @@ def _markov(delta: float, evidence: Evidence) -> dict[str, Any]:
 def _mean(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:
     game, replicas = evidence.game, len(evidence.actual_loss)
     judged = judge_mean(bound, game, replicas, *merged_samples(findings))
-    observed, allowed = float(judged.observed * game.scale), float(judged.allowed * game.scale)
+    observed, allowed = (float(side * unit_of(bound, game.scale)) for side in (judged.observed, judged.allowed))
     verdict: dict[str, Any] = {"observed": observed, "allowed": allowed, "expert": judged.expert}
     if isinstance(judged.test, str):
         return verdict | {"reason": judged.test}
     verdict |= {"tightness": observed / allowed if allowed > 0 else None}
     verdict |= _decide(judged.test, replicas, evidence.alpha, evidence.next_alpha)
     if verdict["verdict"] == VIOLATED:
-        subject = "mean regret" if judged.expert is None else f"mean regret against expert {judged.expert}"
+        subject = f"mean {subject_of(bound)}" + ("" if judged.expert is None else f" against expert {judged.expert}")
         verdict["reason"] = f"the {subject}, {observed:.6g}, exceeds {allowed:.6g}"
     return verdict
 

@@ -4,7 +4,6 @@
 [True, True, True, True, True, None, None, None]
 """
 
-import random
 import tempfile
 import traceback
 from collections.abc import Callable
@@ -16,6 +15,7 @@ import numpy as np
 
 from arena.errors import ArenaError, InputError, unknown
 from arena.game.declarations import arena_draws, declared
+from arena.game.twins import global_generators
 from arena.game.weighted import TotalsMaster
 from arena.plugins import registry
 from arena.plugins.sources import load_file
@@ -24,7 +24,7 @@ from arena.study import conduct
 from arena.study.examination import examine, observations
 from arena.study.plan import plan
 from arena.study.probes.trials import exchanged, transcript, trial_scenarios, watched
-from arena.study.probes.worst_case.batch import quarry_of
+from arena.study.probes.worst_case.batch import target_of
 from arena.study.probes.worst_case.exact import NotExact, try_to_refute, why_not_exact
 from arena.study.probes.worst_case.search import search
 from arena.study.scenario import Scenario
@@ -65,13 +65,9 @@ def _same_seed(scenario: Scenario) -> str | None:
 
 
 def _global_randomness(scenario: Scenario) -> str | None:
-    def states() -> dict[str, Any]:
-        legacy: Any = np.random.get_state()  # noqa: NPY002
-        return {"numpy.random": (legacy[1].tobytes(), *legacy[2:]), "random": random.getstate()}
-
-    before = states()
+    before = global_generators()
     _record(scenario)
-    used = [name for name, state in states().items() if state != before[name]]
+    used = [name for name, state in global_generators().items() if state != before[name]]
     return f"it draws from the global generator of {used[0]}; use the rng in its message" if used else None
 
 
@@ -105,9 +101,9 @@ def _declarations(scenario: Scenario) -> str | None:
         return "it declares ignores_own_draws, but on the same losses its weights depend on the seed"
     if declared(master, "gives_law") is True and not arena_draws(master) and seen.differs_by_seed:
         return "it declares gives_law, but with the same losses and choices its weights depend on the seed"
-    if scenario.loss is None and not master.is_async and not why_not_exact(quarry_of(master, seen), match.game):
+    if scenario.loss is None and not master.is_async and not why_not_exact(target_of(match, seen)):
         try:
-            try_to_refute(master, match.game)
+            try_to_refute(match)
         except NotExact as refuted:
             return None if isinstance(master, TotalsMaster) else f"it declares state_from_totals, but {refuted}"
     return None
@@ -121,8 +117,8 @@ def _bounds(scenario: Scenario) -> str | None:
         if bound["verdict"] == "violated":
             return f"'{bound['name']}' is violated against {match.adversary.label}: {bound['reason']}"
     if match.game.loss is None and match.game.decisions is None and not match.master.is_async:
-        quarry = quarry_of(match.master, observations([examine(match)]))
-        for claim in search(quarry, match.game, seed=1, share=0.05).breaches:
+        target = target_of(match, observations([examine(match)]))
+        for claim in search(target, seed=1, share=0.05).breaches:
             size = f"--master {match.master.label} --experts {match.game.experts} --rounds {match.game.rounds}"
             return f"a search violates '{claim.name}'; arena worst-case {size} gives a counter-example"
     return None

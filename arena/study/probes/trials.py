@@ -7,12 +7,12 @@ from typing import Any, cast
 import attrs
 import numpy as np
 
-from arena.engine.match import Match
-from arena.engine.referee import Minutes, play
+from arena.engine.referee import RoundReport, play
 from arena.errors import InputError
 from arena.game.lifting import lift
+from arena.game.match import Match
 from arena.game.players import Player
-from arena.game.scoring import Round
+from arena.game.rounds import Round
 from arena.kernels.layout import Array
 from arena.study.plan import plan
 from arena.study.scenario import Scenario
@@ -32,7 +32,8 @@ def trial_scenarios(kind: str, player: Any) -> list[Scenario]:
     elif kind == "adversary":
         games = [{"experts": experts} for experts in (player.natural_experts or 2, 5)]
         games += [{"experts": ADVISERS, **loss} for loss in advised[:2]]
-        games = [{"masters": "hedge", "adversaries": player, **game} for game in games]
+        master = "hedge" if player.loss_range else "adahedge"
+        games = [{"masters": master, "adversaries": player, **game} for game in games]
     else:
         opponents = {"masters": "hedge", "adversaries": "sparse-concept:irrelevant=3", "experts": player}
         games = [opponents | loss for loss in advised[:2]]
@@ -52,8 +53,8 @@ def trial_scenarios(kind: str, player: Any) -> list[Scenario]:
 def transcript(match: Match, replicas: range) -> list[Round]:
     rounds: list[Round] = []
 
-    def keep(minutes: Minutes) -> None:
-        played = minutes.played
+    def keep(report: RoundReport) -> None:
+        played = report.played
         rounds.append(played._replace(decision=copy.deepcopy(played.decision), move=played.move.copy()))
 
     play(match, replicas, keep)
@@ -61,9 +62,8 @@ def transcript(match: Match, replicas: range) -> list[Round]:
 
 
 def exchanged(played: Round) -> Array:
-    """All that was said in the round, a row a replica."""
-    parts = (played.turn.context, played.offer.advice, *played.decision[:4], played.move)
-    return np.column_stack([part for part in parts if part is not None])
+    """A row a replica. The mask of the awake is left out, since a block has one only if somebody in it sleeps."""
+    return np.column_stack([part for part in played.exchanged() if part is not played.offer.awake])
 
 
 class Watched:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from arena.game.facts import Facts
+from arena.game.hypotheses import SLEEP
 from arena.study.analysis.inequalities import headline, tail_probabilities
 from arena.study.analysis.verdicts import why_not_judged
 from arena.study.plan import stated_bounds
@@ -28,15 +29,14 @@ class Allowances:
         card, hit = paths.card, self.event.reached(paths.values)
         self.expected, self.hits = max(self.expected, float(card.scaled.expected.max())), self.hits + int(hit.sum())
         for position, checker in enumerate(card.checkers):
-            finding = {"read_law": checker.formulas.read_law, "reason": checker.reason, "violation": None}
+            finding = {"read": checker.formulas.read, "reason": checker.reason, "violation": None}
             reason = why_not_judged(checker.bound, [finding], self.event.match, self.facts)
             if not reason and checker.bound.kind == "tail":
-                with card.blaming():
-                    exceeded = checker.excess(card.scaled, card.last).max(axis=1) > 0
+                exceeded = card.excess(checker) > 0
                 reason = None if exceeded[hit].all() else "a game can reach this threshold and stay within it"
             elif not reason:
                 self.regret = max(self.regret, float(card.allowed_against_best(position).max()))
-                reason = "it was violated" if checker.violation else None
+                reason = "it was violated" if checker.violation else SLEEP if card.totals.slept else None
             self.reasons[position] = self.reasons[position] or reason
 
     def proved(self) -> float:
@@ -56,6 +56,8 @@ class Allowances:
     def _inequalities(self) -> dict[str, float | str]:
         """For the regret, the master's sure bound is taken off first."""
         match, on_regret = self.event.match, self.event.of == "regret"
+        if match.metrics:
+            return {}
         deviation = (self.event.exceed - (self.regret if on_regret else 0)) / match.game.scale
         limits = tail_probabilities(match, self.facts, float(np.nan_to_num(deviation, posinf=0)), self.expected)
         if on_regret and (len(self.followed) == len(self.own) or self.reasons[-1]):

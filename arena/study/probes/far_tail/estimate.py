@@ -4,43 +4,54 @@ import math
 from numbers import Real
 from typing import Any
 
-from arena.engine.match import Match
-from arena.errors import InputError, unknown
+import attrs
+
+from arena.errors import InputError
 from arena.game import solo
 from arena.game.declarations import arena_draws
 from arena.game.facts import Facts, Observations, facts_of
+from arena.game.match import Match
 from arena.memory import require_memory
 from arena.study.analysis.inequalities import why_no_martingale
+from arena.study.answers import FarTail
 from arena.study.examination import examine, facts_from
+from arena.study.fields import MetricLike
 from arena.study.limits import block_size, replica_memory
 from arena.study.plan import plan
 from arena.study.probes.far_tail.allowances import Allowances
 from arena.study.probes.far_tail.limits import Weighing
 from arena.study.probes.far_tail.pilots import choose_proposal
-from arena.study.probes.far_tail.sampling import Event, Statistic, sample
+from arena.study.probes.far_tail.sampling import Event, sample
 from arena.study.progress import progress_bar
-from arena.study.scenario import Scenario
+from arena.study.scenario import Scenario, as_metric
 
 
-def estimate_tail(
-    scenario: Scenario, exceed: float, of: Statistic = "deviation", progress: bool = True
-) -> dict[str, Any]:
-    """P[u - l >= exceed], or P[u - min s >= exceed], with 95% limits and each bound beside it."""
+def estimate_tail(scenario: Scenario, exceed: float, of: MetricLike | None = None, progress: bool = True) -> FarTail:
+    """The probability that a quantity reaches `exceed`, with 95% limits and each bound beside it.
+
+    `of` is "deviation" for u - l, "regret" for u - min s, or any metric, which is taken on the draws. By default it
+    is the scenario's metric if that has just one, and otherwise the deviation.
+    """
     if not isinstance(scenario, Scenario):
         raise InputError(f"A far tail is estimated for an arena.Scenario, not for {scenario!r}.")
-    if of not in ("deviation", "regret"):
-        raise unknown("statistic", of, ("deviation", "regret"))
+    if of is None and len(scenario.metrics) > 1:
+        raise InputError("A far tail is of one quantity, and the scenario has several metrics. Name one with of=.")
+    subject = next(iter(scenario.metrics), "deviation") if of is None else of
+    metrics: tuple[Any, ...] = () if subject in ("deviation", "regret") else (as_metric(subject),)
+    if any(metric.by_expert for metric in metrics):
+        raise InputError(f"'{metrics[0].label}' is a mean over games, so a single game has no value of it.")
+    name = str(metrics[0].label if metrics else subject)
     if not (isinstance(exceed, Real) and math.isfinite(exceed)):
         raise InputError(f"exceed must be a finite number, not {exceed!r}.")
     planned = plan(scenario)
     if len(planned.matches) + len(planned.skipped) > 1:
         raise InputError("A far tail is estimated for one master against one adversary.")
-    match, replicas = planned.matches[0], scenario.replicas
+    match, replicas = attrs.evolve(planned.matches[0], metrics=metrics), scenario.replicas
     solo.require_synchronous(match.master)
-    _require_tiltable(match, facts_of(match.master, Observations()), of)
+    _require_tiltable(match, facts_of(match.master, Observations()), name)
     require_memory(2 * replica_memory(match) * block_size(match), "Use fewer experts or smaller players.")
-    facts, event = facts_from(match, [examine(match)]), Event(match, of, float(exceed))
-    _require_tiltable(match, facts, of)
+    facts, event = facts_from(match, [examine(match)]), Event(match, name, float(exceed))
+    _require_tiltable(match, facts, name)
     proposal = choose_proposal(event, replicas)
     weighing, allowances = Weighing(event, proposal, facts), Allowances(event, facts)
     with progress_bar(replicas, progress) as advance:
@@ -49,23 +60,25 @@ def estimate_tail(
             allowances.add(paths)
             advance(len(paths.values))
     found = weighing.estimate(allowances.proved())
-    return {
-        **{"master": match.master.label, "adversary": match.adversary.label, "of": of, "exceed": exceed},
-        **{"experts": match.game.experts, "rounds": match.game.rounds, "replicas": replicas, "seed": match.seed},
-        **found,
-        "tilt": float(proposal.ladder.tilts[proposal.ladder.shares[:-1].argmax()])
-        if proposal.ladder.tilts.any()
-        else 0.0,
-        "tilts_luck": len(proposal.options) > 1,
-        "bounds": allowances.beside(found["low"]),
-    }
+    return FarTail(
+        {
+            **{"master": match.master.label, "adversary": match.adversary.label, "of": name, "exceed": exceed},
+            **{"experts": match.game.experts, "rounds": match.game.rounds, "replicas": replicas, "seed": match.seed},
+            **found,
+            "tilt": float(proposal.ladder.tilts[proposal.ladder.shares[:-1].argmax()])
+            if proposal.ladder.tilts.any()
+            else 0.0,
+            "tilts_luck": len(proposal.options) > 1,
+            "bounds": allowances.beside(found["low"]),
+        }
+    )
 
 
-def _require_tiltable(match: Match, facts: Facts, of: Statistic) -> None:
+def _require_tiltable(match: Match, facts: Facts, of: str) -> None:
     master = match.master
     if match.recorded:
         reason: str | None = "a player's replies cannot be recomputed"
-    elif not facts.randomised and of == "regret":
+    elif not facts.randomised and of != "deviation":
         reason = None if match.game.bounded else "the losses have no stated range"
     elif facts.marginal or (facts.randomised and facts.why_hidden_draws and not arena_draws(master)):
         reason = "the master's state depends on draws other than the choice that it plays"

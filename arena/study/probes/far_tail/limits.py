@@ -33,7 +33,7 @@ class Weighing:
         self.event, self.proposal = event, proposal
         self.count = 0
         self.log_sum = self.log_squares = -math.inf
-        self.independent = why_not_independent(event.match, facts) is None
+        self.independent = why_not_independent(event.match, facts) is None and not event.match.metrics
         self.floors: Array | None = None
 
     def add(self, paths: Paths) -> None:

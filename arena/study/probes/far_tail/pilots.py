@@ -68,7 +68,7 @@ def _reaching_tilt(event: Event, plain: Paths) -> float:
     if plain.values.mean() >= exceed or not variance:
         return 0.0
     below, above = (0.0, plain.values.mean()), None
-    tilt = min(16.0, (exceed - below[1]) / event.match.game.scale / variance)
+    tilt = min(16.0, (exceed - below[1]) / event.unit / variance)
     for _ in range(SEARCH_STEPS):
         values = next(sample(event, Proposal.plain(event.match)._replace(ladder=Ladder.at(tilt)), SEARCH_PATHS)).values
         mean = values.mean()

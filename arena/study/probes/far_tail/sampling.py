@@ -1,15 +1,16 @@
 """Playing paths under a proposal, each with the weight that takes it back to the real game."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 from scipy.special import logsumexp
 
-from arena.engine.match import Match
-from arena.engine.referee import Minutes, play
+from arena.engine.referee import RoundReport, play
+from arena.errors import InputError
 from arena.game.bounds import Bound
+from arena.game.match import Match
 from arena.game.rng import Rng, stream_keys
 from arena.game.scorecard import Scorecard
 from arena.kernels.layout import Array
@@ -18,16 +19,30 @@ from arena.study.limits import block_size
 from arena.study.probes.far_tail.luck import Luck, LuckTap
 from arena.study.probes.far_tail.tilting import Ladder, Tilted
 
-Statistic = Literal["deviation", "regret"]
-
 
 class Event(NamedTuple):
     match: Match
-    of: Statistic
+    """Where the event is about a metric, that is its only one."""
+    of: str
+    """"deviation", "regret" or the metric's label."""
     exceed: float
 
+    @property
+    def unit(self) -> float:
+        return self.match.game.scale if all(metric.is_loss for metric in self.match.metrics) else 1.0
+
+    def statistic(self, card: Scorecard) -> Array:
+        if not self.match.metrics:
+            totals = card.totals
+            return (totals.actual_regret if self.of == "regret" else totals.actual - totals.expected)[:, 0]
+        measurement = card.measurements[self.of]
+        values = measurement.value("actual")[:, 0]
+        if measurement.reason or np.isnan(values).any():
+            raise InputError(f"The metric '{self.of}' has no far tail: {measurement.reason or 'it gives NaN'}.")
+        return values
+
     def reached(self, values: Array) -> Array:
-        return values >= self.exceed - 1e-9 * self.match.game.scale
+        return values >= self.exceed - 1e-9 * self.unit
 
 
 class Proposal(NamedTuple):
@@ -67,7 +82,7 @@ def sample(
 
 def _block(event: Event, proposal: Proposal, replicas: range, bounds: Sequence[Bound], keeps_luck: bool) -> Paths:
     match, ladder = event.match, proposal.ladder
-    card = Scorecard(match.game, match.master, match.adversary.sight, bounds, replicas)
+    card = Scorecard(match, bounds, replicas)
     followed = Rng(stream_keys(match.seed, "luck", replicas), 0).choice(proposal.shares)
     taps = [
         LuckTap(options, followed, stream_keys(match.seed, f"luck {player}", replicas), keeps_luck)
@@ -75,18 +90,22 @@ def _block(event: Event, proposal: Proposal, replicas: range, bounds: Sequence[B
     ]
     rung_gains = np.zeros((len(replicas), len(ladder.tilts)), order="F")
 
-    def observe(minutes: Minutes) -> None:
-        card.add(minutes.played)
-        rung_gains[:] += minutes.played.decision.notes.get("log_gains", 0)
+    def observe(report: RoundReport) -> None:
+        card.add(report.played)
+        rung_gains[:] += report.played.decision.notes.get("log_gains", 0)
         for tap in taps:
             tap.finish_round()
 
     if ladder.tilts.any():
         match = attrs.evolve(match, master=Tilted(match.master, ladder, label=match.master.label))
-    play(match, replicas, observe, taps=taps)
-    totals, luck_gains = card.totals, sum(tap.log_gains for tap in taps)
-    values = totals.actual_regret if event.of == "regret" else totals.actual - totals.expected
+    play(
+        match,
+        replicas,
+        observe,
+        {"adversary": taps[0]} | {f"expert {number}": tap for number, tap in enumerate(taps[1:])},
+    )
+    luck_gains = sum(tap.log_gains for tap in taps)
     log_gain = logsumexp(rung_gains, b=ladder.shares, axis=1) + logsumexp(
         luck_gains, b=proposal.shares[:, None], axis=0
     )
-    return Paths(values[:, 0], -log_gain, rung_gains, card, taps)
+    return Paths(event.statistic(card), -log_gain, rung_gains, card, taps)

@@ -1,22 +1,23 @@
 """Playing many candidate loss sequences as one block."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from arena.game import solo
 from arena.game.facts import Facts, Observations, facts_of
 from arena.game.hypotheses import why_not_applicable
-from arena.game.messages import Turn
-from arena.game.players import Master
-from arena.game.rng import Rng, stream_keys
-from arena.game.rules import Game
+from arena.game.match import Match
+from arena.game.messages import View
+from arena.game.plain_loop import rounds_of
+from arena.game.players import Adversary
+from arena.game.rng import stream_keys
+from arena.game.rounds import Round
 from arena.game.scorecard import Scorecard
-from arena.game.scoring import Offer, Round
-from arena.game.validation import blaming
+from arena.game.seating import Seating
 from arena.kernels.layout import Array
+from arena.study.plan import stated_bounds
 
 NOISY_REPEATS = 32
 
@@ -28,19 +29,22 @@ class Claim(NamedTuple):
     name: str
 
 
-class Quarry(NamedTuple):
-    """The master under attack, and what a first examination showed of it."""
+class Target(NamedTuple):
+    """The match whose master is under attack, and what a first examination showed of it."""
 
-    master: Master
+    match: Match
     facts: Facts
     repeats: int = 1
     """Replicas for each candidate: several where its loss is random."""
 
+    def over(self, rounds: int) -> "Target":
+        return self._replace(match=attrs.evolve(self.match, game=attrs.evolve(self.match.game, rounds=rounds)))
 
-def quarry_of(master: Master, seen: Observations) -> Quarry:
-    facts = facts_of(master, seen)
+
+def target_of(match: Match, seen: Observations) -> Target:
+    facts = facts_of(match.master, seen)
     noisy = facts.why_no_law or facts.why_hidden_draws or seen.differs_by_choice
-    return Quarry(master, facts, NOISY_REPEATS if noisy else 1)
+    return Target(match, facts, NOISY_REPEATS if noisy else 1)
 
 
 class Outcome(NamedTuple):
@@ -51,26 +55,38 @@ class Outcome(NamedTuple):
     """For each sure bound that applies, how near each candidate came to it. Above 0 is a violation."""
 
 
-def play_candidates(quarry: Quarry, game: Game, seed: int, candidates: Array, stream: str = "search") -> Outcome:
-    """A row that starts with -c stands for "hit the c heaviest experts", whichever they then are.
+@attrs.frozen(eq=False)
+class Candidates(Adversary):
+    """Each sequence meets `times` replicas. A row that starts with -c becomes a loss for the c heaviest experts."""
 
-    The master's random numbers come from the named stream. A run's is "master".
-    """
-    (master, facts, times), losses = quarry, candidates.copy()
-    game, rows = attrs.evolve(game, rounds=candidates.shape[1]), range(times * len(candidates))
+    losses: Array
+    times: int
+    sight = "informed"
+
+    def move(self, state: Any, view: View) -> Array:
+        rows = self.losses[:, view.round - 1]
+        if (aimed := np.flatnonzero(rows[:, 0] < 0)).size:
+            heaviness = np.zeros_like(rows[aimed]) if view.weights is None else view.weights[aimed * self.times]
+            ranks = np.argsort(-heaviness, axis=1, kind="stable").argsort(axis=1)
+            rows[aimed] = ranks < -rows[aimed, :1]
+        return np.repeat(rows, self.times, axis=0)
+
+
+def play_candidates(target: Target, seed: int, candidates: Array, stream: str = "search") -> Outcome:
+    """The master's random numbers come from the named stream. A run's is "master"."""
+    (match, facts, times), losses = target.over(candidates.shape[1]), candidates.copy()
     bounds = {
         Claim(position, bound.name): bound
-        for position, bound in enumerate(master.bounds(game))
-        if bound.kind == "sure" and not why_not_applicable(bound, facts, "oblivious", game)
+        for position, bound in enumerate(stated_bounds(match))
+        if bound.kind == "sure" and not why_not_applicable(bound, facts, "oblivious", match.game)
     }
-    card = Scorecard(game, master, "oblivious", list(bounds.values()), rows)
-    pressure = {claim: np.full(len(rows), -np.inf) for claim in bounds}
-    for played in rounds_against(master, game, stream_keys(seed, stream, range(times)), losses):
+    card = Scorecard(attrs.evolve(match, metrics=()), list(bounds.values()), range(times * len(losses)))
+    pressure = {claim: np.full(len(card.replicas), -np.inf) for claim in bounds}
+    for played in rounds_against(match, stream_keys(seed, stream, range(times)), losses):
         card.add(played)
         for claim, checker in zip(bounds, card.checkers, strict=True):
             if checker.is_due(card.totals) and not checker.is_broken:
-                with card.blaming():
-                    pressure[claim] = np.fmax(pressure[claim], checker.excess(card.totals, card.last).max(axis=1))
+                pressure[claim] = np.fmax(pressure[claim], card.excess(checker))
     regret = card.totals.actual_regret if facts.why_no_law else card.totals.expected_regret
     return Outcome(
         losses,
@@ -83,24 +99,8 @@ def play_candidates(quarry: Quarry, game: Game, seed: int, candidates: Array, st
     )
 
 
-def rounds_against(master: Master, game: Game, keys: Array, losses: Array) -> Iterator[Round]:
-    """Each candidate meets each key. Rows that aim at the heaviest experts are filled in as they are played."""
-    times, keys = len(keys), np.tile(keys, len(losses))
-    state = solo.init(master, game, Rng(keys, 0))
-    for t in range(1, game.rounds + 1):
-        with blaming(f"master '{master.label}'", t, range(len(keys))):
-            turn = Turn(game, t, Rng(keys, t))
-            decision = solo.decide(master, state, turn)
-            _aim(losses[:, t - 1], None if decision.weights is None else decision.weights[::times])
-            move = np.asfortranarray(np.repeat(losses[:, t - 1], times, axis=0))
-            played = solo.finish(master, state, turn, Offer(), decision, move)
-            yield played
-            state = solo.learn(master, state, played)
-
-
-def _aim(rows: Array, weights: Array | None) -> None:
-    aimed = np.flatnonzero(rows[:, 0] < 0)
-    if aimed.size:
-        heaviness = np.zeros_like(rows[aimed]) if weights is None else weights[aimed]
-        ranks = np.argsort(-heaviness, axis=1, kind="stable").argsort(axis=1)
-        rows[aimed] = ranks < -rows[aimed, :1]
+def rounds_against(match: Match, keys: Array, losses: Array) -> Iterator[Round]:
+    """Each candidate meets each of the master's keys. Rows that aim are filled in as they are played."""
+    seating = Seating(attrs.evolve(match, adversary=Candidates(losses, len(keys))), range(len(keys) * len(losses)))
+    seating.keys["master"] = np.tile(keys, len(losses))
+    return rounds_of(seating)

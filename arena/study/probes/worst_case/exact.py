@@ -12,6 +12,7 @@ import numpy as np
 
 from arena.game import solo
 from arena.game.declarations import arena_draws, overridden_since
+from arena.game.match import Match
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
 from arena.game.rng import Rng, stream_keys
@@ -20,7 +21,7 @@ from arena.game.validation import blaming
 from arena.game.watching import Watch
 from arena.kernels.layout import Array, chosen, zeros
 from arena.memory import require_memory
-from arena.study.probes.worst_case.batch import Quarry, rounds_against
+from arena.study.probes.worst_case.batch import Target, rounds_against
 from arena.study.probes.worst_case.search import founders
 from arena.study.progress import progress_bar
 
@@ -44,26 +45,26 @@ def steps(game: Game) -> float:
     return 2**game.experts * sum(t**game.experts for t in range(1, game.rounds + 1))
 
 
-def worst_case(quarry: Quarry, game: Game, progress: bool) -> Solution | str:
+def worst_case(target: Target, progress: bool) -> Solution | str:
     """The exact answer, or why there is none."""
-    if reason := why_not_exact(quarry, game):
+    if reason := why_not_exact(target):
         return reason
-    master = quarry.master
+    match, game = target.match, target.match.game
     require_memory(
         int(steps(game)) // 2**game.experts + 24 * game.rounds**game.experts, "Use fewer rounds, or --search."
     )
     try:
-        try_to_refute(master, game)
+        try_to_refute(match)
         with progress_bar(int(steps(game)), progress, "Solving") as advance:
-            solution = solve(master, game, advance)
-        _compare_with_play(master, game, solution.losses[None].copy())
+            solution = solve(match.master, game, advance)
+        _compare_with_play(match, solution.losses[None].copy())
     except NotExact as refuted:
         return str(refuted)
     return solution
 
 
-def why_not_exact(quarry: Quarry, game: Game) -> str | None:
-    master, facts = quarry.master, quarry.facts
+def why_not_exact(target: Target) -> str | None:
+    master, game, facts = target.match.master, target.match.game, target.facts
     if reason := facts.why_no_law or facts.why_hidden_draws:
         return reason
     if method := overridden_since(master, "state_from_totals"):
@@ -76,18 +77,20 @@ def why_not_exact(quarry: Quarry, game: Game) -> str | None:
     return f"the exact answer would take more than {most:,} steps" if steps(game) > most else None
 
 
-def try_to_refute(master: Master, game: Game) -> None:
+def try_to_refute(match: Match) -> None:
     """Raise NotExact if `state_from_totals` is wrong on any of many 0/1 sequences, patterned and random."""
+    master, game = match.master, match.game
     count = int(np.clip(TRIAL_CELLS / (game.rounds * game.experts * (1 if master.batch else 50)), 16, 4096))
     rng = np.random.default_rng(0)
     sequences = founders(rng, game, count).round()
     sequences[::2] = rng.random(sequences[::2].shape) < rng.random((len(sequences[::2]), 1, game.experts))
-    _compare_with_play(master, game, sequences)
+    _compare_with_play(match, sequences)
 
 
-def _compare_with_play(master: Master, game: Game, sequences: Array) -> None:
+def _compare_with_play(match: Match, sequences: Array) -> None:
+    master, game = match.master, match.game
     totals = zeros(len(sequences), game.experts)
-    for played in rounds_against(master, game, stream_keys(0, "search", range(1)), sequences):
+    for played in rounds_against(match, stream_keys(0, "search", range(1)), sequences):
         round, in_play = played.turn.round, _law(master, played.decision, game)
         for rows in (slice(None), slice(1), slice(-1, None)):  # Alone too, or weights that mix replicas would pass.
             if not np.allclose(_weights(master, game, round, totals[rows]), in_play[rows], rtol=0, atol=1e-10):

@@ -1,22 +1,23 @@
 """The worst case of a master: the exact answer or the search, and the witnesses as scenarios."""
 
-from typing import Any, NamedTuple
+import itertools
+from typing import NamedTuple
 
 import attrs
 
 from arena.errors import InputError
 from arena.game import solo
 from arena.game.facts import Facts, facts_of
-from arena.game.rules import Game
+from arena.game.match import Match
 from arena.kernels.layout import Array
 from arena.kernels.memory import keep_freed_memory
 from arena.memory import require_memory
 from arena.plugins import registry
 from arena.study.examination import examine, observations
 from arena.study.limits import replica_memory
-from arena.study.plan import plan
+from arena.study.plan import plan, stated_bounds
 from arena.study.probes.worst_case import exact
-from arena.study.probes.worst_case.batch import Claim, play_candidates, quarry_of
+from arena.study.probes.worst_case.batch import Claim, play_candidates, target_of
 from arena.study.probes.worst_case.search import MOST_CELLS, effort, search, shrink
 from arena.study.progress import progress_bar
 from arena.study.scenario import Scenario
@@ -33,12 +34,12 @@ class Hunt(NamedTuple):
     counter_examples: dict[Claim, Scenario]
 
 
-def hunt(master: Any, experts: int, rounds: int, force_search: bool, seed: int, progress: bool = True) -> Hunt:
-    base = Scenario(masters=master, adversaries="fair-coins", experts=experts, rounds=rounds, seed=seed)
+def hunt(base: Scenario, force_search: bool, progress: bool = True) -> Hunt:
+    """`base` has the master, the size of the game and any claims. Its adversary only examines the master."""
     if len(base.masters) > 1:
         raise InputError("A worst case is sought for one master at a time.")
     match = plan(base).matches[0]
-    master, game = match.master, match.game
+    master, game, seed = match.master, match.game, match.seed
     if match.recorded:
         raise InputError(f"The search plays thousands of games at once, which '{master.label}' cannot.")
     if game.experts * game.rounds > MOST_CELLS:
@@ -46,14 +47,16 @@ def hunt(master: Any, experts: int, rounds: int, force_search: bool, seed: int, 
     solo.require_synchronous(master)
     keep_freed_memory()
     findings = [examine(match)]
-    quarry = quarry_of(master, observations(findings))
-    population = effort(quarry, game)[0]
-    rows = max(population * quarry.repeats, FRESH_REPLICAS if quarry.repeats > 1 else 1)
-    require_memory(32 * population * experts * rounds + rows * replica_memory(match), "Use fewer experts or rounds.")
-    solved = "it was asked for" if force_search else exact.worst_case(quarry, game, progress)
+    target = target_of(match, observations(findings))
+    population = effort(target)[0]
+    rows = max(population * target.repeats, FRESH_REPLICAS if target.repeats > 1 else 1)
+    require_memory(
+        32 * population * game.experts * game.rounds + rows * replica_memory(match), "Use fewer experts or rounds."
+    )
+    solved = "it was asked for" if force_search else exact.worst_case(target, progress)
     share = 1.0 if isinstance(solved, str) else 0.3
-    with progress_bar(effort(quarry, game, share)[1], progress, "Searching") as advance:
-        found = search(quarry, game, seed, share, advance)
+    with progress_bar(effort(target, share)[1], progress, "Searching") as advance:
+        found = search(target, seed, share, advance)
     losses = found.losses if isinstance(solved, str) else solved.losses
 
     def scenario(table: Array, question: str) -> Scenario:
@@ -61,17 +64,17 @@ def hunt(master: Any, experts: int, rounds: int, force_search: bool, seed: int, 
         adversary = registry.find("adversary", "table")(losses=table, label="witness")
         witness = attrs.evolve(base, adversaries=adversary, rounds=len(table), question=question)
         facts = facts_of(master, observations([*findings, examine(plan(witness).matches[0])]))
-        return attrs.evolve(witness, replicas=1 if _one_game_tells_all(master, game, facts) else FRESH_REPLICAS)
+        return attrs.evolve(witness, replicas=1 if _one_game_tells_all(match, facts) else FRESH_REPLICAS)
 
     counter_examples = {}
-    on_witness = play_candidates(quarry, game, seed, losses[None]).pressure
+    on_witness = play_candidates(target, seed, losses[None]).pressure
     breaches = found.breaches | {claim: losses for claim, near in on_witness.items() if near[0] > 0}
     for claim, table in sorted(breaches.items()):
-        for attempt in (shrink(quarry, game, seed, claim, table), table):
-            example = scenario(attempt, f"A counter-example to '{claim.name}'")
-            fresh = play_candidates(quarry._replace(repeats=example.replicas), game, seed, attempt[None], "master")
+        for attempt, replicas in itertools.product((shrink(target, seed, claim, table), table), (1, FRESH_REPLICAS)):
+            fresh = play_candidates(target._replace(repeats=replicas), seed, attempt[None], "master")
             if claim in fresh.pressure and fresh.pressure[claim][0] > 0:
-                counter_examples[claim] = example
+                example = scenario(attempt, f"A counter-example to '{claim.name}'")
+                counter_examples[claim] = attrs.evolve(example, replicas=max(replicas, example.replicas))
                 break
     if isinstance(solved, str):
         note = f"This is a lower bound on the worst case, from a search, because {solved}."
@@ -82,6 +85,6 @@ def hunt(master: Any, experts: int, rounds: int, force_search: bool, seed: int, 
     return Hunt(witness, not isinstance(solved, str), note, found.hunted, counter_examples)
 
 
-def _one_game_tells_all(master: Any, game: Game, facts: Facts) -> bool:
-    only_sure = all(bound.kind == "sure" for bound in master.bounds(game))
+def _one_game_tells_all(match: Match, facts: Facts) -> bool:
+    only_sure = all(bound.kind == "sure" for bound in stated_bounds(match))
     return only_sure and not (facts.why_no_law or facts.why_own_draws)

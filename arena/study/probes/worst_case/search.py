@@ -4,14 +4,15 @@ Each generation keeps the best candidates for the regret and for each bound, and
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 from arena.game.rules import Game
 from arena.kernels.layout import Array
-from arena.study.probes.worst_case.batch import Claim, Quarry, play_candidates
+from arena.study.fitness import refusal
+from arena.study.probes.worst_case.batch import Claim, Target, play_candidates
 
 POPULATION, GENERATIONS, SURVIVORS = 512, 150, 16
 MOST_CELLS = 10**6
@@ -26,22 +27,20 @@ class Found(NamedTuple):
     hunted: list[Claim]
 
 
-def effort(quarry: Quarry, game: Game, share: float = 1.0) -> tuple[int, int]:
+def effort(target: Target, share: float = 1.0) -> tuple[int, int]:
     """Population and generations, smaller for a large game. They never depend on the clock."""
-    cost = quarry.repeats * (1 if quarry.master.batch else 16)
+    game, cost = target.match.game, target.repeats * (1 if target.match.master.batch else 16)
     population = int(np.clip(4e6 / (game.rounds * game.experts * cost), 32, POPULATION))
     return population, int(np.clip(share * GENERATIONS * min(1, 200 / game.rounds), 4, GENERATIONS))
 
 
-def search(
-    quarry: Quarry, game: Game, seed: int, share: float = 1.0, advance: Callable[[int], None] = lambda _: None
-) -> Found:
+def search(target: Target, seed: int, share: float = 1.0, advance: Callable[[int], None] = lambda _: None) -> Found:
     rng = np.random.default_rng(seed)
-    population, generations = effort(quarry, game, share)
-    genes = founders(rng, game, population)
+    population, generations = effort(target, share)
+    genes = founders(rng, target.match.game, population)
     breaches: dict[Claim, Array] = {}
     for generation in range(generations):
-        outcome = play_candidates(quarry, game, seed, genes, f"search {generation}")  # No seed can be learned.
+        outcome = play_candidates(target, seed, genes, f"search {generation}")  # No seed can be learned.
         breaches |= {claim: outcome.losses[near.argmax()] for claim, near in outcome.pressure.items() if near.max() > 0}
         advance(1)
         if generation == generations - 1:
@@ -52,9 +51,9 @@ def search(
         parents = [*genes[worst], *outcome.losses[worst], *genes[nearest]][: population // 2]
         children = [_mutant(rng, parents[i]) for i in rng.integers(len(parents), size=population - len(parents))]
         genes = np.array([*parents, *children])
-    if quarry.repeats > 1:  # The best of many noisy means is mostly the luckiest, so the leaders play again.
+    if target.repeats > 1:  # The best of many noisy means is mostly the luckiest, so the leaders play again.
         leaders = outcome.losses[_fittest(outcome.regret, max(1, population // 16))]
-        outcome = play_candidates(quarry._replace(repeats=16 * quarry.repeats), game, seed, leaders)
+        outcome = play_candidates(target._replace(repeats=16 * target.repeats), seed, leaders)
     best = outcome.regret.argmax()
     return Found(float(outcome.regret[best]), outcome.losses[best], breaches, list(outcome.pressure))
 
@@ -108,17 +107,22 @@ def _rewrite(rng: np.random.Generator, stretch: Array) -> None:
         stretch[:] = rng.random(experts) * rng.integers(2)
 
 
-def shrink(quarry: Quarry, game: Game, seed: int, claim: Claim, losses: Array) -> Array:
+def shrink(target: Target, seed: int, claim: Claim, losses: Array) -> Array:
     """A short, plain sequence that still breaks the bound."""
-    population = effort(quarry, game)[0]
+    population = effort(target)[0]
 
     def first_breaking(candidates: list[Array]) -> Array | None:
-        near = play_candidates(quarry, game, seed, np.array(candidates[:population])).pressure.get(claim, np.zeros(1))
-        return candidates[int((near > 0).argmax())] if near.max() > 0 else None
+        with suppress(Exception):
+            if refusal(target.over(len(candidates[0])).match) is None:
+                near = play_candidates(target, seed, np.array(candidates[:population])).pressure[claim]
+                return candidates[int((near > 0).argmax())] if near.max() > 0 else None
+        return None
 
     horizon = 1
     while horizon < len(losses):
-        losses = search(quarry, attrs.evolve(game, rounds=horizon), seed, share=0.15).breaches.get(claim, losses)
+        with suppress(Exception):  # Nobody asked for this horizon, so a master may refuse it or fail at it.
+            if refusal(target.over(horizon).match) is None:
+                losses = search(target.over(horizon), seed, share=0.15).breaches.get(claim, losses)
         horizon *= 2
     cut = len(losses) // 2
     while cut:

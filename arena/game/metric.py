@@ -1,0 +1,127 @@
+"""A metric: any number that is measured on a game as it is played."""
+
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from arena.errors import ArenaError
+from arena.game.component import Component
+from arena.game.losses import Interval
+from arena.game.rounds import Round
+from arena.game.rules import Game
+from arena.game.totals import Totals, read_only
+from arena.kernels.layout import Array, chosen
+
+
+class Unmeasurable(ArenaError):
+    """The metric needs what this master or game does not have. It is then left out, with this reason."""
+
+
+@attrs.frozen(eq=False)
+class Played:
+    """One round as a metric sees it, in the units of the game. Every array has the replica as its first axis.
+
+    On draws, the weights are all on the expert chosen, so that the expected loss is the actual loss.
+    """
+
+    _round: Round
+    _totals: Totals
+    _randomised: bool
+    on_draws: bool = False
+
+    @property
+    def game(self) -> Game:
+        return self._totals.game
+
+    @property
+    def round(self) -> int:
+        return self._totals.round
+
+    @property
+    def losses(self) -> Array:
+        """Each expert's. One that slept is charged `own`."""
+        losses, asleep = self._round.score.losses, self._round.offer.asleep
+        return read_only(losses if asleep is None else np.where(asleep, self.own[:, None], losses))
+
+    @property
+    def own(self) -> Array:
+        """The master's expected loss, (replicas,)."""
+        return self.actual if self.on_draws else read_only(self._round.score.expected)
+
+    @property
+    def actual(self) -> Array:
+        """The master's actual loss, (replicas,)."""
+        return read_only(self._round.score.actual)
+
+    @property
+    def choice(self) -> Array:
+        if self._round.decision.choice is None:
+            raise Unmeasurable("it needs a choice, and the master makes none")
+        return read_only(self._round.decision.choice)
+
+    @property
+    def weights(self) -> Array:
+        decision = self._round.decision
+        if decision.choice is not None and (self.on_draws or not self._randomised):
+            return chosen(decision.choice, self.game.experts).astype(float)
+        if decision.weights is None:
+            raise Unmeasurable("it needs weights, and the master gives none")
+        return read_only(decision.weights)
+
+    @property
+    def regrets(self) -> Array:
+        """The regret so far against each expert, this round included."""
+        return self._totals.actual_regrets if self.on_draws else self._totals.expected_regrets
+
+
+class Metric(Component):
+    """Write `of_round` for a sum over the rounds. For anything else write `init`, `update` and `value`."""
+
+    has_two_forms: ClassVar[bool] = False
+    """Whether it is measured twice, on the weights and on the draws, as the regret is."""
+    is_loss: ClassVar[bool] = False
+    """Whether it is in units of loss. A bound's formula is then for losses scaled to [0, 1]."""
+    by_expert: ClassVar[bool] = False
+    """Whether `value` has a column for each expert. The metric is then the largest of their means over the games."""
+
+    def of_round(self, played: Played) -> Any:
+        """(replicas,)."""
+        raise NotImplementedError
+
+    def init(self, game: Game, replicas: int) -> Any:
+        return np.zeros(replicas)
+
+    def update(self, state: Any, played: Played) -> Any:
+        return state + self.of_round(played)
+
+    def value(self, state: Any) -> Array:
+        """(replicas,), after the rounds so far."""
+        return np.asarray(state)
+
+    def range(self, game: Game) -> Interval | None:
+        """Where the final value must lie. A verdict on its mean needs that."""
+        return None
+
+    def refusal(self, game: Game) -> str | None:
+        """Why it cannot be measured in this game, if it cannot."""
+        return None
+
+    def footprint(self, game: Game) -> int:
+        """Numbers of state a replica, beyond a few for each expert."""
+        return 0
+
+
+class RegretMetric(Metric):
+    """The base of the regrets: the master's loss less that of some rival, on weights and on draws."""
+
+    has_two_forms = is_loss = True
+
+    def range(self, game: Game) -> Interval | None:
+        return game.loss_range and (
+            -game.rounds * (most := game.loss_range[1] - game.loss_range[0]),
+            game.rounds * most,
+        )
+
+    def refusal(self, game: Game) -> str | None:
+        return None if game.protocol.has_experts else "it is measured against experts, and this game has none"

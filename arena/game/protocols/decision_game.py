@@ -1,0 +1,62 @@
+"""The linear game: the master plays a vector d from a decision set, and loses d . s where the adversary sets s."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from arena.game.losses import Interval
+from arena.game.messages import Decision, Turn
+from arena.game.players import Master
+from arena.game.protocols.loss_game import LossGame
+from arena.game.rounds import Offer, Score
+from arena.game.rules import Game
+from arena.game.validation import Foul, as_numbers, require_within
+from arena.kernels.layout import Array, by_expert
+from arena.kernels.scoring import moments
+
+if TYPE_CHECKING:
+    from arena.game.match import Match
+
+
+class DecisionGame(LossGame):
+    """The master plays a vector from a decision set."""
+
+    has_experts = False
+
+    def refusal(self, match: "Match") -> tuple[str, str] | None:
+        if match.adversary.sets != self.sets:
+            return super().refusal(match)
+        if match.game.loss_range != (0, 1):
+            return "adversary", "a decision set takes losses in [0, 1]"
+        return None if match.master.plays_vectors else ("master", "it picks experts, and this game has a decision set")
+
+    def notes(self, game: Game) -> Iterator[str]:
+        yield from super().notes(game)
+        yield "Regret is against the best fixed decision."
+
+    def checked_decision(self, reply: Any, master: Master, turn: Turn) -> Decision:
+        if not isinstance(reply, Decision):
+            raise Foul(f"gave a {type(reply).__name__}, not an arena.Decision,")
+        if reply.vector is None:
+            raise Foul("gave no vector")
+        vector = as_numbers(reply.vector, (turn.rng.replicas, turn.game.experts), "a vector")
+        require_within(vector, None, "coordinate")
+        return Decision(vector=vector, notes=reply.notes)
+
+    def shown_choice(self, decision: Decision) -> Array | None:
+        return decision.vector
+
+    def score(
+        self, master: Master, turn: Turn, offered: Offer, decision: Decision, move: Array, losses: Array
+    ) -> Score:
+        loss = moments(by_expert(np.asarray(decision.vector)), by_expert(losses))[0]
+        return Score(losses, loss, loss, np.zeros(len(loss)))
+
+    def rivals(self, game: Game, totals: Array) -> Array:
+        """The best decision's total stands for all."""
+        return (game.decision_set.cheapest(totals) * totals).sum(axis=1, keepdims=True)
+
+    def total_range(self, game: Game) -> Interval:
+        most = game.rounds * game.decision_set.max_loss
+        return (0.0 if game.decision_set.nonnegative else -most), most

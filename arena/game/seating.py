@@ -1,0 +1,90 @@
+"""The players of one block in their seats: their random numbers, and the observations that go to each."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from arena.errors import blame_plugin
+from arena.game.match import Match
+from arena.game.messages import Feedback
+from arena.game.players import Adversary, Player
+from arena.game.rng import Rng, Tap, stream_keys
+from arena.game.rounds import Round
+from arena.game.sights import AdversaryView
+from arena.game.states import select
+from arena.game.validation import Foul
+from arena.game.variations.delay import Delay, Delivery
+from arena.game.watching import Watch
+from arena.kernels.layout import Array
+
+
+class Seating:
+    """All that a driver needs beside the protocol. `taps` are for the random numbers of others than the master."""
+
+    def __init__(self, match: Match, replicas: range, taps: Mapping[str, Tap] | None = None) -> None:
+        self.match, self.replicas = match, replicas
+        self.experts = [f"expert {number}" for number in range(len(match.experts))]
+        self.players: dict[str, Player] = dict(zip(["master", "adversary", *self.experts], match.players, strict=True))
+        self.learners = [seat for seat, player in self.players.items() if player.overrides("update")]
+        self.revises = match.master.overrides("revise")
+        self.keys = {
+            stream: stream_keys(match.seed, stream, replicas) for stream in (*self.players, "latency", "delay")
+        }
+        self.watch = Watch()
+        self.taps: dict[str, Tap] = {"master": self.watch, **(taps or {})}
+        self.view = AdversaryView(match)
+        self.delay = Delay(*match.delay)
+
+    def rng(self, stream: str, round: int, phase: int = 0) -> Rng:
+        return Rng(self.keys[stream], round, phase, self.taps.get(stream))
+
+    def deliveries(self, played: Round) -> list[Delivery]:
+        """The observations that arrive at the end of this round. Only the adversary's are never late."""
+        protocol, round, sent, prompt = self.match.game.protocol, played.turn.round, [], []
+        if self.view.sees_the_past or "adversary" in self.learners:
+            revealed = protocol.observation(played, "adversary")
+            self.view.remember(revealed)
+        for seat in self.learners:
+            if seat == "adversary":
+                prompt.append(Delivery(seat, self.view.after(revealed)))
+            elif (reached := protocol.reaches(played, seat)) is None or reached.any():
+                sent.append(Delivery(seat, protocol.observation(played, seat), reached))
+        return prompt + (self.delay.exchange(round, sent, self.rng("delay", round)) if self.delay.longest else sent)
+
+    def handed_over(self, delivery: Delivery) -> Any:
+        """The observation as its player gets it. The master's comes with random numbers, and is watched."""
+        observation = delivery.observation
+        if not isinstance(observation, Feedback):
+            return observation
+        return self.watch.watched(observation, self.rng("master", observation.round, phase=1))
+
+    def title(self, seat: str) -> str:
+        player = self.players[seat]
+        return f"{seat} '{player.label or type(player).__name__}'"
+
+    def blamed(self, seat: str, round: int, error: BaseException) -> BaseException:
+        """What to raise for an error in a player's code: a fault that names it, or its own exception with a note."""
+        if isinstance(error, Foul | SystemExit):
+            foul = error if isinstance(error, Foul) else Foul("called sys.exit")
+            fault = foul.blame(self.title(seat), round, self.replicas)
+            fault.__suppress_context__ = True
+            return fault
+        if isinstance(error, Exception):
+            note, player = f"Raised by the {self.title(seat)} in round {round}.", self.players[seat]
+            if isinstance(player, Adversary) and "None" in str(error):
+                note += f" What lies beyond its sight, '{player.sight}', is None, and so is last_choice in round 1."
+            blame_plugin(error, note)
+        return error
+
+    def blamed_on_the_game(self, round: int, error: Exception) -> Exception:
+        """Likewise for an error between the players' replies."""
+        if isinstance(error, Foul):
+            return error.blame("loss function", round, self.replicas)
+        blame_plugin(error, f"Raised by the rules of the game or by its loss, in round {round}.")
+        return error
+
+
+def learned(before: Any, after: Any, reached: Array | None) -> Any:
+    """The state after an update. Where feedback reached only some replicas, `before` must be a snapshot."""
+    if after is None and before is not None:
+        raise Foul("returned no state from update")
+    return after if reached is None else select(reached, after, before)

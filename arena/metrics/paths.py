@@ -1,0 +1,88 @@
+"""How far the weights and the losses move from round to round."""
+
+from typing import Literal, NamedTuple
+
+import attrs
+import numpy as np
+
+from arena.game.component import between
+from arena.game.losses import Interval
+from arena.game.metric import Metric, Played, RegretMetric
+from arena.game.rules import Game
+from arena.kernels.layout import Array, zeros
+
+
+class Path(NamedTuple):
+    last: Array
+    length: Array
+
+
+class Switches(Metric):
+    """Half the distance that the weights travel, sum |w_t - w_(t-1)|_1 / 2. On draws, the number of switches."""
+
+    has_two_forms = True
+
+    def of_step(self, distance: Array) -> Array:
+        return distance / 2
+
+    def init(self, game: Game, replicas: int) -> Path:
+        return Path(zeros(replicas, game.experts), np.zeros(replicas))
+
+    def update(self, path: Path, played: Played) -> Path:
+        weights, begun = played.weights.copy(order="F"), path.last.any(axis=1)
+        return Path(weights, path.length + begun * self.of_step(abs(weights - path.last).sum(axis=1)))
+
+    def value(self, path: Path) -> Array:
+        return path.length
+
+    def range(self, game: Game) -> Interval:
+        return 0.0, (game.rounds - 1) * float(self.of_step(np.array(2.0)))
+
+
+class WeightPath(Switches):
+    """W = sum |w_t - w_(t-1)|_1 ^ 2."""
+
+    def of_step(self, distance: Array) -> Array:
+        return distance**2
+
+
+@attrs.frozen
+class SwitchingCost(RegretMetric):
+    """The regret plus c for each switch."""
+
+    c: float = attrs.field(default=1.0, validator=between(0))
+
+    def init(self, game: Game, replicas: int) -> tuple[Path, Array]:
+        return Switches().init(game, replicas), np.zeros(replicas)
+
+    def update(self, state: tuple[Path, Array], played: Played) -> tuple[Path, Array]:
+        return Switches().update(state[0], played), played.regrets.max(axis=1)
+
+    def value(self, state: tuple[Path, Array]) -> Array:
+        path, regret = state
+        return regret + self.c * path.length
+
+    def range(self, game: Game) -> Interval | None:
+        regret = super().range(game)
+        return regret and (regret[0], regret[1] + self.c * game.rounds)
+
+
+@attrs.frozen
+class LossPath(Metric):
+    """With d = s_t - s_(t-1) and s_0 = 0: P = sum max_i d_i^2, or with norm=span, H = sum (max d - min d)^2."""
+
+    norm: Literal["max", "span"] = "max"
+
+    def init(self, game: Game, replicas: int) -> Path:
+        return Path(zeros(replicas, game.experts), np.zeros(replicas))
+
+    def update(self, path: Path, played: Played) -> Path:
+        step = played.losses - path.last
+        size = abs(step).max(axis=1) if self.norm == "max" else np.ptp(step, axis=1)
+        return Path(played.losses, path.length + size**2)
+
+    def value(self, path: Path) -> Array:
+        return path.length
+
+    def range(self, game: Game) -> Interval | None:
+        return game.loss_range and (0.0, game.rounds * (4 * max(map(abs, game.loss_range))) ** 2)

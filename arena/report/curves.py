@@ -1,0 +1,64 @@
+"""The mean of the regret, or of a metric, over time: as a table, and as charts that compare masters."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from arena.report.charts import INK, PALETTE, Chart, Series, numbers, told_apart
+from arena.report.wording import Entry, title_of
+from arena.study.analysis.tournament import setting_of
+
+
+def metrics_of(summary: Entry) -> list[str]:
+    """The labels of those that were measured in some match."""
+    found = (label for match in summary["matches"] for label, forms in match["metrics"].items() if forms["actual"])
+    return list(dict.fromkeys(found))
+
+
+def curve_name(match: Entry, metric: str) -> str | None:
+    """A name without a form, such as "regret", stands for the form by which masters are ranked."""
+    slept = any(event["event"] == "asleep" for event in match["events"])
+    names = [metric, *([] if slept else [f"expected_{metric}"]), f"actual_{metric}"]
+    return next((name for name in names if name in match["curves"]["means"]["series"]), None)
+
+
+def line(match: Entry, name: str, label: str, banded: bool = False, **style: Any) -> Series:
+    """The band is two standard errors on either side."""
+    means = match["curves"]["means"]
+    mean, error = numbers(means["series"][name]["mean"]), means["series"][name]["standard_error"]
+    if not (banded and error and np.nanmax(numbers(error), initial=0) > 1e-9):
+        return Series(label, means["rounds"], mean, **style)
+    return Series(label, means["rounds"], mean, low=mean - 2 * numbers(error), high=mean + 2 * numbers(error), **style)
+
+
+def comparisons(matches: list[Entry], metric: str, banded: bool = False) -> Iterator[Chart]:
+    """A chart for each adversary and point of the sweep, with a line for each master."""
+    masters = list(dict.fromkeys(match["master"] for match in matches))
+    settings: dict[str, list[Series]] = {setting_of(match): [] for match in matches}
+    for match in matches:
+        if name := curve_name(match, metric):
+            style = told_apart(masters.index(match["master"]), len(masters))
+            settings[setting_of(match)].append(line(match, name, match["master"], banded, **style))
+    y_label = f"mean {metric}".replace("expected_", "expected ").replace("actual_", "actual ")
+    for number, (setting, series) in enumerate(settings.items()):
+        if series:
+            yield Chart(f"comparison-{number}", f"Against {setting}", "round", y_label, series)
+
+
+def of_metrics(match: Entry, index: int) -> Iterator[Chart]:
+    series = match["curves"]["means"]["series"]
+    for number, label in enumerate(match["metrics"]):
+        forms = {
+            label: (label, PALETTE[0], 0),
+            f"actual_{label}": ("on draws", PALETTE[0], 0),
+            f"expected_{label}": ("on weights", INK, 1),
+        }
+        lines = [
+            line(match, name, text, banded=True, colour=colour, dashes=dashes)
+            for name, (text, colour, dashes) in forms.items()
+            if name in series
+        ]
+        if lines:
+            title = f"{label} of {title_of(match)}"
+            yield Chart(f"match-{index}-metric-{number}", title, "round", "mean ± 2 standard errors", lines)

@@ -1,0 +1,62 @@
+"""Quantiles of the regret in bounded memory: a histogram at each of a few dozen rounds.
+
+A value falls into the bin of its leading 8 bits, so a quantile is off by less than 1/128 of its size, at any
+scale, and whole numbers up to 256 are exact. Counts add up across blocks in any order.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from arena.kernels.layout import Array
+from arena.study.analysis.statistics import quantile_ranks
+
+LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+
+
+def quantile_rounds(rounds: int) -> list[int]:
+    spread = np.concatenate([np.linspace(0, rounds, 33)[1:], np.geomspace(1, rounds, 9)])
+    step = 2 if rounds > 64 else 1  # Many games have period 2, and a mix of parities would draw a saw.
+    return sorted({1, *np.minimum(rounds, np.ceil(spread / step - 1e-9) * step).astype(int).tolist()})
+
+
+def histogram(place: int, values: Array) -> Array:
+    """Rows of (place among the rounds and bin, count)."""
+    with np.errstate(over="ignore"):
+        leading = (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    bins, counts = np.unique(leading, return_counts=True)
+    return np.column_stack([bins.astype(np.int64) + (place << 16), counts])
+
+
+def merge(histograms: Sequence[Array]) -> Array:
+    rows = np.concatenate(histograms)
+    keys, positions = np.unique(rows[:, 0], return_inverse=True)
+    return np.column_stack([keys, np.bincount(positions, rows[:, 1]).astype(np.int64)])
+
+
+def quantiles(merged: Array, replicas: int, levels: Sequence[float]) -> list[dict[str, Any]]:
+    """For each level, its value and 95% limits at each round. Limits are rounded outwards."""
+    ranks = np.array([quantile_ranks(replicas, level, 0.025) for level in levels])
+    found = []
+    for rows in np.split(merged, np.flatnonzero(np.diff(merged[:, 0] >> 16)) + 1):
+        inner, outer = (((rows[:, 0] + step) << 16).astype(np.uint32).view(np.float32) for step in (0, 1))
+        outer = np.where(np.isfinite(inner), outer, inner)
+        order = np.argsort(inner)
+        at = order[np.searchsorted(rows[order, 1].cumsum(), ranks.clip(1, replicas))]
+        low, high = np.minimum(inner, outer)[at[:, 0]], np.maximum(inner, outer)[at[:, 2]]
+        found.append(
+            [
+                np.where(ranks[:, 0] < 1, np.nan, low),
+                inner[at[:, 1]],
+                np.where(ranks[:, 2] > replicas, np.nan, high),
+            ]
+        )
+    table = np.array(found, dtype=float)
+    return [
+        {
+            "level": level,
+            **{name: table[:, part, index].tolist() for part, name in enumerate(("low", "value", "high"))},
+        }
+        for index, level in enumerate(levels)
+    ]
