@@ -15,6 +15,9 @@ from .late_bloomer import LateBloomer as LateBloomer
 from .markov_source import MarkovSource as MarkovSource
 from .opposer import Opposer as Opposer
 from .person import Person as Person
+from .playbook import Playbook as Playbook
+from .policy import Policy as Policy
+from .predictor import Predictor as Predictor
 from .recorded import Recorded as Recorded
 from .small_gap import SmallGap as SmallGap
 from .sparse_concept import SparseConcept as SparseConcept

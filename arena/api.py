@@ -15,7 +15,7 @@ from arena.runs.door import as_path
 from arena.runs.folder import Folder
 from arena.study import conduct, replay as replaying
 from arena.study.answers import WorstCase
-from arena.study.fields import Bounds, MasterLike, ScenarioFields
+from arena.study.fields import Bounds, MasterLike, MetricLike, ScenarioFields
 from arena.study.manifest import scenario_in
 from arena.study.observers import Logger, Observer
 from arena.study.plan import Plan
@@ -135,13 +135,23 @@ def worst_case(
     rounds: SupportsInt = 100,
     *,
     bounds: Bounds = (),
+    metric: MetricLike = "regret",
+    exceed: float | None = None,
+    deltas: float | Sequence[float] = (),
+    levels: int = 1,
     search: bool = False,
     seed: SupportsInt = 0,
     out: Place | None = None,
     progress: bool = True,
 ) -> WorstCase:
-    """The worst losses for a master, and any violation of its sure bounds or of `bounds`. Each is saved as a run."""
+    """Verify or refute a master's bounds and `bounds`, and find the adversary that makes the metric largest.
+
+    With `exceed`, also the largest probability that it reaches that value. Each adversary is saved as a run.
+    """
     from arena.study.probes.worst_case.answer import answer
 
-    base = Scenario(masters=master, adversaries="fair-coins", experts=experts, rounds=rounds, seed=seed, bounds=bounds)
-    return answer(base, search, out, progress, run)
+    game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "deltas": deltas}
+    base = Scenario(masters=master, adversaries="fair-coins", bounds=bounds, metrics=metric, **game)
+    found = answer(base, exceed, out, run, levels=levels, may_solve=not search, progress=progress)
+    write_page(Folder(found.run))
+    return found

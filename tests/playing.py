@@ -8,8 +8,8 @@ from adversaries.table import Table
 from arena.study.examination import examine, observations
 from arena.study.plan import plan
 from arena.study.probes.trials import transcript
-from arena.study.probes.worst_case.batch import target_of
 from arena.study.probes.worst_case.search import search
+from arena.study.probes.worst_case.target import target_of
 
 SIX_ROUNDS = [(0.5, 0), (0, 1), (1, 0), (0, 1), (1, 0), (0, 1)]
 

@@ -27,7 +27,7 @@ COMMANDS = {
     "report": "redraw a run's page and export its figures",
     "list": "show the masters, adversaries, experts and losses",
     "check": "try to refute what a plug-in declares",
-    "worst-case": "find the losses that hurt a master most",
+    "worst-case": "verify or refute a master's bounds, and find its worst adversary",
     "tail": "estimate the probability of a far deviation",
     "combine": "combine the forecasts in a table",
     "winnow": "train and apply Balanced Winnow",

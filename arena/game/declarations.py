@@ -11,7 +11,9 @@ from arena.game.weighted import TotalsMaster, WeightedMaster
 
 DRAWING = frozenset({"decide", "commit", "revise"})
 KEEPING_STATE = frozenset({"init", "update", "revise"})
-NOT_PLAYING = frozenset({"bounds", "refusal", "needs_range", "footprint", "admit", "close", "state_from_totals"})
+NOT_PLAYING = frozenset(
+    {"bounds", "refusal", "needs_range", "footprint", "admit", "close", "state_from_totals", "symmetries"}
+)
 
 
 def declared(master: Master, name: str) -> Any:

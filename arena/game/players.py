@@ -5,7 +5,7 @@ next one, and the method that replies only reads it. Any of them may be `async`.
 """
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar, Literal
 
 from arena.game.bounds import Bound
@@ -71,6 +71,10 @@ class Master(Player):
     def state_from_totals(self, game: Game, totals: Any) -> Any:
         """The state after any losses with these totals. It declares that the weights depend on no more than those."""
         return None
+
+    def symmetries(self, game: Game) -> Collection[str]:
+        """Declares "shift" if only the gaps between the totals matter, and "permutation" if experts are alike."""
+        return ()
 
     @property
     def needs_horizon(self) -> bool:

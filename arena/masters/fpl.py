@@ -110,6 +110,10 @@ class FPL(WeightedMaster):
         uniforms = None if self.draws == "fresh" else np.full_like(totals, 0.5)
         return State(totals, zeros(len(totals), 1), self.tune(game), uniforms)
 
+    def symmetries(self, game: Game) -> list[str]:
+        alike = np.ptp(self.tune(game).k) == 0
+        return ["shift"] * (self.rate in ("static", "time")) + ["permutation"] * bool(alike)
+
     def bounds(self, game: Game) -> list[Bound]:
         tuned = self.tune(game)
         regret = fpl_theorems.regret_bound(self.rate, self.tuning, tuned)

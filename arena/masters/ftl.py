@@ -37,6 +37,9 @@ class FTL(TotalsMaster):
     def weights(self, state: Array, turn: Turn) -> Array:
         return normalise(leaders(state, turn.awake), turn.awake)
 
+    def symmetries(self, game: Game) -> list[str]:
+        return ["shift", "permutation"]
+
     def bounds(self, game: Game) -> list[Bound]:
         def count_changes(memo: Any, s: Tally) -> tuple[Any, Array]:
             changes, before = memo or (0, True)

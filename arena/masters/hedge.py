@@ -79,6 +79,10 @@ class Hedge(WeightedMaster):
     def state_from_totals(self, game: Game, totals: Array) -> State | None:
         return None if self.rate in ("doubling", "self-confident") else self._fresh(game, totals)
 
+    def symmetries(self, game: Game) -> list[str]:
+        alike = isinstance(collapse(complexities_for(self.complexities, game)), float)
+        return ["shift"] * (self.rate != "best-loss") + ["permutation"] * alike
+
     def bounds(self, game: Game) -> list[Bound]:
         k = collapse(complexities_for(self.complexities, game))
         general = Bound(

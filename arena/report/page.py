@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from arena.errors import printable
-from arena.report import figures, forecast_figures, svg, wording
+from arena.report import figures, forecast_figures, svg, wording, worst_case
 from arena.report.charts import Figure
 from arena.runs.folder import Folder
 
@@ -16,7 +16,9 @@ MOST_DETAILED = 12
 """Matches whose figures are on the page. An export has those of all."""
 
 
-def all_figures(summary: wording.Entry, combination: dict[str, Any] | None) -> Iterator[Figure]:
+def all_figures(summary: wording.Entry, folder: Folder) -> Iterator[Figure]:
+    combination, found = folder.combination(), folder.worst_case()
+    yield from worst_case.figures(found) if found else ()
     yield from forecast_figures.figures(combination) if combination else figures.overview(summary)
     for index, match in enumerate(summary["matches"]):
         yield from [figures.regret(match, index)] if combination else figures.of_match(match, index)
@@ -59,6 +61,7 @@ def render(folder: Folder, summary: wording.Entry) -> str:
         "manifest": folder.manifest,
         "combination": combination,
         "explanation": folder.explanation(summary["digest"]),
+        "worst": (found := folder.worst_case()) and worst_case.section(found),
         "run": folder.path.resolve().name,
     }
     page = _template().render(wording=wording, geometry=svg.geometry, **known, **content)

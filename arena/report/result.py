@@ -101,7 +101,7 @@ class Result:
     @cached_property
     @from_stored
     def figures(self) -> dict[str, Figure]:
-        return {figure.name: figure for figure in page.all_figures(self.summary, self._folder.combination())}
+        return {figure.name: figure for figure in page.all_figures(self.summary, self._folder)}
 
     @from_stored
     def plot(self, figure: str = "regret", ax: Any = None, match: int = 0) -> Any:

@@ -160,6 +160,13 @@ class Folder:
         file = self.file("combination.json")
         return read_sealed(file) if self.combines_forecasts and file.exists() else None
 
+    def write_worst_case(self, found: dict[str, Any]) -> None:
+        write_sealed(self.file("worst-case.json"), {"found": found, "format": self.format})
+
+    def worst_case(self) -> dict[str, Any] | None:
+        """The answer of the worst-case question that this run is the witness of."""
+        return read_sealed(file)["found"] if (file := self.file("worst-case.json")).exists() else None
+
     def write_explanation(self, text: str) -> None:
         storable = text.encode(errors="backslashreplace").decode()
         write_sealed(self.file("explanation.json"), {"digest": self.summary()["digest"], "text": storable})

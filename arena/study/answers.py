@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, NotRequired, TypedDict
 
+from arena.errors import printable
+
 VerdictWord = Literal["holds", "violated", "undecided", "not-applicable"]
 
 
@@ -109,12 +111,64 @@ class CounterExample(TypedDict):
     position: int
     reason: str
     losses: list[list[float]]
+    pattern: str
     run: str
+    adversary: str
+
+
+class SavedAdversary(TypedDict):
+    pattern: str
+    run: str
+    adversary: str
+
+
+class Extreme(Estimate, SavedAdversary):
+    exact: bool
+
+
+class ClaimVerdict(TypedDict):
+    name: str
+    kind: str
+    verdict: Literal["verified", "refuted", "survived", "not-applicable"]
+    tightness: float | None
+    exact: bool
+    position: int
+    formula: str
+    metric: str
+    delta: float | None
+    verified_rounds: int | None
+    round: int | None
+    shortest: bool
+    value: float | None
+    low: float | None
+    high: float | None
+    replicas: int | None
+    searched_tightness: float | None
+    sight: str | None
+    why_searched: str | None
+    witness: SavedAdversary | None
+    example: SavedAdversary | None
+    curve: dict[str, list[float]]
+    reason: str
+
+
+class WorstTail(SavedAdversary):
+    probability: float
+    exact: bool
+    low: float | None
+    high: float | None
+    replicas: int
+    hits: int
+    why_searched: str | None
+    thresholds: list[float]
+    probabilities: list[float]
+    allowed: list[dict[str, Any]]
 
 
 WorstCaseKey = Literal[
     "master", "experts", "rounds", "regret", "standard_error", "low", "high", "exact", "note", "run", "bound",
-    "minimax", "hunted", "not_hunted", "violations",
+    "minimax", "hunted", "not_hunted", "violations", "bounds", "metric", "levels", "witness", "adaptive", "exceed",
+    "probability", "tail", "adversary", "report",
 ]  # fmt: skip
 
 
@@ -136,6 +190,21 @@ class WorstCase(Findings):
     hunted: list[str]
     not_hunted: list[dict[str, str]]
     violations: list[CounterExample]
+    bounds: list[ClaimVerdict]
+    metric: str
+    levels: int
+    witness: Extreme
+    adaptive: Extreme | None
+    exceed: float | None
+    probability: float | None
+    tail: WorstTail | None
+    adversary: str
+    report: str
+
+    def __str__(self) -> str:
+        from arena.study.probes.worst_case.wording import lines
+
+        return "\n".join(map(printable, lines(self)))
 
     if TYPE_CHECKING:
 

@@ -24,9 +24,9 @@ from arena.study import conduct
 from arena.study.examination import examine, observations
 from arena.study.plan import plan
 from arena.study.probes.trials import exchanged, transcript, trial_scenarios, watched
-from arena.study.probes.worst_case.batch import target_of
-from arena.study.probes.worst_case.exact import NotExact, try_to_refute, why_not_exact
+from arena.study.probes.worst_case.exact import try_to_refute, why_not_exact
 from arena.study.probes.worst_case.search import search
+from arena.study.probes.worst_case.target import NotExact, target_of
 from arena.study.scenario import Scenario
 
 ROLES = ("master", "adversary", "expert")

@@ -1,61 +1,124 @@
-"""What a hunt comes to. Every number and every violation is that of a saved run, played on fresh seeds."""
+"""The worst case of a master, from the question to the answer and its saved runs."""
 
+import math
 from collections.abc import Callable
+from numbers import Integral, Real
 from typing import Any
 
+from arena.errors import InputError
+from arena.game import solo
+from arena.game.bounds import Bound
+from arena.kernels.memory import keep_freed_memory
+from arena.memory import require_memory
 from arena.runs.folder import Folder
 from arena.study.answers import WorstCase
-from arena.study.probes.worst_case.batch import Claim
-from arena.study.probes.worst_case.hunt import hunt
+from arena.study.examination import examine, observations
+from arena.study.limits import replica_memory
+from arena.study.plan import plan
+from arena.study.probes.worst_case import chance, extremes, wording
+from arena.study.probes.worst_case.finding import NOT_APPLICABLE, Finding
 from arena.study.probes.worst_case.minimax import minimax
+from arena.study.probes.worst_case.search import MOST_CELLS, effort
+from arena.study.probes.worst_case.solutions import Attack
+from arena.study.probes.worst_case.sure import Sequences
+from arena.study.probes.worst_case.target import Claim, Target, target_of
+from arena.study.probes.worst_case.witnesses import FRESH_REPLICAS, Witness, Witnesses
 from arena.study.scenario import Scenario
 
+MOST_LEVELS = 100
+BROKEN_FORMULA = "on some losses its formula gives NaN, or it mixes the replicas"
 
-def answer(base: Scenario, search: bool, out: Any, progress: bool, run: Callable[..., Any]) -> WorstCase:
+
+def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], **asked: Any) -> WorstCase:
+    """`base` has the master, the size of the game, the metric and any claims. Its adversary only examines."""
     Folder.require_free(out)
-    found = hunt(base, search, progress)
-    witness = run(found.witness, out=out, progress=progress)
-    match, violations = witness.summary["matches"][0], _violations(witness, found.witness)
-    for number, (claim, scenario) in enumerate(found.counter_examples.items(), 1):
-        shown = _violations(run(scenario, out=witness.path / f"counter-example-{number}", progress=progress), scenario)
-        violations = shown | violations | ({claim: shown[claim]} if claim in shown else {})
-    bound, regret = match["curves"]["bound"], match["expected_regret"] or match["actual_regret"]
-    verdicts = {Claim(position, each["name"]): each for position, each in enumerate(match["bounds"])}
-    estimated = f"Its regret is the mean over {match['replicas']:,} fresh games." if regret["low"] is not None else ""
-    return WorstCase(
-        {
-            **{key: match[key] for key in ("master", "experts", "rounds")},
-            "regret": regret["mean"],
-            **{key: regret[key] for key in ("standard_error", "low", "high")},
-            "exact": found.exact,
-            "note": " ".join(filter(None, [found.note, estimated, *match["notes"]])),
-            "run": str(witness.path),
-            "bound": bound and {"name": bound["name"], "allowed": bound["allowed"][-1]},
-            "minimax": minimax(match["experts"], match["rounds"]),
-            "hunted": [claim.name for claim in found.hunted],
-            "not_hunted": [
-                {"bound": claim.name, "reason": _why_not_hunted(verdict)}
-                for claim, verdict in verdicts.items()
-                if claim not in found.hunted and claim not in violations
-            ],
-            "violations": [violations[claim] for claim in sorted(violations)],
-        }
-    )
-
-
-def _violations(result: Any, scenario: Scenario) -> dict[Claim, dict[str, Any]]:
-    where = {"losses": scenario.adversaries[0].losses.tolist(), "run": str(result.path)}
-    return {
-        Claim(position, bound["name"]): {"bound": bound["name"], "position": position, "reason": bound["reason"]}
-        | where
-        for position, bound in enumerate(result.summary["matches"][0]["bounds"])
-        if bound["verdict"] == "violated"
+    target, findings = _examined(base, exceed, **asked)
+    sequences, witnesses = Sequences(target), Witnesses(target, base, run, out, findings)
+    tail = None if exceed is None else extremes.worst_tail(target, float(exceed), witnesses, sequences.worst)
+    question = f"The worst losses found for {target.match.master.label}"
+    witness = witnesses.save(Attack.of_losses(sequences.worst), "witness", question)
+    match, exact, metric = witness.match, sequences.why_searched is None, target.metric and target.metric.label
+    regret = match["expected_regret"] or match["actual_regret"]
+    value = regret if metric is None else match["metrics"][metric]["expected"] or match["metrics"][metric]["actual"]
+    claims = target.claims
+    judged = {claim: _judged(claim, bound, sequences, witnesses, witness) for claim, bound in claims.items()}
+    bounds = [
+        finding.as_data(claim, claims[claim]) | {"reason": wording.reason(target, claims[claim], finding)}
+        for claim, finding in judged.items()
+    ]
+    draws_matter = target.repeats > 1 or target.facts.marginal or (metric and target.facts.randomised)
+    first, headline = witnesses.saved[0], match["curves"]["bound"]
+    if tail is not None:
+        worst = regret["mean"] if exact else None
+        tail["allowed"] = extremes.allowances(target, exceed, tail["thresholds"], worst)
+        tail |= tail.pop("witness").described()
+    found = {
+        **{key: match[key] for key in ("master", "experts", "rounds")},
+        "regret": regret["mean"],
+        **{key: regret[key] for key in ("standard_error", "low", "high")},
+        "exact": tail["exact"] if tail else exact,
+        "note": wording.note(target, sequences.why_searched, sequences.found.regret, value, match),
+        "run": str(first.result.path),
+        "bound": headline and {"name": headline["name"], "allowed": headline["allowed"][-1]},
+        "minimax": minimax(match["experts"], match["rounds"]),
+        "hunted": [each["name"] for each in bounds if each["verdict"] != NOT_APPLICABLE],
+        "not_hunted": [
+            {"bound": each["name"], "reason": each["reason"]} for each in bounds if each["verdict"] == NOT_APPLICABLE
+        ],
+        "violations": [_violation(claim, each.example, each.reason) for claim, each in judged.items() if each.example],
+        "bounds": bounds,
+        "metric": metric or "regret",
+        "levels": target.levels,
+        "witness": {**value, "exact": exact, **witness.described()},
+        "adaptive": extremes.worst_mean(target, witnesses, sequences.worst) if draws_matter and not tail else None,
+        "exceed": None if exceed is None else float(exceed),
+        "probability": tail and tail["probability"],
+        "tail": tail,
+        "adversary": first.described()["adversary"],
+        "report": str(first.result.path / "report.html"),
     }
+    Folder(first.result.path).write_worst_case(found)
+    return WorstCase(found)
 
 
-def _why_not_hunted(verdict: dict[str, Any]) -> str:
-    if verdict["verdict"] == "not-applicable":
-        return str(verdict["reason"])
-    if verdict["kind"] == "sure":
-        return "on some losses its formula gives NaN, or it mixes the replicas"
-    return f"a {verdict['kind']} bound is judged on the witness alone, where the verdict is '{verdict['verdict']}'"
+def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[Target, list[dict[str, Any]]]:
+    if len(base.masters) > 1 or len(base.metrics) > 1:
+        raise InputError("A worst case is sought for one master and one metric at a time.")
+    if not (isinstance(levels, Integral) and 1 <= int(levels) <= MOST_LEVELS):
+        raise InputError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels!r:.80}.")
+    if not (exceed is None or (isinstance(exceed, Real) and math.isfinite(exceed))):
+        raise InputError(f"exceed must be a finite number, not {exceed!r:.80}.")
+    match, metric = plan(base).matches[0], next(iter(base.metrics), None)
+    master, game = match.master, match.game
+    if exceed is not None and metric is not None and metric.by_expert:
+        raise InputError(f"'{metric.label}' is a mean over games, so a single game has no value of it.")
+    if match.recorded:
+        raise InputError(f"The search plays thousands of games at once, which '{master.label}' cannot.")
+    if game.experts * game.rounds > MOST_CELLS:
+        raise InputError(f"The search takes at most {MOST_CELLS:,} rounds times experts.")
+    solo.require_synchronous(master)
+    keep_freed_memory()
+    findings = [examine(match)]
+    target = target_of(match, observations(findings), metric, levels=int(levels), **asked)
+    population = effort(target)[0]
+    rows = max(population * target.repeats, FRESH_REPLICAS if target.repeats > 1 else 1)
+    require_memory(
+        32 * population * game.experts * game.rounds + rows * replica_memory(match), "Use fewer experts or rounds."
+    )
+    return target, findings
+
+
+def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witnesses, worst: Witness) -> Finding:
+    if bound.kind == "sure":
+        finding = sequences.judge(claim, bound, witnesses)
+    else:
+        finding = chance.judge(sequences.target, claim, bound, witnesses, sequences.worst)
+    if finding.verdict == NOT_APPLICABLE and finding.reason is None:
+        shown = worst.verdict(claim)
+        finding.reason = shown["reason"] if shown["verdict"] == NOT_APPLICABLE else BROKEN_FORMULA
+    return finding
+
+
+def _violation(claim: Claim, example: Witness, reason: str | None) -> dict[str, Any]:
+    named = {"bound": claim.name, "position": claim.position, "reason": reason}
+    return named | {"losses": example.losses()} | example.described()

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.facts import Facts, Observations, facts_of
+from arena.errors import InputError
+from arena.game.bounds import Bound
+from arena.game.checking import Checker
 from arena.game.hypotheses import why_not_applicable
 from arena.game.match import Match
 from arena.game.messages import View
@@ -16,43 +18,56 @@ from arena.game.rng import stream_keys
 from arena.game.rounds import Round
 from arena.game.scorecard import Scorecard
 from arena.game.seating import Seating
+from arena.game.totals import difference
 from arena.kernels.layout import Array
-from arena.study.plan import stated_bounds
-
-NOISY_REPEATS = 32
-
-
-class Claim(NamedTuple):
-    """Which of a master's bounds is meant. Names may repeat, and the list may change with the horizon."""
-
-    position: int
-    name: str
+from arena.kernels.scoring import ROUNDING
+from arena.study.probes.worst_case.target import Claim, Target
 
 
-class Target(NamedTuple):
-    """The match whose master is under attack, and what a first examination showed of it."""
+class Reading(NamedTuple):
+    """A bound in each replica, against whichever expert makes each number largest."""
 
-    match: Match
-    facts: Facts
-    repeats: int = 1
-    """Replicas for each candidate: several where its loss is random."""
-
-    def over(self, rounds: int) -> "Target":
-        return self._replace(match=attrs.evolve(self.match, game=attrs.evolve(self.match.game, rounds=rounds)))
-
-
-def target_of(match: Match, seen: Observations) -> Target:
-    facts = facts_of(match.master, seen)
-    noisy = facts.why_no_law or facts.why_hidden_draws or seen.differs_by_choice
-    return Target(match, facts, NOISY_REPEATS if noisy else 1)
+    observed: Array
+    margin: Array
+    """Observed less allowed."""
+    excess: Array
+    """Above 0 is a violation."""
+    tightness: Array
 
 
 class Outcome(NamedTuple):
     losses: Array
     """(candidates, rounds, experts), as they were played."""
     regret: Array
+    """Or the target's metric."""
     pressure: dict[Claim, Array]
     """For each sure bound that applies, how near each candidate came to it. Above 0 is a violation."""
+    tightness: dict[Claim, Array]
+    """Likewise, (candidates, rounds)."""
+
+
+def ratios(observed: Array, allowed: Array) -> Array:
+    """Each row's tightness; -inf where nothing positive is allowed."""
+    with np.errstate(all="ignore"):
+        return np.fmax.reduce(np.where(allowed > ROUNDING, observed / allowed, -np.inf), axis=1, initial=-np.inf)
+
+
+def read(card: Scorecard, checker: Checker) -> Reading:
+    with card.blaming():
+        now = card.standing(checker)
+        (observed, allowed), excess = checker.formulas.sides(now), np.fmax.reduce(checker.excess(now), axis=1)
+        tightness = ratios(observed, np.where(checker.formulas.premise(now), allowed, 0))
+        subject = observed.max(axis=1)
+        return Reading(subject, difference(observed, allowed).max(axis=1), excess, tightness)
+
+
+def sure_claims(target: Target) -> dict[Claim, Bound]:
+    """Those that apply to fixed sequences."""
+    return {
+        claim: bound
+        for claim, bound in target.claims.items()
+        if bound.kind == "sure" and not why_not_applicable(bound, target.facts, "oblivious", target.match.game)
+    }
 
 
 @attrs.frozen(eq=False)
@@ -74,33 +89,45 @@ class Candidates(Adversary):
 
 def play_candidates(target: Target, seed: int, candidates: Array, stream: str = "search") -> Outcome:
     """The master's random numbers come from the named stream. A run's is "master"."""
-    (match, facts, times), losses = target.over(candidates.shape[1]), candidates.copy()
-    bounds = {
-        Claim(position, bound.name): bound
-        for position, bound in enumerate(stated_bounds(match))
-        if bound.kind == "sure" and not why_not_applicable(bound, facts, "oblivious", match.game)
-    }
-    card = Scorecard(attrs.evolve(match, metrics=()), list(bounds.values()), range(times * len(losses)))
+    target, times, losses = target.over(candidates.shape[1]), target.repeats, candidates.copy()
+    match, bounds = attrs.evolve(target.match, metrics=tuple(filter(None, [target.metric]))), sure_claims(target)
+    card = Scorecard(match, list(bounds.values()), range(times * len(losses)))
     pressure = {claim: np.full(len(card.replicas), -np.inf) for claim in bounds}
+    tightness = {claim: np.full(losses.shape[:2], -np.inf) for claim in bounds}
     for played in rounds_against(match, stream_keys(seed, stream, range(times)), losses):
         card.add(played)
         for claim, checker in zip(bounds, card.checkers, strict=True):
             if checker.is_due(card.totals) and not checker.is_broken:
-                pressure[claim] = np.fmax(pressure[claim], card.excess(checker))
-    regret = card.totals.actual_regret if facts.why_no_law else card.totals.expected_regret
-    return Outcome(
-        losses,
-        regret.reshape(-1, times).mean(axis=1),
-        {
-            claim: near.reshape(-1, times).max(axis=1)
-            for (claim, near), checker in zip(pressure.items(), card.checkers, strict=True)
-            if not checker.is_broken or near.max() > 0
-        },
-    )
+                reading = read(card, checker)
+                pressure[claim] = np.fmax(pressure[claim], reading.excess)
+                tightness[claim][:, played.turn.round - 1] = reading.tightness.reshape(-1, times).max(axis=1)
+    pressure = {
+        claim: near.reshape(-1, times).max(axis=1)
+        for (claim, near), checker in zip(pressure.items(), card.checkers, strict=True)
+        if not checker.is_broken or near.max() > 0
+    }
+    means = _measured(target, card).reshape(len(losses), times, -1).mean(axis=1)
+    return Outcome(losses, means.max(axis=1), pressure, {claim: tightness[claim] for claim in pressure})
+
+
+def _measured(target: Target, card: Scorecard) -> Array:
+    if target.metric is None:
+        return card.totals.actual_regret if target.facts.why_no_law else card.totals.expected_regret
+    measurement = card.measurements[target.metric.label]
+    values = measurement.value("actual" if target.facts.why_no_law else "expected")
+    if measurement.reason:
+        raise InputError(f"The metric '{target.metric.label}' cannot be measured: {measurement.reason}.")
+    return values
 
 
 def rounds_against(match: Match, keys: Array, losses: Array) -> Iterator[Round]:
     """Each candidate meets each of the master's keys. Rows that aim are filled in as they are played."""
-    seating = Seating(attrs.evolve(match, adversary=Candidates(losses, len(keys))), range(len(keys) * len(losses)))
-    seating.keys["master"] = np.tile(keys, len(losses))
+    return rounds_with(match, Candidates(losses, len(keys)), keys, len(losses))
+
+
+def rounds_with(match: Match, adversary: Adversary, keys: Array, candidates: int) -> Iterator[Round]:
+    """Any chance in the game follows from the master's keys, so the candidates all have the same luck."""
+    seating = Seating(attrs.evolve(match, adversary=adversary, seed=int(keys[0])), range(len(keys)))
+    seating.keys = {stream: np.tile(own, candidates) for stream, own in (seating.keys | {"master": keys}).items()}
+    seating.replicas = range(len(keys) * candidates)
     return rounds_of(seating)

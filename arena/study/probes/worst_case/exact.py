@@ -1,12 +1,8 @@
-"""The exact worst case over 0/1 losses, for a master whose weights depend on the totals and the round.
+"""The facts that the lattice of totals rests on, and the tests that try to refute them."""
 
-V_T(s) = -min s,    V_(t-1)(s) = max over x in {0,1}^n of  w_t(s) . x + V_t(s + x)
-"""
-
-import itertools
-import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -14,58 +10,34 @@ from arena.game import solo
 from arena.game.declarations import arena_draws, overridden_since
 from arena.game.match import Match
 from arena.game.messages import Decision, Turn
-from arena.game.players import Master
 from arena.game.rng import Rng, stream_keys
-from arena.game.rules import Game
+from arena.game.twins import global_generators
 from arena.game.validation import blaming
 from arena.game.watching import Watch
 from arena.kernels.layout import Array, chosen, zeros
-from arena.memory import require_memory
-from arena.study.probes.worst_case.batch import Target, rounds_against
+from arena.study.probes.worst_case.batch import rounds_against
+from arena.study.probes.worst_case.lattice import Lattice
 from arena.study.probes.worst_case.search import founders
+from arena.study.probes.worst_case.target import NotExact, Target, attempt
 from arena.study.progress import progress_bar
 
-MOST_STEPS, MOST_STEPS_LIFTED = 1_400_000_000, 4_000_000
-"""States times moves. The first admits 2 experts for 1,000 rounds, 3 for 160, 4 for 50 and 5 for 23."""
-CHUNK, TRIAL_CELLS = 2**16, 10**6
+TRIAL_CELLS, QUICK_STEPS, SAMPLED_ROUNDS, SAMPLED_STATES = 10**6, 2 * 10**7, 300, 2000
+SYMMETRIES = ("shift", "permutation")
 
 
-class Solution(NamedTuple):
-    regret: float
-    losses: Array
-
-
-class NotExact(Exception):
-    """The master's weights are not a function of the totals and the round."""
-
-
-def steps(game: Game) -> float:
-    if game.experts > 16 or game.rounds > 10**5:
-        return math.inf
-    return 2**game.experts * sum(t**game.experts for t in range(1, game.rounds + 1))
-
-
-def worst_case(target: Target, progress: bool) -> Solution | str:
-    """The exact answer, or why there is none."""
-    if reason := why_not_exact(target):
-        return reason
-    match, game = target.match, target.match.game
-    require_memory(
-        int(steps(game)) // 2**game.experts + 24 * game.rounds**game.experts, "Use fewer rounds, or --search."
-    )
-    try:
-        try_to_refute(match)
-        with progress_bar(int(steps(game)), progress, "Solving") as advance:
-            solution = solve(match.master, game, advance)
-        _compare_with_play(match, solution.losses[None].copy())
-    except NotExact as refuted:
-        return str(refuted)
-    return solution
+def why_no_method(target: Target) -> str | None:
+    """What rules out the lattice and the game tree alike."""
+    if not target.may_solve:
+        return "it was asked for"
+    if target.match.master.overrides("revise"):
+        return "the master chooses after it has seen the losses"
+    return target.facts.why_no_law or target.facts.why_hidden_draws
 
 
 def why_not_exact(target: Target) -> str | None:
-    master, game, facts = target.match.master, target.match.game, target.facts
-    if reason := facts.why_no_law or facts.why_hidden_draws:
+    """Why the weights are not taken for a function of the totals and the round, before any test."""
+    master, game = target.match.master, target.match.game
+    if reason := why_no_method(target):
         return reason
     if method := overridden_since(master, "state_from_totals"):
         return (
@@ -73,60 +45,51 @@ def why_not_exact(target: Target) -> str | None:
         )
     if master.state_from_totals(game, zeros(1, game.experts)) is None:
         return "the master's weights may depend on more than the loss totals and the round"
-    most = MOST_STEPS if master.batch else MOST_STEPS_LIFTED
-    return f"the exact answer would take more than {most:,} steps" if steps(game) > most else None
+    return None
 
 
-def try_to_refute(match: Match) -> None:
-    """Raise NotExact if `state_from_totals` is wrong on any of many 0/1 sequences, patterned and random."""
+def lattice_for(target: Target, wanted: Collection[str] = SYMMETRIES, untold: bool = False) -> Lattice:
+    """The smallest lattice, of those with the wanted symmetries, that the master is known to fit.
+
+    With `untold`, symmetries that were not declared are sought too, by trying every state.
+    """
+    if reason := why_not_exact(target):
+        raise NotExact(reason)
+    master = target.match.master
+    declared = () if overridden_since(master, "symmetries") else master.symmetries(target.match.game)
+    hoped = [name for name in SYMMETRIES if name in wanted and (untold or name in declared)]
+    Lattice(target, hoped)  # Refuse a size past the limit before any test.
+    if refuted := target.once("trial", lambda: attempt(lambda: try_to_refute(target.match, target.levels))):
+        raise NotExact(refuted)
+    return Lattice(target, [name for name in hoped if _has_symmetry(target, name, name in declared)])
+
+
+def try_to_refute(match: Match, levels: int = 1) -> None:
+    """Raise NotExact if `state_from_totals` is wrong on any of many sequences, patterned and random."""
     master, game = match.master, match.game
     count = int(np.clip(TRIAL_CELLS / (game.rounds * game.experts * (1 if master.batch else 50)), 16, 4096))
     rng = np.random.default_rng(0)
-    sequences = founders(rng, game, count).round()
-    sequences[::2] = rng.random(sequences[::2].shape) < rng.random((len(sequences[::2]), 1, game.experts))
-    _compare_with_play(match, sequences)
+    sequences = founders(rng, game, count)
+    sequences = np.where(sequences < 0, sequences, (sequences * levels).round() / levels)
+    chances = rng.random((len(sequences[::2]), 1, game.experts))
+    sequences[::2] = rng.binomial(levels, chances, sequences[::2].shape) / levels
+    compare_with_play(match, sequences, levels)
 
 
-def _compare_with_play(match: Match, sequences: Array) -> None:
-    master, game = match.master, match.game
-    totals = zeros(len(sequences), game.experts)
+def compare_with_play(match: Match, sequences: Array, levels: int) -> None:
+    steps = zeros(len(sequences), match.game.experts)
     for played in rounds_against(match, stream_keys(0, "search", range(1)), sequences):
-        round, in_play = played.turn.round, _law(master, played.decision, game)
-        for rows in (slice(None), slice(1), slice(-1, None)):  # Alone too, or weights that mix replicas would pass.
-            if not np.allclose(_weights(master, game, round, totals[rows]), in_play[rows], rtol=0, atol=1e-10):
+        round, in_play = played.turn.round, _law(match, played.decision)
+        alone = (slice(1), slice(-1, None)) if round < 200 or round % 50 == 0 else ()  # Or mixing replicas would pass.
+        for rows in (slice(None), *alone):
+            if abs(weights_at(match, round, steps[rows] / levels) - in_play[rows]).max() > 1e-10:
                 raise NotExact(f"the master's weights in round {round} depend on more than the totals and the round")
-        totals = totals + played.move
+        steps = steps + (played.move * levels).round()
 
 
-def solve(master: Master, game: Game, advance: Callable[[int], None]) -> Solution:
-    """The largest regret, and a (rounds, experts) sequence that causes it."""
-    n, moves = game.experts, np.array(list(itertools.product((0, 1), repeat=game.experts)))
-    policies: list[Array] = []
-    later: Any = None
-    for t in range(game.rounds, 0, -1):  # Before round t each total is below t, and after it below t + 1.
-        strides = (t + 1) ** np.arange(n - 1, -1, -1)
-        values, policy = np.empty(t**n), np.empty(t**n, np.min_scalar_type(len(moves) - 1))
-        size = max(64, CHUNK // len(moves))
-        for first in range(0, t**n, size):
-            here = slice(first, min(first + size, t**n))
-            totals = np.array(np.unravel_index(np.arange(here.start, here.stop), (t,) * n))
-            gains = moves @ _weights(master, game, t, totals.T.astype(float, order="F")).T
-            if later is None:
-                gains -= (totals + moves[:, :, None]).min(axis=1)
-            else:
-                gains += later[(moves @ strides)[:, None] + strides @ totals]
-            values[here], policy[here] = gains.max(axis=0), gains.argmax(axis=0)
-            advance(gains.size)
-        later = values
-        policies.append(policy)
-    losses = np.zeros((game.rounds, n), int)
-    for t, policy in enumerate(reversed(policies), 1):
-        losses[t - 1] = moves[policy[np.ravel_multi_index(tuple(losses.sum(axis=0)), (t,) * n)]]
-    return Solution(float(later[0]), losses.astype(float))
-
-
-def _weights(master: Master, game: Game, round: int, totals: Array) -> Array:
+def weights_at(match: Match, round: int, totals: Array) -> Array:
     """Every state is visited, so a master that is never seen to draw or to change its totals does neither."""
+    master, game = match.master, match.game
     watch, handed = Watch(), totals.copy(order="F")
     turn = Turn(game, round, Rng(np.zeros(len(totals), np.uint64), round, tap=watch))
     with blaming(f"master '{master.label}'", round, range(len(totals))):
@@ -135,8 +98,65 @@ def _weights(master: Master, game: Game, round: int, totals: Array) -> Array:
         raise NotExact(f"the master takes random numbers of its own in round {round}, so its expected loss l is random")
     if not np.array_equal(handed, totals):
         raise NotExact(f"the master changes its totals while it decides, in round {round}")
-    return _law(master, decision, game)
+    return np.asfortranarray(_law(match, decision), dtype=float)
 
 
-def _law(master: Master, decision: Decision, game: Game) -> Any:
-    return decision.weights if master.randomised or decision.choice is None else chosen(decision.choice, game.experts)
+def require_no_global_draws(before: dict[str, Any]) -> None:
+    if global_generators() != before:
+        raise NotExact("the master or a formula takes numbers from a global generator")
+
+
+def _law(match: Match, decision: Decision) -> Any:
+    if match.master.randomised or decision.choice is None:
+        return decision.weights
+    return chosen(decision.choice, match.game.experts).astype(float)
+
+
+def _has_symmetry(target: Target, name: str, declared: bool) -> bool:
+    """Every state is tried, except that a sample will do for a declared symmetry in a long game."""
+
+    def test() -> bool:
+        with suppress(NotExact):
+            lattice = Lattice(target)
+            if not declared or lattice.steps <= QUICK_STEPS:
+                return _holds_everywhere(target, lattice, name)
+        return declared and _holds_on_a_sample(target, name)
+
+    return target.once(name, test)
+
+
+def _holds_everywhere(target: Target, lattice: Lattice, name: str) -> bool:
+    lattice.explore()
+    with progress_bar(lattice.steps, target.progress, f"Trying each {name}") as advance:
+        for round in range(1, lattice.game.rounds + 1):
+            for chunk in lattice.chunks(round - 1):
+                if not _holds_at(target, round, np.asfortranarray(lattice.states[chunk]), name):
+                    return False
+                advance(len(lattice.moves) * (chunk.stop - chunk.start))
+    return True
+
+
+def _holds_on_a_sample(target: Target, name: str) -> bool:
+    game, rng = target.match.game, np.random.default_rng(0)
+    count = SAMPLED_STATES if target.match.master.batch else SAMPLED_STATES // 50
+    for round in np.unique(np.linspace(1, game.rounds, SAMPLED_ROUNDS).astype(int)).tolist():
+        top = (round - 1) * target.levels
+        spreads = ((top + 1) ** rng.random((count, 1))).astype(int).clip(max=top)  # Close races matter most.
+        states = rng.integers(top - spreads + 1) + rng.integers(spreads + 1, size=(count, game.experts))
+        if not _holds_at(target, round, states, name):
+            return False
+    return True
+
+
+def _holds_at(target: Target, round: int, states: Array, name: str) -> bool:
+    """Relative to each weight, since a far tail depends on the small ones."""
+    weights, n = weights_at(target.match, round, states / target.levels), states.shape[1]
+    if name == "shift":
+        images = [(states - states.min(axis=1, keepdims=True), weights)]
+    else:  # A swap and a rotation generate every permutation.
+        orders = {(*range(min(n, 2))[::-1], *range(2, n)), (*range(1, n), 0)}
+        images = [(states[:, order], weights[:, order]) for order in orders]
+    return all(
+        (abs(weights_at(target.match, round, image / target.levels) - same) <= 1e-11 * same + 1e-300).all()
+        for image, same in images
+    )

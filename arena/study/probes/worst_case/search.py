@@ -1,18 +1,18 @@
-"""An evolutionary search for bad loss sequences, and the shrinking of one that breaks a bound.
+"""An evolutionary search for bad loss sequences.
 
 Each generation keeps the best candidates for the regret and for each bound, and rewrites stretches of them.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 
 from arena.game.rules import Game
 from arena.kernels.layout import Array
-from arena.study.fitness import refusal
-from arena.study.probes.worst_case.batch import Claim, Target, play_candidates
+from arena.study.probes.worst_case.batch import play_candidates
+from arena.study.probes.worst_case.target import Claim, Target
 
 POPULATION, GENERATIONS, SURVIVORS = 512, 150, 16
 MOST_CELLS = 10**6
@@ -24,41 +24,50 @@ class Found(NamedTuple):
     losses: Array
     breaches: dict[Claim, Array]
     """For each sure bound that was broken, a sequence that breaks it."""
-    hunted: list[Claim]
+    curves: dict[Claim, Array]
+    """For each sure bound that could be hunted, the largest tightness that was seen after each round."""
+    tightest: dict[Claim, Array]
 
 
 def effort(target: Target, share: float = 1.0) -> tuple[int, int]:
     """Population and generations, smaller for a large game. They never depend on the clock."""
     game, cost = target.match.game, target.repeats * (1 if target.match.master.batch else 16)
     population = int(np.clip(4e6 / (game.rounds * game.experts * cost), 32, POPULATION))
-    return population, int(np.clip(share * GENERATIONS * min(1, 200 / game.rounds), 4, GENERATIONS))
+    return population, int(np.clip(share * GENERATIONS * min(1, 200 / game.rounds), 1 + 3 * share, GENERATIONS))
 
 
 def search(target: Target, seed: int, share: float = 1.0, advance: Callable[[int], None] = lambda _: None) -> Found:
     rng = np.random.default_rng(seed)
     population, generations = effort(target, share)
     genes = founders(rng, target.match.game, population)
-    breaches: dict[Claim, Array] = {}
+    breaches, curves, tightest = dict[Claim, Array](), dict[Claim, Array](), dict[Claim, Array]()
     for generation in range(generations):
         outcome = play_candidates(target, seed, genes, f"search {generation}")  # No seed can be learned.
         breaches |= {claim: outcome.losses[near.argmax()] for claim, near in outcome.pressure.items() if near.max() > 0}
+        for claim, tightness in outcome.tightness.items():
+            if claim not in curves or tightness.max() > curves[claim].max():
+                tightest[claim] = outcome.losses[tightness.max(axis=1).argmax()]
+            curves[claim] = np.maximum(curves.get(claim, -np.inf), tightness.max(axis=0))
         advance(1)
         if generation == generations - 1:
             break
-        worst = _fittest(outcome.regret, min(SURVIVORS, population // 8))
-        nearest = [i for claim, near in outcome.pressure.items() if claim not in breaches for i in _fittest(near, 3)]
+        worst = fittest(outcome.regret, min(SURVIVORS, population // 8))
+        nearest = [i for near in outcome.pressure.values() for i in fittest(near, 3)]
+        nearest += [i for tightness in outcome.tightness.values() for i in fittest(tightness[:, -1], 2)]
         # A survivor lives on both as its recipe and as the losses that it came to.
         parents = [*genes[worst], *outcome.losses[worst], *genes[nearest]][: population // 2]
-        children = [_mutant(rng, parents[i]) for i in rng.integers(len(parents), size=population - len(parents))]
+        children = [mutant(rng, parents[i]) for i in rng.integers(len(parents), size=population - len(parents))]
         genes = np.array([*parents, *children])
     if target.repeats > 1:  # The best of many noisy means is mostly the luckiest, so the leaders play again.
-        leaders = outcome.losses[_fittest(outcome.regret, max(1, population // 16))]
-        outcome = play_candidates(target._replace(repeats=16 * target.repeats), seed, leaders)
+        leaders = outcome.losses[fittest(outcome.regret, max(1, population // 16))]
+        leaders = np.array([*leaders.round(), *leaders][: max(2, population // 10)])
+        outcome = play_candidates(attrs.evolve(target, repeats=16 * target.repeats), seed, leaders)
     best = outcome.regret.argmax()
-    return Found(float(outcome.regret[best]), outcome.losses[best], breaches, list(outcome.pressure))
+    curves = {claim: curve for claim, curve in curves.items() if claim in outcome.pressure or claim in breaches}
+    return Found(float(outcome.regret[best]), outcome.losses[best], breaches, curves, tightest)
 
 
-def _fittest(fitness: Array, count: int) -> Array:
+def fittest(fitness: Array, count: int) -> Array:
     return np.unique(-fitness.round(10), return_index=True)[1][:count]
 
 
@@ -75,7 +84,7 @@ def _founder(rng: np.random.Generator, game: Game) -> Array:
     return gene
 
 
-def _mutant(rng: np.random.Generator, parent: Array) -> Array:
+def mutant(rng: np.random.Generator, parent: Array) -> Array:
     gene, (rounds, experts) = parent.copy(), parent.shape
     for _ in range(rng.geometric(0.6)):
         start = 0 if rng.random() < 0.1 else rng.integers(rounds)
@@ -105,29 +114,3 @@ def _rewrite(rng: np.random.Generator, stretch: Array) -> None:
         stretch[:] = rng.random(stretch.shape) < rng.random(experts)
     else:
         stretch[:] = rng.random(experts) * rng.integers(2)
-
-
-def shrink(target: Target, seed: int, claim: Claim, losses: Array) -> Array:
-    """A short, plain sequence that still breaks the bound."""
-    population = effort(target)[0]
-
-    def first_breaking(candidates: list[Array]) -> Array | None:
-        with suppress(Exception):
-            if refusal(target.over(len(candidates[0])).match) is None:
-                near = play_candidates(target, seed, np.array(candidates[:population])).pressure[claim]
-                return candidates[int((near > 0).argmax())] if near.max() > 0 else None
-        return None
-
-    horizon = 1
-    while horizon < len(losses):
-        with suppress(Exception):  # Nobody asked for this horizon, so a master may refuse it or fail at it.
-            if refusal(target.over(horizon).match) is None:
-                losses = search(target.over(horizon), seed, share=0.15).breaches.get(claim, losses)
-        horizon *= 2
-    cut = len(losses) // 2
-    while cut:
-        starts = range(len(losses) - cut, -1, -max(1, cut // 2))
-        shorter = first_breaking([np.delete(losses, slice(start, start + cut), axis=0) for start in starts])
-        losses, cut = (losses, cut // 2) if shorter is None else (shorter, min(cut, len(shorter) // 2))
-    plainer = first_breaking([losses.round(digits) for digits in range(4)])
-    return losses if plainer is None else plainer

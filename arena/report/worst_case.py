@@ -1,0 +1,63 @@
+"""The figures and the table of a worst case."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from arena.report.charts import ALARM, INK, Chart, Figure, Series, colour, numbers
+from arena.report.wording import Entry, Table
+from arena.study.probes.worst_case import wording
+
+DECADES = 12
+"""How far the tail's figure goes below 1, or below the probability that was asked for."""
+
+
+def figures(found: Entry) -> Iterator[Figure]:
+    if found["tail"]:
+        yield _tail(found)
+    if drawn := [bound for bound in found["bounds"] if bound["curve"]["rounds"]]:
+        yield _tightness(drawn, found["rounds"])
+
+
+def section(found: Entry) -> dict[str, object]:
+    """What the page shows above the run itself."""
+    rows = []
+    for bound in found["bounds"]:
+        shown = bound["example"] or bound["witness"] or {"pattern": ""}
+        rows.append([wording.name_of(bound), bound["verdict"], bound["reason"], shown["pattern"]])
+    lines = [*(wording.tail_lines(found) if found["tail"] else ()), *wording.worst_lines(found)]
+    claims = Table(wording.title(found), ["claim", "verdict", "how far, and by how much", "adversary"], rows)
+    return {"claims": claims, "text": "\n".join(lines), "figures": list(figures(found))}
+
+
+def _tightness(bounds: list[Entry], rounds: int) -> Chart:
+    series = [
+        Series(
+            f"{wording.name_of(bound)}, {'exact' if bound['exact'] else 'as far as a search got'}",
+            bound["curve"]["rounds"],
+            bound["curve"]["tightness"],
+            colour(number),
+            dashes=0 if bound["exact"] else 1,
+            marked=len(bound["curve"]["rounds"]) <= 12,
+        )
+        for number, bound in enumerate(bounds)
+    ]
+    limit = Series("above this line a claim fails", [1, rounds], [1, 1], ALARM, dashes=2)
+    title = "How near each claim can be pushed, by the length of the game"
+    return Chart("worst-tightness", title, "rounds", "largest tightness", [*series, limit])
+
+
+def _tail(found: Entry) -> Chart:
+    tail, probability = found["tail"], found["probability"]
+    thresholds, chances = numbers(tail["thresholds"]), numbers(tail["probabilities"])
+    shown = chances >= (probability or 1e-30) * 10.0**-DECADES
+    shown[np.flatnonzero(chances >= 1)[:-1]] &= thresholds[np.flatnonzero(chances >= 1)[:-1]] >= 0
+    label = "the worst adversary for each threshold, exact" if tail["exact"] else "the adversary that was found"
+    series = [Series(label, thresholds[shown], chances[shown], INK, marked=bool(shown.sum() <= 20), width=2)]
+    for number, allowed in enumerate(tail["allowed"]):
+        if np.isfinite(limits := numbers(allowed["probabilities"])[shown]).any():
+            series.append(Series(allowed["name"], thresholds[shown], limits, colour(number), dashes=1 + number % 3))
+    if probability:
+        series.append(Series(f"x = {found['exceed']:g}", [found["exceed"]], [probability], ALARM, marked=True))
+    event = f"P[{found['metric']} >= x]"
+    return Chart("worst-tail", f"The largest {event}, and what the bounds allow", "x", event, series, log_y=True)

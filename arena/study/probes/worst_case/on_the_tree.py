@@ -1,0 +1,96 @@
+"""What the game tree says of a bound."""
+
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.scorecard import metric_of
+from arena.kernels.layout import Array
+from arena.kernels.scoring import ROUNDING
+from arena.study.probes.worst_case.batch import Reading
+from arena.study.probes.worst_case.solutions import Attack, Odds, Solved
+from arena.study.probes.worst_case.target import NotExact, Target
+from arena.study.probes.worst_case.tree import GLANCE, LONGEST, MOST_EDGES, Tree
+
+MOST_THRESHOLDS = 40
+
+
+def sure(target: Target, bound: Bound) -> Solved:
+    """An anytime bound is answered for as many rounds as the tree reaches."""
+    rounds = target.match.game.rounds
+    most_edges = MOST_EDGES if rounds <= LONGEST else GLANCE
+    tree = Tree(target, bound, most_edges) if bound.anytime else Tree.whole(target, bound)
+    if not tree.layers:
+        raise NotExact("the game tree is too large")
+    solved, record = Solved(len(tree.layers), np.full(rounds, -np.inf), None, None), -np.inf
+    for round, layer in enumerate(tree.layers, 1):
+        if layer.reading is None:
+            continue
+        possible = layer.after.ravel() >= 0
+        tightness, excess = (np.where(possible, x, -np.inf) for x in (layer.reading.tightness, layer.reading.excess))
+        solved.curve[round - 1] = tightness.max()
+        if tightness.max() > record:
+            record, (losses, _) = tightness.max(), tree.path(round, int(tightness.argmax()))
+            by_luck = _mean_on(tree, losses, tightness) < record - ROUNDING * max(1, abs(record))
+            solved = solved._replace(witness=losses, by_luck=bool(by_luck))
+        if solved.breach is None and excess.max() > 0:
+            losses, draws = tree.path(round, int(excess.argmax()))
+            solved = solved._replace(breach=losses, draws=draws if tree.branches > 1 else None)
+    return solved
+
+
+def odds(target: Target, bound: Bound) -> Odds:
+    if (metric := metric_of(bound)) is not None and metric.by_expert:
+        raise NotExact(f"'{metric.label}' is a mean over games")
+    if bound.premise is not None:
+        raise NotExact("it has a premise")
+    tree = Tree.whole(target, bound)
+    reading = tree.layers[-1].reading
+    if reading is None:
+        raise NotExact("it was not judged")
+    if bound.kind == "tail":
+        probability, policy = _best_play(tree, reading.excess > 0)
+        return Odds.of_tail(min(1.0, probability), bound, _attack(tree, policy))._replace(tail=_tail(tree, reading))
+    if not np.isfinite(reading.margin).all():
+        raise NotExact("its formula is not finite")
+    margin, policy = _best_play(tree, reading.margin)
+    mean = _best_play(tree, reading.observed, policy)[0]
+    tightness = mean / (mean - margin) if mean - margin > ROUNDING else None
+    is_fixed = np.ptp(reading.observed - reading.margin) < ROUNDING  # Or the largest margin need not be the tightest.
+    return Odds(mean, tightness, margin > ROUNDING * len(tree.layers), _attack(tree, policy), bool(is_fixed))
+
+
+def _best_play(tree: Tree, payoff: Array, policy: list[Array] | None = None) -> tuple[float, list[Array]]:
+    """The largest mean payoff and each node's move; or the mean payoff of the moves that are given."""
+    later, played = payoff, list[Array]()
+    for number, layer in reversed(list(enumerate(tree.layers))):
+        values = (np.where(layer.after >= 0, later[layer.after], 0) * layer.law[:, None]).sum(axis=2)
+        played.insert(0, values.argmax(axis=1) if policy is None else policy[number])
+        later = values[np.arange(len(values)), played[0]]
+    return float(later[0]), played
+
+
+def _mean_on(tree: Tree, losses: Array, payoff: Array) -> float:
+    """The mean, over the master's draws, of a payoff on the edges of the sequence's last round."""
+    reach: Array = np.ones(1)
+    for layer, row in zip(tree.layers, losses, strict=False):
+        move = int((tree.moves == row).all(axis=1).argmax())
+        flow = np.pad(reach, (0, len(layer.law) - len(reach)))[:, None] * layer.law
+        paid, happens = layer.after[:, move], flow > 0
+        reach = np.bincount(paid[happens], flow[happens])
+    return float(flow[happens] @ payoff.reshape(layer.after.shape)[:, move][happens])
+
+
+def _attack(tree: Tree, policy: list[Array]) -> Attack:
+    nodes, layers = np.zeros(1, int), []
+    for layer, moves in zip(tree.layers, policy, strict=True):
+        losses, after = tree.moves[moves[nodes]], layer.after[nodes, moves[nodes]]
+        nodes = np.unique(after[after >= 0])
+        layers.append((losses, np.broadcast_to(np.where(after >= 0, nodes.searchsorted(after), -1), losses.shape)))
+    return Attack.of_layers(layers)
+
+
+def _tail(tree: Tree, reading: Reading) -> tuple[Array, Array]:
+    values = reading.observed.round(9)
+    thresholds = np.unique(values[tree.layers[-1].after.ravel() >= 0])
+    thresholds = thresholds[np.unique(np.linspace(0, len(thresholds) - 1, MOST_THRESHOLDS).astype(int))]
+    return thresholds, np.array([min(1.0, _best_play(tree, values >= x)[0]) for x in thresholds])

@@ -1,0 +1,82 @@
+"""What the solvers and the searches hand back: adversaries as data, and what they achieve."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.kernels.layout import Array
+from arena.kernels.scoring import ROUNDING
+from arena.plugins import registry
+
+
+class Attack(NamedTuple):
+    """The rows of one of the adversaries `playbook` and `policy`."""
+
+    kind: Literal["playbook", "policy"]
+    rows: Array
+
+    @classmethod
+    def of_losses(cls, losses: Array, rounds: int = 0) -> "Attack":
+        """A fixed sequence. Rounds without losses make it up to `rounds`."""
+        return cls("playbook", np.pad(losses, ((0, max(0, rounds - len(losses))), (0, 1))))
+
+    @classmethod
+    def of_layers(cls, layers: Sequence[tuple[Array, Array]]) -> "Attack":
+        """For each round: each node's losses, and the next round's node after each choice, or -1 to rest."""
+        starts = np.cumsum([0, *(len(losses) for losses, _ in layers)])
+        rest, experts = starts[-1], layers[0][0].shape[1]
+        rows = np.zeros((rest + 1, 1 + 2 * experts))
+        rows[rest, 0], rows[:, 1 + experts :] = len(layers), rest
+        for round, (losses, sequels) in enumerate(layers, 1):
+            here = rows[starts[round - 1] : starts[round]]
+            here[:, 0], here[:, 1 : 1 + experts] = round, losses
+            if round < len(layers):
+                here[:, 1 + experts :] = np.where(sequels < 0, rest, starts[round] + sequels)
+        return cls("policy", rows)
+
+    @property
+    def losses(self) -> Array | None:
+        """Its sequence, if that is fixed."""
+        return self.rows[:, :-1] if self.kind == "playbook" and not self.rows[:, -1].any() else None
+
+    def adversary(self) -> Any:
+        if self.losses is not None:
+            return registry.find("adversary", "table")(losses=self.losses, label="witness")
+        return registry.find("adversary", self.kind)(rows=self.rows, label="witness")
+
+
+class Solved(NamedTuple):
+    """What all sequences of up to `rounds` rounds do to a sure bound."""
+
+    rounds: int
+    curve: Array
+    """The largest tightness after each round; -inf where there is none."""
+    witness: Array | None
+    """The losses up to the round of the largest tightness."""
+    breach: Array | None
+    """A shortest counter-example."""
+    draws: Array | None = None
+    """The master's choices in it, where they were enumerated."""
+    by_luck: bool = False
+    """Whether the witness reaches that tightness only with some of the master's draws."""
+
+
+class Odds(NamedTuple):
+    """The most that any adaptive adversary can do to a mean or tail bound."""
+
+    value: float
+    """The probability that the bound is exceeded, or the mean of what it is about."""
+    tightness: float | None
+    is_broken: bool
+    attack: Attack
+    exact: bool = True
+    """False where the verdict is certain, and yet the tightness may not be the largest."""
+    tail: tuple[Array, Array] | None = None
+    """Thresholds, and the largest probability of reaching each."""
+
+    @classmethod
+    def of_tail(cls, probability: float, bound: Bound, attack: Attack) -> "Odds":
+        tightness = probability / (bound.delta or 1)
+        return cls(probability, tightness, tightness > 1 + ROUNDING, attack)

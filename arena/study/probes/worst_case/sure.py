@@ -1,0 +1,89 @@
+"""Verdicts on sure bounds, and the worst fixed sequence: solved where possible, and searched with real losses."""
+
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.study.probes.worst_case import forward, on_the_tree
+from arena.study.probes.worst_case.batch import sure_claims
+from arena.study.probes.worst_case.counter_examples import counter_example, how_it_fails
+from arena.study.probes.worst_case.finding import SURVIVED, VERIFIED, Finding
+from arena.study.probes.worst_case.search import Found, effort, search
+from arena.study.probes.worst_case.solutions import Attack, Solved
+from arena.study.probes.worst_case.target import Claim, Target, attempt
+from arena.study.probes.worst_case.witnesses import Witnesses
+from arena.study.progress import progress_bar
+
+WORST = Claim(-1, "")
+"""Stands for the question of how large the regret, or the metric, can be."""
+
+
+def solve(target: Target, bounds: list[Bound]) -> list[Solved | str]:
+    """On the lattice, or else on the game tree."""
+
+    def further(bound: Bound, why: str) -> Solved | str:
+        solved = attempt(lambda: on_the_tree.sure(target, bound))
+        return solved if isinstance(solved, Solved) else why if solved in why else f"{why}, and {solved}"
+
+    answers = zip(bounds, forward.solve(target, bounds), strict=True)
+    return [further(bound, answer) if isinstance(answer, str) else answer for bound, answer in answers]
+
+
+class Sequences:
+    """What fixed sequences can do to the target."""
+
+    def __init__(self, target: Target) -> None:
+        self.target, self.rounds, bounds = target, target.match.game.rounds, sure_claims(target)
+        if target.metric is None or not target.metric.by_expert:
+            bounds[WORST] = target.question(1)
+        self.solved: dict[Claim, Solved | str] = {WORST: "the metric is a mean over games"}
+        self.solved |= zip(bounds, solve(target, list(bounds.values())), strict=True)
+        worst = self.solved[WORST]
+        if isinstance(worst, Solved) and worst.by_luck:
+            worst = "the worst fixed sequence depends on a mean over the master's draws"
+        self.why_searched = worst if isinstance(worst, str) else None
+        share = 1.0 if self.why_searched else 0.3
+        with progress_bar(effort(target, share)[1], target.progress, "Searching") as advance:
+            self.found = search(target, target.match.seed, share, advance)
+        self.worst = self.found.losses if isinstance(worst, str) or worst.witness is None else worst.witness
+
+    def judge(self, claim: Claim, bound: Bound, witnesses: Witnesses) -> Finding:
+        if claim not in self.solved:
+            return Finding()
+        solved, unknown = self.solved[claim], np.full(self.rounds, -np.inf)
+        known = solved if isinstance(solved, Solved) else Solved(0, unknown, None, None)
+        example = counter_example(self.target, claim, bound, known, self.found.breaches.get(claim), witnesses)
+        if example is None and claim not in self.found.curves:  # Its formulas failed in the search.
+            return Finding()
+        searched = self.found.curves.get(claim, unknown)
+        agrees = (example is None) == (known.breach is None)
+        exact = known.rounds == self.rounds and agrees
+        is_solvers = exact or known.curve.max() >= searched.max()
+        losses = known.witness if is_solvers else self.found.tightest[claim]
+        attack = Attack.of_losses(self.worst if losses is None else losses, self.rounds)
+        witness = witnesses.save(attack, "witness", f"The losses that come nearest to '{claim.name}'")
+        if example is None and witness.violates(claim):
+            example, exact = witness, False
+        finding = Finding(VERIFIED if exact else SURVIVED, known.curve.max(), exact, witness=witness)
+        if not exact:
+            played = (each.verdict(claim).get("tightness") for each in (witness, example) if each)
+            finding.tightness = max([known.curve.max(), *(each for each in played if each is not None)])
+        finding.searched_tightness, finding.why_searched = searched.max(), solved if isinstance(solved, str) else None
+        finding.verified_rounds = (known.rounds or None) if known.breach is None else None
+        if bound.anytime:
+            finding.curve = dict(enumerate(known.curve if exact else np.maximum(searched, known.curve), 1))
+        else:
+            finding.curve = self._by_horizon(claim) | {self.rounds: finding.tightness}
+        if example is not None:
+            finding.round, reason = how_it_fails(claim, example, known)
+            finding.shortest = bound.anytime and known.breach is not None and len(known.breach) == finding.round
+            finding.refute(example, reason)
+        return finding
+
+    def _by_horizon(self, claim: Claim) -> dict[int, float | None]:
+        def tightness(shorter: Target, bound: Bound) -> float:
+            if isinstance(solved := solve(shorter, [bound])[0], Solved):
+                return float(solved.curve.max())
+            found: Found = shorter.once("search", lambda: search(shorter, shorter.match.seed, share=0.15))
+            return float(found.curves[claim].max())
+
+        return self.target.at_shorter_horizons(claim, tightness)

@@ -1,0 +1,99 @@
+"""The master under attack, and the claims that are made for it."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar
+
+import attrs
+
+from arena.game.bounds import Bound
+from arena.game.facts import Facts, Observations, facts_of
+from arena.game.match import Match
+from arena.game.metric import Metric
+from arena.study.analysis.inequalities import Markov
+from arena.study.fitness import refusal
+from arena.study.plan import bounds_of, stated_bounds
+
+NOISY_REPEATS = 32
+T = TypeVar("T")
+
+
+class NotExact(Exception):
+    """Why a method cannot give an exact answer."""
+
+
+class Claim(NamedTuple):
+    """Which of a master's bounds is meant. Names may repeat, and the list may change with the horizon."""
+
+    position: int
+    name: str
+
+
+@attrs.frozen(eq=False)
+class Target:
+    """The match whose master is under attack, what a first examination showed of it, and what is asked."""
+
+    match: Match
+    facts: Facts
+    repeats: int = 1
+    """Replicas for each candidate: several where its loss is random."""
+    metric: Metric | None = None
+    """What is made as large as possible. None is the regret."""
+    levels: int = 1
+    may_solve: bool = True
+    progress: bool = False
+    known: dict[Hashable, Any] = attrs.Factory(dict)
+
+    def over(self, rounds: int) -> "Target":
+        return attrs.evolve(self, match=attrs.evolve(self.match, game=attrs.evolve(self.match.game, rounds=rounds)))
+
+    def once(self, question: Hashable, answer: Callable[[], T]) -> T:
+        """The answer at this horizon, worked out only the first time."""
+        key = (self.match.game.rounds, question)
+        if key not in self.known:
+            self.known[key] = answer()
+        return self.known[key]
+
+    @property
+    def claims(self) -> dict[Claim, Bound]:
+        """The stated bounds, and each `delta`'s bound on the regret. The inequalities are no claims of the master."""
+        stated = len(stated_bounds(self.match))
+        return {
+            Claim(position, bound.name): bound
+            for position, bound in enumerate(bounds_of(self.match, self.facts))
+            if position < stated or not (bound.observed or isinstance(bound, Markov))
+        }
+
+    def question(self, allowed: float, **kind: Any) -> Bound:
+        """A bound on the metric at the end. At 1, its tightness is the metric's value."""
+        survives = ("hidden-draws", *self.match.game.departures)
+        return Bound("", lambda _: allowed, anytime=False, metric=self.metric or "regret", survives=survives, **kind)  # type: ignore[arg-type]
+
+    def at_shorter_horizons(self, claim: Claim, tightness: Callable[["Target", Bound], Any]) -> dict[int, Any]:
+        """For a bound that is judged only at the end, each horizon is a game of its own."""
+        found = {}
+        for rounds in sorted({self.match.game.rounds // share for share in (8, 4, 2)} - {0}):
+            shorter = self.over(rounds)
+            try:
+                if refusal(shorter.match) is None:
+                    found[rounds] = tightness(shorter, shorter.claims[claim])
+            except Exception:  # Nobody asked for this horizon, so a master may fail at it.
+                continue
+        return found
+
+
+def target_of(match: Match, seen: Observations, metric: Metric | None = None, **asked: Any) -> Target:
+    facts = facts_of(match.master, seen)
+    may_read_draws = metric is not None and not metric.has_two_forms and facts.randomised
+    noisy = facts.why_no_law or facts.why_hidden_draws or seen.differs_by_choice or may_read_draws
+    return Target(match, facts, NOISY_REPEATS if noisy else 1, metric, **asked)
+
+
+def attempt(*methods: Callable[[], T]) -> T | str:
+    """The answer of the first method that has an exact one, or else why none has."""
+    reasons = []
+    for method in methods:
+        try:
+            return method()
+        except NotExact as why:
+            reasons.append(str(why))
+    return ", and ".join(dict.fromkeys(reasons))

@@ -1,0 +1,93 @@
+"""Saving what was found as ordinary runs, on seeds that no search has used."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from arena.game.declarations import is_built_in
+from arena.game.facts import facts_of
+from arena.game.plain_loop import rounds_of
+from arena.game.seating import Seating
+from arena.plugins.specs import show
+from arena.runs.folder import Folder
+from arena.runs.record import array_to_bytes
+from arena.study.examination import examine, observations
+from arena.study.plan import plan
+from arena.study.probes.worst_case.patterns import pattern
+from arena.study.probes.worst_case.solutions import Attack
+from arena.study.probes.worst_case.target import Claim, Target
+from arena.study.scenario import Scenario
+
+FRESH_REPLICAS, MOST_REPLICAS, MOST_CELLS = 1000, 20_000, 2 * 10**7
+
+
+class Witness(NamedTuple):
+    attack: Attack
+    scenario: Scenario
+    result: Any
+
+    @property
+    def match(self) -> dict[str, Any]:
+        return dict(self.result.summary["matches"][0])
+
+    def verdict(self, claim: Claim) -> dict[str, Any]:
+        """Empty where the master does not state the bound at this horizon."""
+        bounds = self.match["bounds"][claim.position : claim.position + 1]
+        return next((bound for bound in bounds if bound["name"] == claim.name), {})
+
+    def violates(self, claim: Claim) -> bool:
+        return self.verdict(claim).get("verdict") == "violated"
+
+    def described(self) -> dict[str, str]:
+        file = str((self.result.path / "adversary.npy").resolve())
+        spec = f"{self.attack.kind}:path={show(file)}"
+        return {"pattern": pattern(self.attack), "run": str(self.result.path), "adversary": spec}
+
+    def losses(self) -> list[list[float]]:
+        """Those of replica 0, where the adversary adapts."""
+        if self.attack.losses is not None:
+            return list(self.attack.losses.tolist())
+        seating = Seating(plan(self.scenario).matches[0], range(1))
+        return [played.move[0].tolist() for played in rounds_of(seating)]
+
+
+class Witnesses:
+    """The first run to be saved is the answer's folder, and the others lie inside it."""
+
+    def __init__(self, target: Target, base: Scenario, run: Callable[..., Any], out: Any, findings: Any) -> None:
+        self.target, self.base, self.run, self.out, self.findings = target, base, run, out, findings
+        self.saved: list[Witness] = []
+
+    def save(self, attack: Attack, name: str, question: str, replicas: int | None = None) -> Witness:
+        """By default it has one replica if that tells all. A run that is already saved is not played again."""
+        rounds = len(attack.rows) if attack.kind == "playbook" else self.base.rounds
+        scenario = attrs.evolve(self.base, adversaries=attack.adversary(), rounds=rounds, question=question)
+        for witness in self.saved:
+            if np.array_equal(witness.attack.rows, attack.rows) and witness.scenario.replicas >= (replicas or 1):
+                return witness
+        replicas = replicas or (1 if self._one_game_tells_all(scenario) else FRESH_REPLICAS)
+        scenario, out = attrs.evolve(scenario, replicas=replicas), self.out
+        if self.saved:
+            root = self.saved[0].result.path
+            out = next(path for n in range(1, len(self.saved) + 1) if not (path := root / f"{name}-{n}").exists())
+        witness = Witness(attack, scenario, self.run(scenario, out=out, progress=self.target.progress))
+        Folder(witness.result.path).file("adversary.npy").write(array_to_bytes(attack.rows))
+        self.saved.append(witness)
+        return witness
+
+    def trial_size(self, delta: float | None = None) -> int:
+        """Enough games to see a few times delta, as far as the size of the game allows."""
+        match = self.target.match
+        affordable = MOST_CELLS / (match.game.rounds * match.game.experts * (1 if match.master.batch else 50))
+        return int(max(FRESH_REPLICAS, min(max(4000, 40 / (delta or 1)), affordable, MOST_REPLICAS)))
+
+    def _one_game_tells_all(self, scenario: Scenario) -> bool:
+        """A master may draw only on these losses, so it is examined on them too."""
+        target, master = self.target, self.target.match.master
+        if target.repeats > 1 or any(bound.kind != "sure" for bound in target.claims.values()):
+            return False
+        more = [] if is_built_in(type(master)) else [examine(plan(scenario).matches[0])]
+        facts = facts_of(master, observations([*self.findings, *more]))
+        return not (facts.why_no_law or facts.why_own_draws)
