@@ -1,4 +1,4 @@
-"""A claimed bound with too small a constant: it survives a simulation, and the worst-case search refutes it."""
+"""A claimed bound with too small a constant: it survives a simulation, and the worst case refutes it."""
 
 import attrs
 import numpy as np
@@ -29,6 +29,4 @@ scenario = arena.Scenario(
 
 def explain(result):
     found = arena.worst_case(HopefulHedge(), experts=2, rounds=100, out=result.path / "worst-case")
-    for violation in found["violations"]:
-        return f"No. On the losses {violation['losses']}, {violation['reason']}. That is the run {violation['run']}."
-    return "The search found no violation."
+    return str(found)

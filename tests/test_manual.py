@@ -20,7 +20,7 @@ PAGES = [
     if re.search("```(sh|python)\n", page.read_text())
 ]
 EXPECTED = {
-    "README.md": ["4 held", "'bound': 'my claim'"],
+    "README.md": ["4 held", "my claim: REFUTED in round 35, the earliest", "= 6.29975286e-06"],
     "plugins.md": ["Hits the expert chosen last round", "No check refuted it"],
 }
 

@@ -25,6 +25,7 @@ def learners(shared):
 def short_search(monkeypatch):
     monkeypatch.setattr("arena.study.probes.worst_case.search.GENERATIONS", 8)
     monkeypatch.setattr("arena.study.probes.worst_case.search.POPULATION", 64)
+    monkeypatch.setattr("arena.study.probes.worst_case.tactics.GENERATIONS", 2)
 
 
 def claiming(*bounds, base=None, **methods):
@@ -82,20 +83,17 @@ def test_a_sure_bound_may_be_claimed_for_every_hidden_draw():
     assert only_verdict(master)["verdict"] == "holds"
 
 
-def test_an_inherited_claim_about_the_totals_is_not_called_exact(learners):
+def test_an_inherited_claim_about_the_totals_is_not_relied_on(learners, short_search):
     master, found = learners.Restarts(eta=3), arena.worst_case(learners.Restarts(eta=3), 2, 7)
-    assert not found["exact"]
-    assert "own update()" in found["note"]
     assert found["regret"] >= 2.142
     assert found["regret"] == pytest.approx(run_on(master, witness_of(found).losses).matches["expected_regret"][0])
+    longer = arena.worst_case(master, 2, 17)
+    assert (longer["exact"], "own update()" in longer["note"]) == (False, True)
 
 
 def test_the_same_holds_for_fpl_and_a_subclass_that_only_adds_a_bound_stays_exact(short_search):
     forgetful = claiming(base=FPL, update=lambda self, state, feedback: state._replace(totals=feedback.losses))
-    assert (arena.worst_case(forgetful, 2, 4)["exact"], arena.worst_case(claiming(base=FPL), 2, 4)["exact"]) == (
-        False,
-        True,
-    )
+    assert [arena.worst_case(master, 2, 17)["exact"] for master in (forgetful, claiming(base=FPL))] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +116,7 @@ def test_the_same_holds_for_fpl_and_a_subclass_that_only_adds_a_bound_stays_exac
     ids=["declared falsely", "mixes replicas", "writes to its totals", "draws in one state"],
 )
 def test_weights_that_are_no_function_of_the_totals_are_found_out(methods, reason, short_search):
-    found = arena.worst_case(claiming(**methods), 2, 8)
+    found = arena.worst_case(claiming(**methods), 2, 17)
     assert (found["exact"], reason in found["note"]) == (False, True)
 
 
@@ -295,7 +293,8 @@ def test_bounds_are_told_apart_by_position(short_search):
 
 def test_no_violation_that_the_witness_shows_is_dropped(learners, short_search):
     found = arena.worst_case(learners.Gaussian, 2, 30)
-    assert [(violation["bound"], violation["run"]) for violation in found["violations"]] == [("too good", found["run"])]
+    assert arena.load(found["run"]).violated
+    assert [(each["bound"], arena.load(each["run"]).violated) for each in found["violations"]] == [("too good", True)]
 
 
 def test_a_nan_is_named_with_its_round(short_search):

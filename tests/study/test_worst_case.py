@@ -8,7 +8,7 @@ from playing import expected_loss, random_losses, run_on, searched, target
 
 import arena
 from arena.masters.hedge import Hedge
-from arena.study.probes.worst_case import exact
+from arena.study.probes.worst_case import forward
 from arena.study.probes.worst_case.batch import play_candidates
 from arena.study.probes.worst_case.minimax import minimax
 
@@ -16,7 +16,9 @@ EXACT = [(2, 100, 9.13816784), (3, 100, 11.79593486), (4, 30, 6.86878684)]
 
 
 def solved(spec, experts, rounds):
-    return exact.solve(arena.master(spec), arena.Game(experts, rounds), lambda _: None)
+    attacked = target(spec, arena.Game(experts, rounds))
+    (found,) = forward.solve(attacked, [attacked.question(1)])
+    return found.curve[-1], found.witness
 
 
 @pytest.mark.parametrize(
@@ -69,17 +71,19 @@ def test_zeros_and_ones_cost_ftl_only_half():
 
 
 def test_other_masters_and_large_games_are_searched(cli):
-    assert "lower bound" in cli("worst-case --master per-expert-fpl --rounds 3").out
-    assert "steps" in exact.why_not_exact(target("fpl", arena.Game(6, 100)))
+    assert "from a search" in cli("worst-case --master infeasible-fpl --rounds 3").out
+    large = target("fpl", arena.Game(8, 100))
+    assert "too many states" in forward.solve(large, [large.question(1)])[0]
 
 
-def test_a_subclass_that_remembers_more_is_not_called_exact():
+def test_a_subclass_that_remembers_more_has_no_lattice():
     @attrs.frozen
     class Forgetful(Hedge):
         def update(self, state, feedback):
             return super().update(state._replace(totals=0.5 * state.totals), feedback)
 
-    assert not arena.worst_case(Forgetful(), 2, 8)["exact"]
+    attacked = target(Forgetful(), arena.Game(2, 8))
+    assert "own update()" in forward.solve(attacked, [attacked.question(1)])[0]
 
 
 def test_a_false_bound_is_refuted_with_a_short_counter_example(cli):

@@ -106,10 +106,14 @@ def _answers(target: Target, lattice: Lattice, followers: list[Follower]) -> lis
             totals -= moves[round]
         return moves / lattice.levels
 
-    return [
-        each.reason or Solved(lattice.game.rounds, each.curve, losses_to(each.tightest), losses_to(each.broken))
-        for each in followers
-    ]
+    rounds, answers, sequences = lattice.game.rounds, list[Solved | str](), []
+    for each in followers:
+        witness, breach = losses_to(each.tightest), losses_to(each.broken)
+        answers.append(each.reason or Solved(rounds, each.curve, witness, breach))
+        sequences += [np.pad(x, ((0, rounds - len(x)), (0, 0))) for x in (witness, breach) if x is not None]
+    if sequences:
+        exact.compare_with_play(target.match, np.array(sequences), lattice.levels)
+    return answers
 
 
 def _sweep(target: Target, lattice: Lattice, followers: list[Follower]) -> list[Array]:

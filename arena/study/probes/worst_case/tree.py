@@ -23,8 +23,9 @@ from arena.study.probes.worst_case.paths import Ends, Scripted, play_paths
 from arena.study.probes.worst_case.target import NotExact, Target
 from arena.study.progress import progress_bar
 
-MOST_EDGES, GLANCE, LONGEST, CHUNK, LIFTED_COST, MOST_BYTES = 2 * 10**6, 40_000, 16, 2**15, 50, 3 * 10**8
+MOST_EDGES, GLANCE, LONGEST = 2 * 10**6, 40_000, 16
 """Edges in a round. A game of more than LONGEST rounds gets only a glance at its start."""
+CHUNK, PROBES, LIFTED_COST, MOST_BYTES = 2**15, 5, 50, 3 * 10**8
 
 
 class Layer(NamedTuple):
@@ -90,13 +91,14 @@ class Tree:
             if (abs(laws - laws[:, :1]) > 1e-9 * laws).any():  # The copies of a node differ only in their seeds.
                 raise NotExact("the master's weights depend on random numbers of its own")
             possible = np.flatnonzero(np.tile(laws[:, 0] > 0, len(self.moves)))
+            readings = [end.reading for end in ends if end.reading]
+            reading = Reading(*map(np.concatenate, zip(*readings, strict=True))) if readings else None
+            probes = self._played_alone(paths, possible, laws[:, 0], reading, kept)
             firsts = kinds = np.arange(len(possible))
-            if round < rounds and (states := self._states(ends, paths, kept)) is not None:
+            if (states := _states(ends, probes)) is not None:
                 (firsts, kinds), width = distinct_rows(states[possible]), states.shape[1]
             after = np.full(len(paths), -1)
             after[possible] = kinds if round < rounds else possible
-            readings = [end.reading for end in ends if end.reading]
-            reading = Reading(*map(np.concatenate, zip(*readings, strict=True))) if readings else None
             yield Layer(laws[:, 0].copy(), after.reshape(len(nodes), len(self.moves), -1), reading, nodes)
             nodes = paths[possible[firsts]]
 
@@ -105,10 +107,23 @@ class Tree:
         self.kept |= ends.read & {"law", "actual"}
         return ends
 
-    def _states(self, ends: list[Ends], paths: Array, kept: list[str]) -> Array | None:
-        """None unless each replica's state is known to lie in its own rows. Two blocks of one path each test that."""
-        probes = [self._play(paths[[row]], kept) for row in (0, -1)]
-        states = [end.state for end in (*ends, *probes) if end.state]
-        if len(states) < len(ends) + len(probes) or any(each.layout != states[0].layout for each in states):
-            return None
-        return np.concatenate([each.rows for each in states[: len(ends)]])
+    def _played_alone(
+        self, paths: Array, edges: Array, law: Array, reading: Reading | None, kept: list[str]
+    ) -> list[Ends]:
+        """A few edges, each in a block of its own. They must come out as they did among the others."""
+        rows = np.random.default_rng(0).choice(edges, min(PROBES, len(edges)), replace=False)
+        probes = [self._play(paths[[row]], kept) for row in rows]
+        for row, probe in zip(rows, probes, strict=True):
+            pairs = [(probe.law, law[row * len(law) // len(paths)])]
+            pairs += [(probe.reading.margin, reading.margin[row])] if probe.reading and reading else []
+            if not all(np.allclose(alone, together, rtol=1e-9, atol=1e-12) for alone, together in pairs):
+                raise NotExact("the master or the bound mixes the replicas: one alone comes out otherwise")
+        return probes
+
+
+def _states(ends: list[Ends], probes: list[Ends]) -> Array | None:
+    """None unless each replica's state is known to lie in its own rows."""
+    states = [end.state for end in (*ends, *probes) if end.state]
+    if len(states) < len(ends) + len(probes) or any(each.layout != states[0].layout for each in states):
+        return None
+    return np.concatenate([each.rows for each in states[: len(ends)]])

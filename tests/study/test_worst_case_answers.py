@@ -1,0 +1,216 @@
+"""What `arena.worst_case` says of each kind of claim, and the adversaries that it saves."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playing import rounds_of
+
+import arena
+from arena.plugins.sources import load_file
+from arena.study import answers
+from arena.study.probes.worst_case.patterns import pattern
+from arena.study.probes.worst_case.solutions import Attack
+
+
+@pytest.fixture(autouse=True)
+def short_search(monkeypatch):
+    monkeypatch.setattr("arena.study.probes.worst_case.search.GENERATIONS", 4)
+    monkeypatch.setattr("arena.study.probes.worst_case.search.POPULATION", 64)
+    monkeypatch.setattr("arena.study.probes.worst_case.tactics.GENERATIONS", 3)
+    monkeypatch.setattr("arena.study.probes.worst_case.on_the_tree.GLANCE", 4000)
+
+
+@pytest.fixture
+def learners(shared):
+    return load_file(shared / "faults/learners.py")
+
+
+class Mine(arena.TotalsMaster):
+    def weights(self, totals, turn):
+        return arena.softmax(-totals / np.sqrt(turn.round))
+
+
+def root(constant, **options):
+    return arena.Bound(f"{constant} sqrt(T)", lambda s: constant * np.sqrt(s.round), **options)
+
+
+def test_each_claim_gets_a_line_and_the_best_constant_is_just_enough():
+    found = arena.worst_case(Mine(), 3, 40, bounds=[root(1.1), root(1.1 * 1.008500853), root(9, unmet="no reason")])
+    false, true, void = found.bounds
+    assert [each["verdict"] for each in found.bounds] == ["refuted", "verified", "not-applicable"]
+    assert (false["round"], false["shortest"], false["exact"], true["verified_rounds"]) == (35, True, True, 40)
+    assert (false["tightness"], true["tightness"]) == pytest.approx((1.008500853, 1), rel=1e-8)
+    assert false["curve"]["tightness"][33] < 1 < false["curve"]["tightness"][34]
+    assert (len(found.violations[0]["losses"]), void["reason"]) == (35, "no reason")
+    assert arena.load(false["example"]["run"]).violated
+    assert arena.load(false["witness"]["run"]).verdicts["tightness"][0] == pytest.approx(false["tightness"])
+    assert set(false) == set(answers.ClaimVerdict.__annotations__)
+    assert set(found.violations[0]) == set(answers.CounterExample.__annotations__)
+    assert len(str(found).splitlines()) < 16
+    assert "REFUTED in round 35" in str(found)
+    assert "worst-tightness" in Path(found.report).read_text()
+
+
+def test_real_losses_can_break_what_holds_for_zeros_and_ones():
+    def judged(bound, **options):
+        return arena.worst_case("ftl", 2, 12, bounds=bound, **options).bounds[-1]
+
+    claim = arena.Bound("a third", lambda s: 0.5 + s.round / 3)
+    coarse, fine = judged(claim), judged(claim, levels=2)
+    assert (coarse["verdict"], coarse["exact"], coarse["verified_rounds"]) == ("refuted", False, 12)
+    assert (fine["verdict"], fine["exact"], fine["shortest"]) == ("refuted", True, True)
+
+
+def test_a_bound_that_needs_the_whole_past_is_verified_only_as_far_as_the_tree_reaches():
+    short, long = (arena.worst_case("fpl", 2, rounds).bounds[1] for rounds in (5, 30))
+    assert (short["name"], short["verdict"], short["exact"]) == ("Master inequality", "verified", True)
+    assert (long["verdict"], long["exact"], 5 <= long["verified_rounds"] < 30) == ("survived", False, True)
+
+
+def test_tail_and_mean_bounds_get_exact_verdicts():
+    claims = [arena.Bound("tail", lambda s: 29.5, kind="tail", delta=delta) for delta in (6.29e-6, 6.3e-6)]
+    claims += [arena.Bound("mean", lambda s, c=c: c, kind="mean") for c in (9.13, 9.2)]
+    found = arena.worst_case("fpl", 2, 100, bounds=claims, deltas=0.1).bounds[3:]
+    assert [each["verdict"] for each in found] == ["refuted", "verified", "refuted", "verified", "verified"]
+    assert [each["value"] for each in found[:4]] == pytest.approx([6.29975286e-6] * 2 + [9.138167836] * 2, rel=1e-8)
+    assert all(each["exact"] and each["curve"]["rounds"] == [12, 25, 50, 100] for each in found)
+
+
+def test_a_claim_is_attacked_only_within_its_sight():
+    """Adapting reaches 0.8535, and no fixed sequence passes 0.8049."""
+    sights = ("oblivious", "adaptive")
+    claims = [arena.Bound(sight, lambda s: 0.5, kind="tail", delta=0.84, against=sight) for sight in sights]
+    claims.append(arena.Bound("seen", lambda s: 3.5, kind="mean", against="clairvoyant"))
+    found = arena.worst_case("hedge", 2, 7, bounds=claims).bounds[2:]
+    assert [(each["verdict"], each["exact"]) for each in found[:2]] == [("survived", False), ("refuted", True)]
+    assert (found[2]["verdict"], found[2]["sight"]) == ("refuted", "clairvoyant")
+
+
+def test_the_saved_policy_has_the_computed_probability(cli):
+    near = cli("worst-case --master hedge --experts 3 --rounds 12 --exceed 5 --json").json
+    assert (near["exact"], near["probability"]) == (True, pytest.approx(0.150474401, rel=1e-8))
+    assert set(near["tail"]) == set(answers.WorstTail.__annotations__)
+    assert cli("run --master hedge --replicas 40000 --out again --adversary", near["adversary"]).status == 0
+    assert (arena.load("again").replicas["actual_regret"] >= 5).mean() == pytest.approx(0.150474401, abs=0.007)
+    far = cli("worst-case --master fpl --exceed 30 --out far --json").json
+    allowed = {each["name"]: each["probability"] for each in far["tail"]["allowed"]}
+    assert allowed["Theorem 6(ii) with Azuma"] == pytest.approx(0.435, abs=5e-4)
+    tilted = cli("tail --master fpl --of regret --exceed 30 --replicas 10000 --json --adversary", far["adversary"]).json
+    assert tilted["probability"] == pytest.approx(6.29975286e-6, rel=0.2)
+    Path("far/adversary.npy").unlink()
+    assert cli("replay far").status == cli("replay again").status == 0
+    assert cli("report far --export svg --figure worst-tail").status == 0
+    assert "worst-tail" in Path("far/report.html").read_text()
+
+
+@pytest.mark.parametrize(("exceed", "probability"), [(-99, 1), (0.5, 0.853542339), (7.5, 0)])
+def test_any_threshold_has_an_answer(exceed, probability):
+    assert arena.worst_case("hedge", 2, 7, exceed=exceed).probability == pytest.approx(probability)
+
+
+def test_a_master_that_does_not_draw_reaches_a_threshold_surely_or_never():
+    found = [arena.worst_case("hedge:play=weights", 3, 12, exceed=x) for x in (2.78, 2.79)]
+    assert [(each.probability, each.exact) for each in found] == [(1, True), (0, True)]
+
+
+def test_a_searched_tail_is_a_fresh_estimate_below_the_truth():
+    found = arena.worst_case("hedge", 3, 12, exceed=5, search=True)
+    assert not found.exact
+    assert 0.05 < found.probability == (arena.load(found.run).replicas["actual_regret"] >= 5 - 1e-9).mean()
+    assert found.tail["low"] < 0.150474401
+
+
+def test_any_metric_is_solved_or_searched(cli):
+    solved = cli("worst-case --master ftl --rounds 4 --metric dynamic --json").json
+    assert (solved["metric"], solved["exact"], solved["witness"]["mean"]) == ("dynamic", True, 3)
+    searched = arena.worst_case("hedge:eta=1", 2, 40, metric="interval")
+    assert (searched.exact, searched.witness["mean"] > 3 * searched.regret) == (False, True)
+
+
+def test_false_claims_that_only_a_search_can_refute(learners):
+    class LazyInTheMean(learners.Lazy):
+        gives_law = False
+
+        def decide(self, state, turn):
+            return arena.Decision(super().decide(state, turn).choice)
+
+        def bounds(self, game):
+            return [arena.Bound("Hedge's", lambda s: 10 * np.log(s.experts) + 0.1 * s.round, kind="mean")]
+
+    high = arena.Bound("high probability", lambda s: 45.01, kind="tail", delta=0.01)
+    games = [(learners.Gaussian, 2, 30, ()), (learners.Exp3, 2, 200, high), (learners.DrawsOnce, 2, 200, ())]
+    for master, experts, rounds, bounds in [*games, (LazyInTheMean, 4, 300, ())]:
+        found = arena.worst_case(master, experts, rounds, bounds=bounds)
+        assert [(each["verdict"], each["exact"]) for each in found.bounds] == [("refuted", False)]
+        assert np.shape(found.violations[0]["losses"]) == (rounds, experts)
+        assert arena.load(found.violations[0]["run"]).violated
+
+
+def test_a_sure_bound_that_only_rare_draws_break():
+    class Sure(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            return [1e-3, 1 - 1e-3]
+
+    claim = arena.Bound("never so unlucky", lambda s: 2.5, observed=lambda s: s.actual - s.expected)
+    (found,) = arena.worst_case(Sure(), 2, 4, bounds=claim).bounds
+    assert (found["verdict"], found["round"], "draws 0, 0, 0" in found["reason"]) == ("refuted", 3, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--levels 0", "levels must be"),
+        ("--exceed nan", "finite"),
+        ("--exceed 3 --metric pseudo-regret", "mean over games"),
+        ("--metric swop", "Did you mean"),
+        ("--rounds 1e7", "at most"),
+    ],
+)
+def test_bad_questions_are_refused(cli, options, message):
+    done = cli("worst-case --master fpl", options)
+    assert (done.status, message in done.err, list(Path().iterdir())) == (2, True, [])
+
+
+@pytest.mark.parametrize(
+    ("spec", "rows", "message"),
+    [
+        ("policy", [[1, 0, 1, 0, 5]], "a row that it does not have"),
+        ("policy", [[1, 0, 7, 0, 0]], "must lie in"),
+        ("policy", [[1, 0, 1, 0]], "a row holds"),
+        ("playbook", [[0, 1, 9]], "an aim is"),
+        ("playbook", np.array([[{}]]), "not a table of numbers"),
+        ("playbook", None, "Cannot read"),
+    ],
+)
+def test_a_bad_saved_adversary_is_refused(cli, spec, rows, message):
+    if rows is not None:
+        np.save("rows.npy", rows)
+    done = cli(f"run --master fpl --adversary {spec}:path=rows.npy")
+    assert (done.status, message in done.err) == (2, True)
+
+
+def test_a_playbook_has_the_sight_that_its_aims_take():
+    book = arena.adversary("playbook", rows=[(0.5, 0, 0, 0), (0, 0, 0.25, 1), (0, 0, 0, 3)])
+    first, second, third = rounds_of(8, masters="hedge", adversaries=book)
+    assert (book.sight, arena.adversary("playbook", rows=[(0, 1, 0)]).sight) == ("informed", "oblivious")
+    assert (second.move == np.maximum(np.eye(3)[first.decision.choice], (0, 0, 0.25))).all()
+    assert (third.move == np.eye(3)[third.decision.weights.argmax(axis=1)]).all()
+
+
+class Cycles(arena.Master):
+    def decide(self, state, turn):
+        return arena.Decision(turn.round % turn.game.experts)
+
+
+@pytest.mark.parametrize(
+    ("master", "least", "most"), [("fpl:draws=once", 0.7, 1), (Cycles(), 0.9, 1), ("hedge", 0.2, 0.4)]
+)
+def test_the_predictor_hits_a_master_that_can_be_predicted(master, least, most):
+    result = arena.run(masters=master, adversaries="predictor", experts=3, rounds=300, replicas=50)
+    assert least < result.matches["mean_loss"][0] / 300 <= most
+
+
+def test_a_long_witness_takes_few_words():
+    noise = np.random.default_rng(0).random((300, 40))
+    assert len(pattern(Attack.of_losses(np.vstack([noise, np.ones((200, 40))])))) < 150
