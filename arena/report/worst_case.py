@@ -1,6 +1,7 @@
 """The figures and the table of a worst case."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -44,14 +45,15 @@ def _tightness(bounds: list[Entry], rounds: int) -> Chart:
     ]
     limit = Series("above this line a claim fails", [1, rounds], [1, 1], ALARM, dashes=2)
     title = "How near each claim can be pushed, by the length of the game"
-    return Chart("worst-tightness", title, "rounds", "largest tightness", [*series, limit])
+    is_wide = max(max(bound["curve"]["tightness"]) for bound in bounds) > 10
+    scale: dict[str, Any] = {"log_y": True, "y_floor": 0.01} if is_wide else {}
+    return Chart("worst-tightness", title, "rounds", "largest tightness", [*series, limit], **scale)
 
 
 def _tail(found: Entry) -> Chart:
     tail, probability = found["tail"], found["probability"]
     thresholds, chances = numbers(tail["thresholds"]), numbers(tail["probabilities"])
     shown = chances >= (probability or 1e-30) * 10.0**-DECADES
-    shown[np.flatnonzero(chances >= 1)[:-1]] &= thresholds[np.flatnonzero(chances >= 1)[:-1]] >= 0
     label = "the worst adversary for each threshold, exact" if tail["exact"] else "the adversary that was found"
     series = [Series(label, thresholds[shown], chances[shown], INK, marked=bool(shown.sum() <= 20), width=2)]
     for number, allowed in enumerate(tail["allowed"]):
@@ -60,4 +62,7 @@ def _tail(found: Entry) -> Chart:
     if probability:
         series.append(Series(f"x = {found['exceed']:g}", [found["exceed"]], [probability], ALARM, marked=True))
     event = f"P[{found['metric']} >= x]"
-    return Chart("worst-tail", f"The largest {event}, and what the bounds allow", "x", event, series, log_y=True)
+    title = (
+        f"The largest {event}" + " that was found" * (not tail["exact"]) + ", and its bounds" * bool(tail["allowed"])
+    )
+    return Chart("worst-tail", title, "x", event, series, log_y=True)

@@ -62,6 +62,19 @@ def test_real_losses_can_break_what_holds_for_zeros_and_ones():
     assert (fine["verdict"], fine["exact"], fine["shortest"]) == ("refuted", True, True)
 
 
+def test_a_mean_bound_that_real_losses_barely_break_is_refuted_without_a_sample():
+    claim = arena.Bound("that of 0/1 losses", lambda s: 3.001, kind="mean")
+    found = arena.worst_case("ftl", 2, 12, bounds=claim).bounds[-1]
+    assert (found["verdict"], found["verified_rounds"], found["replicas"]) == ("refuted", 12, None)
+    assert arena.load(found["example"]["run"]).matches["expected_regret"][0] == pytest.approx(found["value"])
+
+
+def test_a_refuted_bound_is_not_set_beside_the_worst_tail():
+    found = arena.worst_case(Mine(), 2, 20, bounds=[root(0.1), root(0.1, kind="tail", delta=0.1)], exceed=9)
+    assert [each["name"].partition(" with")[0] for each in found.tail["allowed"]] == ["The worst expected regret"] * 2
+    assert all(found.probability < each["probability"] for each in found.tail["allowed"])
+
+
 def test_a_bound_that_needs_the_whole_past_is_verified_only_as_far_as_the_tree_reaches():
     short, long = (arena.worst_case("fpl", 2, rounds).bounds[1] for rounds in (5, 30))
     assert (short["name"], short["verdict"], short["exact"]) == ("Master inequality", "verified", True)

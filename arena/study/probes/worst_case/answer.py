@@ -50,7 +50,8 @@ def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], **ask
     first, headline = witnesses.saved[0], match["curves"]["bound"]
     if tail is not None:
         worst = regret["mean"] if exact else None
-        tail["allowed"] = extremes.allowances(target, exceed, tail["thresholds"], worst)
+        refuted = [claim.position for claim, each in judged.items() if each.example]
+        tail["allowed"] = extremes.allowances(target, exceed, tail["thresholds"], worst, refuted)
         tail |= tail.pop("witness").described()
     found = {
         **{key: match[key] for key in ("master", "experts", "rounds")},
@@ -112,7 +113,7 @@ def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witness
     if bound.kind == "sure":
         finding = sequences.judge(claim, bound, witnesses)
     else:
-        finding = chance.judge(sequences.target, claim, bound, witnesses, sequences.worst)
+        finding = chance.judge(sequences.target, claim, bound, witnesses, sequences.worst_of_all)
     if finding.verdict == NOT_APPLICABLE and finding.reason is None:
         shown = worst.verdict(claim)
         finding.reason = shown["reason"] if shown["verdict"] == NOT_APPLICABLE else BROKEN_FORMULA

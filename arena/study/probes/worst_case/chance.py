@@ -1,67 +1,21 @@
 """Verdicts on mean and tail bounds: solved where possible, and otherwise searched and then tried on fresh seeds."""
 
+from collections.abc import Callable
+
 import attrs
+import numpy as np
 
 from arena.game.bounds import Bound
-from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
-from arena.game.messages import SIGHTS, Sight
-from arena.game.rng import stream_keys
+from arena.game.formulas import allowed_in_the_mean
 from arena.kernels.layout import Array
-from arena.study.probes.worst_case import backward, exact, forward, on_the_tree
-from arena.study.probes.worst_case.batch import rounds_against
+from arena.kernels.scoring import ROUNDING
+from arena.study.probes.worst_case.batch import ratios
 from arena.study.probes.worst_case.finding import NOT_APPLICABLE, REFUTED, SURVIVED, VERIFIED, Finding
+from arena.study.probes.worst_case.odds import expected_loss_on, solve, strongest_sight
 from arena.study.probes.worst_case.solutions import Attack, Odds
 from arena.study.probes.worst_case.tactics import propose
-from arena.study.probes.worst_case.target import Claim, NotExact, Target, attempt
+from arena.study.probes.worst_case.target import Claim, Target
 from arena.study.probes.worst_case.witnesses import Witness, Witnesses
-
-
-def strongest_sight(target: Target, bound: Bound) -> Sight | None:
-    """Of those for which the bound is claimed and that this master can face."""
-    facts, game = target.facts, target.match.game
-    for sight in reversed(SIGHTS[: SIGHTS.index(bound.against) + 1]):
-        has_no_weights = sight == "informed" and facts.why_no_law
-        lacks_l = bound.observed is not None and why_no_expected_loss(facts, sight) != facts.why_no_law
-        if not (has_no_weights or lacks_l or why_not_applicable(bound, facts, sight, game)):
-            return sight
-    return None
-
-
-def solve(target: Target, bound: Bound, sight: Sight) -> Odds | str:
-    """Seeing the weights adds nothing here, since they follow from the past."""
-
-    def on_the_lattice() -> Odds:
-        if reason := exact.why_not_exact(target):
-            raise NotExact(reason)
-        if target.facts.marginal and (sight != "oblivious" or bound.kind == "tail"):
-            raise NotExact("the master's weights are not its law given its past choices")
-        is_certain = bound.kind == "mean" or not target.facts.randomised
-        return _by_a_sequence(target, bound) if is_certain else backward.solve(target, bound)
-
-    if sight == "clairvoyant" and target.facts.randomised:
-        return "it is claimed against adversaries that see the draw"
-    odds = attempt(on_the_lattice, lambda: on_the_tree.odds(target, bound))
-    if isinstance(odds, Odds) and sight == "oblivious" and odds.attack.losses is None and target.facts.randomised:
-        return "it is claimed only against oblivious adversaries" if odds.is_broken else odds._replace(exact=False)
-    return odds
-
-
-def _by_a_sequence(target: Target, bound: Bound) -> Odds:
-    """E u = E l, and no adaptive adversary gets a larger l - s than the best sequence does. Without draws, u = l."""
-    if bound.premise is not None:
-        raise NotExact("it has a premise")
-    (solved,) = forward.solve(target, [attrs.evolve(bound, kind="sure", delta=None, anytime=False)])
-    if isinstance(solved, str):
-        raise NotExact(solved)
-    tightness, is_broken = float(solved.curve.max()), solved.breach is not None
-    losses = solved.breach if is_broken else solved.witness
-    if losses is None:
-        raise NotExact("it allows nothing positive")
-    if bound.kind == "tail":
-        return Odds.of_tail(float(is_broken), bound, Attack.of_losses(losses))
-    rounds = rounds_against(target.match, stream_keys(0, "search", range(1)), losses[None].copy())
-    regret = sum(float(played.score.expected[0]) for played in rounds) - losses.sum(axis=0).min()
-    return Odds(regret, tightness, is_broken, Attack.of_losses(losses))
 
 
 def judge(target: Target, claim: Claim, bound: Bound, witnesses: Witnesses, hint: Array) -> Finding:
@@ -73,7 +27,11 @@ def judge(target: Target, claim: Claim, bound: Bound, witnesses: Witnesses, hint
         question = f"The adversary that comes nearest to '{claim.name}'"
         return witnesses.save(attack, name, question, witnesses.trial_size(bound.delta))
 
-    if isinstance(odds, str):
+    is_solved_false = isinstance(odds, Odds) and odds.is_broken
+    if not is_solved_false and (by_hint := _refuted_by(hint, target, bound, play)):
+        finding = by_hint
+        finding.why_searched, finding.verified_rounds = (odds, None) if isinstance(odds, str) else (None, rounds)
+    elif isinstance(odds, str):
         trial, first = play(propose(target, bound, sight, hint=hint).attack, "trial"), witnesses.saved[0]
         finding = _as_tried(claim, first if first.violates(claim) and not trial.violates(claim) else trial)
         finding.why_searched = odds
@@ -99,6 +57,23 @@ def judge(target: Target, claim: Claim, bound: Bound, witnesses: Witnesses, hint
             sight,
             target.at_shorter_horizons(claim, _tightness) | {rounds: finding.tightness},
         )
+    return finding
+
+
+def _refuted_by(losses: Array, target: Target, bound: Bound, play: Callable[[Attack, str], Witness]) -> Finding | None:
+    """Where l follows from the losses alone, it is the mean of u, and no sample is needed to see a small excess."""
+    if bound.kind != "mean" or bound.metric != "regret" or target.facts.why_no_law or target.facts.why_own_draws:
+        return None
+    totals = losses.sum(axis=0, keepdims=True)
+    regrets, allowed = expected_loss_on(target, losses) - totals, allowed_in_the_mean(bound, target.match.game, totals)
+    if not (regrets - allowed).max() > ROUNDING * len(losses):
+        return None
+    example = play(Attack.of_losses(losses), "counter-example")
+    in_play = example.match["expected_regret"]
+    if in_play is None or in_play["low"] is not None:  # On these losses, l does vary with the draws.
+        return None
+    finding = Finding(REFUTED, float(ratios(regrets, allowed)[0]), value=float(np.max(regrets)), witness=example)
+    finding.refute(example, f"the mean is {finding.value:.6g}")
     return finding
 
 

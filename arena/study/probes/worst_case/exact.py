@@ -39,7 +39,7 @@ def why_not_exact(target: Target) -> str | None:
     master, game = target.match.master, target.match.game
     if reason := why_no_method(target):
         return reason
-    if method := overridden_since(master, "state_from_totals"):
+    if master.overrides("state_from_totals") and (method := overridden_since(master, "state_from_totals")):
         return (
             f"the master has its own {method}(), so its weights may depend on more than the loss totals and the round"
         )

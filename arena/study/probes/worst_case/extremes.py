@@ -1,5 +1,6 @@
 """The two questions that need no claim: the worst tail, and the worst mean that an adaptive adversary can reach."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from arena.kernels.scoring import ROUNDING
 from arena.study.analysis.inequalities import headline, tail_probabilities
 from arena.study.analysis.statistics import binomial_limits
 from arena.study.plan import column_names, stated_bounds
-from arena.study.probes.worst_case import chance
+from arena.study.probes.worst_case.odds import solve, strongest_sight
 from arena.study.probes.worst_case.reading import fixed_allowance
 from arena.study.probes.worst_case.solutions import Odds
 from arena.study.probes.worst_case.tactics import propose
@@ -24,14 +25,17 @@ def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array)
     """The largest P[value >= exceed]. That of a search is the share of fresh games in which it happened."""
     just_below = exceed - 2 * ROUNDING * target.match.game.rounds
     bound = target.question(just_below, kind="tail", delta=0.5)
-    sight = chance.strongest_sight(target, bound) or "adaptive"
-    odds = chance.solve(target, bound, sight)
+    sight = strongest_sight(target, bound) or "adaptive"
+    odds = solve(target, bound, sight)
     attack = odds.attack if isinstance(odds, Odds) else propose(target, bound, sight, hint=hint).attack
     question = f"The worst adversary for {target.match.master.label}"
     witness = witnesses.save(attack, "tail", question, witnesses.trial_size())
     column = "actual_regret" if target.metric is None else column_names(target.metric)["actual"]
     values = witness.result.replicas[column].to_numpy()
-    hits, thresholds = int((values > just_below).sum()), np.unique(np.quantile(values, np.linspace(0, 1, CURVE_POINTS)))
+    hits, thresholds = (
+        int((values > just_below).sum()),
+        np.unique(np.quantile(values, np.linspace(0, 1, CURVE_POINTS), method="higher")),
+    )
     if isinstance(odds, Odds):
         low, high = binomial_limits(hits, len(values), 1e-9)
         if not low - ROUNDING <= odds.value <= high + ROUNDING:
@@ -47,19 +51,21 @@ def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array)
     return found | {"thresholds": seen[0].tolist(), "probabilities": seen[1].tolist()}
 
 
-def allowances(target: Target, exceed: float, thresholds: list[float], worst: float | None) -> list[dict[str, Any]]:
-    """What the master's bounds allow, at `exceed` and at each threshold. `worst` is the exact largest l - s."""
+def allowances(
+    target: Target, exceed: float, thresholds: list[float], worst: float | None, refuted: Collection[int]
+) -> list[dict[str, Any]]:
+    """What the bounds that still stand allow, at `exceed` and at each threshold. `worst` is the exact largest l - s."""
     match, game, found = target.match, target.match.game, list[dict[str, Any]]()
     stated = stated_bounds(match)
-    for bound in stated:
+    for bound in (bound for position, bound in enumerate(stated) if position not in refuted):
         is_about_it = bound.kind == "tail" and bound.observed is None and metric_of(bound) == target.metric
-        applies = is_about_it and chance.strongest_sight(target, bound) not in (None, "oblivious") and not bound.premise
+        applies = is_about_it and strongest_sight(target, bound) not in (None, "oblivious") and not bound.premise
         if applies and (allowed := fixed_allowance(bound, game)) is not None:
             limits = [bound.delta if x > allowed else None for x in (exceed, *thresholds)]
             found.append({"name": bound.name, "probability": limits[0], "probabilities": limits[1:]})
     position = headline(match, stated)
     name, regret = "The worst expected regret", worst
-    if position is not None and stated[position].premise is None:
+    if position is not None and position not in refuted and stated[position].premise is None:
         allowed = fixed_allowance(stated[position], game) if stated[position].against != "oblivious" else None
         name, regret = (name, regret) if allowed is None else (stated[position].name, allowed)
     if target.metric is None and regret is not None and not target.facts.marginal:
@@ -74,8 +80,8 @@ def allowances(target: Target, exceed: float, thresholds: list[float], worst: fl
 def worst_mean(target: Target, witnesses: Witnesses, hint: Array) -> dict[str, Any]:
     """Where the master's loss depends on its draws, an adversary may gain by watching them."""
     bound = target.question(1, kind="mean")
-    sight = chance.strongest_sight(target, bound) or "adaptive"
-    odds = chance.solve(target, bound, sight)
+    sight = strongest_sight(target, bound) or "adaptive"
+    odds = solve(target, bound, sight)
     attack = odds.attack if isinstance(odds, Odds) else propose(target, bound, sight, 0.5, hint).attack
     witness = witnesses.save(attack, "adaptive", f"The worst adaptive adversary for {target.match.master.label}")
     match = witness.match

@@ -45,6 +45,9 @@ class Sequences:
         with progress_bar(effort(target, share)[1], target.progress, "Searching") as advance:
             self.found = search(target, target.match.seed, share, advance)
         self.worst = self.found.losses if isinstance(worst, str) or worst.witness is None else worst.witness
+        is_better = isinstance(worst, Solved) and worst.curve.max() >= self.found.regret
+        self.worst_of_all = self.worst if is_better else self.found.losses
+        """With real losses too."""
 
     def judge(self, claim: Claim, bound: Bound, witnesses: Witnesses) -> Finding:
         if claim not in self.solved:

@@ -88,7 +88,7 @@ def tail_lines(found: Entry) -> Iterator[str]:
 
 def worst_lines(found: Entry) -> Iterator[str]:
     worst, adaptive, metric = found["witness"], found["adaptive"], found["metric"]
-    yield f"Worst expected {metric} on a fixed sequence: {_amount(worst)}. {found['note']}"
+    yield f"Worst mean {metric} on a fixed sequence: {_amount(worst)}. {found['note']}"
     yield f"  Losses: {worst['pattern']}"
     if found["minimax"] and metric == "regret":
         about = "" if found["minimax"]["exact"] else "about "
