@@ -228,6 +228,14 @@ def test_the_tree_takes_any_state_and_any_formula(cls):
     assert on_the_tree.odds(attacked, attacked.question(1, kind="mean")).value == pytest.approx(mean)
 
 
+def test_the_worst_pseudo_regret_is_that_against_the_best_single_expert():
+    attacked = aimed_at(Quirky(1, 0.4, 0), 2, 4)
+    claim = arena.Bound("b", lambda s: 2, kind="mean", metric=arena.metric("pseudo-regret"))
+    means = [brute_force(Quirky(1, 0.4, 0), 2, 4, 1, lambda t, s, _, u, i=i: u - s[i])[0] for i in range(2)]
+    assert means[0] > means[1] + 0.1
+    assert on_the_tree.odds(attacked, claim).tightness == pytest.approx(means[0] / 2)
+
+
 class DrawsRarely(Sulks):
     def weights(self, state, turn):
         noise = np.random.default_rng().random(state.shape) * (state == (3.5, 0)).all(axis=1, keepdims=True)

@@ -53,4 +53,4 @@ class Finding:
 def _plain(value: Any) -> Any:
     if isinstance(value, Witness):
         return value.described()
-    return (float(value) if math.isfinite(value) else None) if isinstance(value, float) else value
+    return (float(value) + 0.0 if math.isfinite(value) else None) if isinstance(value, float) else value

@@ -1,12 +1,18 @@
 """What the game tree says of a bound."""
 
+from typing import Any
+
+import attrs
 import numpy as np
 
 from arena.game.bounds import Bound
+from arena.game.metric import Metric, Played
+from arena.game.rules import Game
 from arena.game.scorecard import metric_of
 from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
 from arena.study.probes.worst_case.batch import Reading
+from arena.study.probes.worst_case.reading import fixed_allowance
 from arena.study.probes.worst_case.solutions import Attack, Odds, Solved
 from arena.study.probes.worst_case.target import NotExact, Target
 from arena.study.probes.worst_case.tree import GLANCE, LONGEST, MOST_EDGES, Tree
@@ -40,7 +46,7 @@ def sure(target: Target, bound: Bound) -> Solved:
 
 def odds(target: Target, bound: Bound) -> Odds:
     if (metric := metric_of(bound)) is not None and metric.by_expert:
-        raise NotExact(f"'{metric.label}' is a mean over games")
+        return _against_each_expert(target, bound, metric)
     if bound.premise is not None:
         raise NotExact("it has a premise")
     tree = Tree.whole(target, bound)
@@ -57,6 +63,36 @@ def odds(target: Target, bound: Bound) -> Odds:
     tightness = mean / (mean - margin) if mean - margin > ROUNDING else None
     is_fixed = np.ptp(reading.observed - reading.margin) < ROUNDING  # Or the largest margin need not be the tightest.
     return Odds(mean, tightness, margin > ROUNDING * len(tree.layers), _attack(tree, policy), bool(is_fixed))
+
+
+@attrs.frozen
+class OneColumn(Metric):
+    """A metric that has a value for each expert, against one of them."""
+
+    whole: Metric
+    expert: int
+
+    @property
+    def has_two_forms(self) -> bool:  # type: ignore[override]
+        return self.whole.has_two_forms
+
+    def init(self, game: Game, replicas: int) -> Any:
+        return self.whole.init(game, replicas)
+
+    def update(self, state: Any, played: Played) -> Any:
+        return self.whole.update(state, played)
+
+    def value(self, state: Any) -> Array:
+        return self.whole.value(state)[:, self.expert]
+
+
+def _against_each_expert(target: Target, bound: Bound, metric: Metric) -> Odds:
+    """The largest of the means is the best of one solution for each expert."""
+    game = target.match.game
+    if fixed_allowance(bound, game) is None:
+        raise NotExact("its formula is taken at the mean totals")
+    columns = (OneColumn(metric, expert, label=metric.label) for expert in range(game.experts))
+    return max((odds(target, attrs.evolve(bound, metric=column)) for column in columns), key=lambda each: each.value)
 
 
 def _best_play(tree: Tree, payoff: Array, policy: list[Array] | None = None) -> tuple[float, list[Array]]:
@@ -86,6 +122,8 @@ def _attack(tree: Tree, policy: list[Array]) -> Attack:
         losses, after = tree.moves[moves[nodes]], layer.after[nodes, moves[nodes]]
         nodes = np.unique(after[after >= 0])
         layers.append((losses, np.broadcast_to(np.where(after >= 0, nodes.searchsorted(after), -1), losses.shape)))
+    if tree.branches == 1:  # Without draws there is nothing to adapt to.
+        return Attack.of_losses(np.concatenate([losses for losses, _ in layers]))
     return Attack.of_layers(layers)
 
 

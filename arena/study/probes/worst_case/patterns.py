@@ -58,5 +58,7 @@ def _row(row: Array) -> str:
 
 
 def _numbers(values: Array) -> str:
+    if len(values) > MOST_SHOWN and np.isin(values, (0, 1)).all():
+        return f"({values.sum():,.0f} of the {len(values):,} lose 1)"
     shown = [f"{value:.3g}" if value < 1000 else f"{value:.0f}" for value in values[:MOST_SHOWN]]
     return f"({', '.join(shown + ['...'] * (len(values) > MOST_SHOWN))})"

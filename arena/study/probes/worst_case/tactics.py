@@ -27,6 +27,8 @@ from arena.study.probes.worst_case.target import Target
 from arena.study.progress import progress_bar
 
 REPEATS, POPULATION, GENERATIONS, MOST_BYTES = 48, 96, 24, 3 * 10**8
+MOST_LIFTED = 128
+"""Replicas at once, of a master that is written for one."""
 
 
 class Proposal(NamedTuple):
@@ -64,8 +66,8 @@ def propose(target: Target, bound: Bound, sight: Sight, share: float = 1.0, hint
     takes = [needed for _, needed in registry.find("adversary", "playbook").aims]
     aims = [aim for aim, needed in enumerate(takes) if SIGHTS.index(needed) <= SIGHTS.index(sight)]
     times = REPEATS if target.facts.randomised or target.repeats > 1 else 1
-    cost = game.rounds * game.experts * (1 if match.master.batch else 16)
-    rows = min(3e6 / cost, MOST_BYTES / replica_memory(match))
+    rows = min(3e6 / (game.rounds * game.experts), MOST_BYTES / replica_memory(match))
+    rows = rows if match.master.batch else min(rows, MOST_LIFTED)
     population = int(np.clip(rows / times, 16, POPULATION))
     times = int(np.clip(rows / population, min(4, times), times))
     generations = int(np.clip(share * GENERATIONS * min(1, 200 / game.rounds), 2, GENERATIONS))

@@ -80,7 +80,7 @@ class Witnesses:
     def trial_size(self, delta: float | None = None) -> int:
         """Enough games to see a few times delta, as far as the size of the game allows."""
         match = self.target.match
-        affordable = MOST_CELLS / (match.game.rounds * match.game.experts * (1 if match.master.batch else 50))
+        affordable = MOST_CELLS / (match.game.rounds * match.game.experts * (1 if match.master.batch else 400))
         return int(max(FRESH_REPLICAS, min(max(4000, 40 / (delta or 1)), affordable, MOST_REPLICAS)))
 
     def _one_game_tells_all(self, scenario: Scenario) -> bool:

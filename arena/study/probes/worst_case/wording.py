@@ -39,7 +39,7 @@ def reason(target: "Target", bound: Bound, finding: "Finding") -> str | None:
         seen = f"in {finding.replicas:,} fresh games" if finding.replicas else "at most"
         parts.append(f"it is exceeded with probability {finding.value:.3g} {seen}")
     if tightness is not None and math.isfinite(tightness):
-        parts.append(f"tightness {tightness:.6g}" if finding.exact else f"largest tightness found {tightness:.3g}")
+        parts.append(f"tightness {tightness:z.6g}" if finding.exact else f"largest tightness found {tightness:z.3g}")
         if finding.exact and real is not None and real > tightness + 1e-6:
             parts.append(f"real losses reach {real:.6g}")
     return "; ".join(parts)
