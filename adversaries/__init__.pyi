@@ -5,17 +5,23 @@ from .chaser import Chaser as Chaser
 from .clairvoyant import Clairvoyant as Clairvoyant
 from .dataset import Dataset as Dataset
 from .drift import Drift as Drift
+from .exp3_trap import AdaptiveExp3Trap as AdaptiveExp3Trap, Exp3Trap as Exp3Trap
 from .fair_coins import FairCoins as FairCoins
 from .function import Function as Function
 from .gaussian import Gaussian as Gaussian
 from .greedy import Greedy as Greedy
 from .habit_learner import HabitLearner as HabitLearner
 from .hard_examples import HardExamples as HardExamples
+from .hidden_best import HiddenBest as HiddenBest
 from .late_bloomer import LateBloomer as LateBloomer
+from .late_switch import LateSwitch as LateSwitch
 from .markov_source import MarkovSource as MarkovSource
+from .multi_scale_walk import MultiScaleWalk as MultiScaleWalk
 from .opposer import Opposer as Opposer
 from .person import Person as Person
+from .phases import Phases as Phases
 from .recorded import Recorded as Recorded
+from .simulator import Simulator as Simulator
 from .small_gap import SmallGap as SmallGap
 from .sparse_concept import SparseConcept as SparseConcept
 from .switching import Switching as Switching

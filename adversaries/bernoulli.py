@@ -11,9 +11,6 @@ import arena
 class Stochastic(arena.Adversary):
     """Each expert loses 1, independently, with the probability that `means` gives for the round."""
 
-    def means(self, game: arena.Game, round: int) -> Any:
-        raise NotImplementedError
-
     def move(self, state: None, view: arena.View) -> arena.Array:
         return view.rng.bernoulli(self.means(view.game, view.round), view.game.experts)
 

@@ -43,7 +43,11 @@ class Function(arena.Adversary):
     @cached_property
     def wanted(self) -> list[str]:
         parameters = inspect.signature(self.function).parameters.values()
-        return [each.name for each in parameters if each.default is each.empty]
+        return [
+            each.name
+            for each in parameters
+            if each.default is each.empty or (each.default is None and each.name in SIGHT_NEEDED)
+        ]
 
     @property
     def sight(self) -> Any:  # type: ignore[override]

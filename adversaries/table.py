@@ -44,7 +44,7 @@ class Table(arena.Adversary):
             return None
         row, column = np.unravel_index(mask.argmax(), mask.shape)
         place = f"the loss of expert {column} in round {row + 1}"
-        return f"In {self.path or 'the table'}, {place} is {self.losses[row, column]:g}"
+        return f"In {self.path or 'the table'}, {place} is {str(self.losses[row, column]).removesuffix('.0')}"
 
     @property
     def why_unbounded(self) -> str | None:

@@ -14,6 +14,7 @@ from .game.bounds import Bound as Bound, Premise as Premise
 from .game.component import as_tuple as as_tuple, between as between
 from .game.countable import Countable as Countable
 from .game.decisions import GridPaths as GridPaths, Oracle as Oracle
+from .game.feedback.model import FeedbackModel as FeedbackModel
 from .game.losses import (
     Absolute as Absolute,
     CustomLoss as CustomLoss,
@@ -37,7 +38,7 @@ from .game.players import Adversary as Adversary, Expert as Expert, Master as Ma
 from .game.protocol import Ask as Ask, Protocol as Protocol
 from .game.protocols import AdviceGame as AdviceGame, LossGame as LossGame
 from .game.rng import Rng as Rng
-from .game.rounds import Offer as Offer
+from .game.rounds import Offer as Offer, Round as Round
 from .game.rules import Game as Game
 from .game.tally import Tally as Tally
 from .game.weighted import (

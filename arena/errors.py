@@ -27,6 +27,19 @@ class PlayerFault(ArenaError):
     """A player broke the rules of the game."""
 
 
+class Foul(PlayerFault):
+    """A bad reply, before the referee has said whose and when."""
+
+    def __init__(self, what: str, row: int | None = None, advice: str = "") -> None:
+        super().__init__(what)
+        self.row, self.advice = row, advice
+
+    def blame(self, player: str, round: int, replicas: range) -> PlayerFault:
+        rows = replicas if self.row is None else replicas[self.row : self.row + 1]
+        where = f"replica {rows[0]}" if len(rows) == 1 else f"replicas {rows[0]} to {rows[-1]}"
+        return PlayerFault(f"The {player} {self} in round {round}, {where}. {self.advice}".rstrip())
+
+
 def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
     """The error for a name that is not among the choices, with the nearest match."""
     valid = [str(choice) for choice in choices]

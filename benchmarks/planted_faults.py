@@ -44,7 +44,7 @@ FAULTS = [
     ("sleep is charged to the master", "game/totals.py", "self.experts + self.luck_while_asleep", "self.experts.copy()", LEARNERS),
     ("a bound is judged against any sight", "game/hypotheses.py", 'bound.against != "informed" and', "False and", LEARNERS),
     ("rounding allowance a thousand times wider", "game/checking.py", "ROUNDING * np.where", "1e3 * ROUNDING * np.where", VERDICTS),
-    ("every far tail is taken as independent", "study/probes/far_tail/limits.py", "if self.independent:", "if True:", LEARNERS),
+    ("every far tail is taken as independent", "study/probes/far_tail/limits.py", "if self.independent and", "if True and", LEARNERS),
     ("luck is not weighed back", "study/probes/far_tail/luck.py", "self.log_gains[option] +=", "self.log_gains[option] += 0.5 *", LEARNERS),
     ("Theorem 7(ii) with 9 K", "masters/fpl_theorems.py", "* K) + 8 * K", "* K) + 9 * K", FORMULAS),
     ("Corollary 11 doubled", "masters/fpl_theorems.py", "lambda s: game.log_experts /", "lambda s: 2 * game.log_experts /", FORMULAS),

@@ -3,10 +3,13 @@
 import itertools
 
 import arena
+from arena.game.feedback.graph import Graph
+from arena.game.feedback.labels import Labels
+from arena.game.feedback.model import Full
 from arena.plugins import registry
 from arena.plugins.catalogue import PLURALS, catalogue
 
-VARIED = ("rate", "tuning", "feed", "variant", "rule")
+VARIED = ("rate", "tuning", "feed", "variant", "rule", "estimator")
 FIXED_RATE = {"hedge": "eta=0.1", "ml-prod": "eta=0.1", "boa": "eta=0.1"}
 
 
@@ -30,21 +33,22 @@ def variants(entry):
 
 
 def bounds(masters):
-    yield from ("## Bounds", "", "Each is listed with the first spec that states it. All are claimed against")
-    yield from ("oblivious, adaptive and informed adversaries, if the master draws afresh in every round.", "")
+    yield from ("## Bounds", "", "Each is listed with the first spec that states it. Unless marked, it is claimed")
+    yield from ("against oblivious, adaptive and informed adversaries, if the master draws afresh in every round.", "")
     yield from ("| Spec | Bound | Kind | Claim | Source |", "|---|---|---|---|---|")
-    game = arena.Game(4, 100, decisions=arena.GridPaths(1, 1))
+    games = [arena.Game(4, 100, decisions=arena.GridPaths(1, 1), feedback=each) for each in (Full(), Graph(), Labels())]
     for entry in masters:
         seen = set()
         for spec in variants(entry):
             try:
-                stated = arena.master(spec).bounds(game)
+                stated = [bound for game in games for bound in arena.master(spec).bounds(game)]
             except arena.InputError:
                 continue
             for bound in stated:
                 if (bound.name, bound.formula) not in seen:
                     seen.add((bound.name, bound.formula))
                     kind = bound.kind + (f", of the {bound.metric}" if bound.kind == "mean" else "")
+                    kind += f", {bound.against} only" if bound.against != "informed" else ""
                     yield row(f"`{spec}`", bound.name, kind, f"`{bound.formula}`", bound.source)
 
 

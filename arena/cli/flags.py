@@ -36,6 +36,7 @@ def add_game(parser: ArgumentParser) -> None:
     add("--rounds", type=whole, metavar="T", help="default 1000, or the length of the adversary's data")
     add("--replicas", type=whole, metavar="R", help="independent games of each match (default 1000)")
     add("--seed", type=whole, metavar="S", help="default 0")
+    add("--feedback", metavar="SPEC", help="full (the default), bandit, graph:shape=path or labels:p=0.1")
     add("--loss", metavar="SPEC", help="scores the advice (default zero-one)")
     add(
         "--delay",

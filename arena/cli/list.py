@@ -7,7 +7,7 @@ from typing import Any
 from arena.cli.answer import Answer
 from arena.errors import unknown
 
-KINDS = ("masters", "adversaries", "experts", "losses", "decisions", "metrics", "games")
+KINDS = ("masters", "adversaries", "experts", "losses", "decisions", "metrics", "feedback", "games")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

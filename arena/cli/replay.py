@@ -16,6 +16,7 @@ COLUMNS = (
     "prediction",
     "outcome",
     "losses",
+    "seen",
     "expected_loss",
     "actual_loss",
 )

@@ -8,14 +8,13 @@ import numpy as np
 
 from arena.engine.child import Child, ChildFailure
 from arena.engine.seat import Absent
-from arena.errors import InputError
+from arena.errors import Foul, InputError
 from arena.game.component import as_tuple, between, positive
 from arena.game.messages import Decision, Sight, Turn, View
 from arena.game.players import Adversary, Expert
 from arena.game.protocols.advice_game import checked_advice
 from arena.game.rng import Rng
 from arena.game.rules import Game
-from arena.game.validation import Foul
 from arena.game.weighted import WeightedMaster
 
 PROTOCOL = 1
@@ -114,5 +113,8 @@ async def _ask(child: Child, kind: str, message: Any, key: str, read: Callable[[
 
 
 def _line(kind: str, message: Any) -> dict[str, Any]:
-    arrays = {name: part[0].tolist() for name, part in message._asdict().items() if isinstance(part, np.ndarray)}
+    parts = message._asdict()
+    if parts.get("glimpse"):
+        parts |= {"seen": message.seen, "seen_losses": message.seen_losses, "chances": message.chances}
+    arrays = {name: part[0].tolist() for name, part in parts.items() if isinstance(part, np.ndarray)}
     return {"type": kind, "round": message.round, **arrays}

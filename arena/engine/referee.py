@@ -10,13 +10,12 @@ import trio
 from arena.engine.loop import complete
 from arena.engine.replies import from_plain, to_plain
 from arena.engine.seat import Absent, Seat
-from arena.errors import PlayerFault
+from arena.errors import Foul, PlayerFault
 from arena.game.match import Match
 from arena.game.protocol import Ask
 from arena.game.rng import Tap
 from arena.game.rounds import Event, Round, event
 from arena.game.seating import Seating
-from arena.game.validation import Foul
 
 Replies = dict[str, Any]
 

@@ -56,7 +56,7 @@ class Seat:
         call = _call_in_thread if in_thread else _call
         try:
             if from_the_start:
-                self.state = await call(player.init, seating.match.game, seating.rng(self.name, 0))
+                self.state = await call(player.init, seating.game_of(self.name), seating.rng(self.name, 0))
             try:
                 self._answer.send_nowait(None)
                 while True:

@@ -7,6 +7,7 @@ import numpy as np
 
 from arena.game import solo
 from arena.game.component import as_tuple
+from arena.game.feedback.model import Full
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Lesson, Turn
 from arena.game.players import Expert, Master
@@ -44,7 +45,7 @@ class Committee(Expert):
 
     def inner_game(self, game: Game) -> Game:
         size = sum(expert.size for expert in self.experts)
-        return attrs.evolve(game, experts=size, gradient=False, complexities=None, entry=None)
+        return attrs.evolve(game, experts=size, gradient=False, complexities=None, entry=None, feedback=Full())
 
     def refusal(self, game: Game) -> str | None:
         if any(player.recorded for player in (self.master, *self.experts)):

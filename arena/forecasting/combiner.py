@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.errors import InputError, PlayerFault, unknown
+from arena.errors import Foul, InputError, PlayerFault, unknown
 from arena.files import write_atomically
 from arena.forecasting.terms import (
     DEFAULT_MASTER,
@@ -32,7 +32,6 @@ from arena.game.rng import Rng, stream_keys
 from arena.game.rounds import Offer
 from arena.game.rules import Game
 from arena.game.states import state_from_data, state_to_data
-from arena.game.validation import Foul
 from arena.game.variations.gradient import linearised
 from arena.kernels.layout import Array
 from arena.kernels.scoring import all_within

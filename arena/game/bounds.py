@@ -55,10 +55,19 @@ class Bound:
     """What it is about: the regret, or any metric or its spec. A `sure` bound takes it on weights, others on draws."""
     against: Sight = "informed"
     """The strongest adversaries for which it is claimed. By default, all that cannot see the draw."""
+    assumes: Literal["fixed-gaps", "fixed-means"] | None = None
+    """For a bound on independent rounds, whose formula reads `gaps`: what must stay the same from round to round."""
+
+    @property
+    def is_on_the_law(self) -> bool:
+        """Whether its subject has an expected form, on which a sure bound is checked."""
+        return not isinstance(self.metric, Metric) or self.metric.has_two_forms
 
     def __attrs_post_init__(self) -> None:
         if self.kind not in KINDS:
             raise unknown("kind of bound", self.kind, KINDS)
+        if self.assumes not in (None, "fixed-gaps", "fixed-means"):
+            raise unknown("assumption", self.assumes, ("fixed-gaps", "fixed-means"))
         if self.against not in SIGHTS:
             raise unknown("sight", self.against, SIGHTS)
         survives = [self.survives] if isinstance(self.survives, str) else self.survives

@@ -2,7 +2,7 @@
 
 import math
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from numbers import Real
 from typing import Any, ClassVar, Literal
@@ -72,3 +72,14 @@ def as_tuple(value: Any) -> Any:
     """An attrs converter that freezes a list, range or array and leaves anything else alone."""
     value = value.tolist() if hasattr(value, "tolist") else value
     return tuple(map(as_tuple, value)) if isinstance(value, list | tuple | range) else value
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """The value and its parameters, at any depth, other than numbers and text."""
+    if attrs.has(type(value)):
+        yield value
+        value = attrs.astuple(value, recurse=False)
+    if isinstance(value, tuple):
+        yield from (part for item in value for part in parts_of(item))
+    elif not isinstance(value, int | float | str | None):
+        yield value

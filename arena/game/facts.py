@@ -19,6 +19,8 @@ class Observations(NamedTuple):
     """Whether two copies with the same past losses gave other weights."""
     contradiction: str | None = None
     """How its draws contradict its weights."""
+    dependence: str | None = None
+    """Why the replicas are not known to be independent games."""
 
 
 class Facts(NamedTuple):
@@ -33,6 +35,8 @@ class Facts(NamedTuple):
     """Why the weights are not known to follow from the past losses and choices."""
     why_own_draws: str | None
     """Why the weights are not known to follow from the past losses alone."""
+    why_dependent: str | None = None
+    """Why the replicas are not known to be independent games."""
 
 
 HIDDEN = (
@@ -58,7 +62,7 @@ def facts_of(master: Master, seen: Observations) -> Facts:
     if master.randomised:
         why_no_law = _why_no_law(master, seen, why_own_draws)
     why_hidden_draws = HIDDEN if hidden else UNSEEN if master.recorded else None
-    return Facts(master.randomised, law == "marginal", why_no_law, why_hidden_draws, why_own_draws)
+    return Facts(master.randomised, law == "marginal", why_no_law, why_hidden_draws, why_own_draws, seen.dependence)
 
 
 def _why_no_law(master: Master, seen: Observations, why_own_draws: str | None) -> str | None:

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.errors import blame_plugin
+from arena.errors import Foul, blame_plugin
 from arena.game.bounds import Bound
 from arena.game.messages import Feedback
 from arena.game.players import Master
 from arena.game.rules import Game
 from arena.game.tally import MeanTally, Tally
 from arena.game.totals import Totals
-from arena.game.validation import Foul
 from arena.kernels.layout import Array, zeros
 
 ADVICE = (
@@ -39,7 +38,7 @@ class Formulas:
 
     def __init__(self, bound: Bound, memo: Any = 0.0) -> None:
         self.bound, self.memo = bound, memo
-        self.read = {"law"} if bound.kind == "sure" and bound.observed is None else set()
+        self.read = {"law"} if bound.kind == "sure" and bound.observed is None and bound.is_on_the_law else set()
         """What of the tally has mattered so far."""
 
     def fold(self, now: Standing) -> None:

@@ -23,7 +23,11 @@ def why_no_expected_loss(facts: Facts, sight: Sight) -> str | None:
 
 def why_not_applicable(bound: Bound, facts: Facts, sight: Sight, game: Game) -> str | None:
     """The first hypothesis that fails, of those that do not depend on the losses."""
-    if reason := bound.unmet or _why_draws_matter(bound, facts, sight):
+    if (
+        reason := bound.unmet
+        or (bound.kind != "sure" and facts.why_dependent)
+        or _why_draws_matter(bound, facts, sight)
+    ):
         return reason
     return next((reason for word, reason in game.departures.items() if word not in bound.survives), None)
 
@@ -36,6 +40,8 @@ def _why_draws_matter(bound: Bound, facts: Facts, sight: Sight) -> str | None:
     if sight == "clairvoyant" and (facts.randomised or facts.why_hidden_draws) and bound.against != sight:
         return SEES_DRAW
     shows_draw = sight == "informed" and facts.why_hidden_draws and "hidden-draws" not in bound.survives
+    if bound.kind == "sure" and not bound.is_on_the_law:
+        return None
     if bound.kind != "sure":
         return SHOWS_DRAW if shows_draw else None
     if reason := why_no_expected_loss(facts, sight):

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from arena.errors import Foul
 from arena.game.messages import Decision, Turn
 from arena.game.players import Player
 from arena.game.rng import Rng
 from arena.game.rules import Game
-from arena.game.validation import Foul
 from arena.game.weighted import WeightedMaster
 from arena.kernels.layout import Array
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from arena.errors import blame_plugin
+from arena.errors import Foul, blame_plugin
 from arena.game.match import Match
 from arena.game.metric import Metric, Played, Unmeasurable
 from arena.game.rounds import Round
 from arena.game.states import select, snapshot
 from arena.game.totals import Totals
-from arena.game.validation import Foul, as_array
+from arena.game.validation import as_array
 from arena.kernels.layout import Array
 
 Form = Literal["expected", "actual"]
@@ -28,6 +28,7 @@ class Measurement:
         self.randomised = master.randomised
         self.reason = metric.refusal(self.game)
         """Why it cannot be measured, once that is known."""
+        self.read: set[str] = set()
         self.on_draws = metric.has_two_forms and master.randomised
         forms = FORMS if self.on_draws and master.gives_law else FORMS[1:]
         with self._blaming():
@@ -39,11 +40,21 @@ class Measurement:
             for form, state in self.states.items():
                 before = state if scored is None else snapshot(state)
                 after = self.metric.update(
-                    state, Played(played, totals, self.randomised, self.on_draws and form == "actual")
+                    state, Played(played, totals, self.randomised, self.on_draws and form == "actual", self.read)
                 )
                 if after is None:
                     raise Foul("returned no state from update")
                 self.states[form] = after if scored is None else select(scored, after, before)
+
+    @property
+    def rests_on_the_law(self) -> bool:
+        """Whether its only form has read the expected loss."""
+        return bool(self.read) and not self.metric.has_two_forms
+
+    def findings(self) -> dict[str, Any]:
+        """Call it after the last round."""
+        gives_nan = any(np.isnan(self.value(form)).any() for form in FORMS)
+        return {"reason": self.reason or ("it gives NaN" if gives_nan else None), "on_law": self.rests_on_the_law}
 
     def value(self, form: Form) -> Array:
         """A column, or a column for each expert. It is NaN where the metric cannot be measured."""

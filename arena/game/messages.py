@@ -6,11 +6,16 @@ Every array has the replica as its first axis. Rounds count from 1; experts and 
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
+import numpy as np
+
+from arena.errors import Foul
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.kernels.layout import Array
 
 Sight = Literal["oblivious", "adaptive", "informed", "clairvoyant"]
+SMALLEST_CHANCE = 1e-100
+"""No estimate divides by less, so that no total overflows."""
 SIGHTS: tuple[Sight, ...] = get_args(Sight)
 
 
@@ -83,6 +88,8 @@ class Reveal(NamedTuple):
     move: Array
     choice: Sent = None
     prediction: Sent = None
+    rng: Any = None
+    """An Rng for the adversary's `update`."""
 
 
 class Lesson(NamedTuple):
@@ -92,6 +99,18 @@ class Lesson(NamedTuple):
     round: int
     outcome: Array
     context: Sent = None
+
+
+class Glimpse(NamedTuple):
+    """The part of a round's losses that partial feedback shows."""
+
+    seen: Array
+    losses: Array
+    """0 where they are not seen."""
+
+
+class Hidden(Foul):
+    """The master needs more than the game's feedback shows."""
 
 
 class Feedback(NamedTuple):
@@ -112,6 +131,33 @@ class Feedback(NamedTuple):
     outcome: Sent = None
     rng: Any = None
     """An Rng for the master's `update`."""
+    arm: Sent = None
+    """Where experts advise distributions over arms, the arm that was drawn."""
+    glimpse: Glimpse | None = None
+    """None with full feedback."""
+
+    @property
+    def seen(self) -> Array:
+        """A mask of the losses that the master gets to see."""
+        glimpse = self.glimpse
+        return np.ones(self.losses.shape, bool) if glimpse is None else glimpse.seen
+
+    @property
+    def seen_losses(self) -> Array:
+        """0 where a loss is not seen."""
+        glimpse = self.glimpse
+        return self.losses if glimpse is None else glimpse.losses
+
+    @property
+    def chances(self) -> Array:
+        """The probability that each loss had of being seen."""
+        if self.weights is None:
+            raise Foul("asked for the chances of seeing each loss, but gave no weights to work them out from,")
+        return self.game.feedback.chances(self.game, self.weights)
+
+    def estimates(self, bias: Any = 0.0) -> Array:
+        """seen_losses / (chances + bias). Without a bias, their mean is the true losses."""
+        return self.seen_losses / np.maximum(self.chances + bias, SMALLEST_CHANCE)
 
     @property
     def weighted_loss(self) -> Array:
@@ -124,6 +170,39 @@ class Feedback(NamedTuple):
     def regrets(self) -> Array:
         """This round's regret against each expert: 0 against one that slept."""
         return self.own[..., None] - self.losses
+
+
+def _hidden(field: str, why: str) -> Any:
+    def read(feedback: "PartialFeedback") -> Any:
+        if field == "actual" and feedback.game.feedback.shows_own_loss:
+            return unwatched(feedback, field)
+        raise Hidden(
+            f"reads feedback.{field}, which is hidden: this game shows {feedback.game.feedback.shows}{why},",
+            advice="Read seen, seen_losses or estimates() instead.",
+        )
+
+    return property(read)
+
+
+class PartialFeedback(Feedback):
+    """It holds no loss that was not seen, and says so to a master that asks for one."""
+
+    __slots__ = ()
+    losses, regrets, actual = _hidden("losses", ""), _hidden("regrets", ""), _hidden("actual", "")
+    own = _hidden("own", ", and the expected loss would give others away")
+    weighted_loss = _hidden("weighted_loss", ", and the weighted loss would give others away")
+    outcome = _hidden("outcome", ", and the outcome would give others away")
+
+    @classmethod
+    def of(cls, told: Feedback) -> "PartialFeedback":
+        actual = told.actual if told.game.feedback.shows_own_loss else None
+        return cls._make(told._replace(losses=None, own=None, actual=actual, outcome=None))  # type: ignore[arg-type]
+
+
+def require_choice(choice: Array | None) -> Array:
+    if choice is None:
+        raise Hidden("makes no choice, and this game shows a master only the losses that its choice reveals,")
+    return choice
 
 
 def unwatched(feedback: Feedback, field: str) -> Any:

@@ -5,12 +5,13 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from arena.errors import ArenaError
+from arena.errors import ArenaError, Foul
 from arena.game.component import Component
 from arena.game.losses import Interval
 from arena.game.rounds import Round
 from arena.game.rules import Game
 from arena.game.totals import Totals, read_only
+from arena.game.validation import as_array
 from arena.kernels.layout import Array, chosen
 
 
@@ -29,6 +30,8 @@ class Played:
     _totals: Totals
     _randomised: bool
     on_draws: bool = False
+    _read: set[str] = attrs.Factory(set)
+    """It gains "law" once the expected loss has been looked at."""
 
     @property
     def game(self) -> Game:
@@ -47,7 +50,10 @@ class Played:
     @property
     def own(self) -> Array:
         """The master's expected loss, (replicas,)."""
-        return self.actual if self.on_draws else read_only(self._round.score.expected)
+        if self.on_draws:
+            return self.actual
+        self._read.add("law")
+        return read_only(self._round.score.expected)
 
     @property
     def actual(self) -> Array:
@@ -72,7 +78,10 @@ class Played:
     @property
     def regrets(self) -> Array:
         """The regret so far against each expert, this round included."""
-        return self._totals.actual_regrets if self.on_draws else self._totals.expected_regrets
+        if self.on_draws:
+            return self._totals.actual_regrets
+        self._read.add("law")
+        return self._totals.expected_regrets
 
 
 class Metric(Component):
@@ -80,8 +89,8 @@ class Metric(Component):
 
     has_two_forms: ClassVar[bool] = False
     """Whether it is measured twice, on the weights and on the draws, as the regret is."""
-    is_loss: ClassVar[bool] = False
-    """Whether it is in units of loss. A bound's formula is then for losses scaled to [0, 1]."""
+    is_loss_difference: ClassVar[bool] = False
+    """Whether it is a difference of losses, as a regret is. A bound's formula is then for losses scaled to [0, 1]."""
     by_expert: ClassVar[bool] = False
     """Whether `value` has a column for each expert. The metric is then the largest of their means over the games."""
 
@@ -93,7 +102,10 @@ class Metric(Component):
         return np.zeros(replicas)
 
     def update(self, state: Any, played: Played) -> Any:
-        return state + self.of_round(played)
+        step = as_array(self.of_round(played), "its value")
+        if step.shape != state.shape:
+            raise Foul(f"gave a value of shape {step.shape}, not {state.shape},", advice="Reduce with axis=1.")
+        return state + step
 
     def value(self, state: Any) -> Array:
         """(replicas,), after the rounds so far."""
@@ -115,7 +127,7 @@ class Metric(Component):
 class RegretMetric(Metric):
     """The base of the regrets: the master's loss less that of some rival, on weights and on draws."""
 
-    has_two_forms = is_loss = True
+    has_two_forms = is_loss_difference = True
 
     def range(self, game: Game) -> Interval | None:
         return game.loss_range and (

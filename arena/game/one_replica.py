@@ -10,7 +10,7 @@ import numpy as np
 
 from arena.game.bounds import Bound
 from arena.game.formulas import Formulas, Standing
-from arena.game.messages import Feedback
+from arena.game.messages import Feedback, Glimpse
 from arena.kernels.layout import Array
 
 
@@ -47,9 +47,11 @@ class OneReplicaCheck:
         def cut(value: Any) -> Any:
             if isinstance(value, dict):
                 return {key: cut(part) for key, part in value.items()}
+            if isinstance(value, Feedback | Glimpse):
+                return type(value)(*map(cut, value))
             return value[row : row + 1] if self._is_by_replica(value) else value
 
-        return Standing(now.totals.of_replica(row), Feedback(*map(cut, now.last)), cut(now.measured))
+        return Standing(now.totals.of_replica(row), cut(now.last), cut(now.measured))
 
     def _cut(self, memo: Any, row: int) -> Any:
         """One replica's part of a memo; NotImplemented where its layout is not known."""

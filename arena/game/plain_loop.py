@@ -43,7 +43,7 @@ def rounds_of(seating: Seating) -> Iterator[Round]:
 
     try:
         for seat, player in players.items():
-            states[seat] = as_player(seat, 0, player.init, game, seating.rng(seat, 0))
+            states[seat] = as_player(seat, 0, player.init, seating.game_of(seat), seating.rng(seat, 0))
         for round in range(1, game.rounds + 1):
             played = play(round)
             deliveries = seating.deliveries(played)

@@ -128,6 +128,10 @@ class Adversary(Player):
     def natural_rounds(self) -> int | None:
         return None
 
+    def means(self, game: Game, round: int) -> Any:
+        """Each expert's mean loss. Writing it declares that the rounds are independent, which bounds by gaps need."""
+        raise NotImplementedError
+
     def context(self, state: Any, view: View) -> Any:
         raise NotImplementedError
 
@@ -146,6 +150,11 @@ class Expert(Player):
     def size(self) -> int:
         """How many experts this one task speaks for."""
         return 1
+
+    @property
+    def arms(self) -> int:
+        """If its advice is a distribution over arms, (replicas, size, arms), how many arms there are."""
+        return 0
 
     @property
     def names(self) -> Sequence[str]:

@@ -11,15 +11,19 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
+from arena.errors import Foul
 from arena.game.component import Component
+from arena.game.declarations import is_built_in
+from arena.game.feedback.model import Full
 from arena.game.losses import Interval
-from arena.game.messages import Decision, Feedback, Hindsight, Reveal, Turn
+from arena.game.messages import Decision, Feedback, Glimpse, Hindsight, PartialFeedback, Reveal, Turn
 from arena.game.players import Master
 from arena.game.rounds import Offer, Round, Score, event
 from arena.game.rules import Game
-from arena.game.validation import Foul, as_numbers, checked_choice, checked_context, checked_weights, require_within
+from arena.game.validation import as_numbers, checked_choice, checked_context, checked_weights, require_within
 from arena.game.variations.sleep import missed_deadlines
 from arena.game.variations.variation import only_scored
+from arena.kernels.bandits import where_seen
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import moments, pick
 
@@ -28,6 +32,7 @@ if TYPE_CHECKING:
     from arena.game.seating import Seating
 
 T = TypeVar("T")
+PLAY_AND_FEEDBACK = ("round", "score", "settle", "feedback", "observation", "reaches")
 
 
 class Ask(NamedTuple):
@@ -50,6 +55,17 @@ class Protocol(Component):
     """What the adversary's move is. An adversary plays only if its own `sets` is the same word."""
     has_experts: ClassVar[bool] = True
     """Whether regret is against the best column of the losses."""
+    has_chance: ClassVar[bool] = False
+    """Whether each round's Offer has a uniform number for the protocol's own use."""
+
+    @property
+    def why_unusual(self) -> str | None:
+        """Why theorems for the built-in games need not hold in this one."""
+        changed = (name for name in PLAY_AND_FEEDBACK if not is_built_in(getattr(type(self), name)))
+        return next((f"the game has its own {name}(), which the theorem does not allow for" for name in changed), None)
+
+    def as_adversary_sees(self, game: Game) -> Game:
+        return game
 
     def loss_range(self, game: Game) -> Interval | None:
         """Where the experts' losses lie; None where they are unbounded."""
@@ -68,8 +84,8 @@ class Protocol(Component):
     def observation(self, played: Round, seat: str) -> Any:
         """What a player learns of a round: by default, everything. The adversary's sight is enforced afterwards."""
         if seat == "master":
-            return played.feedback
-        game, round, decision = played.turn.game, played.turn.round, played.decision
+            return PartialFeedback.of(played.feedback) if played.turn.game.hides_losses else played.feedback
+        game, round, decision = self.as_adversary_sees(played.turn.game), played.turn.round, played.decision
         return Reveal(game, round, played.move, self.shown_choice(decision), decision.prediction)
 
     def reaches(self, played: Round, seat: str) -> Array | None:
@@ -84,7 +100,12 @@ class Protocol(Component):
 
     def notes(self, game: Game) -> Iterator[str]:
         """What a reader of the results must know."""
-        return (variation.note for variation in game.variations if variation.note)
+        yield from (variation.note for variation in game.variations if variation.note)
+        if game.hides_losses:
+            yield (
+                "With partial feedback the weights depend on what was seen, so the expected loss l is itself random. "
+                "A theorem on its mean is a bound of kind='mean'."
+            )
 
     def followers(self, match: "Match", replicas: range) -> Sequence[Any]:
         """Observers of a block whose findings go into its record. See study/recorder.py."""
@@ -99,6 +120,9 @@ class Protocol(Component):
         advice = yield from self.consult(seating, round, context)
         late, events = missed_deadlines(seating, round)
         offered = self.offer(game, round, count, advice, late)
+        if game.feedback.tosses_coin or self.has_chance:
+            chance = seating.rng("chance", round)
+            offered = offered._replace(coin=chance.uniform(), chance=chance.uniform())
         turn, rng = offered.turn(game, round, seating.rng("master", round), context), seating.rng("adversary", round)
 
         def check_decision(reply: Any) -> Decision:
@@ -159,6 +183,9 @@ class Protocol(Component):
             else decision.choice
         )
 
+    def shown_weights(self, weights: Array, turn: Turn) -> Array:
+        return weights
+
     def checked_losses(self, turn: Turn, offered: Offer, move: Array) -> Array:
         losses = as_numbers(self.expert_losses(turn, offered, move), (turn.rng.replicas, turn.game.experts), "losses")
         require_within(losses, turn.game.loss_range, "loss")
@@ -193,7 +220,20 @@ class Protocol(Component):
             events.append(event("asleep", "experts", offered.asleep.sum()))
         if score.scored is not None:
             events.append(event("not-scored", "round", (~score.scored).sum()))
-        return Round(turn, offered, decision, move, score, seen, self.feedback(turn, decision, move, seen), (*events,))
+        feedback = self.feedback(turn, decision, move, seen)
+        if not isinstance(turn.game.feedback, Full):
+            feedback = feedback._replace(glimpse=self.glimpse(offered, decision, feedback))
+        return Round(turn, offered, decision, move, score, seen, feedback, (*events,))
+
+    def glimpse(self, offered: Offer, decision: Decision, feedback: Feedback) -> Glimpse:
+        """A sleeper is charged the master's expected loss, so it is never seen."""
+        game, played = feedback.game, decision.choice if decision.vector is None else decision.vector
+        seen = game.feedback.seen(game, played, offered.coin)
+        seen = seen if offered.awake is None else seen & offered.awake
+        return Glimpse(seen, where_seen(by_expert(self.revealed_by_choosing(feedback)), np.ascontiguousarray(seen.T)).T)
+
+    def revealed_by_choosing(self, feedback: Feedback) -> Array:
+        return feedback.losses
 
     def feedback(self, turn: Turn, decision: Decision, move: Array, seen: Score) -> Feedback:
         played = (decision.choice, decision.weights, decision.notes, turn.awake, turn.advice)

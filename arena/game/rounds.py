@@ -20,6 +20,9 @@ class Offer(NamedTuple):
     """Entered, but silent or late. None means none."""
     attended: Array | None = None
     """The replicas in which somebody is awake. None means all."""
+    coin: Array | None = None
+    chance: Array | None = None
+    """Uniform numbers that no player sees: for the feedback, and for the protocol, if they ask for one."""
 
     def turn(self, game: Game, round: int, rng: Rng, context: Array | None = None) -> Turn:
         # Where nobody is awake the master decides among all, on blank advice, and is not scored.

@@ -9,6 +9,7 @@ import numpy as np
 
 from arena.errors import InputError, unknown
 from arena.game.decisions import DecisionSet
+from arena.game.feedback.model import FeedbackModel, Full
 from arena.game.losses import Interval, Log, Loss, ZeroOne
 from arena.kernels.layout import Array
 
@@ -38,6 +39,9 @@ class Game:
     variance_budget: float | None = None
     stated_range: Interval | None = (0.0, 1.0)
     """Of the losses that the adversary sets; None where they have no limits."""
+    feedback: FeedbackModel = attrs.field(factory=Full)
+    arms: int = 0
+    """Where experts advise distributions over arms, how many arms there are."""
     protocol: "Protocol" = attrs.field(kw_only=True)
     """The kind of game."""
 
@@ -86,6 +90,15 @@ class Game:
     def scale(self) -> float:
         """The loss that a master sees as 1."""
         return self._width or 1.0
+
+    @cached_property
+    def hides_losses(self) -> bool:
+        return self.feedback.hides_losses(self)
+
+    @cached_property
+    def variance_factor(self) -> float | None:
+        """m of a feedback graph or of labels; None with full or bandit feedback."""
+        return self.feedback.variance_factor(self)
 
     @cached_property
     def departures(self) -> dict[str, str]:

@@ -45,7 +45,7 @@ class Scorecard:
         for measurement in self.measurements.values():
             measurement.add(played, self.totals)
         if self.checkers:
-            self.last = Feedback(*map(read_only, played.feedback))
+            self.last = read_only(played.feedback)
             with self.blaming():
                 for checker in self.checkers:
                     if checker.reason is None:
@@ -60,6 +60,7 @@ class Scorecard:
                 bound, self.game.scale
             )
             checker.reason = checker.reason or measurement.reason
+            checker.formulas.read |= {"law"} if measurement.rests_on_the_law else set()
         return Standing(self.scaled if bound.kind == "sure" else self.scaled.on_draws(), self.last, measured)
 
     def allowed_against_best(self, position: int) -> Array:
@@ -87,4 +88,4 @@ def metric_of(bound: Bound) -> Metric | None:
 def unit_of(bound: Bound, scale: float) -> float:
     """The amount of the bound's subject that its formula sees as 1."""
     metric = metric_of(bound)
-    return scale if metric is None or metric.is_loss else 1.0
+    return scale if metric is None or metric.is_loss_difference else 1.0

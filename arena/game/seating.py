@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from arena.errors import blame_plugin
+from arena.errors import Foul, blame_plugin
 from arena.game.match import Match
-from arena.game.messages import Feedback
+from arena.game.messages import Feedback, Hidden, Reveal
 from arena.game.players import Adversary, Player
 from arena.game.rng import Rng, Tap, stream_keys
 from arena.game.rounds import Round
+from arena.game.rules import Game
 from arena.game.sights import AdversaryView
 from arena.game.states import select
-from arena.game.validation import Foul
 from arena.game.variations.delay import Delay, Delivery
 from arena.game.watching import Watch
 from arena.kernels.layout import Array
@@ -27,7 +27,8 @@ class Seating:
         self.learners = [seat for seat, player in self.players.items() if player.overrides("update")]
         self.revises = match.master.overrides("revise")
         self.keys = {
-            stream: stream_keys(match.seed, stream, replicas) for stream in (*self.players, "latency", "delay")
+            stream: stream_keys(match.seed, stream, replicas)
+            for stream in (*self.players, "latency", "delay", "chance", "learning")
         }
         self.watch = Watch()
         self.taps: dict[str, Tap] = {"master": self.watch, **(taps or {})}
@@ -36,6 +37,9 @@ class Seating:
 
     def rng(self, stream: str, round: int, phase: int = 0) -> Rng:
         return Rng(self.keys[stream], round, phase, self.taps.get(stream))
+
+    def game_of(self, seat: str) -> Game:
+        return self.view.game if seat == "adversary" else self.match.game
 
     def deliveries(self, played: Round) -> list[Delivery]:
         """The observations that arrive at the end of this round. Only the adversary's are never late."""
@@ -51,8 +55,11 @@ class Seating:
         return prompt + (self.delay.exchange(round, sent, self.rng("delay", round)) if self.delay.longest else sent)
 
     def handed_over(self, delivery: Delivery) -> Any:
-        """The observation as its player gets it. The master's comes with random numbers, and is watched."""
+        """The observation as its player gets it. The master and the adversary get random numbers with it."""
         observation = delivery.observation
+        if isinstance(observation, Reveal):
+            rng = Rng(self.keys["learning"], observation.round, tap=self.taps.get("adversary"))
+            return observation._replace(rng=rng)
         if not isinstance(observation, Feedback):
             return observation
         return self.watch.watched(observation, self.rng("master", observation.round, phase=1))
@@ -78,7 +85,9 @@ class Seating:
     def blamed_on_the_game(self, round: int, error: Exception) -> Exception:
         """Likewise for an error between the players' replies."""
         if isinstance(error, Foul):
-            return error.blame("loss function", round, self.replicas)
+            return error.blame(
+                self.title("master") if isinstance(error, Hidden) else "loss function", round, self.replicas
+            )
         blame_plugin(error, f"Raised by the rules of the game or by its loss, in round {round}.")
         return error
 

@@ -8,7 +8,8 @@ from arena.kernels.layout import Array, chosen
 
 class AdversaryView:
     def __init__(self, match: Match) -> None:
-        self.game, self.sight, self.draws = match.game, match.adversary.sight, match.master.randomised
+        self.protocol, self.sight, self.draws = match.game.protocol, match.adversary.sight, match.master.randomised
+        self.game = self.protocol.as_adversary_sees(match.game)
         self.sees_the_past = self.sight != "oblivious"
         self.sees_this_round = self.sight in ("informed", "clairvoyant")
         self.last_choice: Array | None = None
@@ -26,9 +27,9 @@ class AdversaryView:
         sees_draw = self.sight == "clairvoyant"
         return past._replace(
             advice=_copy(turn.advice),
-            weights=self._weights(decision),
+            weights=self._weights(decision, turn),
             prediction=_copy(decision.prediction) if sees_draw or not self.draws else None,
-            choice=_copy(self.game.protocol.shown_choice(decision)) if sees_draw else None,
+            choice=_copy(self.protocol.shown_choice(decision)) if sees_draw else None,
         )
 
     def remember(self, revealed: Reveal) -> None:
@@ -39,9 +40,9 @@ class AdversaryView:
         move = revealed.move.copy(order="K")
         return Reveal(self.game, revealed.round, move, _copy(self.last_choice), _copy(self.last_prediction))
 
-    def _weights(self, decision: Decision) -> Array | None:
+    def _weights(self, decision: Decision, turn: Turn) -> Array | None:
         if self.draws or decision.choice is None:
-            return _copy(decision.weights)
+            return None if decision.weights is None else _copy(self.protocol.shown_weights(decision.weights, turn))
         return chosen(decision.choice, self.game.experts).astype(float)
 
 

@@ -7,10 +7,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from arena.errors import InputError
+from arena.errors import Foul, InputError
 from arena.game.players import Player
 from arena.game.rules import Game
-from arena.game.validation import Foul
 from arena.kernels.layout import Array
 
 

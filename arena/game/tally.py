@@ -80,6 +80,11 @@ class Tally:
         """What the bound's own `fold` returned last."""
         return self._memo
 
+    @property
+    def gaps(self) -> Array:
+        """How far each expert's mean loss lies above the best one's. See gaps.py."""
+        raise InputError("A formula that reads gaps needs assumes='fixed-gaps' or assumes='fixed-means' in its bound.")
+
     def rivals(self, complexities: Any = None) -> Array:
         """The totals that a bound must cover: with one complexity for all, the best expert's suffices."""
         return self.totals if isinstance(complexities, np.ndarray) and self.game.protocol.has_experts else self.best
@@ -95,7 +100,7 @@ class MeanTally:
         best = game.protocol.rivals(game, totals).min(axis=1, keepdims=True)
         self.totals, self.best = read_only(totals), read_only(best)
 
-    rivals = Tally.rivals
+    rivals, gaps = Tally.rivals, Tally.gaps
 
     def __getattr__(self, name: str) -> Any:
         raise InputError(f"The formula of a mean bound may read round, experts, game, totals and best, not {name}.")

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.game.messages import Feedback, Glimpse
 from arena.game.rounds import Score
 from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert, zeros
@@ -113,8 +114,10 @@ def difference(first: Array, second: Array) -> Array:
 
 
 def read_only(value: Any) -> Any:
-    """An array, or a dict of them, as views through which nothing can be changed."""
+    """An array, or a dict or a message of them, as views through which nothing can be changed."""
     if isinstance(value, np.ndarray):
         value = value.view()
         value.setflags(write=False)
+    elif isinstance(value, Feedback | Glimpse):
+        return type(value)(*map(read_only, value))
     return {key: read_only(part) for key, part in value.items()} if type(value) is dict else value

@@ -88,7 +88,7 @@ def _with_shared_choices(decision: Decision, turn: Turn) -> Decision:
     if decision.choice is None:
         return decision
     choice = np.tile(decision.choice[:PAIRS], 2)
-    prediction = None if turn.advice is None else turn.advice[0, choice]
+    prediction = None if decision.prediction is None else turn.advice[0, choice]
     return decision._replace(choice=choice, prediction=prediction)
 
 

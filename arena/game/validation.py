@@ -6,26 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from arena.errors import PlayerFault
+from arena.errors import Foul
 from arena.game.messages import Turn
 from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import all_within, first_non_distribution
 
 FLOAT, LARGEST = np.dtype(float), np.finfo(float).max
-
-
-class Foul(PlayerFault):
-    """A bad reply, before the referee has said whose and when."""
-
-    def __init__(self, what: str, row: int | None = None, advice: str = "") -> None:
-        super().__init__(what)
-        self.row, self.advice = row, advice
-
-    def blame(self, player: str, round: int, replicas: range) -> PlayerFault:
-        rows = replicas if self.row is None else replicas[self.row : self.row + 1]
-        where = f"replica {rows[0]}" if len(rows) == 1 else f"replicas {rows[0]} to {rows[-1]}"
-        return PlayerFault(f"The {player} {self} in round {round}, {where}. {self.advice}".rstrip())
 
 
 @contextmanager

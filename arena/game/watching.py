@@ -35,8 +35,10 @@ class Watch:
         self.feedback_class = WatchedFeedback
 
     def watched(self, feedback: Feedback, rng: Any) -> Feedback:
-        *told, _ = feedback
-        return tuple.__new__(self.feedback_class, (*told, rng))
+        if feedback.glimpse is not None:  # What it is shown then depends on its draw, or on a coin.
+            self.read_its_draw = True
+            return feedback._replace(rng=rng)
+        return self.feedback_class._make(feedback._replace(rng=rng))
 
     def __call__(self, uniforms: Array, rows: slice) -> Array:
         self.took_numbers = True

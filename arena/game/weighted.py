@@ -12,6 +12,7 @@ from arena.game.players import Law, Master
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.validation import as_numbers
+from arena.kernels.bandits import inverse_squares
 from arena.kernels.layout import Array, by_expert, zeros
 from arena.kernels.odds import proportions, relative_odds
 
@@ -102,6 +103,17 @@ def softmax(logits: Array, awake: Array | None = None) -> Array:
     """
     rows = np.atleast_2d(logits)
     return normalise(odds(-rows, 1.0, np.zeros(rows.shape[1]), awake)).reshape(logits.shape)
+
+
+def exponential_weights(totals: Array, rate: Any, awake: Array | None = None) -> Array:
+    """Hedge's weights under the uniform prior."""
+    return normalise(odds(totals, rate, np.zeros(totals.shape[1]), awake))
+
+
+def tsallis_weights(totals: Array, rate: float, awake: Array | None = None) -> Array:
+    """1 / (rate (total - least total) + y)^2 among the awake experts, with the y that makes them sum to 1."""
+    totals = totals if awake is None else np.where(awake, totals, np.inf)
+    return normalise(inverse_squares(by_expert(rate * (totals - totals.min(axis=1, keepdims=True)))).T)
 
 
 def complexities_for(stated: Complexities, game: Game) -> Array:

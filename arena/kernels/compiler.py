@@ -29,6 +29,11 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
+def summing_kernel(function: Function) -> Function:
+    """Compile with sums taken in any order, so that they vectorise."""
+    return _compile(function, fastmath={"contract", "reassoc"})
+
+
 def fused_kernel(function: Function) -> Function:
     """Compile with fused multiply-add allowed. NaN and infinity keep their meaning."""
     return _compile(function, fastmath={"contract"})

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.kernels.compiler import fused_kernel, kernel
+from arena.kernels.compiler import fused_kernel, kernel, summing_kernel
 from arena.kernels.layout import Array
 
 ROUNDING = 1e-9
@@ -80,14 +80,15 @@ def accumulate(
     return new_totals, new_sums
 
 
-@kernel
+@summing_kernel
 def mean_and_squares(values: Array, out: Array) -> None:
     """Into the two rows of `out`: the mean of each row of the values, and its sum of squared deviations."""
     for i in range(len(values)):
         total = squares = 0.0
-        for value in values[i]:
-            total += value - values[i, 0]
-            squares += (value - values[i, 0]) ** 2
+        first = values[i, 0]
+        for r in range(values.shape[1]):
+            total += values[i, r] - first
+            squares += (values[i, r] - first) ** 2
         out[0, i] = values[i, 0] + total / values.shape[1]
         out[1, i] = max(0.0, squares - total * total / values.shape[1])
 

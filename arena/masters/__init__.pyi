@@ -1,6 +1,15 @@
 from .adahedge import AdaHedge as AdaHedge
 from .adanormalhedge import AdaNormalHedge as AdaNormalHedge
 from .aggregating import Aggregating as Aggregating
+from .bandits.bandit_fpl import BanditFPL as BanditFPL
+from .bandits.exp3 import Exp3 as Exp3
+from .bandits.exp3_ix import Exp3IX as Exp3IX
+from .bandits.exp3_p import Exp3OnGains as Exp3OnGains, Exp3P as Exp3P
+from .bandits.exp4 import Exp4 as Exp4
+from .bandits.semi_bandit_fpl import SemiBanditFPL as SemiBanditFPL
+from .bandits.thompson import ExactThompson as ExactThompson, Thompson as Thompson
+from .bandits.tsallis_inf import TsallisINF as TsallisINF
+from .bandits.ucb1 import UCB1 as UCB1
 from .bayes import Bayes as Bayes
 from .boa import BOA as BOA
 from .fixed_share import FixedShare as FixedShare

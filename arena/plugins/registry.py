@@ -8,6 +8,7 @@ from arena.errors import InputError, unknown
 from arena.game.component import Component
 from arena.game.countable import Countable
 from arena.game.decisions import GridPaths, Oracle
+from arena.game.feedback.model import FeedbackModel
 from arena.game.losses import Loss
 from arena.game.metric import Metric
 from arena.game.players import Adversary, Expert, Master
@@ -22,6 +23,7 @@ KINDS: dict[str, tuple[str, tuple[type, ...]]] = {
     "loss": ("arena.losses", (Loss,)),
     "decision set": ("arena.decisions", (GridPaths, Oracle)),
     "metric": ("arena.metrics", (Metric,)),
+    "feedback": ("arena.feedback", (FeedbackModel,)),
     "game": ("arena.games", (Protocol,)),
 }
 

@@ -57,6 +57,11 @@ class Chart(NamedTuple):
     x_ticks: Sequence[tuple[float, str]] | None = None
     y_max: float | None = None
 
+    @property
+    def has_crowded_ticks(self) -> bool:
+        ticks = self.x_ticks or ()
+        return len(ticks) * max((len(label) for _, label in ticks), default=0) > 70
+
 
 class HeatMap(NamedTuple):
     """Cells are shaded within each column, from its best to its worst."""

@@ -1,5 +1,6 @@
 """The mean of the regret, or of a metric, over time: as a table, and as charts that compare masters."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,11 +17,23 @@ def metrics_of(summary: Entry) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def curve_name(match: Entry, metric: str) -> str | None:
-    """A name without a form, such as "regret", stands for the form by which masters are ranked."""
-    slept = any(event["event"] == "asleep" for event in match["events"])
-    names = [metric, *([] if slept else [f"expected_{metric}"]), f"actual_{metric}"]
-    return next((name for name in names if name in match["curves"]["means"]["series"]), None)
+def curve_names(matches: list[Entry], metric: str) -> list[str | None]:
+    """For each match, the curve by which masters are ranked. For any metric but the regret, all use one form."""
+
+    def offered(match: Entry) -> list[str]:
+        slept = any(event["event"] == "asleep" for event in match["events"])
+        names = [metric, *([] if slept else [f"expected_{metric}"]), f"actual_{metric}"]
+        return [name for name in names if name in match["curves"]["means"]["series"]]
+
+    offers = list(map(offered, matches))
+    distinct = {tuple(names) for names in offers if names}
+    shared = [[name for name in own if all(name in other for other in distinct)] for own in offers]
+    return [next(iter(names), None) for names in (offers if metric == "regret" else shared)]
+
+
+def axis_label(metric: str, names: list[str | None]) -> str:
+    name = metric if metric == "regret" else next(filter(None, names), metric)
+    return "mean " + re.sub("^(expected|actual)_", r"\1 ", name)
 
 
 def line(match: Entry, name: str, label: str, banded: bool = False, **style: Any) -> Series:
@@ -36,14 +49,14 @@ def comparisons(matches: list[Entry], metric: str, banded: bool = False) -> Iter
     """A chart for each adversary and point of the sweep, with a line for each master."""
     masters = list(dict.fromkeys(match["master"] for match in matches))
     settings: dict[str, list[Series]] = {setting_of(match): [] for match in matches}
-    for match in matches:
-        if name := curve_name(match, metric):
+    names = curve_names(matches, metric)
+    for match, name in zip(matches, names, strict=True):
+        if name:
             style = told_apart(masters.index(match["master"]), len(masters))
             settings[setting_of(match)].append(line(match, name, match["master"], banded, **style))
-    y_label = f"mean {metric}".replace("expected_", "expected ").replace("actual_", "actual ")
     for number, (setting, series) in enumerate(settings.items()):
         if series:
-            yield Chart(f"comparison-{number}", f"Against {setting}", "round", y_label, series)
+            yield Chart(f"comparison-{number}", f"Against {setting}", "round", axis_label(metric, names), series)
 
 
 def of_metrics(match: Entry, index: int) -> Iterator[Chart]:

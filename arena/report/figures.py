@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from arena.report import distributions
 from arena.report.charts import ALARM, INK, PALETTE, Chart, Figure, HeatMap, Series, colour, numbers, told_apart
-from arena.report.curves import comparisons, curve_name, line, metrics_of, of_metrics
-from arena.report.wording import Entry, point_of, title_of
+from arena.report.curves import axis_label, comparisons, curve_names, line, metrics_of, of_metrics
+from arena.report.wording import Entry, point_of, ranked_by, title_of
 
 
 def regret(match: Entry, index: int = 0) -> Chart:
@@ -70,18 +71,25 @@ def first_replica(match: Entry, index: int = 0) -> Iterator[Chart]:
 
 
 def of_match(match: Entry, index: int) -> list[Chart]:
-    charts = regret(match, index), *of_metrics(match, index), tail(match, index), *first_replica(match, index)
+    charts = (
+        regret(match, index),
+        distributions.of_match(match, index),
+        *of_metrics(match, index),
+        tail(match, index),
+        *first_replica(match, index),
+    )
     return [chart for chart in charts if chart]
 
 
-def final_mean(match: Entry, metric: str) -> Entry:
-    """In the form by which masters are ranked."""
-    form = "expected" if curve_name(match, metric) == f"expected_{metric}" else "actual"
+def final_mean(match: Entry, metric: str, curve: str) -> Entry:
+    form = "expected" if curve == f"expected_{metric}" else "actual"
     return dict(match[f"{form}_regret"] if metric == "regret" else match["metrics"][metric][form])
 
 
 def sweeps(summary: Entry, metric: str) -> Iterator[Chart]:
-    matches = [match for match in summary["matches"] if curve_name(match, metric)]
+    curves = curve_names(summary["matches"], metric)
+    drawn = [(match, curve) for match, curve in zip(summary["matches"], curves, strict=True) if curve]
+    matches = [match for match, _ in drawn]
     fits = (fit for fit in summary["growth"] if fit["metric"] == metric)
     fitted = {(fit["master"], fit["adversary"], fit["axis"], point_of(fit)): fit["exponent"] for fit in fits}
     varied = [role for role in ("master", "adversary") if len({match[role] for match in matches}) > 1]
@@ -89,9 +97,9 @@ def sweeps(summary: Entry, metric: str) -> Iterator[Chart]:
         values = list(dict.fromkeys(match["point"][axis] for match in matches))
         named = any(isinstance(value, str | bool) for value in values)
         lines: dict[tuple[str, str, str], list[tuple[Any, ...]]] = {}
-        for match in matches:
+        for match, curve in drawn:
             rest = point_of({"point": {key: value for key, value in match["point"].items() if key != axis}})
-            x, y = match["point"][axis], final_mean(match, metric)
+            x, y = match["point"][axis], final_mean(match, metric, curve)
             point = (values.index(x) if named else x, y["mean"], y["standard_error"] or 0)
             lines.setdefault((match["master"], match["adversary"], rest), []).append(point)
         series = []
@@ -113,7 +121,7 @@ def sweeps(summary: Entry, metric: str) -> Iterator[Chart]:
         ticks = [(float(i if named else value), str(value)) for i, value in enumerate(values)]
         if not named and (len(values) > 8 or not log_x):
             ticks = []
-        y_label = f"mean {metric} ± 2 standard errors"
+        y_label = f"{axis_label(metric, curves)} ± 2 standard errors"
         yield Chart(
             f"sweep-{number}",
             f"{'Regret' if metric == 'regret' else metric} against {axis}",
@@ -132,12 +140,20 @@ def heat_map(tournament: Entry, metric: str) -> HeatMap:
     rows = list(dict.fromkeys(rows))
     means = [{row["master"]: row["regret"]["mean"] for row in ranking} for ranking in rankings.values()]
     values = numbers([[column.get(master) for column in means] for master in rows])
-    return HeatMap("tournament", f"Mean {metric}; lighter is better within a column", rows, list(rankings), values)
+    return HeatMap(
+        "tournament",
+        f"Mean {ranked_by(metric, tournament)}; lighter is better within a column",
+        rows,
+        list(rankings),
+        values,
+    )
 
 
 def overview(summary: Entry) -> list[Figure]:
     """The figures that compare matches: by the regret, and then by each metric."""
     figures = _comparing(summary, "regret", summary["tournament"])
+    if not summary["matches"][0]["point"]:
+        figures += distributions.comparisons(summary["matches"])
     for number, metric in enumerate(metrics_of(summary)):
         drawn = _comparing(summary, metric, summary["metric_tournaments"].get(metric))
         figures += [figure._replace(name=f"{figure.name}-metric-{number}") for figure in drawn]

@@ -53,7 +53,13 @@ def curves(summary: Entry) -> pl.DataFrame:
 
 def rankings(summary: Entry) -> pl.DataFrame:
     rows = [
-        {"metric": metric, "against": setting, "rank": entry["rank"], "master": entry["master"]}
+        {
+            "metric": metric,
+            "form": tournament.get("form"),
+            "against": setting,
+            "rank": entry["rank"],
+            "master": entry["master"],
+        }
         | _columns("mean", entry["regret"])
         | _columns("behind_first", entry["behind_first"])
         for metric, tournament in {"regret": summary["tournament"], **summary["metric_tournaments"]}.items()

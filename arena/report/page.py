@@ -38,7 +38,7 @@ def render(folder: Folder, summary: wording.Entry) -> str:
             "overview": forecast_figures.figures(combination),
             "tables": [
                 *forecast_figures.tables(combination),
-                *wording.further_tables({**summary, "tournament": None}),
+                *wording.further_tables({**summary, "tournament": None, "metric_tournaments": {}}),
             ],
             "notes": combination["notes"] + (wording.notes(summary) if wording.has_verdicts(summary) else []),
             "details": [],

@@ -44,7 +44,11 @@ def draw(figure: Figure, axis: Any = None, legend_below: bool = False) -> Any:
     if axis is None:
         axis, legend_below = new_figure(size_of(figure), shown=True).subplots(), True
     if entries := draw_without_legend(figure, axis):
-        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.15), "ncols": legend_columns(dict(entries))}
+        below = {
+            "loc": "upper center",
+            "bbox_to_anchor": (0.5, -0.4 if getattr(figure, "has_crowded_ticks", False) else -0.15),
+            "ncols": legend_columns(dict(entries)),
+        }
         add_legend(axis, entries, **below if legend_below else {})
     return axis
 
@@ -101,11 +105,12 @@ def _chart(chart: Chart, axis: Any) -> list[tuple[str | None, Any]]:
             }
             if series.symbol and not series.marked:
                 style |= {"marker": series.symbol, "markevery": _spaced(x, chart.log_x, len(handles)), "mfc": "white"}
-            handles += axis.plot(x, numbers(series.y), color=series.colour, lw=series.width, markersize=5, **style)
+            y = np.where(chart.log_y & (numbers(series.y) <= 0), np.nan, numbers(series.y))
+            handles += axis.plot(x, y, color=series.colour, lw=series.width, markersize=5, **style)
     if chart.log_x:
         axis.set_xscale("log")
     if chart.log_y:
-        axis.set_yscale("log", nonpositive="mask")
+        axis.set_yscale("log", nonpositive="clip")  # A band that reaches 0 goes on to the bottom.
     if chart.y_max is not None and chart.y_max < axis.get_ylim()[1]:
         lowest = axis.dataLim.ymin
         axis.set_ylim(None if chart.log_y else lowest - 0.04 * abs(chart.y_max - lowest), chart.y_max)
@@ -116,7 +121,8 @@ def _chart(chart: Chart, axis: Any) -> list[tuple[str | None, Any]]:
     if chart.y_floor:
         axis.set_ylim(chart.y_floor, 1.3)
     if chart.x_ticks:
-        axis.set_xticks(*zip(*chart.x_ticks, strict=True), **AS_TEXT)
+        slanted = {"rotation": 20, "ha": "right"} if chart.has_crowded_ticks else {}
+        axis.set_xticks(*zip(*chart.x_ticks, strict=True), **AS_TEXT, **slanted)
     axis.set_xlabel(chart.x_label, **AS_TEXT)
     axis.set_ylabel(chart.y_label, **AS_TEXT)
     axis.grid(alpha=0.25)

@@ -105,7 +105,7 @@ class Result:
 
     @from_stored
     def plot(self, figure: str = "regret", ax: Any = None, match: int = 0) -> Any:
-        """Draw "regret", "tail", "weights", "losses" or a metric of a match, or any other name in `figures`."""
+        """Draw "regret", "distribution", "tail", "weights", "losses" or a metric of a match, or any of `figures`."""
         from arena.report.plots import draw
 
         _require_axis(ax)
@@ -155,6 +155,7 @@ class Result:
             )
         figure = draw_panels(charts, ax, shown=to is None)
         if to is not None:
+            Path(to).parent.mkdir(parents=True, exist_ok=True)
             with replacing(Path(to)) as file:
                 save(figure, file, suffix)
         return figure

@@ -161,15 +161,23 @@ def ranking(title: str, entries: list[Entry], metric: str = "regret") -> Table:
     return Table(f"{title}; differences are paired, ± their standard error", header, rows, {0, 2, 3, 4, 5})
 
 
+def ranked_by(metric: str, tournament: Entry) -> str:
+    return " ".join(filter(None, [tournament.get("form"), metric]))
+
+
 def further_tables(summary: Entry) -> list[Table]:
     """Ranking, growth, events and pairs that could not play: those that the run has."""
     tables = []
     tournaments = {"regret": summary["tournament"], **summary["metric_tournaments"]}
-    for metric, tournament in tournaments.items() if summary["tournament"] else ():
+    for metric, tournament in filter(lambda item: item[1], tournaments.items()):
         covers = tournament["overall_covers"]
         over = f"against {covers[0]}" if len(covers) == 1 else f"over the {len(covers)} settings that all could play"
         tables.append(
-            ranking(f"Ranking {'' if metric == 'regret' else f'by {metric} '}{over}", tournament["overall"], metric)
+            ranking(
+                f"Ranking {'' if metric == 'regret' else f'by {metric} '}{over}",
+                tournament["overall"],
+                ranked_by(metric, tournament),
+            )
         )
     growth = [
         [fit["master"], setting_of(fit), fit["metric"], fit["axis"], fit["reason"] or interval(fit, "exponent")]

@@ -85,12 +85,13 @@ def trace(played: Round, replicas: range, row: int, has_expected: bool) -> dict[
     if score.scored is None or score.scored[row]:
         expected = score.expected if has_expected else None
         parts += (("losses", score.losses), ("expected_loss", expected), ("actual_loss", score.actual))
+    parts.append(("seen", played.feedback.glimpse and played.feedback.glimpse.seen))
     entry: dict[str, Any] = {"replica": replicas[row]}
     for name, array in parts:
         if array is not None:
             entry[name] = array.item(row) if array.ndim == 1 else array[row].tolist()
     if advice is not None and offer.awake is not None:
-        entry["advice"] = np.where(offer.awake[row], advice[row], np.nan).tolist()
+        entry["advice"] = np.where(offer.awake[row], advice[row].T, np.nan).T.tolist()
     return entry
 
 

@@ -21,4 +21,8 @@ def _match(match: dict[str, Any]) -> dict[str, Any]:
         {"metric": "pseudo-regret" if bound["kind"] == "mean" else "regret", "against": "informed"} | bound
         for bound in match["bounds"]
     ]
-    return {"metrics": {}} | match | {"bounds": bounds, "curves": curves | {"means": means, "bound": headline}}
+    return (
+        {"metrics": {}, "feedback": "full"}
+        | match
+        | {"bounds": bounds, "curves": curves | {"distribution": None, "means": means, "bound": headline}}
+    )

@@ -6,7 +6,7 @@ What was shared stays shared, and arrays keep their layout, since the order of a
 import random
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from enum import Enum
 from fractions import Fraction
 from functools import reduce
@@ -27,10 +27,10 @@ class Unsavable(Exception):
 
 
 class Packer:
-    """`constants` are saved by position and `code` by name. Whoever unpacks has the same of each."""
+    """`constants` are saved by their names. Whoever unpacks has the same."""
 
-    def __init__(self, constants: Sequence[Any], code: Mapping[str, Any]) -> None:
-        self.constants, self.code = {id(each): place for place, each in enumerate(constants)}, code
+    def __init__(self, constants: Mapping[str, Any]) -> None:
+        self.constants = {id(each): name for name, each in constants.items()}
         self.seen: dict[int, tuple[int, Any]] = {}
         self.arrays: dict[str, Any] = {}
 
@@ -69,7 +69,9 @@ class Packer:
         if kind in (list, deque):
             return ["sequence", self.pack(getattr(value, "maxlen", None)), kind is deque, *map(self.pack, value)]
         if isinstance(value, Enum):
-            return ["call", *map(self.pack, (kind, value.value))]
+            return ["member", *map(self.pack, (kind, value.name))]
+        if kind in (set, frozenset) and not all(type(item) is str for item in value):
+            raise Unsavable("a set of other things than text, whose order cannot be restored")
         if kind in REBUILT:
             return ["rebuilt", kind.__name__, self.pack(REBUILT[kind][0](value))]
         if kind is SimpleNamespace or _is_plain_class(kind):
@@ -79,12 +81,14 @@ class Packer:
         raise Unsavable(f"an object of type {kind.__name__}")
 
     def _array(self, array: Any, number: int) -> list[Any]:
+        if (array.dtype.hasobject or array.dtype.names) and type(array.base) is np.ndarray:
+            raise Unsavable("a slice of an array of records or objects")
         if array.dtype == object:
             return ["objects", array.shape, *map(self.pack, array.flat)]
         if array.dtype.hasobject:
             raise Unsavable("a record array with objects")
         base = array.base
-        if isinstance(array, np.ndarray) and type(base) is np.ndarray and base.flags.forc and not array.dtype.names:
+        if isinstance(array, np.ndarray) and type(base) is np.ndarray and base.flags.forc:
             offset = array.ctypes.data - base.ctypes.data
             return ["view", self.pack(base), array.shape, array.dtype.str, offset, array.strides, array.flags.writeable]
         self.arrays[f"array-{number}"] = np.asarray(array)
@@ -92,10 +96,9 @@ class Packer:
 
     def _name_of(self, code: Any) -> str:
         name = getattr(code, "__qualname__", code.__name__)
-        for spelling in (name, f"{getattr(code, '__module__', 'numpy')}:{name}"):
-            if find(spelling, self.code) is code:
-                return spelling
-        raise Unsavable(f"a {name}, which has no name at the top of a module")
+        if find(spelling := f"{getattr(code, '__module__', 'numpy')}:{name}") is not code or "arena_user_" in spelling:
+            raise Unsavable(f"{name}, which was made during play")
+        return spelling
 
 
 def _is_plain_class(kind: Any) -> bool:
@@ -104,17 +107,15 @@ def _is_plain_class(kind: Any) -> bool:
     return kind is not object and written_in_python and kind.__new__ is object.__new__
 
 
-def find(name: str, code: Mapping[str, Any]) -> Any:
-    """Nothing is imported for it."""
+def find(name: str) -> Any:
+    """What is called module:name. Nothing is imported for it."""
     module, _, path = name.partition(":")
-    if not path:
-        return code.get(name)
     return reduce(lambda owner, part: getattr(owner, part, None), path.split("."), sys.modules.get(module))
 
 
 class Unpacker:
-    def __init__(self, record: Record, constants: Sequence[Any], code: Mapping[str, Any]) -> None:
-        self.arrays, self.constants, self.code = record.arrays, constants, code
+    def __init__(self, record: Record, constants: Mapping[str, Any]) -> None:
+        self.arrays, self.constants = record.arrays, constants
         self.made: dict[int, Any] = {}
 
     def unpack(self, data: Any) -> Any:
@@ -123,8 +124,8 @@ class Unpacker:
                 return int(digits, 16)
             case ["float", text]:
                 return float(text)
-            case ["constant", place]:
-                return self.constants[place]
+            case ["constant", name]:
+                return self.constants[name]
             case ["again", number]:
                 return self.made[number]
             case [number, kind, *parts]:
@@ -137,7 +138,7 @@ class Unpacker:
         return value
 
     def _code(self, number: int, name: str) -> Any:
-        if (code := find(name, self.code)) is None:
+        if (code := find(name)) is None:
             raise LookupError(name)
         return code
 
@@ -155,8 +156,8 @@ class Unpacker:
         sequence.extend(map(self.unpack, items))
         return sequence
 
-    def _call(self, number: int, kind: Any, value: Any) -> Any:
-        return self.unpack(kind)(self.unpack(value))
+    def _member(self, number: int, kind: Any, name: Any) -> Any:
+        return self.unpack(kind)[self.unpack(name)]
 
     def _rebuilt(self, number: int, name: str, parts: Any) -> Any:
         return next(build for kind, (_, build) in REBUILT.items() if kind.__name__ == name)(self.unpack(parts))
@@ -169,7 +170,7 @@ class Unpacker:
         return made
 
     def _objects(self, number: int, shape: list[int], *items: Any) -> Any:
-        return np.fromiter(map(self.unpack, items), object, len(items)).reshape(shape)
+        return np.fromiter(map(self.unpack, items), object, len(items)).reshape(shape).copy()
 
     def _array(self, number: int, is_scalar: bool, writeable: bool) -> Any:
         array = self.arrays[f"array-{number}"].copy("K")
@@ -183,8 +184,9 @@ class Unpacker:
         return view
 
 
-def _generator(state: dict[str, Any]) -> np.random.Generator:
-    bits = getattr(np.random, state["bit_generator"])()
+def _generator(parts: tuple[dict[str, Any], dict[str, Any]]) -> np.random.Generator:
+    state, seeds = parts
+    bits = getattr(np.random, state["bit_generator"])(np.random.SeedSequence(**seeds))
     bits.state = state
     return np.random.Generator(bits)
 
@@ -199,6 +201,7 @@ def _with_state(generator: Any, method: str) -> Callable[[Any], Any]:
 
 REBUILT: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     str: (lambda text: text.encode("unicode_escape").decode(), lambda text: text.encode().decode("unicode_escape")),
+    complex: (str, complex),
     bytes: (bytes.hex, bytes.fromhex),
     set: (list, set),
     frozenset: (list, frozenset),
@@ -206,7 +209,7 @@ REBUILT: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     slice: (lambda each: (each.start, each.stop, each.step), lambda ends: slice(*ends)),
     Fraction: (Fraction.as_integer_ratio, lambda ratio: Fraction(*ratio)),
     random.Random: (random.Random.getstate, _with_state(random.Random, "setstate")),
-    np.random.RandomState: (np.random.RandomState.get_state, _with_state(np.random.RandomState, "set_state")),
-    np.random.Generator: (lambda each: each.bit_generator.state, _generator),
+    np.random.RandomState: (lambda each: each.get_state(legacy=False), _with_state(np.random.RandomState, "set_state")),
+    np.random.Generator: (lambda each: (each.bit_generator.state, each.bit_generator.seed_seq.state), _generator),
 }
 """For each type: how to take it apart, and how to put it together."""

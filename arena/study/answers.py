@@ -45,6 +45,7 @@ class MatchSummary(TypedDict):
     adversary: str
     point: dict[str, Any]
     sight: str
+    feedback: str
     experts: int
     rounds: int
     replicas: int

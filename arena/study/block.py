@@ -28,6 +28,8 @@ class Job(NamedTuple):
     """Whether any code in the run is not Arena's own."""
     key: bytes = b""
     """It signs the block's checkpoints."""
+    fingerprint: str = ""
+    """Of the users' code in the match, before anything was played."""
     trusted: bool = False
     """Whether a checkpoint with another signature may be used."""
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.engine.referee import RoundReport, play
+from arena.errors import InputError
 from arena.game.match import Match
 from arena.game.totals import Totals
 from arena.runs.door import StoredFile
@@ -17,14 +18,23 @@ from arena.runs.log import lines_of
 from arena.runs.packing import Packer, Unpacker, Unsavable
 from arena.runs.record import Record
 from arena.runs.signing import signed, split_signature
+from arena.study import read_files
 from arena.study.block import BlockInPlay
 from arena.study.progress import notify
-from arena.study.surroundings import code_of, constants_of
+from arena.study.surroundings import constants_of
 
-SECONDS = float(os.environ.get("ARENA_CHECKPOINT_SECONDS", 5))
-"""Between two checkpoints."""
+SECONDS = 5.0
+"""Between two checkpoints, unless ARENA_CHECKPOINT_SECONDS says otherwise."""
 HELD_SHARE, CHECKING_SHARE = 0.04, 0.1
 """Of those seconds, how long a checkpoint is held back; and of the time that it saves, how much may go to checks."""
+
+
+def interval() -> float:
+    text = os.environ.get("ARENA_CHECKPOINT_SECONDS", SECONDS)
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"ARENA_CHECKPOINT_SECONDS must be a number, not {text!r}.") from None
 
 
 class Place(NamedTuple):
@@ -35,6 +45,9 @@ class Place(NamedTuple):
     round: int
     seconds: float
     """That it took to get there."""
+    fingerprint: str
+    files: dict[str, Any]
+    """These two are of the users' code, and of the data that it has read."""
     log_size: int
     log_checksum: str
     landmarks: dict[str, list[float]]
@@ -53,11 +66,13 @@ class Checkpoints:
         self.began = self.saved = time.monotonic()
         self.landmarks: dict[str, list[float]] = {}
         self.held: bytes | None = None
-        self.savable = True
+        self.savable, self.interval = True, interval()
 
     @cached_property
-    def context(self) -> tuple[list[Any], dict[str, Any]]:
-        return constants_of(self.playing), code_of(self.job.match)
+    def constants(self) -> dict[str, Any]:
+        watch, checkers = self.playing.referee.seating.watch, self.playing.recorder.card.checkers
+        reached = constants_of((self.job.match, *(checker.bound for checker in checkers)))
+        return reached | {"watch": watch, "watched feedback": watch.feedback_class}
 
     def is_ready(self, report: RoundReport) -> bool:
         """Call it after each round. When it is true, flush the log and then call `write`."""
@@ -65,8 +80,8 @@ class Checkpoints:
         if round.bit_count() == 1:
             self.landmarks[str(round)] = _landmark(self.playing.recorder.card.totals)
         if self.held is not None:
-            return waited >= HELD_SHARE * SECONDS
-        if self.savable and waited >= SECONDS and round < self.job.match.game.rounds:
+            return waited >= HELD_SHARE * self.interval
+        if self.savable and waited >= self.interval and round < self.job.match.game.rounds:
             self.held, self.saved = self._packed(round), time.monotonic()
         elif round == 1 and self.job.has_plugins and self.job.block.number == 0:
             self._packed(round)  # So that a state which cannot be saved is named at the start.
@@ -78,20 +93,27 @@ class Checkpoints:
 
     def _packed(self, round: int) -> bytes | None:
         playing, match = self.playing, self.job.match
+        pair = f"'{match.master.label}' against '{match.adversary.label}'"
+        if match.recorded:
+            self.savable = False
+            notify(f"{pair} has no checkpoints, since replies cannot be recomputed. A resume takes those from the log.")
+            return None
         try:
-            if match.recorded:
-                raise Unsavable("that of an outside player, or of the clock")
             if any(player.overrides("close") for player in match.players):
                 raise Unsavable("something that a player's close() releases")
-            facts, arrays = Packer(*self.context).record((playing.referee.state(), playing.recorder))
+            facts, arrays = record = Packer(self.constants).record((playing.referee.state(), playing.recorder))
+            if round == 1:
+                self._unpacked(record)
         except Unsavable as thing:
             self.savable = False
-            pair = f"'{match.master.label}' against '{match.adversary.label}'"
             notify(f"{pair} has no checkpoints, as its state holds {thing}. An interrupted block starts again.")
             return None
         landmarks = self.landmarks | {str(round): _landmark(playing.recorder.card.totals)}
+        surroundings = self.job.fingerprint, dict(read_files.noted) if self.job.has_plugins else {}
         log = playing.log.size, playing.log.checksum.hexdigest()
-        place = Place(self.job.identity, processor(), round, time.monotonic() - self.began, *log, landmarks)
+        place = Place(
+            self.job.identity, processor(), round, time.monotonic() - self.began, *surroundings, *log, landmarks
+        )
         return Record(facts | {"place": place._asdict()}, arrays).to_bytes()
 
     def restore(self, log: StoredFile) -> Place:
@@ -103,9 +125,14 @@ class Checkpoints:
             raise Stale("it was made by another user or on another machine, and is used only with --trust")
         try:
             place = Place(**record.facts["place"])
-            referee, recorder = Unpacker(record, *self.context).unpack(record.facts["graph"])
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise Stale("the players' classes have changed") from None
+            if place.fingerprint != self.job.fingerprint:
+                raise Stale("your code, or data that it refers to, has changed")
+            if changed := read_files.first_changed(place.files):
+                raise Stale(f"your code read {changed}, which has changed")
+            referee, recorder = self._unpacked(record)
+        except (LookupError, TypeError, ValueError, AttributeError, Unsavable):
+            raise Stale("its state cannot be rebuilt") from None
+        read_files.noted.update(place.files)
         if (place.block, place.processor) != (self.job.identity, processor()):
             raise Stale("it is for another size of study or another type of processor")
         if not log.exists() or not self._catch_up(log, place):
@@ -117,6 +144,12 @@ class Checkpoints:
         self.saved = time.monotonic()
         self.began = self.saved - place.seconds
         return place
+
+    def _unpacked(self, record: Record) -> Any:
+        try:
+            return Unpacker(record, self.constants).unpack(record.facts["graph"])
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise Unsavable("something that cannot be rebuilt") from None
 
     def _catch_up(self, log: StoredFile, place: Place) -> bool:
         sums = self.playing.log

@@ -73,7 +73,7 @@ def on_cluster(address: str) -> Executor:
                         continue
                     advance(replica_rounds(sent.job))
                     yield sent.job.block, record
-                if time.monotonic() - fetched > checkpoints.SECONDS / 2:
+                if time.monotonic() - fetched > checkpoints.interval() / 2:
                     _fetch_checkpoints(client, {sent.ticket: sent for sent in running.values()})
                     fetched = time.monotonic()
 

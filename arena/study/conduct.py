@@ -35,6 +35,7 @@ from arena.study.progress import progress_bar
 from arena.study.restore import Restorer
 from arena.study.same_game import require_same_game
 from arena.study.scenario import Scenario
+from arena.study.surroundings import fingerprint
 
 SMALL_RUN_SECONDS = 3
 
@@ -141,7 +142,9 @@ def _executor(planned: Plan, replicas: int, means: Means) -> Executor:
 def _complete(planned: Plan, folder: Folder, jobs: list[Job], executor: Executor, means: Means) -> None:
     shown = means.progress and not any(match.adversary.recorded for match in planned.matches)
     key = key_for(folder.manifest["id"])
-    jobs = [job._replace(key=key) for job in jobs]
+    matches = {job.block.match: job.match for job in jobs if job.has_plugins}
+    fingerprints = {index: fingerprint(match) for index, match in matches.items()}
+    jobs = [job._replace(key=key, fingerprint=fingerprints.get(job.block.match, "")) for job in jobs]
     try:
         with (
             progress_bar(sum(map(replica_rounds, jobs)), shown) as advance,

@@ -13,10 +13,13 @@ from arena.game.facts import Facts, Observations, facts_of
 from arena.game.hypotheses import why_no_expected_loss
 from arena.game.law_check import LawCheck, MarginalLawCheck, contradiction
 from arena.game.match import Match
+from arena.game.scorecard import Scorecard
 from arena.game.twins import Disagreement, Scene, compare_twins, first_replica
 from arena.runs.record import Record
 from arena.study.limits import block_size
+from arena.study.repetition import Repetition
 
+SIGNS = ("used_rng", "read_its_draw", "differs_by_seed", "differs_by_choice")
 WATCHED_ROUNDS, DECLARED_ROUNDS, MOST_CELLS = 100, 2000, 10**6
 """The length of the twins' trial. Where the master's code is watched, it has only other generators to catch."""
 
@@ -27,8 +30,11 @@ def may_have_expected_loss(match: Match) -> bool:
 
 
 class Examination:
-    def __init__(self, match: Match, replicas: range, trusts_built_ins: bool = True) -> None:
-        self.match, master, game = match, match.master, match.game
+    """The card must have a round before it is observed."""
+
+    def __init__(self, match: Match, card: Scorecard, trusts_built_ins: bool = True) -> None:
+        self.match, master, game, replicas = match, match.master, match.game, card.replicas
+        self.repetition = Repetition(match, card)
         hoped = facts_of(master, Observations())
         self.has_expected = may_have_expected_loss(match)
         unseen = why_no_expected_loss(hoped._replace(why_no_law=None), match.adversary.sight) is None
@@ -44,6 +50,7 @@ class Examination:
             self.trial_rounds = min(WATCHED_ROUNDS if watched else DECLARED_ROUNDS, most)
 
     def observe(self, report: RoundReport) -> None:
+        self.repetition.observe(report.played)
         if self.law is not None:
             self.law.step(report.played)
         if len(self.scenes) < self.trial_rounds:
@@ -69,6 +76,7 @@ class Examination:
             "read_its_draw": self.read_its_draw,
             "differs_by_seed": twins.within_pairs,
             "differs_by_choice": twins.between_pairs,
+            "dependence": self.repetition.why_dependent(),
             "law": self.law and self.law.evidence(),
         }
 
@@ -77,16 +85,24 @@ def examine(match: Match) -> dict[str, Any]:
     """The findings of a small block, played on other random numbers than the match's own."""
     cells = match.game.rounds * (match.game.experts + match.game.features) * (1 if match.master.batch else 16)
     replicas = range(max(4, min(block_size(match), 1024, 4 * MOST_CELLS // cells)))
-    examination = Examination(match, replicas, trusts_built_ins=False)
-    play(attrs.evolve(match, seed=match.seed ^ 2), replicas, examination.observe)
-    return examination.findings()
+    match = attrs.evolve(match, seed=match.seed ^ 2)
+    card = Scorecard(match, (), replicas)
+    examination = Examination(match, card, trusts_built_ins=False)
+
+    def observe(report: RoundReport) -> None:
+        card.add(report.played)
+        examination.observe(report)
+
+    play(match, replicas, observe)
+    return examination.findings() | {"metrics": [each.reason for each in card.measurements.values()]}
 
 
 def observations(findings: Sequence[dict[str, Any]]) -> Observations:
     """The findings of several blocks, taken together."""
     evidence = [found["law"] for found in findings if found["law"]]
-    signs = {name: any(found[name] for found in findings) for name in findings[0] if name != "law"}
-    return Observations(**signs, contradiction=contradiction(evidence) if evidence else None)
+    signs: dict[str, Any] = {name: any(found[name] for found in findings) for name in SIGNS}
+    dependence = next(filter(None, (found["dependence"] for found in findings)), None)
+    return Observations(**signs, contradiction=contradiction(evidence) if evidence else None, dependence=dependence)
 
 
 def facts_from(match: Match, findings: Sequence[dict[str, Any]]) -> Facts:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol, SupportsFloat, SupportsInt, TypedDict
 from arena.game.bounds import Bound
 from arena.game.component import Component
 from arena.game.countable import Countable
+from arena.game.feedback.model import FeedbackModel
 from arena.game.losses import Loss
 from arena.game.metric import Metric, Played
 from arena.game.players import Adversary, Expert, Master
@@ -46,6 +47,7 @@ class ScenarioFields(TypedDict, total=False):
     trace: CountOrAll
     question: str | None
     game: str | Component | type[Component] | None
+    feedback: str | FeedbackModel | type[FeedbackModel]
     metrics: Metrics
     bounds: Bounds
     curve_points: CountOrAll | None

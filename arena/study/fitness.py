@@ -8,6 +8,7 @@ from arena.game.match import Match
 from arena.game.messages import SIGHTS
 from arena.game.players import Adversary, Law, Master, Player
 from arena.game.rules import Game
+from arena.study.needs import why_feedback_is_too_little
 
 BUILT_IN = ("arena.", "builtins")
 LOOKALIKES = {"update": {"learn", "learn_one", "observe", "feedback", "partial_fit"}, "bounds": {"guarantees"}}
@@ -20,10 +21,16 @@ def refusal(match: Match) -> str | None:
         _refuse_misnamed_methods(player)
     misfit = dict(filter(None, [game.protocol.refusal(match)]))
     reasons = [
-        ("adversary", match.adversary, misfit.get("adversary") or _adversary_misfit(match.adversary, game)),
+        (
+            "adversary",
+            match.adversary,
+            misfit.get("adversary") or _adversary_misfit(match.adversary, game.protocol.as_adversary_sees(game)),
+        ),
         ("master", match.master, misfit.get("master") or _master_misfit(match.master, match.adversary, game)),
         *(("expert", expert, expert.refusal(game)) for expert in match.experts),
     ]
+    if not any(why for _, _, why in reasons):
+        reasons.append(("master", match.master, why_feedback_is_too_little(match)))
     return next((f"The {role} '{who.label}' cannot play: {why}." for role, who, why in reasons if why), None)
 
 

@@ -23,7 +23,13 @@ def replica_memory(match: Match) -> int:
         metric.footprint(game) for metric in match.metrics
     )
     in_transit = 4 * min(game.longest_delay, game.rounds) * (game.experts + game.features + 2)
-    return 8 * (WORKING_ARRAYS * game.experts + 4 * game.features + 2 * state + in_transit)
+    return 8 * (
+        WORKING_ARRAYS * (game.experts + game.arms)
+        + 4 * game.experts * game.arms
+        + 4 * game.features
+        + 2 * state
+        + in_transit
+    )
 
 
 def block_size(match: Match) -> int:
@@ -48,7 +54,7 @@ def rough_seconds(match: Match, replicas: int) -> float:
 
 def disk_space(match: Match, replicas: int, traced: int) -> int:
     game = match.game
-    a_trace = 100 + 30 * game.experts + 6 * game.features + (20 * game.experts if game.loss else 0)
+    a_trace = 100 + 30 * game.experts + 6 * game.features + 20 * game.experts * (game.arms or bool(game.loss))
     blocks = block_count(match, replicas)
     return game.rounds * (170 * blocks + a_trace * min(traced, replicas)) + 130 * replicas + 20_000 * blocks
 

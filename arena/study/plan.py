@@ -13,13 +13,17 @@ from arena.errors import InputError
 from arena.game.bounds import Bound
 from arena.game.component import as_tuple
 from arena.game.countable import Countable
+from arena.game.declarations import is_built_in
 from arena.game.facts import Facts, Observations, facts_of
+from arena.game.feedback.model import FeedbackModel
 from arena.game.formulas import allowed_in_the_mean, blaming_formulas
+from arena.game.gaps import given_gaps
 from arena.game.losses import ZeroOne
 from arena.game.match import Match
 from arena.game.measurement import FORMS
 from arena.game.metric import Metric
 from arena.game.players import Adversary, Expert
+from arena.game.protocol import Protocol
 from arena.game.rules import Game
 from arena.game.scorecard import metric_of
 from arena.game.totals import read_only
@@ -63,7 +67,7 @@ def plan(scenario: Scenario) -> Plan:
     planned = Plan(scenario, [], [], [])
     count = match_count(scenario)
     for point, variant in points(attrs.evolve(scenario, **players)):
-        shown = {axis: v if isinstance(v, int | float | str) else show(v) for axis, v in point.items()}
+        shown = {axis: v if isinstance(v, int | float | str) else _shown(v) for axis, v in point.items()}
         for adversary in variant.adversaries:
             game, experts = _game(variant, adversary)
             for master in variant.masters:
@@ -95,6 +99,8 @@ def stated_bounds(match: Match) -> list[Bound]:
         each if each.metric == "regret" else attrs.evolve(each, metric=as_metric(each.metric))
         for each in (*own, *match.claims)
     ]
+    stated = [_unless_out_of_scope(bound, match, position < len(own)) for position, bound in enumerate(stated)]
+    stated = [given_gaps(bound, match) if bound.assumes else bound for bound in stated]
     for bound in stated:
         if (metric := metric_of(bound)) and metric.by_expert and bound.kind != "mean":
             raise InputError(f"'{metric.label}' is a mean over games, so the bound '{bound.name}' needs kind='mean'.")
@@ -102,6 +108,15 @@ def stated_bounds(match: Match) -> list[Bound]:
             with blaming_formulas(match.master, game.rounds, range(1)):
                 allowed_in_the_mean(bound, game, np.ones((1, game.experts)))
     return stated
+
+
+def _unless_out_of_scope(bound: Bound, match: Match, is_the_masters: bool) -> Bound:
+    reason = None
+    if is_the_masters and is_built_in(type(match.master)):
+        reason = match.game.protocol.why_unusual
+    if match.game.gradient and (not is_the_masters or metric_of(bound)):
+        reason = "with the gradient trick, only a master's own bounds on the linearised regret are checked"
+    return attrs.evolve(bound, unmet=bound.unmet or reason) if reason else bound
 
 
 def column_names(metric: Metric) -> dict[str, str]:
@@ -114,7 +129,7 @@ def _measuring(match: Match, scenario: Scenario, matches: int) -> Match:
     metrics: dict[str | None, Metric] = {}
     for metric in (*scenario.metrics, *filter(None, map(metric_of, stated_bounds(match)))):
         if metrics.setdefault(metric.label, metric) != metric:
-            raise InputError(f"Two metrics are both named '{metric.label}'. Give one of them another label.")
+            raise InputError(f"Two metrics are both named '{metric.label}'. Give one another name or label.")
         if taken := set(column_names(metric).values()) & {*TAKEN_COLUMNS, *scenario.sweep}:
             raise InputError(f"The results already have a column '{taken.pop()}'. Give the metric another label.")
     series = 2 + sum(2 * (match.game.experts if metric.by_expert else 1) for metric in metrics.values())
@@ -125,6 +140,10 @@ def _measuring(match: Match, scenario: Scenario, matches: int) -> Match:
     if scenario.curve_points and points * max(series, matches * (2 + 2 * len(metrics))) > MOST_CURVE_NUMBERS:
         raise InputError(f"The curves would hold more than {MOST_CURVE_NUMBERS:,} numbers. Give fewer curve_points.")
     return attrs.evolve(match, metrics=tuple(metrics.values()), curve_points=points)
+
+
+def _shown(value: Any) -> str | None:
+    return spec_of(value) if isinstance(value, FeedbackModel) else show(value)
 
 
 def _named(players: Sequence[Any]) -> list[Any]:
@@ -154,7 +173,8 @@ def _game(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[Expert,
     if count > MOST_EXPERTS:
         raise InputError(f"There are {count:,} experts, and the limit is {MOST_EXPERTS:,}.")
     _check_options(scenario, bool(experts), count)
-    loss = (scenario.loss or ZeroOne()) if experts else None
+    arms = _arms(experts, scenario)
+    loss = (scenario.loss or ZeroOne()) if experts and not arms else None
     alphabet = (loss.alphabet or adversary.alphabet) if isinstance(loss, ZeroOne) else None
     if scenario.loss is None and any(isinstance(symbol, float) and symbol % 1 for symbol in alphabet or ()):
         raise InputError(f"The outcomes of '{adversary.label}' are real numbers. Name a loss, such as square.")
@@ -172,11 +192,28 @@ def _game(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[Expert,
         deltas=scenario.deltas,
         variance_budget=scenario.variance_budget,
         stated_range=_stated_range(adversary),
+        feedback=scenario.feedback,
+        arms=arms,
     )
+    if reason := game.feedback.refusal(game):
+        raise InputError(f"This feedback does not fit the game: {reason}.")
     game = game if scenario.game is None else attrs.evolve(game, protocol=scenario.game)
+    if experts and type(game.protocol).consult is Protocol.consult:
+        raise InputError(f"The game '{spec_of(game.protocol)}' asks for no advice, so give a number of experts.")
     if entry is not None and game.loss_range is None:
         raise InputError("An expert that has not entered is charged the largest loss, so the loss needs a range.")
     return game, experts
+
+
+def _arms(experts: Sequence[Expert], scenario: Scenario) -> int:
+    arms = {expert.arms for expert in experts}
+    if len(arms) > 1:
+        raise InputError("Either all experts advise distributions over the same number of arms, or none does.")
+    if any(arms) and (scenario.loss or scenario.gradient):
+        raise InputError(
+            "Where experts advise distributions over arms, the adversary sets the losses, so give no loss."
+        )
+    return max(arms, default=0)
 
 
 def _stated_range(adversary: Adversary) -> tuple[float, float] | None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from itertools import islice, takewhile
 from typing import BinaryIO, NamedTuple
 
@@ -10,6 +10,7 @@ from arena.engine.referee import Replies, RoundReport
 from arena.runs.door import StoredFile
 from arena.runs.log import lines_of, logged_replies
 from arena.runs.record import Record
+from arena.study import read_files
 from arena.study.block import BlockInPlay, Job
 from arena.study.checkpoints import Checkpoints, Stale
 from arena.study.progress import notify
@@ -25,13 +26,15 @@ class BlockFiles(NamedTuple):
 
 def play_into(job: Job, files: BlockFiles, tell: Callable[[bytes], object] = lambda line: None) -> Record:
     """`tell` is given each line of the log as it is written."""
-    if files.checkpoint.exists() and not job.match.recorded:
-        try:
-            return _Attempt(job, files, tell).from_the_checkpoint()
-        except Stale as why:
-            notify(f"The checkpoint of {job.block} is not used, as {why}. The block starts again.")
-    files.checkpoint.remove()
-    return _Attempt(job, files, tell).from_the_start()
+    read_files.forget_changed()
+    with read_files.noting(except_under=files.log.root) if job.has_plugins else nullcontext():
+        if files.checkpoint.exists() and not job.match.recorded:
+            try:
+                return _Attempt(job, files, tell).from_the_checkpoint()
+            except Stale as why:
+                notify(f"The checkpoint of {job.block} is not used, as {why}. The block starts again.")
+        files.checkpoint.remove()
+        return _Attempt(job, files, tell).from_the_start()
 
 
 class _Attempt:
@@ -56,7 +59,12 @@ class _Attempt:
             later = list(takewhile(lambda line: line.endswith(b"\n"), islice(_up_to(2**24, lines), COMPARED_LINES)))
         self.expected = iter(later)
         with self.log.appending(place.log_size + sum(map(len, later))) as self.file:
-            return self.playing.play(self._save)
+            try:
+                return self.playing.play(self._save)
+            except Exception as error:
+                if next(self.expected, None) is None or isinstance(error, Stale | OSError):
+                    raise
+                raise Stale("a round after it fails that was played before") from None
 
     def _earlier_replies(self) -> Iterator[Replies]:
         """An earlier attempt's replies are taken as given, and its log stays until the new one has caught up."""

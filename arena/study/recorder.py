@@ -30,8 +30,8 @@ class Follower(Protocol):
 class Recorder:
     def __init__(self, match: Match, replicas: range, checks_bounds: bool = True) -> None:
         self.match, bounds = match, bounds_of(match) if checks_bounds else []
-        self.examination = Examination(match, replicas)
         self.card = Scorecard(match, bounds, replicas)
+        self.examination = Examination(match, self.card)
         self.followers: list[Follower] = [
             self.examination,
             EventCount(),
@@ -55,6 +55,8 @@ class Recorder:
             if checker.reason is None and checker.bound.kind == "mean":
                 with self.card.blaming():
                     arrays[f"samples-{position}"] = means.samples(checker.formulas, self.card.standing(checker))
+        if any(checker.bound.assumes for checker in self.card.checkers):
+            arrays["totals"] = self.card.scaled.experts.sum(axis=0)
         for follower in self.followers:
             found = follower.record()
             facts, arrays = facts | found.facts, arrays | found.arrays
@@ -125,7 +127,7 @@ class Curves:
                 arrays |= {f"curve-{number}-{form}": curve.moments} | (
                     {f"metric-{number}-{form}": value} if number else {}
                 )
-        return Record({"metrics": [measurement.reason for measurement in self.measurements]}, arrays)
+        return Record({"metrics": [measurement.findings() for measurement in self.measurements]}, arrays)
 
     def _values(self) -> list[list[Array]]:
         regrets = [self.card.totals.expected_regret, self.card.totals.actual_regret]

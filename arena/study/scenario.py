@@ -63,6 +63,8 @@ def _name_of(function: Any) -> str:
 def as_metric(given: Any) -> Metric:
     """A metric, a spec or a function of the round, as a metric with a label."""
     metric = Summed(given, label=_name_of(given)) if _is_function(given) else build("metric", given)
+    if spec_of(metric) in ("regret", "deviation"):
+        raise InputError(f"Arena has its own '{spec_of(metric)}', so give your metric another name.")
     return attrs.evolve(metric, label=spec_of(metric))
 
 
@@ -79,6 +81,10 @@ def _bounds(given: Bounds) -> tuple[Bound, ...]:
 
 def _game(given: Any) -> Any:
     return None if given is None else build("game", given)
+
+
+def _feedback(given: Any) -> Any:
+    return build("feedback", given)
 
 
 def _decisions(given: Any) -> Any:
@@ -223,6 +229,8 @@ class Scenario:
     """The title of the report."""
     game: Any = attrs.field(default=None, converter=_game)
     """A Protocol or its spec. By default the kind of game follows from the experts and the decisions."""
+    feedback: Any = attrs.field(default="full", converter=_feedback)
+    """Which losses the master gets to see: "full", "bandit", "graph:..." or "labels:p=P"."""
     metrics: Any = attrs.field(default=(), converter=_metrics)
     """What to measure beside the regret: metrics, their specs, or functions of a round that are summed."""
     bounds: Any = attrs.field(default=(), converter=_bounds)

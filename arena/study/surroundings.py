@@ -1,58 +1,121 @@
-"""What a saved state may refer to without holding it: the match's parameters, and the code that they can reach."""
+"""All that users' code in a match can reach: parameters, functions, classes, and the globals that they name.
 
+A checkpoint refers to such things without holding them, and is good only while they stay the same.
+"""
+
+import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import attrs
+import numpy as np
+import xxhash
 
-from arena.game.match import Match
 from arena.runs.packing import CODE, find
-from arena.study.block import BlockInPlay
+
+PLAIN = int | float | complex | str | bytes | None
+WRAPPED = ("__func__", "__self__", "fget", "func", "args", "keywords")
+"""Where methods, properties and partial functions keep what they call."""
 
 
-def constants_of(playing: BlockInPlay) -> list[Any]:
-    """In an order that every process agrees on."""
-    watch, bounds = playing.referee.seating.watch, [checker.bound for checker in playing.recorder.card.checkers]
-    return [watch, watch.feedback_class, *_parts((playing.job.match, *bounds))]
+def constants_of(root: Any) -> dict[str, Any]:
+    """The things whose identity matters, each under the first route that leads to it."""
+    reached = _walk(root)
+    return {path: each for path, each in reached if not isinstance(each, PLAIN | tuple | list | dict | set | CodeType)}
 
 
-def code_of(match: Match) -> dict[str, Any]:
-    """Users' classes and functions, by name. A worker has no module in which to find them."""
-    found: dict[int, Any] = {}
-    waiting = [part if isinstance(part, CODE) else type(part) for part in _parts(match)]
+def fingerprint(root: Any) -> str:
+    """It is the same in any process that has the same code and data."""
+    digest = xxhash.xxh3_128()
+    for path, each in _walk(root):
+        digest.update(path.encode(errors="replace") + _own_content(each))
+    return digest.hexdigest()
+
+
+def _walk(root: Any) -> Iterator[tuple[str, Any]]:
+    waiting, seen = [("", root)], {}
     while waiting:
-        code = waiting.pop()
-        if isinstance(code, type | FunctionType | ModuleType) and id(code) not in found and not _is_importable(code):
-            found[id(code)] = code
-            waiting += _reached_from(code)
-    return {code.__qualname__: code for code in found.values() if not isinstance(code, ModuleType)}
+        path, value = waiting.pop()
+        if isinstance(value, PLAIN | tuple) or id(value) not in seen:
+            seen[id(value)] = value
+            yield path, value
+            waiting += [(f"{path}/{name}", part) for name, part in _parts(value)]
 
 
-def _parts(value: Any) -> Iterator[Any]:
+def _parts(value: Any) -> list[tuple[Any, Any]]:
+    if _is_importable(value) or _is_plain_list(value):
+        return []
+    if isinstance(value, tuple | list):
+        return list(enumerate(value))
+    if isinstance(value, dict):
+        return [*enumerate(value), *((f"value {place}", part) for place, part in enumerate(value.values()))]
+    if isinstance(value, FunctionType):
+        named = [(name, value.__globals__[name]) for name in _names(value.__code__) if name in value.__globals__]
+        own = (value.__code__, value.__defaults__, value.__kwdefaults__, *_cells(value))
+        return [*named, *enumerate(own)]
+    if isinstance(value, CodeType):
+        return [(place, part) for place, part in enumerate(value.co_consts) if isinstance(part, CodeType)]
+    if isinstance(value, type | ModuleType):
+        written = [(name, part) for name, part in sorted(vars(value).items()) if _is_written_by_hand(name, part)]
+        return [*written, *enumerate(getattr(value, "__bases__", ()))]
     if attrs.has(type(value)):
-        yield value
-        value = attrs.astuple(value, recurse=False)
-    if isinstance(value, tuple):
-        yield from (part for item in value for part in _parts(item))
-    elif not isinstance(value, int | float | str | None):
-        yield value
+        return [("class", type(value)), *attrs.asdict(value, recurse=False).items()]
+    wrapped = [(name, getattr(value, name)) for name in WRAPPED if hasattr(type(value), name)]
+    is_users = not _is_importable(type(value))
+    return [*wrapped, *([("class", type(value)), *getattr(value, "__dict__", {}).items()] if is_users else [])]
+
+
+def _own_content(value: Any) -> bytes:
+    """What the value holds beside its parts."""
+    if isinstance(value, PLAIN) or _is_plain_list(value):
+        return repr(value).encode()
+    if isinstance(value, CodeType):
+        constants = [_own_content(each) for each in value.co_consts if not isinstance(each, CodeType)]
+        return b"".join([value.co_code, repr(value.co_names).encode(), *constants])
+    if isinstance(value, set | frozenset):
+        return repr(sorted(map(_own_content, value))).encode()
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return f"{value.dtype}{value.shape}".encode() + xxhash.xxh3_128_digest(value.tobytes())
+    if isinstance(value, (*CODE, ModuleType)):
+        return str(value.__name__).encode()
+    with suppress(Exception):
+        if _is_importable(type(value)) and not _parts(value):
+            return pickle.dumps(value)  # It is only hashed. Nothing is ever read from a pickle.
+    return type(value).__name__.encode()
+
+
+def _is_plain_list(value: Any) -> bool:
+    return type(value) in (list, tuple) and all(isinstance(item, PLAIN) or _is_plain_list(item) for item in value)
 
 
 def _is_importable(code: Any) -> bool:
+    """Whether it belongs to a library, and not to a script, its neighbours or a notebook."""
     if isinstance(code, ModuleType):
         return code.__name__ in sys.modules
-    has_lasting_name = not str(code.__module__).startswith(("arena_user_", "__main__"))
-    return has_lasting_name and find(f"{code.__module__}:{code.__qualname__}", {}) is code
+    if not isinstance(code, CODE):
+        return False
+    module = str(getattr(code, "__module__", None) or "numpy")
+    if not isinstance(code, type | FunctionType) or module == "builtins":
+        return True
+    return not module.startswith(("arena_user_", "__main__")) and find(f"{module}:{code.__qualname__}") is code
 
 
-def _reached_from(code: Any) -> list[Any]:
-    if not isinstance(code, FunctionType):
-        return [*getattr(code, "__bases__", ()), *(getattr(part, "__func__", part) for part in vars(code).values())]
-    cells = []
-    for cell in code.__closure__ or ():
+def _is_written_by_hand(name: str, part: Any) -> bool:
+    """Python, attrs and the trip to a worker add other entries, which are not the same everywhere."""
+    if name in ("__init__", "__call__") and isinstance(part, FunctionType):
+        return not part.__code__.co_filename.startswith(("<attrs", "<string>"))
+    return not name.startswith(("__", "_abc"))
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = (name for part in code.co_consts if isinstance(part, CodeType) for name in _names(part))
+    return sorted({*code.co_names, *inner})
+
+
+def _cells(function: FunctionType) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
         with suppress(ValueError):  # The variable has no value yet.
-            cells.append(cell.cell_contents)
-    return [*code.__globals__.values(), *cells]
+            yield cell.cell_contents

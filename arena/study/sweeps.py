@@ -9,12 +9,14 @@ import attrs
 
 from arena.errors import InputError, unknown
 from arena.game.component import parameter_types
+from arena.game.feedback.model import FeedbackModel
 from arena.plugins.specs import Withheld, convert
 from arena.plugins.trust import NeedsTrust, admits, holds_text, is_marked
 from arena.study.scenario import Scenario
 
 AXES: dict[str, Any] = {"rounds": int, "experts": int, "delay": int, "deadline": float, "latency": float}
-ROLES = {"master": "masters", "adversary": "adversaries", "expert": "experts"}
+AXES["feedback"] = FeedbackModel
+ROLES = {"master": "masters", "adversary": "adversaries", "expert": "experts", "feedback": "feedback"}
 MOST_MATCHES = 10_000
 
 
@@ -59,7 +61,7 @@ def _untrusted(scenario: Scenario, axis: str, value: Any) -> Any:
 
 def _players(scenario: Scenario, role: str) -> tuple[Any, ...]:
     players = getattr(scenario, ROLES[role]) if role in ROLES else ()
-    return players if isinstance(players, tuple) else ()
+    return (players,) if role == "feedback" else players if isinstance(players, tuple) else ()
 
 
 def _typed(scenario: Scenario, axis: str, value: Any) -> Any:
@@ -87,5 +89,5 @@ def _with(scenario: Scenario, axis: str, value: Any) -> Scenario:
         attrs.evolve(player, **{name: value}) if name in parameter_types(type(player)) else player
         for player in _players(scenario, role)
     ]
-    changes: dict[str, Any] = {ROLES[role]: players}
+    changes: dict[str, Any] = {ROLES[role]: players[0] if role == "feedback" else players}
     return attrs.evolve(scenario, **changes)

@@ -120,7 +120,7 @@ def test_an_adversary_is_sent_nothing_beyond_its_sight(sight, master, visible):
     Spy.sight = sight
     rounds_of(masters=master, adversaries=Spy(), experts=ADVICE["experts"], rounds=3)
     assert seen == {"game", "round", "rng"} | visible
-    assert revealed == {"game", "round", "move"} | ({"choice", "prediction"} if visible else set())
+    assert revealed == {"game", "round", "move", "rng"} | ({"choice", "prediction"} if visible else set())
 
 
 def test_an_adversary_may_keep_or_spoil_what_it_is_shown():
@@ -288,7 +288,7 @@ def test_regret_counts_the_rounds_that_an_expert_was_awake():
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in registry.entries("master") if name not in ("outside", "kalai-vempala")]
+    "name", [name for name in registry.entries("master") if name not in ("outside", "kalai-vempala", "semi-bandit-fpl")]
 )
 def test_every_master_plays_the_advice_game_with_sleep_and_random_delay(name):
     loss = {"aggregating": "square", "bayes": "log"}.get(name)

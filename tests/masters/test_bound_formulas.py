@@ -186,7 +186,9 @@ def test_a_bound_on_the_regret(spec, name):
 
 
 def test_every_master_with_a_bound_is_in_this_file():
+    """Those for bandits are in test_bandits.py."""
     with_bounds = {name for name in registry.entries("master") if "bounds" in dir_of_own(registry.find("master", name))}
+    with_bounds -= {name for name in with_bounds if ".bandits." in registry.find("master", name).__module__}
     assert with_bounds == TESTED_BELOW | {spec.partition(":")[0] for spec, _ in ON_THE_REGRET}
 
 

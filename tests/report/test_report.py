@@ -80,7 +80,7 @@ def test_the_report_command_redraws_and_exports(cli):
     files = cli("report run --json").json["figures"]
     assert {Path(name).name for name in files} == {
         f"match-0-{name}.{suffix}"
-        for name in ("regret", "tail", "weights", "losses")
+        for name in ("regret", "distribution", "tail", "weights", "losses")
         for suffix in ("pdf", "svg", "png")
     }
     assert Path("run/figures/match-0-tail.pdf").read_bytes().startswith(b"%PDF")

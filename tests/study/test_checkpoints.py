@@ -11,9 +11,11 @@ from arena.study import checkpoints
 
 ROOT = Path(__file__).parents[2]
 ADVICE = {"adversaries": "habit-learner", "experts": ["markov", "constant:value=[0,1]"], "delay": (0, 2)}
-NEED_MORE = ("outside", "kalai-vempala", "bayes", "aggregating")
+NEED_MORE = ("outside", "kalai-vempala", "semi-bandit-fpl", "bayes", "aggregating")
 GAMES = [
     *({"masters": name, **ADVICE} for name in registry.entries("master") if name not in NEED_MORE),
+    {"masters": "exp3", "adversaries": "multi-scale-walk", "feedback": "labels:p=0.5", "delay": 2},
+    {"masters": "exp4", "adversaries": "chaser", "experts": "mixtures", "feedback": "bandit"},
     {"masters": "kalai-vempala", "adversaries": "chaser", "decisions": "grid"},
     {"masters": "fpl", "adversaries": "turned", "deltas": 0.1, "metrics": ["swap", "tracking", "pseudo-regret"]},
     {"masters": "squint", "adversaries": "threshold-tracker", "deadline": 1, "latency": 1},
@@ -103,15 +105,53 @@ def test_a_users_own_state_is_saved(script):
     assert arena.replay("run", trust=True)
 
 
-@pytest.mark.parametrize("changed", [3, 9, 10])
-def test_a_block_whose_game_has_changed_starts_again(script, changed, capsys):
+def test_a_block_whose_data_file_has_changed_starts_again(script, capsys):
     interrupted(script)
     losses = json.loads(Path("losses.json").read_text())
-    losses[changed - 1][0] /= 2
+    losses[2][0] /= 2
     Path("losses.json").write_text(json.dumps(losses))
     result, first = resumed(trust=True)
     assert (first, findings(result)) == (1, findings(arena.run(script)))
-    assert "The block starts again" in capsys.readouterr().err
+    assert "losses.json, which has changed. The block starts again" in capsys.readouterr().err
+
+
+NOTEBOOK = """
+import arena
+LIMITS, EARLY, LATE = {limits}, object(), object()
+
+class Phased(arena.Adversary):
+    def init(self, game, rng):
+        return EARLY
+    def move(self, phase, view):
+        return [phase is EARLY and view.round > 12, 0.5]
+
+claim = arena.Bound("claim", lambda tally: {factor} * LIMITS[tally.round])
+scenario = arena.Scenario(masters="hedge", adversaries=Phased(), bounds=claim, rounds=14, replicas=3)
+"""
+
+
+@pytest.mark.parametrize(
+    ("factor", "limits", "first"), [(1, [9] * 15, 10), (0.001, [9] * 15, 1), (1, [9] * 5 + [-9] + [9] * 9, 1)]
+)
+def test_a_checkpoint_is_used_only_with_the_code_and_data_that_made_it(factor, limits, first):
+    def scenario(**values):
+        exec(NOTEBOOK.format(**values), names := {"__name__": "__main__"})
+        return names["scenario"]
+
+    interrupted(scenario(factor=1, limits=[9] * 15))
+    again = scenario(factor=factor, limits=limits)
+    result, played_from = resumed(scenario=again)
+    assert (played_from, findings(result)) == (first, findings(arena.run(again)))
+
+
+@pytest.mark.parametrize("changed", [3, 9, 10])
+def test_a_change_that_no_file_or_code_shows_is_found_by_playing(changed, monkeypatch):
+    def losses(t):
+        return [0, float(__import__("os").environ.get(f"LOSS_{t}", 1))]
+
+    interrupted(scenario := arena.Scenario(masters="hedge", adversaries=losses, rounds=14, replicas=3))
+    monkeypatch.setenv(f"LOSS_{changed}", "0.5")
+    assert resumed(scenario=scenario)[1] == 1
 
 
 def test_a_checkpoint_from_elsewhere_is_used_only_with_trust(monkeypatch, tmp_path, capsys):

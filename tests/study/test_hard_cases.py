@@ -125,3 +125,83 @@ def test_a_counter_example_is_not_shrunk_to_a_horizon_that_the_master_cannot_pla
 
     (violation,) = arena.worst_case(Choosy(), rounds=10, bounds=arena.Bound("b", lambda s: 0.1)).violations
     assert len(violation["losses"]) >= 6
+
+
+OWN_GENERATOR = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("coin", [lambda: OWN_GENERATOR.integers(2), lambda: np.random.default_rng().integers(2)])
+def test_one_draw_for_all_replicas_gives_no_statistical_verdict(coin):
+    claim = arena.Bound("false", lambda s: 3, kind="mean")
+    scenario = arena.Scenario(masters="hedge", adversaries=lambda: np.eye(2)[coin()], bounds=claim, rounds=100)
+    result = arena.run(scenario)
+    assert "elsewhere than its rng" in verdicts(result)["false"]["reason"]
+    assert (result.matches["actual_regret_low"][0], verdicts(result)["Decreasing rate"]["verdict"]) == (None, "holds")
+    with pytest.raises(arena.InputError, match="elsewhere than its rng"):
+        arena.estimate_tail(scenario, 10, "regret")
+
+
+def test_a_master_or_a_metric_that_mixes_the_replicas_is_found_out():
+    class Mixing(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            return arena.normalise(1 / (1 + totals - totals.min()))
+
+    def relative(played):
+        return played.weights[:, 0] - played.weights.min()
+
+    game = {"adversaries": "fair-coins", "rounds": 20, "replicas": 100}
+    mixing, hedge = arena.run(masters=[Mixing(), "hedge"], metrics=relative, **game).summary["matches"]
+    assert (mixing["actual_regret"]["low"], hedge["actual_regret"]["low"] > 0) == (None, True)
+    assert "mixes the replicas" in hedge["metrics"]["relative"]["reason"]
+    with pytest.raises(arena.PlayerFault, match="Reduce with axis=1"):
+        arena.run(masters="hedge", metrics=lambda played: played.weights.max(), **game)
+
+
+def test_all_masters_are_ranked_and_drawn_by_one_form_of_a_metric():
+    class Sticky(arena.Master):
+        def decide(self, state, turn):
+            return arena.Decision(turn.round // 10 % 2)
+
+    result = arena.run(
+        masters=["hedge", Sticky()], adversaries="fair-coins", metrics="switches", rounds=100, replicas=99
+    )
+    assert (
+        result.rankings.filter(metric="switches").row(0, named=True).items()
+        >= {"master": "Sticky", "form": "actual"}.items()
+    )
+    chart = result.figures["comparison-0-metric-0"]
+    assert (chart.y_label, chart.series[0].y[-1]) == (
+        "mean actual switches",
+        pytest.approx(result.matches["actual_switches"][0]),
+    )
+
+
+def test_a_metric_that_reads_the_expected_loss_is_withdrawn_with_it():
+    def total(played):
+        return played.own
+
+    claims = [arena.Bound("l", lambda s: 99, metric=total), arena.Bound("path", lambda s: 99, metric="loss-path")]
+    result = arena.run(masters="fpl:draws=once", adversaries="chaser", bounds=claims, rounds=20, replicas=20)
+    assert "marginal" in result.summary["matches"][0]["metrics"]["total"]["reason"]
+    assert [verdicts(result)[claim.name]["verdict"] for claim in claims] == ["not-applicable", "holds"]
+
+
+def test_built_in_theorems_do_not_apply_in_a_game_that_tells_the_master_otherwise():
+    class Deaf(arena.LossGame):
+        def observation(self, played, seat):
+            told = super().observation(played, seat)
+            return told._replace(losses=0 * told.losses) if seat == "master" else told
+
+    result = arena.run(game=Deaf(), masters="hedge", adversaries=[(0, 1)] * 200, deltas=0.1, replicas=50)
+    assert not result.violated
+    assert all(
+        "its own observation" in verdicts(result)[name]["reason"] for name in ("Decreasing rate", "Chernoff-Hoeffding")
+    )
+
+
+def test_a_claim_is_not_judged_on_the_linearised_loss():
+    game = {"adversaries": "markov-source", "experts": "constant:value=[0,1]", "loss": "square", "gradient": True}
+    result = arena.run(
+        masters="hedge:play=weights", bounds=arena.Bound("b", lambda s: 0.1), rounds=9, replicas=2, **game
+    )
+    assert "gradient trick" in verdicts(result)["b"]["reason"]

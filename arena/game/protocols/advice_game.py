@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from arena.errors import Foul
 from arena.game.losses import Interval, ZeroOne
 from arena.game.messages import Decision, Lesson, Turn
 from arena.game.players import Master
 from arena.game.protocol import Ask, Asking, Protocol
 from arena.game.rounds import Offer, Round, Score
 from arena.game.rules import Game
-from arena.game.validation import Foul, as_array, as_numbers, checked_choice, require, require_index, require_within
+from arena.game.validation import as_array, as_numbers, checked_choice, require, require_index, require_within
 from arena.kernels.forecasts import mix
 from arena.kernels.layout import Array, by_expert, zeros
 

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from arena.errors import Foul
 from arena.game.losses import Interval
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
 from arena.game.protocols.loss_game import LossGame
 from arena.game.rounds import Offer, Score
 from arena.game.rules import Game
-from arena.game.validation import Foul, as_numbers, require_within
+from arena.game.validation import as_numbers, require_within
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import moments
 

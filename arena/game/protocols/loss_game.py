@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
+from arena.errors import Foul
 from arena.game.losses import Interval
 from arena.game.messages import Turn
 from arena.game.protocol import Protocol
 from arena.game.rounds import Offer
 from arena.game.rules import Game
-from arena.game.validation import Foul, as_numbers, require_within
+from arena.game.validation import as_numbers, require_within
 from arena.kernels.layout import Array
 
 if TYPE_CHECKING:

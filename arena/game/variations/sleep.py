@@ -21,7 +21,7 @@ class Sleep(Variation):
             return offered._replace(asleep=None)
         awake = np.asfortranarray(usable & ~asleep)
         somebody = np.asarray(awake.any(axis=1))
-        return Offer(offered.advice, awake, asleep, None if somebody.all() else somebody)
+        return offered._replace(awake=awake, asleep=asleep, attended=None if somebody.all() else somebody)
 
     def rescore(self, score: Score, offered: Offer) -> Score:
         if offered.asleep is None:

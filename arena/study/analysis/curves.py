@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.kernels.layout import Array
+from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import mean_and_squares
 
 DEFAULT_POINTS, FEWEST_POINTS, POINTS_IN_A_RUN = 2000, 40, 200_000
@@ -38,7 +38,7 @@ class Curve:
         self.moments = np.full((points, 2, columns), np.nan)
 
     def add(self, point: int, values: Array) -> None:
-        mean_and_squares(values.T, self.moments[point])
+        mean_and_squares(by_expert(values), self.moments[point])
 
 
 class MergedCurve:

@@ -43,6 +43,10 @@ def why_not_independent(match: Match, facts: Facts) -> str | None:
         return reason
     if match.adversary.sight != "oblivious":
         return f"it needs an oblivious adversary, and is false against some {match.adversary.sight} ones"
+    if match.game.protocol.why_unusual:
+        return match.game.protocol.why_unusual
+    if match.game.hides_losses:
+        return "it needs independent rounds, and with partial feedback the weights depend on earlier draws"
     return facts.why_own_draws and f"it needs independent rounds, and {facts.why_own_draws}"
 
 

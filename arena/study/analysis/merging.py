@@ -30,10 +30,13 @@ class Merged:
         self.examined: list[dict[str, Any]] = []
         self.unmeasured: dict[int, str] = {}
         """Why, for each metric's number."""
+        self.on_law: set[int] = set()
+        """The metrics whose only form rests on the expected loss."""
         self.events: dict[tuple[str, str], dict[str, Any]] = {}
         self.curves: defaultdict[str, MergedCurve] = defaultdict(MergedCurve)
         self.digest = xxhash.xxh3_128()
         self.allowed_sums: Any = 0
+        self.totals: Any = 0
         self.peaks: Any = -np.inf
         self.first_replica: Any = None
         self.histogram = np.empty((0, 2), np.int64)
@@ -54,12 +57,15 @@ class Merged:
         self.first_replica = self.first_replica or facts["first_replica"]
         self.findings.append([each | {"samples": arrays.get(f"samples-{i}")} for i, each in enumerate(facts["bounds"])])
         self.examined.append(facts["master"])
-        self.unmeasured |= {number: reason for number, reason in enumerate(facts["metrics"], 1) if reason}
+        for number, found in enumerate(facts["metrics"], 1):
+            self.unmeasured |= {number: found["reason"]} if found["reason"] else {}
+            self.on_law |= {number} if found["on_law"] else set()
         for event in facts["events"]:
             self.events.setdefault((event["event"], event["player"]), event | {"count": 0})["count"] += event["count"]
         for name in filter(lambda name: name.startswith("curve-"), arrays):
             self.curves[name].add(end - first, arrays[name])
         with np.errstate(invalid="ignore"):
             self.allowed_sums = self.allowed_sums + arrays["allowed_sums"]
+        self.totals = self.totals + arrays.get("totals", 0)
         self.peaks = np.fmax(self.peaks, arrays["peaks"])
         self.histogram = quantiles.merge([self.histogram, arrays["histogram"]])

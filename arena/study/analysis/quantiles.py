@@ -13,6 +13,7 @@ from arena.kernels.layout import Array
 from arena.study.analysis.statistics import quantile_ranks
 
 LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+FINE_BINS = 400
 
 
 def quantile_rounds(rounds: int) -> list[int]:
@@ -60,3 +61,16 @@ def quantiles(merged: Array, replicas: int, levels: Sequence[float]) -> list[dic
         }
         for index, level in enumerate(levels)
     ]
+
+
+def distribution(values: Array) -> dict[str, list[float]] | None:
+    """The mean and the share of each of FINE_BINS bins that has any values. A figure joins them into bars."""
+    finite = values[np.isfinite(values)]
+    if len(finite) < 2 or np.ptp(finite) <= 1e-9 * max(1, abs(finite).max()):
+        return None
+    bins = ((finite - finite.min()) / np.ptp(finite) * FINE_BINS).astype(int)
+    counts, sums = np.bincount(bins), np.bincount(bins, finite)
+    return {
+        "values": (sums[counts > 0] / counts[counts > 0]).tolist(),
+        "shares": (counts[counts > 0] / len(values)).tolist(),
+    }

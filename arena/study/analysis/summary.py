@@ -10,19 +10,22 @@ from arena.game.facts import HIDDEN, Facts
 from arena.game.formulas import blaming_formulas
 from arena.game.hypotheses import why_no_expected_loss
 from arena.game.match import Match
+from arena.game.measurement import FORMS
 from arena.kernels.layout import Array
+from arena.plugins.specs import spec_of
 from arena.runs.folder import Folder
 from arena.study.analysis import quantiles
 from arena.study.analysis.curves import curve_rounds
 from arena.study.analysis.growth import growth_exponents
 from arena.study.analysis.inequalities import azuma_margin, headline, tail_probabilities, why_no_martingale
+from arena.study.analysis.measures import measure
 from arena.study.analysis.merging import Merged, Rows
 from arena.study.analysis.statistics import binomial_limits, estimate, spent_at
 from arena.study.analysis.tournament import tournament
 from arena.study.analysis.verdict_words import NOT_APPLICABLE
 from arena.study.analysis.verdicts import Evidence, judge
 from arena.study.examination import facts_from
-from arena.study.plan import Plan, bounds_of, column_names
+from arena.study.plan import Plan, bounds_of
 
 SLEEP = (
     "Regret against an expert counts the rounds in which it was awake. Luck then differs from expert to expert, so "
@@ -33,8 +36,8 @@ SLEEP = (
 class MatchFindings(NamedTuple):
     entry: dict[str, Any]
     rows: Rows
-    ranked: dict[str, Array]
-    """For the regret and each metric that was measured: the values that rankings and growth fits use."""
+    ranked: dict[str, dict[str, Array]]
+    """For the regret and each metric: its values in each form that a ranking may use, the better form first."""
 
 
 def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
@@ -48,9 +51,12 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
         matches.append(_match(match, point, merged, alphas))
     rankings, growth = {}, []
     for metric in dict.fromkeys(name for match in matches for name in match.ranked):
-        entries = [match.entry for match in matches if metric in match.ranked]
-        values = [match.ranked[metric] for match in matches if metric in match.ranked]
-        rankings[metric] = tournament(entries, values)
+        entrants = [match for match in matches if metric in match.ranked]
+        entries, forms = [match.entry for match in entrants], [match.ranked[metric] for match in entrants]
+        # The two forms of the regret have one mean. Those of another metric need not, so all must use the same.
+        shared = None if metric == "regret" else next(form for form in FORMS if all(form in each for each in forms))
+        values = [each[shared] if shared else next(iter(each.values())) for each in forms]
+        rankings[metric] = (ranking := tournament(entries, values)) and ranking | {"form": shared}
         growth += growth_exponents(entries, values, metric)
     summary = {
         "id": folder.manifest["id"],
@@ -61,7 +67,7 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
         "error_rate": plan.scenario.error_rate,
         "matches": [match.entry for match in matches],
         "skipped": plan.skipped,
-        "tournament": rankings.pop("regret"),
+        "tournament": rankings.pop("regret", None),
         "metric_tournaments": {metric: ranking for metric, ranking in rankings.items() if ranking},
         "growth": growth,
     }
@@ -71,7 +77,8 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
 def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[float]) -> MatchFindings:
     game, rows, replicas, facts = match.game, merged.rows, merged.replicas, facts_from(match, merged.examined)
     bounds, no_expected = bounds_of(match, facts), why_no_expected_loss(facts, match.adversary.sight)
-    evidence, slept = Evidence(match, facts, rows["actual_loss"], *alphas), ("asleep", "experts") in merged.events
+    evidence = Evidence(match, facts, rows["actual_loss"], merged.totals / replicas, *alphas)
+    slept = ("asleep", "experts") in merged.events
     with blaming_formulas(match.master, game.rounds, range(replicas)):
         verdicts = [judge(bound, [block[i] for block in merged.findings], evidence) for i, bound in enumerate(bounds)]
     withdrawn = ["expected_regret", "expected_loss", "variance"] if no_expected else []
@@ -80,59 +87,52 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[flo
         shown, allowed, withdrawn = None, allowed * np.nan, [*withdrawn, "allowed"]
     for column in withdrawn:
         rows[column][:] = np.nan
-    forms = ["actual"] if no_expected else ["expected", "actual"]
-    ranked_form = "actual" if slept else forms[0]
-    curves = {f"{form}_regret": merged.curves[f"curve-0-{form}"].to_data() for form in forms}
-    ranked, metrics = {"regret": rows[f"{ranked_form}_regret"]}, {}
-    for number, metric in enumerate(match.metrics, 1):
-        label, columns = str(metric.label), column_names(metric)
-        metrics[label] = {"expected": None, "actual": None, "reason": merged.unmeasured.get(number)}
-        for form in () if number in merged.unmeasured else forms:
-            rows[columns[form]] = merged.values(number, form)
-            curves[columns[form]] = merged.curves[f"curve-{number}-{form}"].to_data()
-            metrics[label][form] = estimate(rows[columns[form]])  # type: ignore[assignment]
-            ranked |= {label: rows[columns[form]]} if form == ranked_form else {}
+    measured = measure(match, merged, no_expected, slept)
+    if facts.why_dependent:
+        measured = measured.without_errors()
+    is_random = facts.why_hidden_draws == HIDDEN and not no_expected
+    left_out = {label: found["reason"] for label, found in measured.estimates.items() if found["reason"]}
     notes = {
         f"There is no expected regret: {no_expected}.": no_expected,
-        f"The expected regret is a mean over random weights: {HIDDEN}.": facts.why_hidden_draws == HIDDEN
-        and not no_expected,
+        f"The expected regret is a mean over random weights: {HIDDEN}.": is_random,
+        f"There are no errors, limits or rankings: {facts.why_dependent}.": facts.why_dependent,
         **dict.fromkeys(game.protocol.notes(game), True),
         SLEEP: slept,
-        **{
-            f"The metric '{label}' is left out: {found['reason']}.": found["reason"] for label, found in metrics.items()
-        },
+        **{f"The metric '{label}' is left out: {reason}.": True for label, reason in left_out.items()},
     }
+    regret = measured.estimates.pop("regret")
+    headline_curve = shown is not None and {"name": bounds[shown].name, "position": shown, "allowed": allowed.tolist()}
     levels = sorted({*quantiles.LEVELS, *(1 - delta for delta in game.deltas)})
     entry = {
         "master": match.master.label,
         "adversary": match.adversary.label,
         "point": point,
         "sight": match.adversary.sight,
+        "feedback": spec_of(game.feedback),
         "experts": game.experts,
         "rounds": game.rounds,
         "replicas": replicas,
-        "expected_regret": None if no_expected else estimate(rows["expected_regret"]),
-        "actual_regret": estimate(rows["actual_regret"]),
-        "metrics": metrics,
+        "expected_regret": regret["expected"],
+        "actual_regret": regret["actual"],
+        "metrics": measured.estimates,
         "mean_loss": estimate(rows["actual_loss"])["mean"],
         "worst_replica": int(np.nan_to_num(rows["actual_regret"], nan=-np.inf).argmax()),
         "bounds": verdicts,
         "events": list(merged.events.values()),
         "notes": [note for note, applies in notes.items() if applies],
         "curves": {
-            "means": {"rounds": curve_rounds(game.rounds, match.curve_points).tolist(), "series": curves},
+            "means": {"rounds": curve_rounds(game.rounds, match.curve_points).tolist(), "series": measured.curves},
             "rounds": quantiles.quantile_rounds(game.rounds),
             "largest_expected_regret": None if no_expected else merged.peaks.tolist(),
             "likely_bound": _likely_bound(match, facts, allowed.tolist()),
-            "bound": None
-            if shown is None
-            else {"name": bounds[shown].name, "position": shown, "allowed": allowed.tolist()},
+            "bound": headline_curve or None,
             "quantiles": quantiles.quantiles(merged.histogram, replicas, levels),
+            "distribution": quantiles.distribution(rows["actual_regret"]),
             "tail": _tail(match, facts, rows),
             "first_replica": merged.first_replica | {"names": _expert_names(match, merged.first_replica["experts"])},
         },
     }
-    return MatchFindings(entry, rows, ranked)
+    return MatchFindings(entry, rows, measured.ranked)
 
 
 def _likely_bound(match: Match, facts: Facts, allowed: list[float]) -> dict[str, Any] | None:
@@ -151,7 +151,7 @@ def _expert_names(match: Match, numbers: list[int]) -> list[str]:
 
 def _tail(match: Match, facts: Facts, rows: Rows) -> dict[str, Any] | None:
     """The share of replicas with u - l >= d, beside each inequality, at 40 values of d."""
-    if why_no_martingale(match, facts) or match.game.loss_range is None or len(rows["actual_loss"]) < 2:
+    if why_no_martingale(match, facts) or facts.why_dependent or not match.game.loss_range or len(rows["allowed"]) < 2:
         return None
     scale, floor = match.game.scale, match.game.loss_range[0] * match.game.rounds
     deviations = np.sort(rows["actual_loss"] - rows["expected_loss"])

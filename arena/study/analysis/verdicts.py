@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from arena.game.bounds import Bound
 from arena.game.facts import Facts
+from arena.game.gaps import why_means_are_false
 from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
 from arena.game.match import Match
 from arena.game.rules import Game
@@ -23,6 +24,8 @@ class Evidence(NamedTuple):
     match: Match
     facts: Facts
     actual_loss: Array
+    mean_totals: Any
+    """Each expert's, in the units of the bounds, if one of those rests on the adversary's means."""
     alpha: float
     """The chance of error that each verdict may spend at this look."""
     next_alpha: float
@@ -38,6 +41,10 @@ def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> d
     verdict |= {"tightness": None, "reason": None, "formula": bound.formula, "source": bound.source}
     verdict |= {"delta": bound.delta, "metric": subject_of(bound), "against": bound.against}
     if reason := why_not_judged(bound, findings, evidence.match, evidence.facts):
+        return verdict | {"reason": reason}
+    if bound.assumes and (
+        reason := why_means_are_false(evidence.match, evidence.mean_totals, len(evidence.actual_loss))
+    ):
         return verdict | {"reason": reason}
     if bound.kind == "sure":
         return verdict | _sure(findings, len(evidence.actual_loss), unit_of(bound, evidence.game.scale))

@@ -15,6 +15,8 @@ import numpy as np
 
 from arena.errors import ArenaError, InputError, unknown
 from arena.game.declarations import arena_draws, declared
+from arena.game.match import Match
+from arena.game.protocols import LossGame
 from arena.game.twins import global_generators
 from arena.game.weighted import TotalsMaster
 from arena.plugins import registry
@@ -101,7 +103,7 @@ def _declarations(scenario: Scenario) -> str | None:
         return "it declares ignores_own_draws, but on the same losses its weights depend on the seed"
     if declared(master, "gives_law") is True and not arena_draws(master) and seen.differs_by_seed:
         return "it declares gives_law, but with the same losses and choices its weights depend on the seed"
-    if scenario.loss is None and not master.is_async and not why_not_exact(target_of(match, seen)):
+    if _can_be_searched(match) and not why_not_exact(target_of(match, seen)):
         try:
             try_to_refute(match)
         except NotExact as refuted:
@@ -116,12 +118,16 @@ def _bounds(scenario: Scenario) -> str | None:
     for bound in summary["matches"][0]["bounds"]:
         if bound["verdict"] == "violated":
             return f"'{bound['name']}' is violated against {match.adversary.label}: {bound['reason']}"
-    if match.game.loss is None and match.game.decisions is None and not match.master.is_async:
+    if _can_be_searched(match):
         target = target_of(match, observations([examine(match)]))
         for claim in search(target, seed=1, share=0.05).breaches:
             size = f"--master {match.master.label} --experts {match.game.experts} --rounds {match.game.rounds}"
             return f"a search violates '{claim.name}'; arena worst-case {size} gives a counter-example"
     return None
+
+
+def _can_be_searched(match: Match) -> bool:
+    return type(match.game.protocol) is LossGame and not (match.game.hides_losses or match.master.is_async)
 
 
 _CHECKS: dict[str, Callable[[Scenario], str | None]] = {

@@ -18,6 +18,7 @@ from arena.study.plan import plan
 from arena.study.scenario import Scenario
 
 ROUNDS = 30
+PARTIAL_FEEDBACK = ["bandit", "graph:shape=path", "labels:p=0.5"]
 ADVISERS = ["markov:order=0", "markov:order=1", "markov:order=2"]
 
 
@@ -28,7 +29,10 @@ def trial_scenarios(kind: str, player: Any) -> list[Scenario]:
     if kind == "master":
         games = [{"adversaries": "chaser", "experts": experts} for experts in (2, 5)]
         games += [{"adversaries": "sparse-concept:irrelevant=3", "experts": ADVISERS, **loss} for loss in advised]
-        games = [{"masters": player, **game} for game in (*games, {"adversaries": "chaser", "decisions": "grid"})]
+        games += [{"adversaries": "chaser", "decisions": "grid", "feedback": each} for each in ("full", "bandit")]
+        games += [{"adversaries": "chaser", "experts": 4, "feedback": each} for each in PARTIAL_FEEDBACK]
+        games += [{"adversaries": "chaser", "experts": "mixtures", "feedback": "bandit"}]
+        games = [{"masters": player, **game} for game in games]
     elif kind == "adversary":
         games = [{"experts": experts} for experts in (player.natural_experts or 2, 5)]
         games += [{"experts": ADVISERS, **loss} for loss in advised[:2]]
@@ -36,7 +40,11 @@ def trial_scenarios(kind: str, player: Any) -> list[Scenario]:
         games = [{"masters": master, "adversaries": player, **game} for game in games]
     else:
         opponents = {"masters": "hedge", "adversaries": "sparse-concept:irrelevant=3", "experts": player}
-        games = [opponents | loss for loss in advised[:2]]
+        games = (
+            [opponents | {"adversaries": "chaser"}]
+            if getattr(player, "arms", 0)
+            else [opponents | loss for loss in advised[:2]]
+        )
     rounds = min(ROUNDS, getattr(player, "natural_rounds", None) or ROUNDS)
     playable, refusals = [], []
     for game in games:
@@ -63,7 +71,9 @@ def transcript(match: Match, replicas: range) -> list[Round]:
 
 def exchanged(played: Round) -> Array:
     """A row a replica. The mask of the awake is left out, since a block has one only if somebody in it sleeps."""
-    return np.column_stack([part for part in played.exchanged() if part is not played.offer.awake])
+    return np.column_stack(
+        [part.reshape(len(part), -1) for part in played.exchanged() if part is not played.offer.awake]
+    )
 
 
 class Watched:

@@ -50,7 +50,10 @@ def estimate_tail(scenario: Scenario, exceed: float, of: MetricLike | None = Non
     solo.require_synchronous(match.master)
     _require_tiltable(match, facts_of(match.master, Observations()), name)
     require_memory(2 * replica_memory(match) * block_size(match), "Use fewer experts or smaller players.")
-    facts, event = facts_from(match, [examine(match)]), Event(match, name, float(exceed))
+    findings = examine(match)
+    for reason in filter(None, findings["metrics"]):
+        raise InputError(f"The metric '{name}' has no far tail: {reason}.")
+    facts, event = facts_from(match, [findings]), Event(match, name, float(exceed))
     _require_tiltable(match, facts, name)
     proposal = choose_proposal(event, replicas)
     weighing, allowances = Weighing(event, proposal, facts), Allowances(event, facts)
@@ -78,6 +81,8 @@ def _require_tiltable(match: Match, facts: Facts, of: str) -> None:
     master = match.master
     if match.recorded:
         reason: str | None = "a player's replies cannot be recomputed"
+    elif facts.why_dependent:
+        reason = facts.why_dependent
     elif not facts.randomised and of != "deviation":
         reason = None if match.game.bounded else "the losses have no stated range"
     elif facts.marginal or (facts.randomised and facts.why_hidden_draws and not arena_draws(master)):

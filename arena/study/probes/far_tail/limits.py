@@ -21,8 +21,8 @@ ENOUGH_PATHS, ENOUGH_HEAVIEST = 100, 30
 NO_PATH = "No path reached the threshold: the event is impossible, or tilting did not find the way to it."
 TOO_FEW = "Too few paths carry the weight, so take this as a lower estimate. Add replicas."
 UNSEEN = (
-    "This is a lower estimate: the rounds are not independent, so a kind of path that no sample visited may be far "
-    "likelier. The limits hold in any case."
+    "This is a lower estimate: no limit is known on the weight of a path, so a kind that no sample visited may be "
+    "far likelier. The limits hold in any case."
 )
 
 
@@ -55,9 +55,10 @@ class Weighing:
         """ln W. Each rung's gain on the event has a floor: exact for independent rounds, else by Hoeffding's lemma."""
         game, (tilts, shares) = self.event.match.game, self.proposal.ladder
         floors: Any = np.where(tilts == 0, 0.0, -np.inf)
-        if self.independent:
+        tilts_what_is_paid = not game.protocol.has_chance
+        if self.independent and tilts_what_is_paid:
             floors = self.floors
-        elif self.event.of == "deviation":
+        elif self.event.of == "deviation" and tilts_what_is_paid:
             floors = tilts * self.event.exceed / game.scale - tilts**2 * game.rounds / 8
         return -float(logsumexp(floors, b=shares)) - math.log(self.proposal.shares[0])
 

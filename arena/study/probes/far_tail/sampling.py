@@ -29,7 +29,7 @@ class Event(NamedTuple):
 
     @property
     def unit(self) -> float:
-        return self.match.game.scale if all(metric.is_loss for metric in self.match.metrics) else 1.0
+        return self.match.game.scale if all(metric.is_loss_difference for metric in self.match.metrics) else 1.0
 
     def statistic(self, card: Scorecard) -> Array:
         if not self.match.metrics:

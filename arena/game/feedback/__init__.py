@@ -1,0 +1,1 @@
+"""Which of a round's losses the master gets to see, one model a file."""

@@ -1,0 +1,49 @@
+"""What every model of feedback answers."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from arena.game.component import Component
+from arena.kernels.layout import Array
+
+if TYPE_CHECKING:
+    from arena.game.rules import Game
+
+
+class FeedbackModel(Component):
+    """A new model writes `seen` and `chances`."""
+
+    shows: ClassVar[str] = "only some of the losses"
+    """For the message to a master that reads more."""
+    shows_own_loss: ClassVar[bool] = True
+    tosses_coin: ClassVar[bool] = False
+    """Whether `seen` is given a uniform number for each replica, which no player sees."""
+
+    def seen(self, game: "Game", choice: Array | None, coin: Array | None) -> Array:
+        """A (replicas, experts) mask. The choice is None for a master that plays its weights."""
+        raise NotImplementedError
+
+    def chances(self, game: "Game", weights: Array) -> Array:
+        """The probability that each loss is seen, if the choice is drawn from these weights."""
+        raise NotImplementedError
+
+    def variance_factor(self, game: "Game") -> float | None:
+        """An m with sum_i w_i / chance_i <= m for all weights. Without one, Exp3 uses only its own loss."""
+        return None
+
+    def hides_losses(self, game: "Game") -> bool:
+        return True
+
+    def refusal(self, game: "Game") -> str | None:
+        return None
+
+
+class Full(FeedbackModel):
+    """The master sees every loss."""
+
+    def chances(self, game: "Game", weights: Array) -> Array:
+        return np.ones_like(weights)
+
+    def hides_losses(self, game: "Game") -> bool:
+        return False

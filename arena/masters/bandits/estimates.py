@@ -1,0 +1,55 @@
+"""What the bandit learners share: totals of estimates, and the ways in which their guarantees are stated."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from arena.game.bounds import Bound, Formula
+from arena.game.messages import SMALLEST_CHANCE, Feedback
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.weighted import WeightedMaster
+from arena.kernels.bandits import added_at
+from arena.kernels.layout import Array, by_expert, zeros
+from arena.kernels.scoring import pick
+
+DEFAULT_DELTA = 0.05
+SURVEY = "Bubeck and Cesa-Bianchi 2012"
+
+
+@attrs.frozen
+class OnEstimates(WeightedMaster):
+    """A master whose state is a total for each arm."""
+
+    def init(self, game: Game, rng: Rng) -> Any:
+        return zeros(rng.replicas, game.experts)
+
+    def refusal(self, game: Game) -> str | None:
+        return super().refusal(game) if self.randomised else "it learns from its draw, so it cannot play its weights"
+
+
+def weight_of_choice(feedback: Feedback) -> Array:
+    """As it was at the draw, however late the feedback comes."""
+    return pick(by_expert(feedback.weights), feedback.choice).clip(min=SMALLEST_CHANCE)
+
+
+def plus_at_choice(totals: Array, feedback: Feedback, amounts: Array) -> Array:
+    return added_at(by_expert(totals), feedback.choice, amounts).T
+
+
+def on_pseudo_regret(name: str, allowed: Formula, formula: str, source: str) -> list[Bound]:
+    """A bound for every sequence of losses is one on the mean regret too, but only against an oblivious adversary."""
+    shared: dict[str, Any] = {"source": source, "kind": "mean", "survives": {"hidden-draws"}}
+    return [
+        Bound(name, allowed, f"max_i E[u - s_i] <= {formula}", metric="pseudo-regret", **shared),
+        Bound(f"{name}, mean regret", allowed, f"E[u - min s] <= {formula}", against="oblivious", **shared),
+    ]
+
+
+def deltas_of(game: Game) -> Iterator[float]:
+    return iter(game.deltas or (DEFAULT_DELTA,))
+
+
+def on_the_tail(name: str, allowed: float, formula: str, source: str, delta: float) -> Bound:
+    return Bound(name, lambda tally: allowed, f"u - min s <= {formula}", source, kind="tail", delta=delta)

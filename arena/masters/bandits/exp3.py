@@ -1,0 +1,85 @@
+"""Exp3 (Auer, Cesa-Bianchi, Freund and Schapire 2002): Hedge on the estimates e_I = x / w_I.
+
+    static  eta = sqrt(2 ln n / (m T))        time  eta_t = sqrt(ln n / (m t))
+
+For a bandit, m = n. With a feedback graph it is Exp3-SET (Alon et al. 2017): each seen loss is divided by its chance of
+being seen, and m is the size of the largest acyclic set. With labels it is the forecaster of Cesa-Bianchi, Lugosi and
+Stoltz (2005), and m = 1 / p.
+
+>>> import arena
+>>> result = arena.run(masters="exp3", adversaries="bernoulli:p=[0.2,0.8]", feedback="bandit", rounds=200)
+>>> result.verdicts["verdict"].to_list()
+['holds', 'holds']
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+import attrs
+
+from arena.game.bounds import Bound
+from arena.game.feedback.labels import Labels
+from arena.game.messages import Feedback, Turn
+from arena.game.rules import Game
+from arena.game.weighted import exponential_weights
+from arena.kernels.layout import Array
+from arena.masters.bandits.estimates import (
+    SURVEY,
+    OnEstimates,
+    deltas_of,
+    on_pseudo_regret,
+    on_the_tail,
+    plus_at_choice,
+    weight_of_choice,
+)
+
+Rate = Literal["static", "time"]
+
+
+def exp3_rate(rate: Rate, m: float, game: Game, round: int) -> float:
+    return math.sqrt(game.log_experts / m * (2 / game.rounds if rate == "static" else 1 / round))
+
+
+def exp3_bounds(name: str, rate: Rate, m: float, letter: str, game: Game, source: str) -> list[Bound]:
+    factor, text = (2, f"sqrt(2 {letter} T ln n)") if rate == "static" else (4, f"2 sqrt({letter} T ln n)")
+    return on_pseudo_regret(name, lambda tally: math.sqrt(factor * m * tally.round * game.log_experts), text, source)
+
+
+@attrs.frozen
+class Exp3(OnEstimates):
+    """Hedge on importance-weighted losses. With a feedback graph or labels, it uses all that it sees."""
+
+    rate: Rate = "static"
+    """static knows the horizon, and time does not."""
+
+    @property
+    def needs_horizon(self) -> bool:
+        return self.rate == "static"
+
+    def weights(self, totals: Array, turn: Turn) -> Array:
+        m = turn.game.variance_factor or turn.game.experts
+        return exponential_weights(totals, exp3_rate(self.rate, m, turn.game, turn.round), turn.awake)
+
+    def update(self, totals: Array, feedback: Feedback) -> Array:
+        if feedback.game.variance_factor:
+            return totals + feedback.estimates()
+        return plus_at_choice(totals, feedback, feedback.actual / weight_of_choice(feedback))
+
+    def bounds(self, game: Game) -> list[Bound]:
+        if (m := game.variance_factor) is None:
+            return exp3_bounds("Exp3", self.rate, game.experts, "n", game, f"{SURVEY}, Theorem 3.1")
+        if not isinstance(game.feedback, Labels):
+            return exp3_bounds("Exp3-SET", self.rate, m, "m", game, "Alon et al. 2017")
+        source = "Cesa-Bianchi, Lugosi and Stoltz 2005"
+        tails = _label_tails(game, game.feedback.p, source) if self.rate == "static" else ()
+        return [*exp3_bounds("Label-efficient", self.rate, m, "(1/p)", game, source), *tails]
+
+
+def _label_tails(game: Game, p: float, source: str) -> Iterator[Bound]:
+    formula = "8 T sqrt(ln(4 n / delta) / B), where p T = B - sqrt(2 B ln(4 / delta))"
+    for delta in deltas_of(game):
+        twice = 2 * math.log(4 / delta)
+        root_of_budget = (math.sqrt(twice) + math.sqrt(twice + 4 * p * game.rounds)) / 2
+        allowed = 8 * game.rounds * math.sqrt(math.log(4 * game.experts / delta)) / root_of_budget
+        yield on_the_tail("Label-efficient, tail", allowed, formula, source, delta)

@@ -1,0 +1,97 @@
+"""Exp3-IX (Neu 2015): Hedge on the estimates e_I = x / (w_I + eta_t / 2), at either of Exp3's rates.
+
+The bias keeps one unlucky draw from crushing an arm, which gives bounds that hold with high probability.
+
+With a feedback graph it is the rule of Kocak, Neu, Valko and Munos (2014), which sets its own rate. Where o_i is the
+chance that loss i is seen, a seen loss is divided by o_i + eta_t, and
+
+    eta_t = sqrt(ln n / (n + the earlier Q)),    Q_t = sum_i w_i / (o_i + eta_t)
+
+>>> import arena
+>>> result = arena.run(masters="exp3-ix", adversaries="chaser", feedback="bandit", rounds=200)
+>>> result.violated
+False
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.feedback.graph import Graph
+from arena.game.messages import Feedback, Turn
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.weighted import exponential_weights
+from arena.kernels.layout import Array, zeros
+from arena.masters.bandits.estimates import (
+    OnEstimates,
+    deltas_of,
+    on_pseudo_regret,
+    on_the_tail,
+    plus_at_choice,
+    weight_of_choice,
+)
+from arena.masters.bandits.exp3 import Rate, exp3_rate
+
+
+class State(NamedTuple):
+    totals: Array
+    q: Array
+    """The sum of the earlier Q."""
+
+
+@attrs.frozen
+class Exp3IX(OnEstimates):
+    """Exp3 with implicit exploration, whose regret is small with high probability."""
+
+    rate: Rate = "static"
+    """static knows the horizon, and time does not. With a feedback graph, neither is used."""
+
+    @property
+    def needs_horizon(self) -> bool:
+        return self.rate == "static"
+
+    def init(self, game: Game, rng: Rng) -> State:
+        return State(zeros(rng.replicas, game.experts), zeros(rng.replicas, 1))
+
+    def eta(self, state: State, game: Game, round: int) -> Any:
+        if isinstance(game.feedback, Graph):
+            return np.sqrt(game.log_experts / (game.experts + state.q))
+        return exp3_rate(self.rate, game.experts, game, round)
+
+    def weights(self, state: State, turn: Turn) -> Array:
+        return exponential_weights(state.totals, self.eta(state, turn.game, turn.round), turn.awake)
+
+    def update(self, state: State, feedback: Feedback) -> State:
+        eta = self.eta(state, feedback.game, feedback.round)
+        if isinstance(feedback.game.feedback, Graph):
+            q = (feedback.weights / (feedback.chances + eta)).sum(axis=1, keepdims=True)
+            return State(state.totals + feedback.estimates(bias=eta), state.q + q)
+        estimate = feedback.actual / (weight_of_choice(feedback) + eta / 2)
+        return State(plus_at_choice(state.totals, feedback, estimate), state.q)
+
+    def bounds(self, game: Game) -> list[Bound]:
+        if not isinstance(game.feedback, Graph):
+            return list(self._high_probability(game))
+        allowed = 4 * math.sqrt((game.experts + game.feedback.variance_factor(game) * game.rounds) * game.log_experts)
+        return on_pseudo_regret("Graph Exp3-IX", lambda tally: allowed, "4 sqrt((n + m T) ln n)", "Kocak et al. 2014")
+
+    def _high_probability(self, game: Game) -> Iterator[Bound]:
+        n, T, ln_n = game.experts, game.rounds, game.log_experts
+        c = 2 if self.rate == "static" else 4
+        leading, slope = 2 * math.sqrt(c * n * T * ln_n), math.sqrt(c * n * T / ln_n) + 1
+        formula = f"2 sqrt({c} n T ln n) + (sqrt({c} n T / ln n) + 1)"
+        first, last = (exp3_rate(self.rate, n, game, round) for round in (1, T))
+        rates = T * last if self.rate == "static" else 2 * T * last
+        for delta in deltas_of(game):
+            allowed = leading + slope * math.log(2 / delta)
+            yield on_the_tail("Exp3-IX", allowed, f"{formula} ln(2 / delta)", "Neu 2015, Theorem 1", delta)
+            allowed = (ln_n + (1 + first) * math.log((n + 1) / delta)) / last + n * rates
+            text = f"(ln n + (1 + eta_1) ln((n + 1) / delta)) / eta_T + {c // 2} n T eta_T"
+            yield on_the_tail("Exp3-IX, by its rates", allowed, text, "re-derived from Neu 2015", delta)
+        mean, text = leading + slope * (1 + math.log(2)), f"E[u - min s] <= {formula} (1 + ln 2)"
+        yield Bound("Exp3-IX, mean regret", lambda tally: mean, text, "its tail bound, integrated", kind="mean")

@@ -1,0 +1,95 @@
+"""Exp3 on gains, and Exp3.P (Auer, Cesa-Bianchi, Freund and Schapire 2002). Both mix in uniform exploration:
+
+    w = (1 - gamma) softmax(eta G) + gamma / n,    G_i += ((1 - x) [i = I] + beta) / w_i
+
+    on gains  gamma = sqrt(n ln n / ((e - 1) T))  eta = gamma / n                beta = 0
+    Exp3.P    gamma = 1.05 sqrt(n ln n / T)       eta = 0.95 sqrt(ln n / (n T))  beta = sqrt(ln(n / delta) / (n T))
+
+gamma is at most 1.
+
+>>> import arena
+>>> arena.run(masters=["exp3-gains", "exp3-p"], adversaries="chaser", feedback="bandit", rounds=200).violated
+False
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.component import between
+from arena.game.messages import Feedback, Turn
+from arena.game.rules import Game
+from arena.game.weighted import exponential_weights
+from arena.kernels.layout import Array
+from arena.masters.bandits.estimates import (
+    SURVEY,
+    OnEstimates,
+    deltas_of,
+    on_pseudo_regret,
+    on_the_tail,
+    plus_at_choice,
+    weight_of_choice,
+)
+
+
+class Tuning(NamedTuple):
+    gamma: float
+    eta: float
+    beta: float = 0.0
+
+
+@attrs.frozen
+class Exp3OnGains(OnEstimates):
+    """The original Exp3, which estimates gains and explores uniformly."""
+
+    needs_horizon = True
+
+    def tuning(self, game: Game) -> Tuning:
+        gamma = min(1.0, math.sqrt(game.experts * game.log_experts / ((math.e - 1) * game.rounds)))
+        return Tuning(gamma, gamma / game.experts)
+
+    def weights(self, gains: Array, turn: Turn) -> Array:
+        gamma, eta, _ = self.tuning(turn.game)
+        return (1 - gamma) * exponential_weights(-gains, eta, turn.awake) + gamma / turn.game.experts
+
+    def update(self, gains: Array, feedback: Feedback) -> Array:
+        if beta := self.tuning(feedback.game).beta:
+            gains = gains + beta / np.where(feedback.weights > 0, feedback.weights, np.inf)
+        return plus_at_choice(gains, feedback, (1 - feedback.actual) / weight_of_choice(feedback))
+
+    def bounds(self, game: Game) -> list[Bound]:
+        allowed = 2 * math.sqrt((math.e - 1) * game.experts * game.rounds * game.log_experts)
+        source = "Auer et al. 2002, Corollary 3.2"
+        return on_pseudo_regret("Exp3 on gains", lambda tally: allowed, "2 sqrt((e - 1) n T ln n)", source)
+
+
+@attrs.frozen
+class Exp3P(Exp3OnGains):
+    """Exp3 with optimistic gains, whose regret is small with high probability."""
+
+    delta: float | None = attrs.field(default=None, validator=between(0, 1, "()"))
+    """The failure probability to tune for. Without one, beta has ln n, and its bound is for every delta."""
+
+    def tuning(self, game: Game) -> Tuning:
+        n, T, ln_n = game.experts, game.rounds, game.log_experts
+        beta = math.sqrt((ln_n - math.log(self.delta or 1)) / (n * T))
+        return Tuning(min(1.0, 1.05 * math.sqrt(n * ln_n / T)), 0.95 * math.sqrt(ln_n / (n * T)), beta)
+
+    def bounds(self, game: Game) -> list[Bound]:
+        if self.delta is None:
+            return list(self._for_every_delta(game))
+        allowed = 5.15 * math.sqrt(game.experts * game.rounds * (game.log_experts - math.log(self.delta)))
+        return [on_the_tail("Exp3.P", allowed, "5.15 sqrt(n T ln(n / delta))", f"{SURVEY}, Theorem 3.2", self.delta)]
+
+    def _for_every_delta(self, game: Game) -> Iterator[Bound]:
+        size, formula = game.experts * game.rounds, "5.15 sqrt(n T ln n) + sqrt(n T / ln n)"
+        leading, slope = 5.15 * math.sqrt(size * game.log_experts), math.sqrt(size / game.log_experts)
+        for delta in deltas_of(game):
+            allowed = leading + slope * math.log(1 / delta)
+            yield on_the_tail("Exp3.P", allowed, f"{formula} ln(1 / delta)", f"{SURVEY}, Theorem 3.2", delta)
+        mean, source = f"E[u - min s] <= {formula}", f"{SURVEY}, Theorem 3.3"
+        yield Bound("Exp3.P, mean regret", lambda tally: leading + slope, mean, source, kind="mean")

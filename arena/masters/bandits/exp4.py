@@ -1,0 +1,58 @@
+"""Exp4 (Auer, Cesa-Bianchi, Freund and Schapire 2002): Hedge over experts that advise distributions A_j over K arms.
+
+    p = sum_j w_j A_j,    expert j is charged A_j[I] x / p_I,    at Exp3's rates with K for m
+
+Advice that is a label is a distribution with all its weight on that label.
+
+>>> import arena
+>>> game = {"experts": "mixtures:advice=[[1,0],[0,1],[0.5,0.5]]", "adversaries": "bernoulli:p=[0.2,0.8]"}
+>>> arena.run(masters="exp4", feedback="bandit", rounds=200, **game).violated
+False
+"""
+
+import attrs
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.losses import ZeroOne
+from arena.game.messages import SMALLEST_CHANCE, Feedback, Turn
+from arena.game.rules import Game
+from arena.game.weighted import exponential_weights
+from arena.kernels.layout import Array
+from arena.masters.bandits.estimates import SURVEY, OnEstimates
+from arena.masters.bandits.exp3 import Rate, exp3_bounds, exp3_rate
+
+
+@attrs.frozen
+class Exp4(OnEstimates):
+    """A bandit learner with expert advice: the loss of one arm tells of every expert that advised it."""
+
+    rate: Rate = "static"
+    """static knows the horizon, and time does not."""
+
+    @property
+    def needs_horizon(self) -> bool:
+        return self.rate == "static"
+
+    def refusal(self, game: Game) -> str | None:
+        has_arms = game.arms or isinstance(game.loss, ZeroOne)
+        return super().refusal(game) if has_arms else "it needs experts that advise labels, or distributions over arms"
+
+    def weights(self, totals: Array, turn: Turn) -> Array:
+        return exponential_weights(totals, exp3_rate(self.rate, _arms(turn.game), turn.game, turn.round), turn.awake)
+
+    def update(self, totals: Array, feedback: Feedback) -> Array:
+        rows, advice = np.arange(len(totals)), feedback.advice
+        on_the_arm = (
+            advice[rows, :, feedback.arm] if feedback.game.arms else advice == advice[rows, feedback.choice, None]
+        )
+        on_the_arm = on_the_arm * (True if feedback.awake is None else feedback.awake)
+        chance = (feedback.weights * on_the_arm).sum(axis=1).clip(min=SMALLEST_CHANCE)
+        return totals + on_the_arm * (feedback.actual / chance)[:, None]
+
+    def bounds(self, game: Game) -> list[Bound]:
+        return exp3_bounds("Exp4", self.rate, _arms(game), "K", game, f"{SURVEY}, Theorem 4.2")
+
+
+def _arms(game: Game) -> int:
+    return game.arms or len(game.alphabet)

@@ -1,0 +1,73 @@
+"""UCB1 (Auer, Cesa-Bianchi and Fischer 2002): each arm once, and then
+
+    I = argmin_i { mean loss of i - sqrt(2 ln(t - 1) / pulls of i) },    the lowest on a tie
+
+>>> import arena
+>>> result = arena.run(masters="ucb1", adversaries=["bernoulli:p=[0.2,0.8]", "chaser"], feedback="bandit", rounds=200)
+>>> result.verdicts["verdict"].to_list()
+['holds', 'not-applicable']
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena.game.bounds import Bound
+from arena.game.messages import Decision, Feedback, Turn
+from arena.game.players import Master
+from arena.game.rng import Rng
+from arena.game.rules import Game
+from arena.game.tally import Tally
+from arena.game.weighted import NEEDS_RANGE
+from arena.kernels.layout import Array, zeros
+from arena.masters.bandits.estimates import plus_at_choice
+
+
+class Pulls(NamedTuple):
+    counts: Array
+    losses: Array
+
+    @classmethod
+    def none(cls, game: Game, rng: Rng) -> "Pulls":
+        return cls(zeros(rng.replicas, game.experts), zeros(rng.replicas, game.experts))
+
+    def after(self, feedback: Feedback, loss: Array) -> "Pulls":
+        return Pulls(
+            plus_at_choice(self.counts, feedback, np.ones(len(loss))), plus_at_choice(self.losses, feedback, loss)
+        )
+
+
+def least_awake(scores: Array, turn: Turn) -> Decision:
+    return Decision((scores if turn.awake is None else np.where(turn.awake, scores, np.inf)).argmin(axis=1))
+
+
+class UCB1(Master):
+    """A deterministic baseline for independent rounds with fixed means. An adversary can make its regret linear."""
+
+    randomised = False
+
+    def refusal(self, game: Game) -> str | None:
+        return None if game.bounded else NEEDS_RANGE
+
+    def init(self, game: Game, rng: Rng) -> Pulls:
+        return Pulls.none(game, rng)
+
+    def decide(self, pulls: Pulls, turn: Turn) -> Decision:
+        counts = pulls.counts.clip(min=1)
+        optimistic = pulls.losses / counts - np.sqrt(2 * math.log(max(1, turn.round - 1)) / counts)
+        return least_awake(np.where(pulls.counts > 0, optimistic, -np.inf), turn)
+
+    def update(self, pulls: Pulls, feedback: Feedback) -> Pulls:
+        return pulls.after(feedback, feedback.actual)
+
+    def bounds(self, game: Game) -> list[Bound]:
+        def allowed(tally: Tally) -> Any:
+            gaps = tally.gaps[tally.gaps > 0]
+            return (8 * math.log(tally.round) / gaps + (1 + math.pi**2 / 3) * gaps).sum()
+
+        formula, source = (
+            "max_i E[u - s_i] <= sum 8 ln T / D_i + (1 + pi^2 / 3) D_i",
+            "Auer, Cesa-Bianchi and Fischer 2002",
+        )
+        return [Bound("UCB1", allowed, formula, source, kind="mean", metric="pseudo-regret", assumes="fixed-means")]
