@@ -8,6 +8,7 @@ from typing import Any, SupportsInt, Unpack
 import attrs
 
 from arena.errors import InputError, blame_plugin
+from arena.game.feedback.model import FeedbackModel
 from arena.plugins.sources import load_file
 from arena.report.page import write_page
 from arena.report.result import Result
@@ -135,6 +136,7 @@ def worst_case(
     rounds: SupportsInt = 100,
     *,
     bounds: Bounds = (),
+    feedback: str | FeedbackModel = "full",
     metric: MetricLike = "regret",
     exceed: float | None = None,
     deltas: float | Sequence[float] = (),
@@ -150,7 +152,7 @@ def worst_case(
     """
     from arena.study.probes.worst_case.answer import answer
 
-    game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "deltas": deltas}
+    game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "deltas": deltas, "feedback": feedback}
     base = Scenario(masters=master, adversaries="fair-coins", bounds=bounds, metrics=metric, **game)
     found = answer(base, exceed, out, run, levels=levels, may_solve=not search, progress=progress)
     write_page(Folder(found.run))

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from arena.cli import flags
 from arena.cli.answer import Answer
 
-OPTIONS = ("experts", "rounds", "metric", "exceed", "deltas", "levels", "search", "seed", "out")
+OPTIONS = ("experts", "rounds", "feedback", "metric", "exceed", "deltas", "levels", "search", "seed", "out")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,6 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--master", required=True, metavar="SPEC")
     add("--experts", type=flags.whole, default=2, metavar="N", help="default 2")
     add("--rounds", type=flags.whole, default=100, metavar="T", help="default 100")
+    add("--feedback", default="full", metavar="SPEC", help="full (the default), bandit, graph:... or labels:p=P")
     add("--metric", default="regret", metavar="SPEC", help="what to make as large as possible (default regret)")
     add("--exceed", type=float, metavar="X", help="find the largest probability that it reaches X")
     add("--delta", dest="deltas", type=float, action="append", default=[], metavar="P", help="judge tail bounds at P")

@@ -168,8 +168,8 @@ class WorstTail(SavedAdversary):
 
 WorstCaseKey = Literal[
     "master", "experts", "rounds", "regret", "standard_error", "low", "high", "exact", "note", "run", "bound",
-    "minimax", "hunted", "not_hunted", "violations", "bounds", "metric", "levels", "witness", "adaptive", "exceed",
-    "probability", "tail", "adversary", "report",
+    "minimax", "hunted", "not_hunted", "violations", "bounds", "feedback", "metric", "levels", "witness", "adaptive",
+    "exceed", "probability", "tail", "adversary", "report",
 ]  # fmt: skip
 
 
@@ -192,6 +192,7 @@ class WorstCase(Findings):
     not_hunted: list[dict[str, str]]
     violations: list[CounterExample]
     bounds: list[ClaimVerdict]
+    feedback: str
     metric: str
     levels: int
     witness: Extreme

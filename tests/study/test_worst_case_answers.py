@@ -152,12 +152,35 @@ def test_false_claims_that_only_a_search_can_refute(learners):
             return [arena.Bound("Hedge's", lambda s: 10 * np.log(s.experts) + 0.1 * s.round, kind="mean")]
 
     high = arena.Bound("high probability", lambda s: 45.01, kind="tail", delta=0.01)
-    games = [(learners.Gaussian, 2, 30, ()), (learners.Exp3, 2, 200, high), (learners.DrawsOnce, 2, 200, ())]
-    for master, experts, rounds, bounds in [*games, (LazyInTheMean, 4, 300, ())]:
-        found = arena.worst_case(master, experts, rounds, bounds=bounds)
-        assert [(each["verdict"], each["exact"]) for each in found.bounds] == [("refuted", False)]
+    bandit = {"bounds": high, "feedback": "bandit"}
+    games = [(learners.Gaussian, 2, 30, {}), ("exp3", 2, 200, bandit), (learners.DrawsOnce, 2, 200, {})]
+    for master, experts, rounds, options in [*games, (LazyInTheMean, 4, 300, {})]:
+        found = arena.worst_case(master, experts, rounds, **options)
+        *true, false = (each["verdict"] for each in found.bounds)
+        assert (set(true) - {"survived"}, false, found.bounds[-1]["exact"]) == (set(), "refuted", False)
         assert np.shape(found.violations[0]["losses"]) == (rounds, experts)
         assert arena.load(found.violations[0]["run"]).violated
+
+
+@pytest.mark.parametrize(
+    ("master", "at_3", "at_5"), [("exp3", 0.779083738, 0.093388084), ("exp3-ix", 0.769856581, 0.063157145)]
+)
+def test_bandits_are_solved_on_the_game_tree(cli, master, at_3, at_5):
+    found = cli("worst-case --feedback bandit --rounds 8 --exceed 5 --json --master", master).json
+    curve = dict(zip(found["tail"]["thresholds"], found["tail"]["probabilities"], strict=True))
+    assert (found["exact"], found["probability"], curve[3]) == pytest.approx((True, at_5, at_3), rel=1e-8)
+    assert {each["verdict"] for each in found["bounds"]} == {"verified"}
+    cli("run --feedback bandit --replicas 40000 --out again --master", master, "--adversary", found["adversary"])
+    assert (arena.load("again").replicas["actual_regret"] >= 5).mean() == pytest.approx(at_5, abs=0.006)
+    assert cli("replay again").status == 0
+
+
+def test_a_coin_or_an_assumption_on_the_losses_is_never_solved_for():
+    labels = arena.worst_case("exp3", 2, 4, feedback="labels:p=0.5", exceed=2)
+    assert not any([labels.exact, labels.witness["exact"], *(each["exact"] for each in labels.bounds)])
+    assert labels.witness["standard_error"] > 0
+    (by_gaps,) = arena.worst_case("ucb1", 2, 4, feedback="bandit").bounds
+    assert (by_gaps["verdict"], "states no means" in by_gaps["reason"]) == ("not-applicable", True)
 
 
 def test_a_sure_bound_that_only_rare_draws_break():
@@ -178,6 +201,7 @@ def test_a_sure_bound_that_only_rare_draws_break():
         ("--exceed 3 --metric pseudo-regret", "mean over games"),
         ("--metric swop", "Did you mean"),
         ("--rounds 1e7", "at most"),
+        ("--feedback bandit", "cannot play"),
     ],
 )
 def test_bad_questions_are_refused(cli, options, message):

@@ -10,6 +10,7 @@ from arena.game import solo
 from arena.game.bounds import Bound
 from arena.kernels.memory import keep_freed_memory
 from arena.memory import require_memory
+from arena.plugins.specs import spec_of
 from arena.runs.folder import Folder
 from arena.study.answers import WorstCase
 from arena.study.examination import examine, observations
@@ -68,6 +69,7 @@ def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], **ask
         ],
         "violations": [_violation(claim, each.example, each.reason) for claim, each in judged.items() if each.example],
         "bounds": bounds,
+        "feedback": spec_of(base.feedback),
         "metric": metric or "regret",
         "levels": target.levels,
         "witness": {**value, "exact": exact, **witness.described()},
@@ -101,6 +103,7 @@ def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[T
     keep_freed_memory()
     findings = [examine(match)]
     target = target_of(match, observations(findings), metric, levels=int(levels), **asked)
+    target.require_measurable(next(iter(findings[0]["metrics"]), None))
     population = effort(target)[0]
     rows = max(population * target.repeats, FRESH_REPLICAS if target.repeats > 1 else 1)
     require_memory(

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.errors import InputError
 from arena.game.bounds import Bound
 from arena.game.checking import Checker
 from arena.game.hypotheses import why_not_applicable
@@ -115,8 +114,7 @@ def _measured(target: Target, card: Scorecard) -> Array:
         return card.totals.actual_regret if target.facts.why_no_law else card.totals.expected_regret
     measurement = card.measurements[target.metric.label]
     values = measurement.value("actual" if target.facts.why_no_law else "expected")
-    if measurement.reason:
-        raise InputError(f"The metric '{target.metric.label}' cannot be measured: {measurement.reason}.")
+    target.require_measurable(measurement.findings()["reason"])
     return values
 
 

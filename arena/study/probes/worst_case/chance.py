@@ -62,7 +62,7 @@ def judge(target: Target, claim: Claim, bound: Bound, witnesses: Witnesses, hint
 
 def _refuted_by(losses: Array, target: Target, bound: Bound, play: Callable[[Attack, str], Witness]) -> Finding | None:
     """Where l follows from the losses alone, it is the mean of u, and no sample is needed to see a small excess."""
-    if bound.kind != "mean" or bound.metric != "regret" or target.facts.why_no_law or target.facts.why_own_draws:
+    if bound.kind != "mean" or bound.metric != "regret" or target.repeats > 1 or target.facts.why_own_draws:
         return None
     totals = losses.sum(axis=0, keepdims=True)
     regrets, allowed = expected_loss_on(target, losses) - totals, allowed_in_the_mean(bound, target.match.game, totals)

@@ -31,7 +31,9 @@ def why_no_method(target: Target) -> str | None:
         return "it was asked for"
     if target.match.master.overrides("revise"):
         return "the master chooses after it has seen the losses"
-    return target.facts.why_no_law or target.facts.why_hidden_draws
+    if target.match.game.feedback.tosses_coin:
+        return "what the master is shown depends on a coin"
+    return target.facts.why_no_law or target.facts.why_hidden_draws or target.facts.why_dependent
 
 
 def why_not_exact(target: Target) -> str | None:
@@ -39,6 +41,8 @@ def why_not_exact(target: Target) -> str | None:
     master, game = target.match.master, target.match.game
     if reason := why_no_method(target):
         return reason
+    if game.hides_losses:
+        return "the master does not see all the losses"
     if master.overrides("state_from_totals") and (method := overridden_since(master, "state_from_totals")):
         return (
             f"the master has its own {method}(), so its weights may depend on more than the loss totals and the round"

@@ -5,10 +5,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import attrs
 
+from arena.errors import InputError
 from arena.game.bounds import Bound
 from arena.game.facts import Facts, Observations, facts_of
 from arena.game.match import Match
+from arena.game.messages import View
 from arena.game.metric import Metric
+from arena.game.players import Adversary
 from arena.study.analysis.inequalities import Markov
 from arena.study.fitness import refusal
 from arena.study.plan import bounds_of, stated_bounds
@@ -26,6 +29,13 @@ class Claim(NamedTuple):
 
     position: int
     name: str
+
+
+class Anyone(Adversary):
+    """Holds the seat of the adversary that is sought. It promises nothing, so no bound can rest on its means."""
+
+    def move(self, state: None, view: View) -> Any:
+        return [0] * view.game.experts
 
 
 @attrs.frozen(eq=False)
@@ -63,6 +73,10 @@ class Target:
             if position < stated or not (bound.observed or isinstance(bound, Markov))
         }
 
+    def require_measurable(self, why_not: str | None) -> None:
+        if self.metric is not None and why_not:
+            raise InputError(f"The metric '{self.metric.label}' cannot be measured: {why_not}.")
+
     def question(self, allowed: float, **kind: Any) -> Bound:
         """A bound on the metric at the end. At 1, its tightness is the metric's value."""
         survives = ("hidden-draws", *self.match.game.departures)
@@ -85,7 +99,8 @@ def target_of(match: Match, seen: Observations, metric: Metric | None = None, **
     facts = facts_of(match.master, seen)
     may_read_draws = metric is not None and not metric.has_two_forms and facts.randomised
     noisy = facts.why_no_law or facts.why_hidden_draws or seen.differs_by_choice or may_read_draws
-    return Target(match, facts, NOISY_REPEATS if noisy else 1, metric, **asked)
+    repeats = NOISY_REPEATS if noisy or match.game.feedback.tosses_coin else 1
+    return Target(attrs.evolve(match, adversary=Anyone(label="any")), facts, repeats, metric, **asked)
 
 
 def attempt(*methods: Callable[[], T]) -> T | str:

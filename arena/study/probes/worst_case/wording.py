@@ -64,7 +64,8 @@ def _when(bound: Bound, round: int) -> str:
 
 def title(found: Entry) -> str:
     experts, rounds = found["experts"], found["rounds"]
-    return f"{found['master']}, {experts:,} expert{'s' * (experts > 1)}, {rounds:,} round{'s' * (rounds > 1)}"
+    feedback = "" if found["feedback"] == "full" else f" with {found['feedback']} feedback"
+    return f"{found['master']}{feedback}, {experts:,} expert{'s' * (experts > 1)}, {rounds:,} round{'s' * (rounds > 1)}"
 
 
 def name_of(bound: Entry) -> str:
