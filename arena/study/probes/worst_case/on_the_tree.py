@@ -122,7 +122,7 @@ def _attack(tree: Tree, policy: list[Array]) -> Attack:
         losses, after = tree.moves[moves[nodes]], layer.after[nodes, moves[nodes]]
         nodes = np.unique(after[after >= 0])
         layers.append((losses, np.broadcast_to(np.where(after >= 0, nodes.searchsorted(after), -1), losses.shape)))
-    if tree.branches == 1:  # Without draws there is nothing to adapt to.
+    if not tree.target.match.master.randomised:  # Without draws there is nothing to adapt to.
         return Attack.of_losses(np.concatenate([losses for losses, _ in layers]))
     return Attack.of_layers(layers)
 

@@ -32,7 +32,7 @@ class Found(NamedTuple):
 def effort(target: Target, share: float = 1.0) -> tuple[int, int]:
     """Population and generations, smaller for a large game. They never depend on the clock."""
     game, cost = target.match.game, target.repeats * (1 if target.match.master.batch else 16)
-    most = POPULATION if target.match.master.batch else POPULATION // 8
+    most = POPULATION // (8 if not target.match.master.batch else 4 if target.repeats > 1 else 1)
     population = int(np.clip(4e6 / (game.rounds * game.experts * cost), min(32, most), most))
     return population, int(np.clip(share * GENERATIONS * min(1, 200 / game.rounds), 1 + 3 * share, GENERATIONS))
 

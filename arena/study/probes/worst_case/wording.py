@@ -36,8 +36,8 @@ def reason(target: "Target", bound: Bound, finding: "Finding") -> str | None:
     if finding.verified_rounds and finding.verdict != "verified":
         parts.append(f"it holds for all {losses} {_when(bound, finding.verified_rounds)}")
     if bound.delta and finding.verdict != "refuted":
-        seen = f"in {finding.replicas:,} fresh games" if finding.replicas else "at most"
-        parts.append(f"it is exceeded with probability {finding.value:.3g} {seen}")
+        seen = f"it fails in {finding.value:.2%} of {finding.replicas:,} fresh games" if finding.replicas else None
+        parts.append(seen or f"its largest probability of failure is {finding.value:.3g}")
     if tightness is not None and math.isfinite(tightness):
         parts.append(f"tightness {tightness:z.6g}" if finding.exact else f"largest tightness found {tightness:z.3g}")
         if finding.exact and real is not None and real > tightness + 1e-6:
