@@ -6,6 +6,7 @@ A declaration describes code. So it lapses in a subclass that overrides that cod
 import inspect
 from typing import Any
 
+from arena.game.component import Component, parts_of
 from arena.game.players import Master
 from arena.game.weighted import TotalsMaster, WeightedMaster
 
@@ -45,3 +46,9 @@ def arena_draws(master: Master) -> bool:
 def is_built_in(code: Any) -> bool:
     """Arena's own masters and formulas are put to the proof by its tests, and not again in every run."""
     return str(getattr(code, "__module__", "")).startswith("arena.")
+
+
+def has_users_code(components: Any) -> bool:
+    """Among them or their parameters."""
+    code = [type(part) if isinstance(part, Component) else part for part in parts_of(components)]
+    return any(callable(each) and not is_built_in(each) for each in code)

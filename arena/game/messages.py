@@ -106,7 +106,7 @@ class Glimpse(NamedTuple):
 
     seen: Array
     losses: Array
-    """0 where they are not seen."""
+    """It holds no loss that is not seen. Where one is seen in each replica, it may be a column."""
 
 
 class Hidden(Foul):
@@ -146,7 +146,7 @@ class Feedback(NamedTuple):
     def seen_losses(self) -> Array:
         """0 where a loss is not seen."""
         glimpse = self.glimpse
-        return self.losses if glimpse is None else glimpse.losses
+        return self.losses if glimpse is None else np.where(glimpse.seen, glimpse.losses, 0.0)
 
     @property
     def chances(self) -> Array:

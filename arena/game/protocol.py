@@ -23,7 +23,6 @@ from arena.game.rules import Game
 from arena.game.validation import as_numbers, checked_choice, checked_context, checked_weights, require_within
 from arena.game.variations.sleep import missed_deadlines
 from arena.game.variations.variation import only_scored
-from arena.kernels.bandits import where_seen
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import moments, pick
 
@@ -230,10 +229,7 @@ class Protocol(Component):
         game, played = feedback.game, decision.choice if decision.vector is None else decision.vector
         seen = game.feedback.seen(game, played, offered.coin)
         seen = seen if offered.awake is None else seen & offered.awake
-        return Glimpse(seen, where_seen(by_expert(self.revealed_by_choosing(feedback)), np.ascontiguousarray(seen.T)).T)
-
-    def revealed_by_choosing(self, feedback: Feedback) -> Array:
-        return feedback.losses
+        return Glimpse(seen, game.feedback.shown(feedback, seen))
 
     def feedback(self, turn: Turn, decision: Decision, move: Array, seen: Score) -> Feedback:
         played = (decision.choice, decision.weights, decision.notes, turn.awake, turn.advice)

@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.odds import sample
-from arena.kernels.splitmix import outputs, uniforms
+from arena.kernels.splitmix import below, outputs, uniforms
 
 CALLS_A_ROUND = 2**24
 Tap = Callable[[Array, slice], Array]
@@ -79,7 +79,10 @@ class Rng:
         return self._own(drawn[0] if size is None else drawn.T)
 
     def bernoulli(self, p: float | Array, size: int | None = None) -> Array:
-        return self.uniform(size) < p
+        if self._tap is not None or self._single or size is None or np.shape(p) not in ((), (size,)):
+            return self.uniform(size) < p
+        self._counter += 1
+        return below(self._keys, self._counter, np.zeros(size) + p).T
 
     def integers(self, high: int, size: int | None = None) -> Array:
         """Uniform on 0, ..., high - 1."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from arena.game.bounds import Bound
 from arena.game.checking import Checker
+from arena.game.declarations import has_users_code
 from arena.game.facts import Observations, facts_of
 from arena.game.formulas import Standing, blaming_formulas
 from arena.game.hypotheses import why_not_applicable
@@ -38,14 +39,19 @@ class Scorecard:
         self.checkers = [
             Checker(bound, replicas, why_not_applicable(bound, hoped, sight, self.game)) for bound in bounds
         ]
+        self.is_private = not (any(each.is_users for each in self.checkers) or has_users_code((*metrics.values(),)))
+        """Whether only Arena's own formulas and metrics read it, which change nothing and keep nothing."""
 
     def add(self, played: Round) -> None:
-        self.totals = self.totals.add(played.score, played.offer.asleep)
-        self.scaled = self.totals if played.seen is played.score else self.scaled.add(played.seen, played.offer.asleep)
+        asleep, is_scaled = played.offer.asleep, played.seen is not played.score
+        if is_scaled:
+            self.scaled = self.scaled.add(played.seen, asleep, self.is_private and self.scaled is not self.totals)
+        self.totals = self.totals.add(played.score, asleep, self.is_private)
+        self.scaled = self.scaled if is_scaled else self.totals
         for measurement in self.measurements.values():
             measurement.add(played, self.totals)
         if self.checkers:
-            self.last = read_only(played.feedback)
+            self.last = played.feedback if self.is_private else read_only(played.feedback)
             with self.blaming():
                 for checker in self.checkers:
                     if checker.reason is None:

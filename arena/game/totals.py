@@ -1,4 +1,4 @@
-"""The running totals of a block. Each round gives new, read-only arrays, so whoever reads them may keep them."""
+"""The running totals of a block. They are read-only, and new in each round wherever users' code could keep them."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from arena.game.messages import Feedback, Glimpse
 from arena.game.rounds import Score
 from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert, zeros
-from arena.kernels.scoring import accumulate
+from arena.kernels.scoring import add_losses, add_own_losses
 
 EXPECTED, ACTUAL, VARIANCE, BEST, REGRET = range(5)
 
@@ -31,20 +31,19 @@ class Totals(NamedTuple):
         experts, sums = read_only(zeros(replicas, game.experts)), read_only(np.zeros((5, replicas)))
         return cls(game, 0, experts, sums, np.ones(game.experts, bool))
 
-    def add(self, score: Score, asleep: Array | None = None) -> "Totals":
+    def add(self, score: Score, asleep: Array | None = None, reuse: bool = False) -> "Totals":
+        """With `reuse`, the new totals take over these arrays, so nobody may have kept them."""
         game, round, luck = self.game, self.round + 1, self.luck_while_asleep
         entered = game.entered(round)
-        steps = (by_expert(score.losses), score.expected, score.actual, score.variance)
-        experts, sums = accumulate(self.experts.T, self.sums, entered, *steps)
-        experts.setflags(write=False)
+        experts, sums = _owners(self) if reuse else (self.experts.copy("F"), self.sums.copy())
+        add_losses(experts.T, entered, by_expert(score.losses), sums[BEST])
         if not game.protocol.has_experts:
-            sums[BEST] = game.protocol.rivals(game, experts.T).min(axis=1)
-            sums[REGRET] = sums[EXPECTED] - sums[BEST]
-        sums.setflags(write=False)
+            sums[BEST] = game.protocol.rivals(game, experts).min(axis=1)
+        add_own_losses(sums, *map(np.ascontiguousarray, (score.expected, score.actual, score.variance)))
         if asleep is not None:
             with np.errstate(invalid="ignore"):
                 luck = asleep * np.nan_to_num(score.actual - score.expected)[:, None] + (0 if luck is None else luck)
-        return Totals(game, round, experts.T, sums, entered, luck)
+        return Totals(game, round, read_only(experts), read_only(sums), entered, luck)
 
     @property
     def expected(self) -> Array:
@@ -105,6 +104,11 @@ class Totals(NamedTuple):
         rows, luck = slice(row, row + 1), self.luck_while_asleep
         luck = None if luck is None else luck[rows]
         return self._replace(experts=self.experts[rows], sums=self.sums[:, rows], luck_while_asleep=luck)
+
+
+def _owners(totals: Totals) -> tuple[Any, Any]:
+    """The writable arrays behind the read-only views."""
+    return totals.experts.base, totals.sums.base
 
 
 def difference(first: Array, second: Array) -> Array:

@@ -10,7 +10,7 @@ from arena.errors import Foul
 from arena.game.messages import Turn
 from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert
-from arena.kernels.scoring import all_within, first_non_distribution
+from arena.kernels.scoring import all_within, as_floats, first_non_distribution
 
 FLOAT, LARGEST = np.dtype(float), np.finfo(float).max
 
@@ -28,6 +28,8 @@ def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool = False
     if not copy and type(reply) is np.ndarray and reply.dtype is FLOAT and reply.shape == shape:
         return np.asfortranarray(reply)
     given = as_array(reply, what)
+    if given.shape == shape and given.dtype == bool:
+        return as_floats(given.ravel("F")).reshape(shape, order="F")
     if given.shape == shape:
         return given.astype(FLOAT, "F", copy=copy)
     if given.shape != shape[1:]:

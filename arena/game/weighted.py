@@ -14,7 +14,7 @@ from arena.game.rules import Game
 from arena.game.validation import as_numbers
 from arena.kernels.bandits import inverse_squares
 from arena.kernels.layout import Array, by_expert, zeros
-from arena.kernels.odds import proportions, relative_odds
+from arena.kernels.odds import exponential_shares, proportions, relative_odds
 
 NEEDS_RANGE = (
     "it needs bounded losses, and these have no stated range: scale them to [0, 1], state the range of the loss or the "
@@ -106,8 +106,9 @@ def softmax(logits: Array, awake: Array | None = None) -> Array:
 
 
 def exponential_weights(totals: Array, rate: Any, awake: Array | None = None) -> Array:
-    """Hedge's weights under the uniform prior."""
-    return normalise(odds(totals, rate, np.zeros(totals.shape[1]), awake))
+    """Hedge's weights under the uniform prior, for finite totals."""
+    totals = totals if awake is None else np.where(awake, totals, np.inf)
+    return exponential_shares(by_expert(totals), np.array(rate, float, ndmin=1).ravel()).T
 
 
 def tsallis_weights(totals: Array, rate: float, awake: Array | None = None) -> Array:

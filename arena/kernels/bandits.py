@@ -12,12 +12,10 @@ NEWTON_STEPS = 8
 
 
 @kernel
-def added_at(totals: Array, choice: Array, amounts: Array) -> Array:
-    """A copy of the totals, with each replica's amount added for its choice."""
-    added = totals.copy()
+def add_at(totals: Array, choice: Array, amounts: Array) -> None:
+    """Add each replica's amount for its choice, in place."""
     for r in range(len(choice)):
-        added[choice[r], r] += amounts[r]
-    return added
+        totals[choice[r], r] += amounts[r]
 
 
 @kernel
@@ -39,15 +37,3 @@ def inverse_squares(offsets: Array) -> Array:
         for r in range(replicas):
             y[r] += total[r] * (math.sqrt(total[r]) - 1) / slope[r]
     return weights
-
-
-@kernel
-def where_seen(losses: Array, seen: Array) -> Array:
-    """The losses, with 0 for those that are not seen."""
-    experts, replicas = losses.shape
-    shown = np.empty((experts, replicas))
-    for i in range(experts):
-        for r in range(replicas):
-            loss = losses[i, r]
-            shown[i, r] = loss if seen[i, r] else 0.0
-    return shown

@@ -8,11 +8,14 @@ from arena.kernels.layout import Array
 def add_surprises(
     sums: Array, weights: Array, choice: Array, previous: Array, actual: Array, expected: Array, variance: Array
 ) -> None:
-    """Add a round, in place: to u - l and its variance, and to the repeats less their chance and its variance."""
-    for r in range(len(choice)):
+    """Add a round, in place: to u - l and its variance, and to the repeats less their chance and its variance.
+
+    The sums may be for only the first replicas.
+    """
+    for r in range(len(previous)):
         sums[0, 0, r] += actual[r] - expected[r]
         sums[0, 1, r] += variance[r]
-    for r in range(len(choice)):
+    for r in range(len(previous)):
         chance = weights[previous[r], r]
         sums[1, 0, r] += (choice[r] == previous[r]) - chance
         sums[1, 1, r] += chance * abs(1 - chance)

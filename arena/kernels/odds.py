@@ -14,6 +14,7 @@ PADE = (1.0, 1 / 2, 5 / 44, 1 / 66, 1 / 792, 1 / 15840, 1 / 665280)
 LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves the nearest integer, biased, in the low mantissa bits.
 UNDERFLOW, HUGE = -708.0, 1e308
+STRETCH = 256  # Replicas handled in one pass, so that they stay in the first-level cache.
 
 
 @fused_kernel
@@ -35,17 +36,47 @@ def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
     An infinite total gets no odds, unless all are infinite.
     """
     experts, replicas = totals.shape
-    odds, least = np.empty((experts, replicas)), np.full(replicas, HUGE)
-    for i in range(experts):
-        complexity = complexities[i]
-        for r in range(replicas):
-            rate = rates[r] if len(rates) > 1 else rates[0]
-            odds[i, r] = score = min(rate * totals[i, r] + complexity, HUGE)
-            least[r] = min(least[r], score) + 0.0
-    for i in range(experts):
-        for r in range(replicas):
-            odds[i, r] = _exp(least[r] - odds[i, r])
+    odds, least = np.empty((experts, replicas)), np.empty(STRETCH)
+    each = rates if len(rates) > 1 else np.full(replicas, rates[0])
+    for first in range(0, replicas, STRETCH):
+        rate, least[:] = each[first : first + STRETCH], HUGE
+        for i in range(experts):
+            complexity, total, row = complexities[i], totals[i, first : first + STRETCH], odds[i, first : first + STRETCH]
+            for r in range(len(rate)):
+                row[r] = score = min(rate[r] * total[r] + complexity, HUGE)
+                least[r] = min(least[r], score) + 0.0
+        for i in range(experts):
+            row = odds[i, first : first + STRETCH]
+            for r in range(len(rate)):
+                row[r] = _exp(least[r] - row[r])
     return odds
+
+
+@fused_kernel
+def exponential_shares(totals: Array, rates: Array) -> Array:
+    """The proportions of the relative odds without complexities, for finite totals."""
+    experts, replicas = totals.shape
+    shares, least, sums = np.empty((experts, replicas)), np.empty(STRETCH), np.empty(STRETCH)
+    each = rates if len(rates) > 1 else np.full(replicas, rates[0])
+    for first in range(0, replicas, STRETCH):
+        rate = each[first : first + STRETCH]
+        least[:], sums[:] = HUGE, 0.0
+        for i in range(experts):
+            total = totals[i, first : first + STRETCH]
+            for r in range(len(rate)):
+                least[r] = min(least[r], total[r]) + 0.0
+        for i in range(experts):
+            total, share = totals[i, first : first + STRETCH], shares[i, first : first + STRETCH]
+            for r in range(len(rate)):
+                share[r] = odds = _exp(rate[r] * (least[r] - total[r]))
+                sums[r] += odds
+        for r in range(len(rate)):
+            sums[r] = 1 / sums[r]
+        for i in range(experts):
+            share = shares[i, first : first + STRETCH]
+            for r in range(len(rate)):
+                share[r] *= sums[r]
+    return shares
 
 
 @fused_kernel

@@ -57,27 +57,34 @@ def pick(values: Array, choice: Array) -> Array:
 
 
 @kernel
-def accumulate(
-    totals: Array, sums: Array, entered: Array, losses: Array, expected: Array, actual: Array, variance: Array
-) -> tuple[Array, Array]:
-    """Both after a round. The rows of `sums` are l, u, v, the least total of an entered expert, and l less that."""
+def add_losses(totals: Array, entered: Array, losses: Array, least: Array) -> None:
+    """In place. `least` becomes the least total of an entered expert."""
     experts, replicas = totals.shape
-    new_totals, new_sums = np.empty((experts, replicas)), np.empty((5, replicas))
-    least = new_sums[3]
-    for r in range(replicas):
-        least[r] = np.inf
+    least[:] = np.inf
     for i in range(experts):
-        handicap = 0.0 if entered[i] else np.inf
+        handicap, row = 0.0 if entered[i] else np.inf, totals[i]
         for r in range(replicas):
-            new_totals[i, r] = total = totals[i, r] + losses[i, r]
+            row[r] = total = row[r] + losses[i, r]
             least[r] = min(least[r], total + handicap) + 0.0  # On the 0.0, see odds.py.
-    for r in range(replicas):
-        new_sums[0, r] = sums[0, r] + expected[r]
-        new_sums[1, r] = sums[1, r] + actual[r]
-        new_sums[2, r] = sums[2, r] + variance[r]
-    for r in range(replicas):
-        new_sums[4, r] = 0.0 if new_sums[0, r] == least[r] else new_sums[0, r] - least[r]
-    return new_totals, new_sums
+
+
+@kernel
+def add_own_losses(sums: Array, expected: Array, actual: Array, variance: Array) -> None:
+    """In place. The rows of `sums` are l, u, v, the least total, and l less that."""
+    for row, steps in ((sums[0], expected), (sums[1], actual), (sums[2], variance)):
+        for r in range(len(row)):
+            row[r] += steps[r]
+    own, least, regret = sums[0], sums[3], sums[4]
+    for r in range(len(own)):
+        regret[r] = 0.0 if own[r] == least[r] else own[r] - least[r]
+
+
+@kernel
+def as_floats(bits: Array) -> Array:
+    floats = np.empty(len(bits))
+    for index in range(len(bits)):
+        floats[index] = bits[index]
+    return floats
 
 
 @summing_kernel

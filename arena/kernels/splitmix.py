@@ -32,15 +32,36 @@ def outputs(state: np.uint64, first: int, count: int) -> Array:
 
 
 @kernel
-def uniforms(keys: Array, counter: int, size: int) -> Array:
-    """(size, replicas) numbers with 52 random bits each, strictly between 0 and 1."""
+def _uniform(state: np.uint64, counter: int) -> float:
+    """Filling a mantissa vectorises on every CPU; converting a 64-bit integer does not."""
+    bits = np.uint64(_output(state, counter) >> np.uint64(12) | ONE_BITS)
+    return float(bits.view(np.float64) - JUST_BELOW_ONE)
+
+
+@kernel
+def _children(keys: Array, counter: int) -> Array:
     states = np.empty_like(keys)
     for r in range(len(keys)):
         states[r] = _output(keys[r], counter)
-    out = np.empty((size, len(keys)))
+    return states
+
+
+@kernel
+def uniforms(keys: Array, counter: int, size: int) -> Array:
+    """(size, replicas) numbers with 52 random bits each, strictly between 0 and 1."""
+    states, out = _children(keys, counter), np.empty((size, len(keys)))
     for i in range(size):
         for r in range(len(keys)):
-            # Filling a mantissa vectorises on every CPU; converting a 64-bit integer does not.
-            bits = np.uint64(_output(states[r], i) >> np.uint64(12) | ONE_BITS)
-            out[i, r] = bits.view(np.float64) - JUST_BELOW_ONE
+            out[i, r] = _uniform(states[r], i)
+    return out
+
+
+@kernel
+def below(keys: Array, counter: int, limits: Array) -> Array:
+    """Whether each of those numbers is below its row's limit."""
+    states, out = _children(keys, counter), np.empty((len(limits), len(keys)), np.bool_)
+    for i in range(len(limits)):
+        limit = limits[i]
+        for r in range(len(keys)):
+            out[i, r] = _uniform(states[r], i) < limit
     return out

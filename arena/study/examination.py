@@ -20,6 +20,8 @@ from arena.study.limits import block_size
 from arena.study.repetition import Repetition
 
 SIGNS = ("used_rng", "read_its_draw", "differs_by_seed", "differs_by_choice")
+CHECKED_OF_BUILT_INS = 1024
+"""Replicas of each block whose draws are checked, where the master is one of Arena's own."""
 WATCHED_ROUNDS, DECLARED_ROUNDS, MOST_CELLS = 100, 2000, 10**6
 """The length of the twins' trial. Where the master's code is watched, it has only other generators to catch."""
 
@@ -39,12 +41,13 @@ class Examination:
         self.has_expected = may_have_expected_loss(match)
         unseen = why_no_expected_loss(hoped._replace(why_no_law=None), match.adversary.sight) is None
         testable = master.randomised and master.gives_law and unseen
-        self.law = (MarginalLawCheck if hoped.marginal else LawCheck)(game, len(replicas)) if testable else None
+        is_trusted = trusts_built_ins and is_built_in(type(master)) and not master.recorded
+        checked = min(len(replicas), CHECKED_OF_BUILT_INS) if is_trusted and not hoped.marginal else len(replicas)
+        self.law = (MarginalLawCheck if hoped.marginal else LawCheck)(game, checked) if testable else None
         self.used_rng = self.read_its_draw = False
         self.scenes: list[Scene] = []
         self.trial_rounds = 0
-        exempt = master.recorded or (trusts_built_ins and is_built_in(type(master)))
-        if self.has_expected and replicas.start == 0 and not exempt:
+        if self.has_expected and replicas.start == 0 and not (master.recorded or is_trusted):
             watched = (arena_draws(master) or not master.randomised) and not master.ignores_own_draws
             most = max(10, MOST_CELLS // (game.experts + game.features))
             self.trial_rounds = min(WATCHED_ROUNDS if watched else DECLARED_ROUNDS, most)

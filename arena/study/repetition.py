@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from arena.engine.referee import RoundReport, play
-from arena.game.component import Component, parts_of
-from arena.game.declarations import is_built_in
+from arena.game.declarations import has_users_code
 from arena.game.match import Match
 from arena.game.rounds import Round
 from arena.game.scorecard import Scorecard
@@ -27,7 +26,11 @@ class _Enough(Exception):
 class Repetition:
     def __init__(self, match: Match, card: Scorecard) -> None:
         self.match, self.card, game = match, card, match.game
-        is_due = card.replicas.start == 0 < len(card.replicas) - 1 and not match.recorded and _has_users_code(match)
+        is_due = (
+            card.replicas.start == 0 < len(card.replicas) - 1
+            and not match.recorded
+            and has_users_code((*match.players, *match.metrics, match.game))
+        )
         cells = (game.experts + game.features) * max(1, game.arms)
         self.rounds = min(game.rounds, ROUNDS, max(3, MOST_CELLS // cells)) if is_due else 0
         self.said: list[Array] = []
@@ -64,12 +67,6 @@ class Repetition:
         with suppress(Exception):  # To fail where it played before is to play otherwise.
             play(self.match, card.replicas, compare)
         return card.totals.round + 1 if card.totals.round < self.rounds else None
-
-
-def _has_users_code(match: Match) -> bool:
-    parts = parts_of((*match.players, *match.metrics, match.game))
-    code = [type(part) if isinstance(part, Component) else part for part in parts]
-    return any(callable(each) and not is_built_in(each) for each in code)
 
 
 def _first_row(played: Round) -> Array:

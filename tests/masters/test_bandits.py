@@ -138,7 +138,7 @@ def test_polands_form_learns_only_when_it_explores():
     steered = Steered(POLAND, "bandit")
     steered.keep(np.zeros(30_000, int))
     steered.state, steered.round = steered.state + np.array([0.0, 30, 60]), 400
-    before, weights, rng = steered.state, steered.weights()[0], np.random.default_rng(0)
+    before, weights, rng = steered.state.copy(), steered.weights()[0], np.random.default_rng(0)
     steered.step(rng.choice(3, 30_000, p=weights), np.ones(3), rng.random(30_000))
     assert np.unique((steered.state - before).round(9)) == pytest.approx([0, 3 / (9 * math.log(3) / 400) ** (1 / 3)])
     assert (steered.state - before).mean(axis=0) == pytest.approx(np.ones(3), abs=0.06)

@@ -8,6 +8,7 @@ from arena.game.component import Component
 from arena.kernels.layout import Array
 
 if TYPE_CHECKING:
+    from arena.game.messages import Feedback
     from arena.game.rules import Game
 
 
@@ -23,6 +24,10 @@ class FeedbackModel(Component):
     def seen(self, game: "Game", choice: Array | None, coin: Array | None) -> Array:
         """A (replicas, experts) mask. The choice is None for a master that plays its weights."""
         raise NotImplementedError
+
+    def shown(self, feedback: "Feedback", seen: Array) -> Array:
+        """An array that holds the seen losses and no others."""
+        return np.where(seen, feedback.losses, 0.0)
 
     def chances(self, game: "Game", weights: Array) -> Array:
         """The probability that each loss is seen, if the choice is drawn from these weights."""

@@ -88,12 +88,6 @@ class ArmsGame(LossGame):
     def feedback(self, turn: Turn, decision: Decision, move: Array, seen: Score) -> Feedback:
         return super().feedback(turn, decision, move, seen)._replace(arm=decision.prediction)
 
-    def revealed_by_choosing(self, feedback: Feedback) -> Array:
-        """The chosen expert's loss would tell of other arms, so a bandit sees the arm's loss in its place."""
-        if not feedback.game.feedback.shows_own_loss:
-            return feedback.losses
-        return np.broadcast_to(feedback.actual[:, None], feedback.losses.shape)
-
     def observation(self, played: Round, seat: str) -> Any:
         if seat.startswith("expert"):
             return Lesson(played.turn.game, played.turn.round, played.move.copy(), played.turn.context)

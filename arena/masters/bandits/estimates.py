@@ -10,7 +10,7 @@ from arena.game.messages import SMALLEST_CHANCE, Feedback
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.weighted import WeightedMaster
-from arena.kernels.bandits import added_at
+from arena.kernels.bandits import add_at
 from arena.kernels.layout import Array, by_expert, zeros
 from arena.kernels.scoring import pick
 
@@ -35,7 +35,9 @@ def weight_of_choice(feedback: Feedback) -> Array:
 
 
 def plus_at_choice(totals: Array, feedback: Feedback, amounts: Array) -> Array:
-    return added_at(by_expert(totals), feedback.choice, amounts).T
+    """It may change the totals in place."""
+    add_at(added := by_expert(totals), feedback.choice, amounts)
+    return added.T
 
 
 def on_pseudo_regret(name: str, allowed: Formula, formula: str, source: str) -> list[Bound]:
