@@ -59,10 +59,8 @@ def _tail(found: Entry) -> Chart:
     for number, allowed in enumerate(tail["allowed"]):
         if np.isfinite(limits := numbers(allowed["probabilities"])[shown]).any():
             series.append(Series(allowed["name"], thresholds[shown], limits, colour(number), dashes=1 + number % 3))
+    event = f"P[{found['metric']} >= x]"
+    title = f"The largest {event}" + " that was found" * (not tail["exact"]) + ", and its bounds" * (len(series) > 1)
     if probability:
         series.append(Series(f"x = {found['exceed']:g}", [found["exceed"]], [probability], ALARM, marked=True))
-    event = f"P[{found['metric']} >= x]"
-    title = (
-        f"The largest {event}" + " that was found" * (not tail["exact"]) + ", and its bounds" * bool(tail["allowed"])
-    )
     return Chart("worst-tail", title, "x", event, series, log_y=True)

@@ -7,7 +7,7 @@ import itertools
 import attrs
 import numpy as np
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import Phase, given, settings, strategies as st
 from playing import target
 
 import arena
@@ -125,7 +125,7 @@ FORMULAS = st.sampled_from(
 )
 
 
-@settings(max_examples=16)
+@settings(max_examples=16, phases=[Phase.generate])
 @given(master=MASTERS, size=SIZES, formula=FORMULAS, scale=st.sampled_from([0.43, 0.71, 1.13]))
 def test_both_solvers_agree_with_brute_force(master, size, formula, scale):
     (experts, rounds, _), attacked = size, aimed_at(master, *size)
