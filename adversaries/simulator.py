@@ -17,6 +17,8 @@ class Simulator(arena.Adversary):
     def refusal(self, game: arena.Game) -> str | None:
         if self.master.randomised or self.master.recorded or self.master.plays_vectors or game.decisions:
             return "it takes a deterministic master that runs in this process and picks experts"
+        if game.feedback.tosses_coin or game.longest_delay:
+            return "it cannot foresee a master whose feedback is late or rests on a coin"
         return self.master.refusal(_own(game))
 
     def init(self, game: arena.Game, rng: arena.Rng) -> Any:
@@ -35,4 +37,4 @@ class Simulator(arena.Adversary):
 
 
 def _own(game: arena.Game) -> arena.Game:
-    return arena.Game(game.experts, game.rounds)
+    return arena.Game(game.experts, game.rounds, feedback=game.feedback)

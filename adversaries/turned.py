@@ -1,4 +1,7 @@
-"""A master turned round: it learns which expert the other master tends to choose, and hits that one."""
+"""A master turned round: it learns which expert the other master tends to choose, and hits that one.
+
+To measure both learners, let them play a matrix game instead.
+"""
 
 from typing import Any, NamedTuple
 
@@ -9,9 +12,11 @@ import arena
 
 
 class State(NamedTuple):
-    game: arena.Game
+    """The master's own state, and the decision that it has made for the coming round."""
+
     master: Any
-    pending: dict[int, tuple[arena.Turn, arena.Offer, arena.Decision]]
+    turn: arena.Turn
+    decision: arena.Decision
 
 
 @attrs.frozen
@@ -27,18 +32,21 @@ class Turned(arena.Adversary):
         return self.master.refusal(arena.Game(game.experts, game.rounds))
 
     def init(self, game: arena.Game, rng: arena.Rng) -> State:
-        game = arena.Game(game.experts, game.rounds)
-        return State(game, arena.solo.init(self.master, game, rng), {})
+        first = arena.Turn(arena.Game(game.experts, game.rounds), 1, rng.of_next_round())
+        return self._decided(arena.solo.init(self.master, first.game, rng), first)
 
     def move(self, state: State, view: arena.View) -> arena.Array:
-        turn = arena.Turn(state.game, view.round, view.rng)
-        decision = arena.solo.decide(self.master, state.master, turn)
-        state.pending[view.round] = (turn, arena.Offer(), decision)
-        if decision.choice is None:
-            return np.asarray(decision.weights).clip(max=1)
-        return arena.chosen(decision.choice, state.game.experts)
+        if state.decision.choice is None:
+            return np.asarray(state.decision.weights).clip(max=1)
+        return arena.chosen(state.decision.choice, view.game.experts)
 
     def update(self, state: State, reveal: arena.Reveal) -> State:
-        misses = 1.0 - arena.chosen(reveal.choice, state.game.experts)
-        played = arena.solo.finish(self.master, state.master, *state.pending.pop(reveal.round), misses)
-        return state._replace(master=arena.solo.learn(self.master, state.master, played))
+        if reveal.round == reveal.game.rounds:
+            return state
+        misses = 1.0 - arena.chosen(reveal.choice, reveal.game.experts)
+        played = arena.solo.finish(self.master, state.master, state.turn, arena.Offer(), state.decision, misses)
+        turn = arena.Turn(state.turn.game, reveal.round + 1, reveal.rng.of_next_round())
+        return self._decided(arena.solo.learn(self.master, state.master, played), turn)
+
+    def _decided(self, state: Any, turn: arena.Turn) -> State:
+        return State(state, turn, arena.solo.decide(self.master, state, turn))

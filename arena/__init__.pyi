@@ -34,6 +34,7 @@ from .game.messages import (
     View as View,
 )
 from .game.metric import Metric as Metric, Played as Played, RegretMetric as RegretMetric
+from .game.normal_form import MatrixGame as MatrixGame
 from .game.players import Adversary as Adversary, Expert as Expert, Master as Master
 from .game.protocol import Ask as Ask, Protocol as Protocol
 from .game.protocols import AdviceGame as AdviceGame, LossGame as LossGame
@@ -47,6 +48,7 @@ from .game.weighted import (
     normalise as normalise,
     softmax as softmax,
 )
+from .games.matrix import Matrix as Matrix
 from .kernels.layout import Array as Array, chosen as chosen, zeros as zeros
 from .plugins.specs import adversary as adversary, expert as expert, master as master, metric as metric
 from .readers.svmlight import read_svmlight as read_svmlight

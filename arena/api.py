@@ -47,7 +47,12 @@ def run(
         scenario = scenario_in(script)
     source = script.__arena_source__ if script else None
     folder, planned = conduct.start(_scenario_from(scenario, dict(fields)), out, means, source)
-    has_own_cast = not fields.keys() & {"masters", "adversaries"}  # Otherwise the script cannot know who played.
+    has_own_cast = not fields.keys() & {
+        "masters",
+        "adversaries",
+        "players",
+        "game",
+    }  # Otherwise the script cannot know who played.
     return _reported(folder, planned, getattr(script, "explain", None) if has_own_cast else None)
 
 

@@ -36,15 +36,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--metric", dest="metrics", action="append", metavar="SPEC", help="measure this too, such as swap")
     add("--curve-points", type=flags.whole_or("all"), metavar="N|all", help="rounds that a curve keeps (default 2000)")
-    add("--game", metavar="SPEC", help="a kind of game from a plug-in")
+    add("--game", metavar="FILE|SPEC", help="a matrix game for the players, or a kind of game from a plug-in")
+    add("--player", dest="players", action="append", metavar="SPEC", help="a master that plays the matrix game")
+    add("--feed", choices=("expected", "draws"), help="losses at the other players' weights (the default) or draws")
+    add("--alternate", action="store_true", default=None, help="two players learn in turn")
     add("--trace", type=flags.whole_or("all"), metavar="N|all", help="replicas logged in full (default 1)")
     flags.add_out(parser)
     flags.add_means(parser)
 
 
 def execute(arguments: Namespace) -> Answer:
-    if not arguments.script and not (arguments.masters and arguments.adversaries):
-        raise InputError("Give a scenario script, or --master and --adversary. 'arena list' shows the choices.")
+    if not (arguments.script or arguments.game or (arguments.masters and arguments.adversaries)):
+        raise InputError(
+            "Give a scenario script, --master and --adversary, or --game and --player. 'arena list' shows the choices."
+        )
     from arena.api import run
     from arena.plugins.sources import load_file
     from arena.plugins.specs import split

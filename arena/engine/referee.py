@@ -63,10 +63,17 @@ class Referee:
     def state(self) -> dict[str, Any]:
         """Between two rounds: all that `restore` needs to go on from there."""
         seating, seats = self.seating, {name: (seat.state, seat.mail) for name, seat in self.seats.items()}
-        return {"round": self.round, "seats": seats, "view": seating.view, "delay": seating.delay}
+        return {
+            "round": self.round,
+            "seats": seats,
+            "view": seating.view,
+            "delay": seating.delay,
+            "memory": seating.memory,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.round, self.seating.view, self.seating.delay = state["round"], state["view"], state["delay"]
+        self.seating.memory = state["memory"]
         for name, seat in self.seats.items():
             seat.state, seat.mail = state["seats"][name]
 
@@ -117,6 +124,7 @@ class Referee:
         for ask in asks:
             seat = self.seats[ask.seat]
             if not (self.recalling and (seat.player.recorded or f"{ask.seat} {ask.method}" in self._replies)):
+                seat.mail += ask.mail
                 seat.send(ask.method, self.round, ask.message)
         return [
             self._accept(ask, await seat.receive() if (seat := self.seats[ask.seat]).busy else self._recall(ask))

@@ -55,12 +55,25 @@ class GridPaths(Component):
     def diameter(self) -> float:
         return 2 * self.max_loss
 
+    def _graph(self) -> tuple[Array, Array, Array]:
+        """The nodes, and each edge's tail and head."""
+        nodes = np.arange((self.rows + 1) * (self.columns + 1)).reshape(self.rows + 1, -1)
+        tails = np.concatenate([nodes[:, :-1].ravel(), nodes[:-1].ravel()])
+        return nodes, tails, np.concatenate([nodes[:, 1:].ravel(), nodes[1:].ravel()])
+
+    def are_mixtures(self, vectors: Array) -> Array:
+        """Whether each is a flow of 1 from corner to corner."""
+        nodes, tails, heads = self._graph()
+        surplus = zeros(len(vectors), nodes.size)
+        surplus[:, 0], surplus[:, -1] = 1, -1
+        for flow, tail, head in zip(vectors.T, tails, heads, strict=True):
+            surplus[:, tail] -= flow
+            surplus[:, head] += flow
+        return np.maximum(abs(surplus).max(axis=1), -vectors.min(axis=1)) <= 1e-6
+
     def cheapest(self, costs: Array) -> Array:
         """By dynamic programming: perturbed costs can be negative, which Dijkstra's algorithm forbids."""
-        replicas, width = len(costs), self.columns + 1
-        nodes = np.arange((self.rows + 1) * width).reshape(-1, width)
-        tails = np.concatenate([nodes[:, :-1].ravel(), nodes[:-1].ravel()])
-        heads = np.concatenate([nodes[:, 1:].ravel(), nodes[1:].ravel()])
+        replicas, (nodes, tails, heads) = len(costs), self._graph()
         distance, arrival = zeros(replicas, nodes.size) + np.inf, zeros(replicas, nodes.size).astype(int)
         distance[:, 0] = 0
         for edge in np.argsort(heads, kind="stable"):

@@ -34,10 +34,20 @@ class TallyWithGaps:
 def given_gaps(bound: Bound, match: Match) -> Bound:
     """The bound with a formula that can read `gaps`, or with the reason why it does not apply."""
     try:
-        gaps, formula = _gaps(match, bound.assumes == "fixed-means"), bound.allowed
+        gaps = _gaps(match, bound.assumes == "fixed-means")
     except NoGaps as why:
         return attrs.evolve(bound, allowed=lambda tally: math.inf, unmet=bound.unmet or str(why))
-    return attrs.evolve(bound, allowed=functools.wraps(formula)(lambda tally: formula(TallyWithGaps(tally, gaps))))  # type: ignore[arg-type]
+
+    def reading_gaps(formula: Any) -> Any:
+        def with_gaps(*arguments: Any) -> Any:
+            *memo, tally = arguments
+            return formula(*memo, TallyWithGaps(tally, gaps))
+
+        return formula and functools.wraps(formula)(with_gaps)
+
+    premise = bound.premise and bound.premise._replace(holds=reading_gaps(bound.premise.holds))
+    formulas = {name: reading_gaps(getattr(bound, name)) for name in ("allowed", "observed", "fold")}
+    return attrs.evolve(bound, premise=premise, **formulas)
 
 
 def why_means_are_false(match: Match, mean_totals: Array, replicas: int) -> str | None:

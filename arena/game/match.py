@@ -28,10 +28,12 @@ class Match:
     """Those that were asked for, and those that a bound is about."""
     curve_points: int | None = None
     """How many rounds a curve keeps. None means all."""
+    rivals: tuple[Master, ...] = ()
+    """The other players of a matrix game."""
 
     @property
     def players(self) -> tuple[Player, ...]:
-        return (self.master, self.adversary, *self.experts)
+        return (self.master, self.adversary, *self.experts, *self.rivals)
 
     @property
     def real_deadline(self) -> float | None:

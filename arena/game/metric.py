@@ -76,6 +76,13 @@ class Played:
         return read_only(decision.weights)
 
     @property
+    def strategies(self) -> tuple[Array, ...]:
+        """In a matrix game, each player's: its weights or its draw, whichever the others are fed."""
+        if not self._round.strategies:
+            raise Unmeasurable("it is measured on a matrix game")
+        return tuple(map(read_only, self._round.strategies))
+
+    @property
     def regrets(self) -> Array:
         """The regret so far against each expert, this round included."""
         if self.on_draws:

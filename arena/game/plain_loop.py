@@ -16,6 +16,8 @@ def rounds_of(seating: Seating) -> Iterator[Round]:
     players = {seat: lift(player) for seat, player in seating.players.items()}
 
     def answer(ask: Ask) -> Any:
+        for delivery in ask.mail:
+            states[ask.seat] = learn(delivery)
         return ask.check(getattr(players[ask.seat], ask.method)(states[ask.seat], ask.message))
 
     def learn(delivery: Delivery) -> Any:

@@ -21,6 +21,7 @@ from arena.game.players import Master
 from arena.game.rounds import Offer, Round, Score, event
 from arena.game.rules import Game
 from arena.game.validation import as_numbers, checked_choice, checked_context, checked_weights, require_within
+from arena.game.variations.delay import Delivery
 from arena.game.variations.sleep import missed_deadlines
 from arena.game.variations.variation import only_scored
 from arena.kernels.layout import Array, by_expert
@@ -42,6 +43,8 @@ class Ask(NamedTuple):
     message: Any
     check: Callable[[Any], Any]
     """Turns the reply into what the protocol is sent, or raises Foul."""
+    mail: tuple[Delivery, ...] = ()
+    """What the player is to learn first."""
 
 
 Asking = Generator[list[Ask], list[Any], T]
@@ -54,6 +57,7 @@ class Protocol(Component):
     """What the adversary's move is. An adversary plays only if its own `sets` is the same word."""
     has_experts: ClassVar[bool] = True
     """Whether regret is against the best column of the losses."""
+    asks_adversary: ClassVar[bool] = True
     has_chance: ClassVar[bool] = False
     """Whether each round's Offer has a uniform number for the protocol's own use."""
 
@@ -63,8 +67,17 @@ class Protocol(Component):
         changed = (name for name in PLAY_AND_FEEDBACK if not is_built_in(getattr(type(self), name)))
         return next((f"the game has its own {name}(), which the theorem does not allow for" for name in changed), None)
 
-    def as_adversary_sees(self, game: Game) -> Game:
+    def game_of(self, seat: str, game: Game) -> Game:
+        """The game as that player is told of it."""
         return game
+
+    def rival_seats(self) -> list[str]:
+        """Those of any other masters."""
+        return []
+
+    def stream_of(self, seat: str) -> str:
+        """The name that its random numbers are made from."""
+        return seat
 
     def loss_range(self, game: Game) -> Interval | None:
         """Where the experts' losses lie; None where they are unbounded."""
@@ -84,7 +97,7 @@ class Protocol(Component):
         """What a player learns of a round: by default, everything. The adversary's sight is enforced afterwards."""
         if seat == "master":
             return PartialFeedback.of(played.feedback) if played.turn.game.hides_losses else played.feedback
-        game, round, decision = self.as_adversary_sees(played.turn.game), played.turn.round, played.decision
+        game, round, decision = self.game_of(seat, played.turn.game), played.turn.round, played.decision
         return Reveal(game, round, played.move, self.shown_choice(decision), decision.prediction)
 
     def reaches(self, played: Round, seat: str) -> Array | None:
@@ -227,7 +240,7 @@ class Protocol(Component):
     def glimpse(self, offered: Offer, decision: Decision, feedback: Feedback) -> Glimpse:
         """A sleeper is charged the master's expected loss, so it is never seen."""
         game, played = feedback.game, decision.choice if decision.vector is None else decision.vector
-        seen = game.feedback.seen(game, played, offered.coin)
+        seen = game.feedback.checked_seen(game, played, offered.coin, len(feedback.actual))
         seen = seen if offered.awake is None else seen & offered.awake
         return Glimpse(seen, game.feedback.shown(feedback, seen))
 

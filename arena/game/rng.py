@@ -63,6 +63,17 @@ class Rng:
         later._counter += CALLS_A_ROUND
         return later
 
+    def of_next_round(self) -> "Rng":
+        """The numbers that this player's reply in the next round is given, for one that decides ahead."""
+        following = copy.copy(self)
+        following._counter = (self._counter // (2 * CALLS_A_ROUND) + 1) * 2 * CALLS_A_ROUND
+        return following
+
+    def past_the_context(self) -> "Rng":
+        """Numbers of an adversary's second phase that its `context` never reaches."""
+        self._counter += CALLS_A_ROUND // 4
+        return self
+
     def split(self) -> "Rng":
         """An independent generator, for a player inside a player."""
         self._counter += 1

@@ -55,6 +55,9 @@ class Round(NamedTuple):
     feedback: Feedback
     """All that a master could be told."""
     events: tuple[Event, ...] = ()
+    of_each_player: tuple["Round", ...] = ()
+    strategies: tuple[Array, ...] = ()
+    """In a matrix game: the round as it was for each player, and the joint play that the others' losses came from."""
 
     def exchanged(self) -> list[Array]:
         """All that was said in the round."""

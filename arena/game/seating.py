@@ -6,7 +6,7 @@ from typing import Any
 from arena.errors import Foul, blame_plugin
 from arena.game.match import Match
 from arena.game.messages import Feedback, Hidden, Reveal
-from arena.game.players import Adversary, Player
+from arena.game.players import Adversary, Master, Player
 from arena.game.rng import Rng, Tap, stream_keys
 from arena.game.rounds import Round
 from arena.game.rules import Game
@@ -23,13 +23,17 @@ class Seating:
     def __init__(self, match: Match, replicas: range, taps: Mapping[str, Tap] | None = None) -> None:
         self.match, self.replicas = match, replicas
         self.experts = [f"expert {number}" for number in range(len(match.experts))]
-        self.players: dict[str, Player] = dict(zip(["master", "adversary", *self.experts], match.players, strict=True))
+        protocol, seats = (
+            match.game.protocol,
+            ["master", "adversary", *self.experts, *match.game.protocol.rival_seats()],
+        )
+        self.players: dict[str, Player] = dict(zip(seats, match.players, strict=True))
         self.learners = [seat for seat, player in self.players.items() if player.overrides("update")]
         self.revises = match.master.overrides("revise")
-        self.keys = {
-            stream: stream_keys(match.seed, stream, replicas)
-            for stream in (*self.players, "latency", "delay", "chance", "learning")
-        }
+        streams = (*seats, "latency", "delay", "chance")
+        self.keys = {name: stream_keys(match.seed, protocol.stream_of(name), replicas) for name in streams}
+        self.memory: dict[str, Any] = {}
+        """What the protocol carries from one round to the next."""
         self.watch = Watch()
         self.taps: dict[str, Tap] = {"master": self.watch, **(taps or {})}
         self.view = AdversaryView(match)
@@ -39,12 +43,12 @@ class Seating:
         return Rng(self.keys[stream], round, phase, self.taps.get(stream))
 
     def game_of(self, seat: str) -> Game:
-        return self.view.game if seat == "adversary" else self.match.game
+        return self.match.game.protocol.game_of(seat, self.match.game)
 
     def deliveries(self, played: Round) -> list[Delivery]:
         """The observations that arrive at the end of this round. Only the adversary's are never late."""
         protocol, round, sent, prompt = self.match.game.protocol, played.turn.round, [], []
-        if self.view.sees_the_past or "adversary" in self.learners:
+        if protocol.asks_adversary and (self.view.sees_the_past or "adversary" in self.learners):
             revealed = protocol.observation(played, "adversary")
             self.view.remember(revealed)
         for seat in self.learners:
@@ -57,16 +61,16 @@ class Seating:
     def handed_over(self, delivery: Delivery) -> Any:
         """The observation as its player gets it. The master and the adversary get random numbers with it."""
         observation = delivery.observation
-        if isinstance(observation, Reveal):
-            rng = Rng(self.keys["learning"], observation.round, tap=self.taps.get("adversary"))
-            return observation._replace(rng=rng)
-        if not isinstance(observation, Feedback):
+        if not isinstance(observation, Feedback | Reveal):
             return observation
-        return self.watch.watched(observation, self.rng("master", observation.round, phase=1))
+        rng = self.rng(delivery.seat, observation.round, phase=1)
+        if isinstance(observation, Reveal):
+            return observation._replace(rng=rng.past_the_context())
+        return self.watch.watched(observation, rng) if delivery.seat == "master" else observation._replace(rng=rng)
 
     def title(self, seat: str) -> str:
         player = self.players[seat]
-        return f"{seat} '{player.label or type(player).__name__}'"
+        return f"{'master' if isinstance(player, Master) else seat} '{player.label or type(player).__name__}'"
 
     def blamed(self, seat: str, round: int, error: BaseException) -> BaseException:
         """What to raise for an error in a player's code: a fault that names it, or its own exception with a note."""

@@ -9,7 +9,7 @@ from arena.kernels.layout import Array, chosen
 class AdversaryView:
     def __init__(self, match: Match) -> None:
         self.protocol, self.sight, self.draws = match.game.protocol, match.adversary.sight, match.master.randomised
-        self.game = self.protocol.as_adversary_sees(match.game)
+        self.game = self.protocol.game_of("adversary", match.game)
         self.sees_the_past = self.sight != "oblivious"
         self.sees_this_round = self.sight in ("informed", "clairvoyant")
         self.last_choice: Array | None = None

@@ -41,7 +41,11 @@ def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
     for first in range(0, replicas, STRETCH):
         rate, least[:] = each[first : first + STRETCH], HUGE
         for i in range(experts):
-            complexity, total, row = complexities[i], totals[i, first : first + STRETCH], odds[i, first : first + STRETCH]
+            complexity, total, row = (
+                complexities[i],
+                totals[i, first : first + STRETCH],
+                odds[i, first : first + STRETCH],
+            )
             for r in range(len(rate)):
                 row[r] = score = min(rate[r] * total[r] + complexity, HUGE)
                 least[r] = min(least[r], score) + 0.0

@@ -11,7 +11,9 @@ from .bandits.thompson import ExactThompson as ExactThompson, Thompson as Thomps
 from .bandits.tsallis_inf import TsallisINF as TsallisINF
 from .bandits.ucb1 import UCB1 as UCB1
 from .bayes import Bayes as Bayes
+from .blum_mansour import BlumMansour as BlumMansour
 from .boa import BOA as BOA
+from .coin_betting import CoinBetting as CoinBetting
 from .fixed_share import FixedShare as FixedShare
 from .flipflop import FlipFlop as FlipFlop
 from .fpl import FPL as FPL
@@ -20,10 +22,15 @@ from .hedge import Hedge as Hedge
 from .hierarchy import Hierarchy as Hierarchy
 from .infeasible_fpl import InfeasibleFPL as InfeasibleFPL
 from .kalai_vempala import KalaiVempala as KalaiVempala
+from .lazy import LazyLeader as LazyLeader, ShrinkingDartboard as ShrinkingDartboard
 from .ml_poly import MLPoly as MLPoly
 from .ml_prod import MLProd as MLProd
+from .optimistic_hedge import OptimisticHedge as OptimisticHedge
+from .other_perturbations import GaussianFPL as GaussianFPL, GumbelFPL as GumbelFPL
 from .per_expert_fpl import InfeasiblePerExpertFPL as InfeasiblePerExpertFPL, PerExpertFPL as PerExpertFPL
+from .regret_matching import RegretMatching as RegretMatching, RegretMatchingPlus as RegretMatchingPlus
 from .squint import Squint as Squint
+from .tsallis_ftrl import TsallisFTRL as TsallisFTRL
 from .weighted_majority import (
     RandomisedWeightedMajority as RandomisedWeightedMajority,
     WeightedMajority as WeightedMajority,

@@ -7,7 +7,7 @@ With share=all, as in opera, w_i = (1 - alpha) v_i + alpha / n: the same rule at
 >>> import arena
 >>> result = arena.run(masters="fixed-share:switches=3", adversaries="switching", rounds=200, replicas=4)
 >>> result.verdicts.select("name", "verdict").rows()
-[('Best sequence with 3 switches', 'holds')]
+[('Best sequence with 3 switches', 'holds'), ('On every interval', 'holds')]
 """
 
 import math
@@ -37,6 +37,8 @@ class FixedShare(WeightedMaster):
     """Per unit of the game's own loss."""
     alpha: float | None = attrs.field(default=None, validator=between(0, 1, "[)"))
     share: Literal["others", "all"] = "others"
+    tuning: Literal["switches", "interval"] = "switches"
+    """interval tunes for the regret on every interval: a = 1 / T, and eta = sqrt(8 (1 + ln((n - 1) T)) / T)."""
 
     def needs_range(self) -> bool:
         return self.eta is None
@@ -54,6 +56,8 @@ class FixedShare(WeightedMaster):
     def shared(self, game: Game) -> float:
         """a, the part of an expert's weight that goes to the others."""
         evenly = 1 - 1 / game.experts
+        if self.alpha is None and self.tuning == "interval":
+            return min(evenly, 1 / game.rounds)
         if self.alpha is None or game.experts == 1:
             return min(evenly, self.most_switches(game) / max(1, game.rounds - 1))
         return self.alpha * (evenly if self.share == "all" else 1)
@@ -66,6 +70,8 @@ class FixedShare(WeightedMaster):
         return game.log_experts + m * max(switch, stay) + (rounds - 1 - m) * stay
 
     def rate(self, game: Game) -> float:
+        if self.eta is None and self.tuning == "interval":
+            return math.sqrt(8 * (1 + math.log(max(1, game.experts - 1) * game.rounds)) / game.rounds)
         if self.eta is None:
             return math.sqrt(8 * self.code_length(game, game.rounds) / game.rounds)
         return self.eta * game.scale
@@ -99,5 +105,17 @@ class FixedShare(WeightedMaster):
                 "Herbster and Warmuth 1998",
                 observed=lambda s: s.expected - s.memo[:, -1].min(axis=1, keepdims=True),
                 fold=extend,
-            )
+            ),
+            self._on_every_interval(game),
         ]
+
+    def _on_every_interval(self, game: Game) -> Bound:
+        a, eta, n = self.shared(game), self.rate(game), game.experts
+        return Bound(
+            "On every interval",
+            lambda s: (math.log((n - 1) / a) - (s.round - 1) * math.log1p(-a)) / eta + eta * s.round / 8,
+            "interval regret <= (ln((n - 1) / a) - (T - 1) ln(1 - a)) / eta + eta T / 8",
+            "derived",
+            unmet=None if 0 < a <= 1 - 1 / n else "it needs a share above 0 and at most (n - 1) / n",
+            metric="interval",
+        )

@@ -1,3 +1,4 @@
+from .equilibrium import Coarse as Coarse, Correlated as Correlated, Duality as Duality
 from .interval import IntervalRegret as IntervalRegret
 from .paths import LossPath as LossPath, Switches as Switches, SwitchingCost as SwitchingCost, WeightPath as WeightPath
 from .quantile import PseudoRegret as PseudoRegret, Quantile as Quantile

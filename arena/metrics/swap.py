@@ -16,6 +16,11 @@ from arena.game.rules import Game
 from arena.kernels.layout import Array
 
 
+def swap_savings(weights: Array, losses: Array) -> Array:
+    """One round's part of M."""
+    return weights[:, :, None] * (losses[:, :, None] - losses[:, None, :])
+
+
 class Internal(RegretMetric):
     """The most that the master would have saved by replacing one expert with another."""
 
@@ -23,11 +28,10 @@ class Internal(RegretMetric):
         return 2 * game.experts**2
 
     def init(self, game: Game, replicas: int) -> Array:
-        return np.zeros((replicas, game.experts, game.experts))
+        return np.zeros((replicas, game.experts, game.experts), order="F")
 
     def update(self, savings: Array, played: Played) -> Array:
-        losses = played.losses
-        savings += played.weights[:, :, None] * (losses[:, :, None] - losses[:, None, :])
+        savings += swap_savings(played.weights, played.losses)
         return savings
 
     def value(self, savings: Array) -> Array:

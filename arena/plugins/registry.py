@@ -11,6 +11,7 @@ from arena.game.decisions import GridPaths, Oracle
 from arena.game.feedback.model import FeedbackModel
 from arena.game.losses import Loss
 from arena.game.metric import Metric
+from arena.game.normal_form import MatrixGame
 from arena.game.players import Adversary, Expert, Master
 from arena.game.protocol import Protocol
 from arena.plugins import built_in
@@ -24,7 +25,7 @@ KINDS: dict[str, tuple[str, tuple[type, ...]]] = {
     "decision set": ("arena.decisions", (GridPaths, Oracle)),
     "metric": ("arena.metrics", (Metric,)),
     "feedback": ("arena.feedback", (FeedbackModel,)),
-    "game": ("arena.games", (Protocol,)),
+    "game": ("arena.games", (Protocol, MatrixGame)),
 }
 
 

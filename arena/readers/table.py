@@ -18,12 +18,12 @@ _BLANK = "the cell is blank, but this table needs a number in every cell."
 
 
 def read_numbers(
-    path: str | os.PathLike[str], *, decimal: str | None = None, sheet: str | None = None
+    path: str | os.PathLike[str], *, decimal: str | None = None, sheet: str | None = None, any_columns: bool = False
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """The columns' names, and their numbers as (rows, columns). Without a header the names are 1, 2, ...
 
     Titles, footnotes and a column of dates are passed over. With no notes to tell of them, blanks, totals
-    and row numbers are errors.
+    and row numbers are errors. With `any_columns`, a table without a header may have a column that counts.
     """
     notes: list[str] = []
     table = open_grid(path, sheet, lambda grid: any(c.is_number.any() for c in grid.columns), notes)
@@ -40,7 +40,9 @@ def read_numbers(
         column = evolve(column, name=column.name or str(number))
         if holds_dates(column) or is_numeric_date(column):
             check_order(table, column, None, notes)
-        elif is_index or (len(table.columns) > 1 and is_counter(table, column, None, notes)):
+        elif is_index or (
+            len(table.columns) > 1 and (has_header or not any_columns) and is_counter(table, column, None, notes)
+        ):
             raise InputError(f"{table.places.source}: column '{column.name}' numbers the rows. Delete it.")
         elif column.blank.any():
             place = table.places.name(int(column.blank.argmax()), column.name)

@@ -9,6 +9,7 @@ import numpy as np
 from arena.report.charts import INK, PALETTE, Chart, Series, numbers, told_apart
 from arena.report.wording import Entry, title_of
 from arena.study.analysis.tournament import setting_of
+from arena.study.self_play import GAPS
 
 
 def metrics_of(summary: Entry) -> list[str]:
@@ -72,6 +73,6 @@ def of_metrics(match: Entry, index: int) -> Iterator[Chart]:
             for name, (text, colour, dashes) in forms.items()
             if name in series
         ]
-        if lines:
+        if lines and not (match["gaps"] and label in GAPS.values()):
             title = f"{label} of {title_of(match)}"
             yield Chart(f"match-{index}-metric-{number}", title, "round", "mean ± 2 standard errors", lines)

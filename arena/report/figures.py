@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from arena.report import distributions
+from arena.report import distributions, self_play
 from arena.report.charts import ALARM, INK, PALETTE, Chart, Figure, HeatMap, Series, colour, numbers, told_apart
 from arena.report.curves import axis_label, comparisons, curve_names, line, metrics_of, of_metrics
 from arena.report.wording import Entry, point_of, ranked_by, title_of
+
+MOST_GAMES = 12
 
 
 def regret(match: Entry, index: int = 0) -> Chart:
@@ -94,6 +96,8 @@ def sweeps(summary: Entry, metric: str) -> Iterator[Chart]:
     fitted = {(fit["master"], fit["adversary"], fit["axis"], point_of(fit)): fit["exponent"] for fit in fits}
     varied = [role for role in ("master", "adversary") if len({match[role] for match in matches}) > 1]
     for number, axis in enumerate(matches[0]["point"]):
+        if axis == "players":  # Each of its values has other players, so no line joins them.
+            continue
         values = list(dict.fromkeys(match["point"][axis] for match in matches))
         named = any(isinstance(value, str | bool) for value in values)
         lines: dict[tuple[str, str, str], list[tuple[Any, ...]]] = {}
@@ -154,6 +158,8 @@ def overview(summary: Entry) -> list[Figure]:
     figures = _comparing(summary, "regret", summary["tournament"])
     if not summary["matches"][0]["point"]:
         figures += distributions.comparisons(summary["matches"])
+    games = [(index, match) for index, match in enumerate(summary["matches"]) if match["play"]]
+    figures[:0] = [chart for index, match in games[:MOST_GAMES] for chart in self_play.figures(match, index)]
     for number, metric in enumerate(metrics_of(summary)):
         drawn = _comparing(summary, metric, summary["metric_tournaments"].get(metric))
         figures += [figure._replace(name=f"{figure.name}-metric-{number}") for figure in drawn]

@@ -26,7 +26,8 @@ def matches(summary: Entry) -> pl.DataFrame:
 
 def verdicts(summary: Entry) -> pl.DataFrame:
     keys = ("name", "kind", "delta", "verdict", "tightness", "reason", "replicas_needed", "observed", "metric")
-    return _by_match(summary, lambda match: [{key: bound.get(key) for key in keys} for bound in match["bounds"]])
+    found = _by_match(summary, lambda match: [{key: bound.get(key) for key in keys} for bound in match["bounds"]])
+    return found if len(found) else _by_match(summary, lambda match: [dict.fromkeys(keys)]).clear()
 
 
 def quantiles(summary: Entry) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from arena.errors import printable
-from arena.report import figures, forecast_figures, svg, wording
+from arena.report import figures, forecast_figures, self_play, svg, wording
 from arena.report.charts import Figure
 from arena.runs.folder import Folder
 
@@ -47,7 +47,12 @@ def render(folder: Folder, summary: wording.Entry) -> str:
         rankings = (summary["tournament"] or {"by_adversary": {}})["by_adversary"]
         content = {
             "overview": figures.overview(summary),
-            "tables": [wording.regrets(summary), *wording.metrics(summary), *wording.further_tables(summary)],
+            "tables": [
+                *self_play.tables(summary),
+                wording.regrets(summary),
+                *wording.metrics(summary),
+                *wording.further_tables(summary),
+            ],
             "rankings": [
                 wording.ranking(f"Against {name}", rows) for name, rows in rankings.items() if len(rankings) > 1
             ],

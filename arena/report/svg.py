@@ -77,7 +77,8 @@ def _shape(series: Series, x: Axis, y: Axis) -> dict[str, Any]:
 
 def _thinned(across: Array, up: Array) -> Array:
     """Of the points in each stretch of two pixels, the lowest and the highest, so that a saw keeps its teeth."""
-    if len(across) <= WIDTH:
+    is_a_path = (np.diff(across) < 0).any()
+    if len(across) <= WIDTH or is_a_path:
         return np.array([across, up])
     stretches = np.nan_to_num(across) // 2
     order = np.lexsort((up, stretches))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from arena.study.analysis.tournament import setting_of
+from arena.study.self_play import GAPS
 
 Entry = Mapping[str, Any]
 
@@ -143,7 +144,7 @@ def metrics(summary: Entry) -> list[Table]:
         ]
         for index, match in enumerate(summary["matches"])
         for label, forms in match["metrics"].items()
-        if forms["actual"]
+        if forms["actual"] and not (match["gaps"] and label in GAPS.values())
     ]
     header = ["#", "master", "adversary", "metric", "expected", "actual"]
     return [Table("Mean of each metric, ± its standard error", header, rows, {4, 5})] if rows else []

@@ -22,7 +22,7 @@ def _match(match: dict[str, Any]) -> dict[str, Any]:
         for bound in match["bounds"]
     ]
     return (
-        {"metrics": {}, "feedback": "full"}
+        {"metrics": {}, "feedback": "full", "gaps": None, "play": None}
         | match
         | {"bounds": bounds, "curves": curves | {"distribution": None, "means": means, "bound": headline}}
     )

@@ -75,8 +75,7 @@ class Packer:
         if kind in REBUILT:
             return ["rebuilt", kind.__name__, self.pack(REBUILT[kind][0](value))]
         if kind is SimpleNamespace or _is_plain_class(kind):
-            state: Any = object.__getstate__(value)
-            fields = {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else dict(state or {})
+            fields = attributes_of(value)
             return ["object", self.pack(kind), list(fields), *map(self.pack, fields.values())]
         raise Unsavable(f"an object of type {kind.__name__}")
 
@@ -99,6 +98,13 @@ class Packer:
         if find(spelling := f"{getattr(code, '__module__', 'numpy')}:{name}") is not code or "arena_user_" in spelling:
             raise Unsavable(f"{name}, which was made during play")
         return spelling
+
+
+def attributes_of(value: Any) -> dict[str, Any]:
+    """Those in slots too."""
+    state: Any = object.__getstate__(value)
+    ordinary, in_slots = state if isinstance(state, tuple) else (state, {})
+    return {**(ordinary or {}), **in_slots}
 
 
 def _is_plain_class(kind: Any) -> bool:

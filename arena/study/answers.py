@@ -55,6 +55,8 @@ class MatchSummary(TypedDict):
     mean_loss: float
     worst_replica: int
     bounds: list[Verdict]
+    gaps: dict[str, Estimate | None] | None
+    play: dict[str, Any] | None
     events: list[dict[str, Any]]
     notes: list[str]
     curves: dict[str, Any]

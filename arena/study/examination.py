@@ -70,7 +70,8 @@ class Examination:
         twins, master = Disagreement(), self.match.master
         try:
             if self.scenes:
-                twins = complete(compare_twins, master, self.match.game, self.scenes)
+                game = self.match.game.protocol.game_of("master", self.match.game)
+                twins = complete(compare_twins, master, game, self.scenes)
         except Exception as error:
             blame_plugin(error, f"Raised by the master '{master.label}', in a trial of its declarations.")
             raise

@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from multiprocessing import resource_tracker
 from types import CodeType
@@ -27,6 +27,7 @@ from arena.study.observers import Observer, tell
 from arena.study.playing import BlockFiles, play_into
 
 ATTEMPTS = 3
+CACHED_FUNCTION: Any = type(lru_cache(len))
 POLL_SECONDS = 0.05
 """No wait is longer. Once polars is imported, the system resumes a wait after Ctrl-C before Python hears of it."""
 Advance = Callable[[int], None]
@@ -77,10 +78,18 @@ def replica_rounds(job: Job) -> int:
 
 class _Packer(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        """cloudpickle drops the file name of code, and a plug-in's traceback needs it."""
-        return (
-            (marshal.loads, (marshal.dumps(value),)) if isinstance(value, CodeType) else super().reducer_override(value)
-        )
+        """cloudpickle drops the file name of code, which a traceback needs, and cannot send a script's caches."""
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        if isinstance(value, CACHED_FUNCTION) and value.__module__.startswith(("arena_user_", "__main__")):
+            return _cached_again, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, cached_property):
+            return cached_property, (value.func,), {"attrname": value.attrname}
+        return super().reducer_override(value)
+
+
+def _cached_again(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
 
 
 def pack(job: Job) -> bytes:

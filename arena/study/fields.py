@@ -1,5 +1,6 @@
 """What a user may give for each field of a scenario, for type checkers."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol, SupportsFloat, SupportsInt, TypedDict
 
@@ -46,7 +47,10 @@ class ScenarioFields(TypedDict, total=False):
     sweep: Mapping[str, Any]
     trace: CountOrAll
     question: str | None
-    game: str | Component | type[Component] | None
+    game: str | os.PathLike[str] | Component | type[Component] | ArrayOrFrame | Several | None
+    players: Masters
+    feed: Literal["expected", "draws"]
+    alternate: bool
     feedback: str | FeedbackModel | type[FeedbackModel]
     metrics: Metrics
     bounds: Bounds

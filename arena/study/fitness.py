@@ -24,7 +24,7 @@ def refusal(match: Match) -> str | None:
         (
             "adversary",
             match.adversary,
-            misfit.get("adversary") or _adversary_misfit(match.adversary, game.protocol.as_adversary_sees(game)),
+            misfit.get("adversary") or _adversary_misfit(match.adversary, game.protocol.game_of("adversary", game)),
         ),
         ("master", match.master, misfit.get("master") or _master_misfit(match.master, match.adversary, game)),
         *(("expert", expert, expert.refusal(game)) for expert in match.experts),
@@ -37,7 +37,8 @@ def refusal(match: Match) -> str | None:
 def _adversary_misfit(adversary: Adversary, game: Game) -> str | None:
     if adversary.sight not in SIGHTS:
         raise unknown(f"sight of '{adversary.label}'", adversary.sight, SIGHTS)
-    return adversary.refusal(game) if adversary.overrides("move") else "it has no method move(self, state, view)"
+    can_move = adversary.overrides("move") or not game.protocol.asks_adversary
+    return adversary.refusal(game) if can_move else "it has no method move(self, state, view)"
 
 
 def _master_misfit(master: Master, adversary: Adversary, game: Game) -> str | None:

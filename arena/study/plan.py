@@ -15,19 +15,21 @@ from arena.game.component import as_tuple
 from arena.game.countable import Countable
 from arena.game.declarations import is_built_in
 from arena.game.facts import Facts, Observations, facts_of
-from arena.game.feedback.model import FeedbackModel
+from arena.game.feedback.fit import require_fit
 from arena.game.formulas import allowed_in_the_mean, blaming_formulas
 from arena.game.gaps import given_gaps
 from arena.game.losses import ZeroOne
 from arena.game.match import Match
 from arena.game.measurement import FORMS
 from arena.game.metric import Metric
+from arena.game.normal_form import MatrixGame
 from arena.game.players import Adversary, Expert
 from arena.game.protocol import Protocol
 from arena.game.rules import Game
 from arena.game.scorecard import metric_of
 from arena.game.totals import read_only
 from arena.plugins.specs import show, spec_of
+from arena.study import self_play
 from arena.study.analysis.curves import DEFAULT_POINTS, FEWEST_POINTS, POINTS_IN_A_RUN
 from arena.study.analysis.inequalities import tail_bounds
 from arena.study.analysis.merging import COLUMNS
@@ -62,26 +64,35 @@ class Plan(NamedTuple):
 def plan(scenario: Scenario) -> Plan:
     scenario = with_typed_sweep(scenario)
     players: dict[str, Any] = {"masters": _named(scenario.masters), "adversaries": _named(scenario.adversaries)}
+    players["players"] = [attrs.evolve(each, label=spec_of(each)) for each in scenario.players]
     if isinstance(scenario.experts, tuple):
         players["experts"] = _named(scenario.experts)
     planned = Plan(scenario, [], [], [])
     count = match_count(scenario)
     for point, variant in points(attrs.evolve(scenario, **players)):
-        shown = {axis: v if isinstance(v, int | float | str) else _shown(v) for axis, v in point.items()}
-        for adversary in variant.adversaries:
-            game, experts = _game(variant, adversary)
-            for master in variant.masters:
-                timing = (variant.deadline, variant.latency, _delay_range(variant))
-                match = Match(game, master, adversary, experts, variant.seed, *timing, variant.bounds)
-                if reason := refusal(match):
-                    names = {"master": master.label, "adversary": adversary.label}
+        shown = {axis: v if isinstance(v, int | float | str) else _shown(axis, v) for axis, v in point.items()}
+        for together in _groups(variant):
+            if refused := [(match, reason) for match in together if (reason := refusal(match))]:
+                for match, reason in refused:
+                    names = {"master": match.master.label, "adversary": match.adversary.label}
                     planned.skipped.append(names | {"point": shown, "reason": reason})
-                else:
-                    planned.matches.append(_measuring(match, variant, count))
-                    planned.points.append(shown)
+            else:
+                planned.matches.extend(_measuring(match, variant, count) for match in together)
+                planned.points.extend(shown for _ in together)
     if not planned.matches:
         raise InputError(" ".join(list(dict.fromkeys(pair["reason"] for pair in planned.skipped))[:5]))
     return planned
+
+
+def _groups(scenario: Scenario) -> Iterator[list[Match]]:
+    """The matches, in groups that can be played only together."""
+    if isinstance(scenario.game, MatrixGame):
+        yield self_play.matches_of(scenario, scenario.rounds or DEFAULT_ROUNDS, _delay_range(scenario))
+    timing = (scenario.deadline, scenario.latency, _delay_range(scenario))
+    for adversary in scenario.adversaries:
+        game, experts = _game(scenario, adversary)
+        for master in scenario.masters:
+            yield [Match(game, master, adversary, experts, scenario.seed, *timing, scenario.bounds)]
 
 
 def bounds_of(match: Match, facts: Facts | None = None) -> list[Bound]:
@@ -127,7 +138,7 @@ def column_names(metric: Metric) -> dict[str, str]:
 def _measuring(match: Match, scenario: Scenario, matches: int) -> Match:
     """The match with its metrics, which include those of its bounds, and the length of its curves."""
     metrics: dict[str | None, Metric] = {}
-    for metric in (*scenario.metrics, *filter(None, map(metric_of, stated_bounds(match)))):
+    for metric in (*match.metrics, *scenario.metrics, *filter(None, map(metric_of, stated_bounds(match)))):
         if metrics.setdefault(metric.label, metric) != metric:
             raise InputError(f"Two metrics are both named '{metric.label}'. Give one another name or label.")
         if taken := set(column_names(metric).values()) & {*TAKEN_COLUMNS, *scenario.sweep}:
@@ -142,8 +153,8 @@ def _measuring(match: Match, scenario: Scenario, matches: int) -> Match:
     return attrs.evolve(match, metrics=tuple(metrics.values()), curve_points=points)
 
 
-def _shown(value: Any) -> str | None:
-    return spec_of(value) if isinstance(value, FeedbackModel) else show(value)
+def _shown(axis: str, value: Any) -> str | None:
+    return spec_of(value) if axis in ("feedback", "players") else show(value)
 
 
 def _named(players: Sequence[Any]) -> list[Any]:
@@ -195,8 +206,7 @@ def _game(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[Expert,
         feedback=scenario.feedback,
         arms=arms,
     )
-    if reason := game.feedback.refusal(game):
-        raise InputError(f"This feedback does not fit the game: {reason}.")
+    require_fit(game)
     game = game if scenario.game is None else attrs.evolve(game, protocol=scenario.game)
     if experts and type(game.protocol).consult is Protocol.consult:
         raise InputError(f"The game '{spec_of(game.protocol)}' asks for no advice, so give a number of experts.")

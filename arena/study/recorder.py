@@ -8,6 +8,7 @@ from arena.engine.referee import RoundReport
 from arena.game.checking import Checker
 from arena.game.match import Match
 from arena.game.measurement import FORMS
+from arena.game.protocols.self_play import SelfPlay
 from arena.game.scorecard import Scorecard
 from arena.kernels.layout import Array
 from arena.runs.record import Record
@@ -15,6 +16,7 @@ from arena.study.analysis import means, quantiles
 from arena.study.analysis.curves import Curve, curve_rounds
 from arena.study.analysis.first_replica import FirstReplica
 from arena.study.analysis.inequalities import headline
+from arena.study.analysis.strategies import Strategies
 from arena.study.examination import Examination
 from arena.study.plan import bounds_of
 
@@ -32,13 +34,15 @@ class Recorder:
         self.match, bounds = match, bounds_of(match) if checks_bounds else []
         self.card = Scorecard(match, bounds, replicas)
         self.examination = Examination(match, self.card)
+        protocol = match.game.protocol
         self.followers: list[Follower] = [
             self.examination,
             EventCount(),
             Curves(match, self.card),
             Distribution(match, self.card, headline(match, bounds)),
             *([FirstReplica(self.card)] if replicas.start == 0 else []),
-            *match.game.protocol.followers(match, replicas),
+            *([Strategies(protocol, replicas)] if isinstance(protocol, SelfPlay) and not protocol.followed else []),
+            *protocol.followers(match, replicas),
         ]
 
     def observe(self, report: RoundReport) -> None:

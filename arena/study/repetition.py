@@ -49,7 +49,8 @@ class Repetition:
             if round := self._first_difference(card):
                 return (
                     f"replica 0 goes otherwise from round {round} when it is played again with other neighbours, so "
-                    "a player mixes the replicas, or takes random numbers from elsewhere than its rng"
+                    "a player takes random numbers from elsewhere than its rng, or mixes the replicas, perhaps by a "
+                    "loop that runs until all are done"
                 )
             for label, values in _first_values(card).items():
                 if label in self.measured and not _agree(values, self.measured[label]):

@@ -20,7 +20,7 @@ from arena.study.plan import Plan, plan
 from arena.study.scenario import MOST_REPLICAS, Scenario
 from arena.study.sweeps import untrusted_sweep, with_typed_sweep
 
-PLAIN_TEXT = ("question", "trace", "curve_points")
+PLAIN_TEXT = ("question", "trace", "curve_points", "feed")
 """The fields of a scenario whose text is not a spec."""
 
 

@@ -1,10 +1,11 @@
 """A scenario: who plays whom, for how long, and what is asked."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any, SupportsInt, cast
+from typing import Any, SupportsInt, cast, get_args
 
 import attrs
 import numpy as np
@@ -17,11 +18,16 @@ from arena.game.component import Component, as_tuple, between, positive
 from arena.game.countable import Countable
 from arena.game.losses import CustomLoss
 from arena.game.metric import Metric
+from arena.game.normal_form import MatrixGame
+from arena.game.protocols.self_play import Feed
 from arena.metrics.function import Summed
 from arena.plugins.specs import adversary, build, spec_of
 from arena.study.fields import Adversaries, Bounds, CountOrAll, Masters, Metrics
 
 MOST_EXPERTS, MOST_ROUNDS, MOST_REPLICAS, LONGEST_DELAY = 10**6, 10**9, 10**8, 10**6
+
+
+GAME_FILE = re.compile(r"[^=]*\.(csv|tsv|txt|xlsx|parquet|nfg)", re.IGNORECASE)
 
 
 def _many(value: Any) -> tuple[Any, ...]:
@@ -80,6 +86,9 @@ def _bounds(given: Bounds) -> tuple[Bound, ...]:
 
 
 def _game(given: Any) -> Any:
+    is_file = isinstance(given, os.PathLike) or (isinstance(given, str) and GAME_FILE.fullmatch(given))
+    if is_file or hasattr(given, "__array__") or isinstance(given, list | tuple):
+        return build("game", "matrix", **{"path" if is_file else "numbers": given})
     return None if given is None else build("game", given)
 
 
@@ -177,10 +186,18 @@ def _delay(given: Any) -> Any:
     return rounds
 
 
-def _gradient(given: Any) -> bool:
+def _true_or_false(name: str, given: Any) -> bool:
     if not (isinstance(given, Integral | np.bool_) and given in (0, 1)):
-        raise InputError(f"gradient must be True or False, not {given!r}.")
+        raise InputError(f"{name} must be True or False, not {given!r}.")
     return bool(given)
+
+
+def _gradient(given: bool) -> bool:
+    return _true_or_false("gradient", given)
+
+
+def _alternate(given: bool) -> bool:
+    return _true_or_false("alternate", given)
 
 
 def _sweep(given: Any) -> dict[str, tuple[Any, ...]]:
@@ -228,7 +245,12 @@ class Scenario:
     question: str | None = None
     """The title of the report."""
     game: Any = attrs.field(default=None, converter=_game)
-    """A Protocol or its spec. By default the kind of game follows from the experts and the decisions."""
+    """A matrix game for the players, or a Protocol. By default the kind follows from the experts and the decisions."""
+    players: Any = attrs.field(default=(), converter=_masters)
+    """The masters that play a matrix game, in the place of masters and adversaries. One stands for all."""
+    feed: Feed = "expected"
+    """Whether a player's losses are averaged over the others' weights, or taken at their "draws"."""
+    alternate: bool = attrs.field(default=False, converter=_alternate)
     feedback: Any = attrs.field(default="full", converter=_feedback)
     """Which losses the master gets to see: "full", "bandit", "graph:..." or "labels:p=P"."""
     metrics: Any = attrs.field(default=(), converter=_metrics)
@@ -246,7 +268,14 @@ class Scenario:
         return object.__new__(cls)
 
     def __attrs_post_init__(self) -> None:
-        if not self.masters or not self.adversaries:
+        if not isinstance(self.feed, str) or self.feed not in get_args(Feed):
+            raise unknown("feed", self.feed, get_args(Feed))
+        if isinstance(self.game, MatrixGame):
+            if self.masters or self.adversaries:
+                raise InputError("A matrix game takes players, as in --player hedge, and no masters or adversaries.")
+        elif self.players or self.alternate or self.feed != "expected":
+            raise InputError("players, feed and alternate go with a matrix game, such as --game biased-pennies.")
+        elif not self.masters or not self.adversaries:
             raise InputError("A scenario needs at least one master and one adversary.")
         if not (0 <= self.trace < 2**64 if type(self.trace) is int else str(self.trace) == "all"):
             raise InputError(f"trace must be a number of replicas or 'all', not {self.trace!r}.")

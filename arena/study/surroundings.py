@@ -3,6 +3,7 @@
 A checkpoint refers to such things without holding them, and is good only while they stay the same.
 """
 
+import io
 import pickle
 import sys
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ import attrs
 import numpy as np
 import xxhash
 
-from arena.runs.packing import CODE, find
+from arena.runs.packing import CODE, attributes_of, find
 
 PLAIN = int | float | complex | str | bytes | None
 WRAPPED = ("__func__", "__self__", "fget", "func", "args", "keywords")
@@ -65,7 +66,7 @@ def _parts(value: Any) -> list[tuple[Any, Any]]:
         return [("class", type(value)), *attrs.asdict(value, recurse=False).items()]
     wrapped = [(name, getattr(value, name)) for name in WRAPPED if hasattr(type(value), name)]
     is_users = not _is_importable(type(value))
-    return [*wrapped, *([("class", type(value)), *getattr(value, "__dict__", {}).items()] if is_users else [])]
+    return [*wrapped, *([("class", type(value)), *attributes_of(value).items()] if is_users else [])]
 
 
 def _own_content(value: Any) -> bytes:
@@ -83,8 +84,17 @@ def _own_content(value: Any) -> bytes:
         return str(value.__name__).encode()
     with suppress(Exception):
         if _is_importable(type(value)) and not _parts(value):
-            return pickle.dumps(value)  # It is only hashed. Nothing is ever read from a pickle.
+            _Describer(file := io.BytesIO()).dump(value)
+            return file.getvalue()
     return type(value).__name__.encode()
+
+
+class _Describer(pickle.Pickler):
+    """What it writes is only hashed. Nothing is ever read from a pickle."""
+
+    def persistent_id(self, value: Any) -> str | None:
+        """SciPy's distributions hold NumPy's global generator, which differs from process to process."""
+        return "generator" if isinstance(value, np.random.RandomState) else None
 
 
 def _is_plain_list(value: Any) -> bool:

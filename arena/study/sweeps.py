@@ -3,20 +3,24 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 import attrs
 
 from arena.errors import InputError, unknown
 from arena.game.component import parameter_types
 from arena.game.feedback.model import FeedbackModel
-from arena.plugins.specs import Withheld, convert
+from arena.game.players import Master
+from arena.game.protocols.self_play import Feed
+from arena.plugins.specs import Withheld, build, convert
 from arena.plugins.trust import NeedsTrust, admits, holds_text, is_marked
 from arena.study.scenario import Scenario
 
 AXES: dict[str, Any] = {"rounds": int, "experts": int, "delay": int, "deadline": float, "latency": float}
-AXES["feedback"] = FeedbackModel
-ROLES = {"master": "masters", "adversary": "adversaries", "expert": "experts", "feedback": "feedback"}
+AXES |= {"feedback": FeedbackModel, "feed": Feed, "alternate": bool, "players": Master}
+ROLES = {"master": "masters", "adversary": "adversaries", "expert": "experts", "player": "players"}
+SINGLE = ("feedback", "game")
+ROLES |= {role: role for role in SINGLE}
 MOST_MATCHES = 10_000
 
 
@@ -27,7 +31,12 @@ def with_typed_sweep(scenario: Scenario) -> Scenario:
 
 
 def match_count(scenario: Scenario) -> int:
-    count = math.prod(map(len, [scenario.masters, scenario.adversaries, *scenario.sweep.values()]))
+    count = math.prod(
+        map(
+            len,
+            [scenario.masters or scenario.players or [None], scenario.adversaries or [None], *scenario.sweep.values()],
+        )
+    )
     if not 0 < count <= MOST_MATCHES:
         raise InputError(f"The scenario makes {count:,} matches, and a run holds 1 to {MOST_MATCHES:,}.")
     return count
@@ -54,14 +63,16 @@ def _untrusted(scenario: Scenario, axis: str, value: Any) -> Any:
     withholding = [is_marked(cls, name, "withheld") for cls in classes]
     if classes and all(withholding):
         return Withheld(value)
-    if not any(withholding) and (all(admits(c, name, value) for c in classes) if classes else not holds_text(value)):
+    if not any(withholding) and (
+        all(admits(c, name, value) for c in classes) if classes else not holds_text(value, get_args(Feed))
+    ):
         return value
     raise NeedsTrust(f"the sweep's {axis}", value)
 
 
 def _players(scenario: Scenario, role: str) -> tuple[Any, ...]:
     players = getattr(scenario, ROLES[role]) if role in ROLES else ()
-    return (players,) if role == "feedback" else players if isinstance(players, tuple) else ()
+    return (players,) if role in SINGLE and players else players if isinstance(players, tuple) else ()
 
 
 def _typed(scenario: Scenario, axis: str, value: Any) -> Any:
@@ -76,6 +87,8 @@ def _typed(scenario: Scenario, axis: str, value: Any) -> Any:
         raise InputError("A player reads its file when it is made, so list a player for each file instead of a sweep.")
     if axis == "experts" and not isinstance(scenario.experts, int | None):
         raise InputError("A sweep over experts takes a game in which the adversary sets the losses.")
+    if axis in ("feedback", "players") and not isinstance(value, str):
+        return build("master" if axis == "players" else axis, value)
     return convert(axis, value, annotations[axis]) if isinstance(value, str) else value
 
 
@@ -89,5 +102,5 @@ def _with(scenario: Scenario, axis: str, value: Any) -> Scenario:
         attrs.evolve(player, **{name: value}) if name in parameter_types(type(player)) else player
         for player in _players(scenario, role)
     ]
-    changes: dict[str, Any] = {ROLES[role]: players[0] if role == "feedback" else players}
+    changes: dict[str, Any] = {ROLES[role]: players[0] if role in SINGLE else players}
     return attrs.evolve(scenario, **changes)

@@ -189,3 +189,48 @@ def test_an_outside_master_is_sent_only_what_it_may_see():
 def test_bad_input_is_named(game, complaint):
     with pytest.raises(arena.InputError, match=complaint):
         arena.run(**{"masters": "exp3", "adversaries": "chaser"} | game)
+
+
+class Coin(arena.FeedbackModel):
+    tosses_coin, shows_own_loss = True, False
+
+    def seen(self, game, choice, coin):
+        return (coin < 0.5)[:, None]
+
+    def chances(self, game, weights):
+        return 0 * weights + 0.5
+
+    def variance_factor(self, game):
+        return 2
+
+
+def test_a_users_model_of_feedback_is_broadcast_and_tried():
+    class Wrong(Coin):
+        def chances(self, game, weights):
+            return weights
+
+    class Shapeless(Coin):
+        def seen(self, game, choice, coin):
+            return None
+
+    game = {"masters": "exp3", "adversaries": "chaser", "experts": 4, "rounds": 20, "replicas": 4}
+    assert arena.run(feedback=Coin(), **game).replicas.equals(arena.run(feedback="labels:p=0.5", **game).replicas)
+    for model, complaint in [
+        (Wrong(), "gave 0.100"),
+        (Shapeless(), "must give a mask"),
+        (arena.FeedbackModel(), "no method"),
+    ]:
+        with pytest.raises(arena.InputError, match=complaint):
+            arena.run(feedback=model, **game)
+
+
+@pytest.mark.parametrize(("vector", "feedback"), [([0, 0, 0, 0], "full"), ([1, 1e-15, 1e-15, 1], "bandit")])
+def test_a_vector_outside_the_decision_set_is_refused(vector, feedback):
+    class Straying(arena.Master):
+        plays_vectors = True
+
+        def decide(self, state, turn):
+            return arena.Decision(vector=vector)
+
+    with pytest.raises(arena.PlayerFault, match=r"no path|not 0 or of size"):
+        arena.run(masters=Straying(), adversaries="chaser", decisions="grid:rows=1,columns=1", feedback=feedback)

@@ -15,6 +15,8 @@ NEED_MORE = ("outside", "kalai-vempala", "semi-bandit-fpl", "bayes", "aggregatin
 GAMES = [
     *({"masters": name, **ADVICE} for name in registry.entries("master") if name not in NEED_MORE),
     {"masters": "exp3", "adversaries": "multi-scale-walk", "feedback": "labels:p=0.5", "delay": 2},
+    {"players": ["regret-matching-plus", "lazy-leader"], "game": "biased-pennies"},
+    {"players": ["regret-matching-plus", "gumbel-fpl"], "game": "shapley", "alternate": True},
     {"masters": "exp4", "adversaries": "chaser", "experts": "mixtures", "feedback": "bandit"},
     {"masters": "kalai-vempala", "adversaries": "chaser", "decisions": "grid"},
     {"masters": "fpl", "adversaries": "turned", "deltas": 0.1, "metrics": ["swap", "tracking", "pseudo-regret"]},
@@ -54,7 +56,7 @@ def findings(result):
     return result.digest, result.summary["matches"]
 
 
-@pytest.mark.parametrize("game", GAMES, ids=lambda game: game["masters"])
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.get("masters", "self-play"))
 def test_a_block_goes_on_from_its_checkpoint(game, capsys):
     scenario = arena.Scenario(**game, rounds=14, replicas=5)
     checkpoint = interrupted(scenario)
@@ -116,8 +118,14 @@ def test_a_block_whose_data_file_has_changed_starts_again(script, capsys):
 
 
 NOTEBOOK = """
-import arena
-LIMITS, EARLY, LATE = {limits}, object(), object()
+import dataclasses, arena
+from scipy.stats import norm
+
+@dataclasses.dataclass(slots=True)
+class Settings:
+    limits: list
+
+SETTINGS, EARLY, LATE = Settings({limits}), object(), object()
 
 class Phased(arena.Adversary):
     def init(self, game, rng):
@@ -125,7 +133,7 @@ class Phased(arena.Adversary):
     def move(self, phase, view):
         return [phase is EARLY and view.round > 12, 0.5]
 
-claim = arena.Bound("claim", lambda tally: {factor} * LIMITS[tally.round])
+claim = arena.Bound("claim", lambda tally: {factor} * norm.cdf(9) * SETTINGS.limits[tally.round])
 scenario = arena.Scenario(masters="hedge", adversaries=Phased(), bounds=claim, rounds=14, replicas=3)
 """
 
@@ -135,6 +143,7 @@ scenario = arena.Scenario(masters="hedge", adversaries=Phased(), bounds=claim, r
 )
 def test_a_checkpoint_is_used_only_with_the_code_and_data_that_made_it(factor, limits, first):
     def scenario(**values):
+        np.random.seed()  # noqa: NPY002
         exec(NOTEBOOK.format(**values), names := {"__name__": "__main__"})
         return names["scenario"]
 

@@ -75,6 +75,15 @@ def test_a_plugins_exception_on_a_worker_keeps_its_traceback(cli):
     assert (done.status, 'bad.py", line 4, in move' in done.err, "ExceptionGroup" in done.err) == (2, True, False)
 
 
+def test_a_scripts_caches_reach_the_workers(cli):
+    Path("m.py").write_text(
+        "import functools, arena\n@functools.cache\ndef fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\n"
+        "class Helper:\n    @functools.cached_property\n    def half(self): return fib(1) / fib(3)\n"
+        "class M(arena.TotalsMaster):\n    def weights(self, totals, turn): return [Helper().half] * 2\n"
+    )
+    assert cli("run --master m.py:M --master ftl --adversary chaser --rounds 3 --replicas 2 --workers 2").status == 0
+
+
 def test_an_extended_run_equals_a_large_one(digest):
     small = arena.run(adversaries="chaser", **(GAME | {"replicas": 20_000}))
     assert arena.resume(small, replicas=GAME["replicas"]).digest == digest

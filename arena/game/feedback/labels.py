@@ -19,7 +19,7 @@ class Labels(FeedbackModel):
     tosses_coin = True
 
     def seen(self, game: Game, choice: Array | None, coin: Array | None) -> Array:
-        return np.asfortranarray((np.asarray(coin) < self.p)[:, None].repeat(game.experts, axis=1))
+        return (np.asarray(coin) < self.p)[:, None]
 
     def chances(self, game: Game, weights: Array) -> Array:
         return np.full_like(weights, self.p)

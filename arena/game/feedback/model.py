@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from arena.errors import InputError
 from arena.game.component import Component
 from arena.kernels.layout import Array
 
@@ -24,6 +25,12 @@ class FeedbackModel(Component):
     def seen(self, game: "Game", choice: Array | None, coin: Array | None) -> Array:
         """A (replicas, experts) mask. The choice is None for a master that plays its weights."""
         raise NotImplementedError
+
+    def checked_seen(self, game: "Game", choice: Array | None, coin: Array | None, replicas: int) -> Array:
+        seen, shape = np.asarray(self.seen(game, choice, coin)), (replicas, game.experts)
+        if seen.dtype != bool or seen.shape not in (shape, (replicas, 1), (1, game.experts), (game.experts,)):
+            raise InputError(f"seen() of {type(self).__name__} must give a mask of shape {shape}, not {seen!r:.80}.")
+        return seen if seen.shape == shape else np.array(np.broadcast_to(seen, shape), order="F")
 
     def shown(self, feedback: "Feedback", seen: Array) -> Array:
         """An array that holds the seen losses and no others."""

@@ -31,8 +31,8 @@ class ArmsGame(LossGame):
 
     has_chance = True
 
-    def as_adversary_sees(self, game: Game) -> Game:
-        return _among_arms(game)
+    def game_of(self, seat: str, game: Game) -> Game:
+        return _among_arms(game) if seat == "adversary" else game
 
     def refusal(self, match: "Match") -> tuple[str, str] | None:
         if match.adversary.sight == "clairvoyant":

@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from arena.errors import Foul
+from arena.game.decisions import GridPaths
 from arena.game.losses import Interval
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
 from arena.game.protocols.loss_game import LossGame
 from arena.game.rounds import Offer, Score
 from arena.game.rules import Game
-from arena.game.validation import as_numbers, require_within
+from arena.game.validation import as_numbers, require, require_within
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import moments
 
 if TYPE_CHECKING:
     from arena.game.match import Match
+
+DUST = 1e-9
 
 
 class DecisionGame(LossGame):
@@ -43,6 +46,11 @@ class DecisionGame(LossGame):
             raise Foul("gave no vector")
         vector = as_numbers(reply.vector, (turn.rng.replicas, turn.game.experts), "a vector")
         require_within(vector, None, "coordinate")
+        if isinstance(paths := turn.game.decisions, GridPaths) and not (valid := paths.are_mixtures(vector)).all():
+            raise Foul("gave a vector that is no path across the grid, nor a mixture of paths,", int(valid.argmin()))
+        if turn.game.hides_losses:  # Every coordinate that is used is shown.
+            least = 1 if isinstance(paths, GridPaths) else DUST
+            require((vector == 0) | (abs(vector) >= least), vector, "coordinate", f"0 or of size at least {least:g}")
         return Decision(vector=vector, notes=reply.notes)
 
     def shown_choice(self, decision: Decision) -> Array | None:

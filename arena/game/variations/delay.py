@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.game.messages import Feedback
 from arena.game.rng import Rng
 from arena.game.states import snapshot
 from arena.kernels.layout import Array
@@ -30,7 +31,9 @@ class Delay:
             delays = self.shortest + rng.integers(self.longest - self.shortest + 1)
             groups = {int(delay): delays == delay for delay in np.unique(delays)}
         for seat, observation, reached in sent:
-            kept = snapshot(observation) if seat == "master" else observation  # It may change its own arrays.
+            kept = (
+                snapshot(observation) if isinstance(observation, Feedback) else observation
+            )  # It may change its own arrays.
             for delay, group in groups.items():
                 if np.any(mask := group & (True if reached is None else reached)):
                     self.due.setdefault(round + delay, []).append(Delivery(seat, kept, None if np.all(mask) else mask))

@@ -11,6 +11,7 @@ from arena.game.formulas import blaming_formulas
 from arena.game.hypotheses import why_no_expected_loss
 from arena.game.match import Match
 from arena.game.measurement import FORMS
+from arena.game.protocols.self_play import SelfPlay
 from arena.kernels.layout import Array
 from arena.plugins.specs import spec_of
 from arena.runs.folder import Folder
@@ -21,11 +22,13 @@ from arena.study.analysis.inequalities import azuma_margin, headline, tail_proba
 from arena.study.analysis.measures import measure
 from arena.study.analysis.merging import Merged, Rows
 from arena.study.analysis.statistics import binomial_limits, estimate, spent_at
+from arena.study.analysis.strategies import play_of
 from arena.study.analysis.tournament import tournament
 from arena.study.analysis.verdict_words import NOT_APPLICABLE
 from arena.study.analysis.verdicts import Evidence, judge
 from arena.study.examination import facts_from
 from arena.study.plan import Plan, bounds_of
+from arena.study.self_play import GAPS
 
 SLEEP = (
     "Regret against an expert counts the rounds in which it was awake. Luck then differs from expert to expert, so "
@@ -49,6 +52,11 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
         merged = Merged(partial(folder.records, index), looks[-1])
         digest.update(merged.digest.digest())
         matches.append(_match(match, point, merged, alphas))
+        if isinstance(protocol := match.game.protocol, SelfPlay):
+            entry, first = matches[index].entry, matches[index - protocol.followed].entry
+            entry["gaps"] = {name: first["metrics"].get(label, {}).get("actual") for name, label in GAPS.items()}
+            labels = [player.label for player in (match.master, *match.rivals)]
+            entry["play"] = None if protocol.followed else play_of(protocol, labels, merged.records(), looks[-1])
     rankings, growth = {}, []
     for metric in dict.fromkeys(name for match in matches for name in match.ranked):
         entrants = [match for match in matches if metric in match.ranked]
@@ -56,7 +64,8 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
         # The two forms of the regret have one mean. Those of another metric need not, so all must use the same.
         shared = None if metric == "regret" else next(form for form in FORMS if all(form in each for each in forms))
         values = [each[shared] if shared else next(iter(each.values())) for each in forms]
-        rankings[metric] = (ranking := tournament(entries, values)) and ranking | {"form": shared}
+        ranking = None if plan.matches[0].rivals else tournament(entries, values)
+        rankings[metric] = ranking and ranking | {"form": shared}
         growth += growth_exponents(entries, values, metric)
     summary = {
         "id": folder.manifest["id"],
@@ -118,6 +127,8 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[flo
         "mean_loss": estimate(rows["actual_loss"])["mean"],
         "worst_replica": int(np.nan_to_num(rows["actual_regret"], nan=-np.inf).argmax()),
         "bounds": verdicts,
+        "gaps": None,
+        "play": None,
         "events": list(merged.events.values()),
         "notes": [note for note, applies in notes.items() if applies],
         "curves": {
@@ -145,7 +156,8 @@ def _likely_bound(match: Match, facts: Facts, allowed: list[float]) -> dict[str,
 
 
 def _expert_names(match: Match, numbers: list[int]) -> list[str]:
-    names = [name for expert in match.experts for name in expert.names]
+    names, protocol = [name for expert in match.experts for name in expert.names], match.game.protocol
+    names = protocol.matrix.action_names(protocol.followed) if isinstance(protocol, SelfPlay) else names
     return [names[number] if names else f"expert {number}" for number in numbers]
 
 

@@ -1,0 +1,30 @@
+"""Follow the Regularised Leader with the Tsallis entropy of power 1/2 (Abernethy, Lee and Tewari 2015).
+
+    w_i = 1 / (eta_t (s_i(<t) - min s(<t)) + y)^2,    eta_t = 2 sqrt((sqrt(n) - 1) / t)
+
+y makes the weights sum to 1.
+
+>>> import arena
+>>> arena.run(masters="tsallis-ftrl", adversaries="greedy", experts=3, rounds=50, replicas=2).violated
+False
+"""
+
+import math
+
+from arena.game.bounds import Bound
+from arena.game.messages import Turn
+from arena.game.rules import Game
+from arena.game.weighted import TotalsMaster, tsallis_weights
+from arena.kernels.layout import Array
+
+
+class TsallisFTRL(TotalsMaster):
+    """Weights that fall with the inverse square of the lag, and so recover faster than Hedge's."""
+
+    def weights(self, totals: Array, turn: Turn) -> Array:
+        spread = math.sqrt(max(2, turn.game.experts)) - 1
+        return tsallis_weights(totals, 2 * math.sqrt(spread / turn.round), turn.awake)
+
+    def bounds(self, game: Game) -> list[Bound]:
+        spread, formula = math.sqrt(game.experts) - 1, "l - s <= 2 sqrt((sqrt(n) - 1) T)"
+        return [Bound("Tsallis entropy", lambda s: 2 * math.sqrt(spread * s.round), formula, "derived")]

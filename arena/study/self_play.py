@@ -1,0 +1,70 @@
+"""From a scenario with players to its matches: one for each player, all views of the same play."""
+
+from typing import Any
+
+import attrs
+
+from arena.errors import InputError
+from arena.game.feedback.fit import require_fit
+from arena.game.match import Match
+from arena.game.metric import Metric
+from arena.game.normal_form import NormalForm
+from arena.game.protocols.self_play import OtherPlayers, SelfPlay
+from arena.game.rules import Game
+from arena.plugins.specs import spec_of
+from arena.study.scenario import Scenario, as_metric
+
+GAPS = {"duality": "duality", "last_duality": "duality:of=last", "coarse": "coarse", "correlated": "correlated"}
+"""The name under which each is reported, and its metric."""
+OF_OTHER_GAMES = ("experts", "loss", "gradient", "decisions", "deadline", "latency")
+
+
+def matches_of(scenario: Scenario, rounds: int, delay: tuple[int, int]) -> list[Match]:
+    form = NormalForm(scenario.game)
+    given = enumerate(scenario.players * (len(form.actions) if len(scenario.players) == 1 else 1), 1)
+    players = [attrs.evolve(each, label=f"player {number} ({spec_of(each)})") for number, each in given]
+    _require_playable(scenario, form, delay)
+    shared: dict[str, Any] = {"deltas": scenario.deltas, "variance_budget": scenario.variance_budget}
+    shared |= {"feedback": scenario.feedback, "longest_delay": delay[1]}
+    games = [
+        Game(count, rounds, stated_range=form.range_of(player), **shared) for player, count in enumerate(form.actions)
+    ]
+    for game in games:
+        require_fit(game)
+    matches = []
+    for followed, master in enumerate(players):
+        protocol = SelfPlay(scenario.game, form, tuple(games), followed, scenario.feed, scenario.alternate)
+        rivals = (*players[:followed], *players[followed + 1 :])
+        others = OtherPlayers(
+            "informed" if scenario.alternate else "adaptive", label=", ".join(r.label for r in rivals)
+        )
+        game = attrs.evolve(games[followed], protocol=protocol)
+        metrics = () if followed else _gaps(game)
+        matches.append(
+            Match(
+                game,
+                master,
+                others,
+                seed=scenario.seed,
+                delay=delay,
+                claims=scenario.bounds,
+                metrics=metrics,
+                rivals=rivals,
+            )
+        )
+    return matches
+
+
+def _gaps(game: Game) -> tuple[Metric, ...]:
+    return tuple(metric for metric in map(as_metric, GAPS.values()) if not metric.refusal(game))
+
+
+def _require_playable(scenario: Scenario, form: NormalForm, delay: tuple[int, int]) -> None:
+    if len(scenario.players) not in (1, len(form.actions)):
+        raise InputError(
+            f"The game has {len(form.actions)} players, and {len(scenario.players)} are given. Give a --player for each."
+        )
+    if unused := [name for name in OF_OTHER_GAMES if getattr(scenario, name) not in (None, False)]:
+        raise InputError(f"A matrix game takes no {unused[0]}.")
+    if scenario.alternate and (len(form.actions) > 2 or scenario.feed != "expected" or delay[1]):
+        raise InputError("Only two players can alternate, and they must be fed expected losses without delay.")
