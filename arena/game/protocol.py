@@ -71,6 +71,14 @@ class Protocol(Component):
         """The game as that player is told of it."""
         return game
 
+    def footprint(self, match: "Match") -> int:
+        """Numbers that a replica needs beyond those of its master, adversary and experts."""
+        return 0
+
+    def expert_names(self, match: "Match") -> list[str]:
+        """Empty where they have only numbers."""
+        return [name for expert in match.experts for name in expert.names]
+
     def rival_seats(self) -> list[str]:
         """Those of any other masters."""
         return []

@@ -1,6 +1,5 @@
 """Block sizes, and refusing at once a run that cannot fit."""
 
-import math
 import shutil
 from pathlib import Path
 
@@ -8,7 +7,6 @@ from arena.errors import InputError
 from arena.game.match import Match
 from arena.game.metric import Metric
 from arena.game.players import Player
-from arena.game.protocols.self_play import SelfPlay
 from arena.memory import free_memory, require_memory, size
 from arena.study.plan import Plan
 
@@ -24,20 +22,10 @@ MOST_BLOCKS = 10**6
 def replica_memory(match: Match) -> int:
     game = match.game
     parts: tuple[Player | Metric, ...] = (match.master, match.adversary, *match.experts, *match.metrics)
-    state = sum(part.footprint(game) for part in parts) + _of_the_rivals(match)
+    state = sum(part.footprint(game) for part in parts) + game.protocol.footprint(match)
     in_transit = 4 * min(game.longest_delay, game.rounds) * (game.experts + game.features + 2)
     working = WORKING_ARRAYS * (game.experts + game.arms) + 4 * game.experts * game.arms + 4 * game.features
     return 8 * (working + 2 * state + in_transit)
-
-
-def _of_the_rivals(match: Match) -> int:
-    """In a matrix game: what they hold, and the combinations of their actions."""
-    protocol = match.game.protocol
-    if not isinstance(protocol, SelfPlay):
-        return 0
-    actions, rivals = protocol.form.actions, zip(protocol.rival_seats(), match.rivals, strict=True)
-    held = sum(rival.footprint(protocol.game_of(seat, match.game)) for seat, rival in rivals)
-    return held + WORKING_ARRAYS * sum(actions) // 2 + math.prod(actions) // min(actions)
 
 
 def block_size(match: Match) -> int:

@@ -62,7 +62,7 @@ def _gaps(game: Game) -> tuple[Metric, ...]:
 def _require_playable(scenario: Scenario, form: NormalForm, delay: tuple[int, int]) -> None:
     if len(scenario.players) not in (1, len(form.actions)):
         raise InputError(
-            f"The game has {len(form.actions)} players, and {len(scenario.players)} are given. Give a --player for each."
+            f"The game has {len(form.actions)} players, and {len(scenario.players)} are given with --player."
         )
     if unused := [name for name in OF_OTHER_GAMES if getattr(scenario, name) not in (None, False)]:
         raise InputError(f"A matrix game takes no {unused[0]}.")

@@ -41,7 +41,7 @@ WRONG = {
 @pytest.mark.parametrize("field", attrs.fields_dict(arena.Scenario))
 def test_every_field_of_a_scenario_is_checked(field):
     for value in WRONG.get(field, []) + NEVER_RIGHT + ([] if field == "adversaries" else TABLES):
-        with pytest.raises(arena.InputError, match=field[:6]):
+        with pytest.raises(arena.InputError, match="master" if field == "players" else field[:6]):
             arena.Scenario(**GAME | {field: value})
 
 

@@ -4,6 +4,7 @@ A match follows one player, which sits as the master. Every player has random nu
 so the matches of one game are views of the same play.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -56,6 +57,14 @@ class SelfPlay(LossGame):
 
     def rival_seats(self) -> list[str]:
         return [self.seat_of(player) for player in range(len(self.games)) if player != self.followed]
+
+    def footprint(self, match: "Match") -> int:
+        actions, rivals = self.form.actions, zip(self.rival_seats(), match.rivals, strict=True)
+        held = sum(rival.footprint(self.game_of(seat, match.game)) for seat, rival in rivals)
+        return held + 8 * sum(actions) + math.prod(actions) // min(actions)
+
+    def expert_names(self, match: "Match") -> list[str]:
+        return self.matrix.action_names(self.followed)
 
     def stream_of(self, seat: str) -> str:
         return f"player {self.followed + 1}" if seat == "master" else seat

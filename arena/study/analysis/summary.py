@@ -156,8 +156,7 @@ def _likely_bound(match: Match, facts: Facts, allowed: list[float]) -> dict[str,
 
 
 def _expert_names(match: Match, numbers: list[int]) -> list[str]:
-    names, protocol = [name for expert in match.experts for name in expert.names], match.game.protocol
-    names = protocol.matrix.action_names(protocol.followed) if isinstance(protocol, SelfPlay) else names
+    names = match.game.protocol.expert_names(match)
     return [names[number] if names else f"expert {number}" for number in numbers]
 
 
