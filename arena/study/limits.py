@@ -5,6 +5,8 @@ from pathlib import Path
 
 from arena.errors import InputError
 from arena.game.match import Match
+from arena.game.metric import Metric
+from arena.game.players import Player
 from arena.memory import free_memory, require_memory, size
 from arena.study.plan import Plan
 
@@ -19,17 +21,11 @@ MOST_BLOCKS = 10**6
 
 def replica_memory(match: Match) -> int:
     game = match.game
-    state = sum(player.footprint(game) for player in match.players) + sum(
-        metric.footprint(game) for metric in match.metrics
-    )
+    parts: tuple[Player | Metric, ...] = (match.master, match.adversary, *match.experts, *match.metrics)
+    state = sum(part.footprint(game) for part in parts) + game.protocol.footprint(match)
     in_transit = 4 * min(game.longest_delay, game.rounds) * (game.experts + game.features + 2)
-    return 8 * (
-        WORKING_ARRAYS * (game.experts + game.arms)
-        + 4 * game.experts * game.arms
-        + 4 * game.features
-        + 2 * state
-        + in_transit
-    )
+    working = WORKING_ARRAYS * (game.experts + game.arms) + 4 * game.experts * game.arms + 4 * game.features
+    return 8 * (working + 2 * state + in_transit)
 
 
 def block_size(match: Match) -> int:
