@@ -106,7 +106,7 @@ def test_the_same_holds_for_fpl_and_a_subclass_that_only_adds_a_bound_stays_exac
             },
             "depend on more than the totals",
         ),
-        ({"weights": lambda _, totals, turn: arena.softmax(-totals / (1 + totals.max()))}, "depend on more than"),
+        ({"weights": lambda _, totals, turn: arena.softmax(-totals / (1 + totals.max()))}, "mixes the replicas"),
         ({"weights": lambda _, totals, turn: arena.softmax(np.negative(totals, out=totals))}, "totals"),
         (
             {"weights": lambda _, s, turn: arena.softmax(turn.rng.normal(2) if (s == (7, 0)).all(1).any() else -s)},
