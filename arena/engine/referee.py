@@ -1,36 +1,51 @@
 """The referee: it drives a protocol through one block of replicas, with each player a task of its own."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import trio
 
+from arena.engine import pace
+from arena.engine.ahead import Ahead, can_reply_ahead
 from arena.engine.loop import complete
 from arena.engine.replies import from_plain, to_plain
-from arena.engine.seat import Absent, Seat
+from arena.engine.seat import Absent, Errand, Seat
 from arena.errors import Foul, PlayerFault
 from arena.game.match import Match
 from arena.game.protocol import Ask
 from arena.game.rng import Tap
 from arena.game.rounds import Event, Round, event
 from arena.game.seating import Seating
+from arena.game.stretch import Stretch
+from arena.game.tape import Tape
 
 Replies = dict[str, Any]
 
 
 class RoundReport(NamedTuple):
-    played: Round
+    """Of one round, unless the referee was given a pace. A round with events or replies always comes alone."""
+
+    stretch: Stretch
     events: list[Event]
     replies: Replies
     """Those that cannot be recomputed."""
     referee: "Referee"
 
+    @property
+    def played(self) -> Round:
+        """The last round of the stretch."""
+        return self.stretch.at(self.stretch.rounds[-1])
 
-def play(
-    match: Match, replicas: range, observe: Callable[[RoundReport], None], taps: Mapping[str, Tap] | None = None
-) -> None:
+
+Observe = Callable[[RoundReport], None]
+
+
+def play(match: Match, replicas: range, observe: Observe, taps: Mapping[str, Tap] | None = None) -> None:
+    """`observe` is called once for each round."""
     Referee(match, replicas, taps=taps).play(observe)
 
 
@@ -55,10 +70,15 @@ class Referee:
         self.round, self.recalling = 0, False
         self._events: list[Event] = []
         self._replies: Replies = {}
+        self._tape, self._ahead, self._can_reply_ahead = Tape(), Ahead(self.seating), can_reply_ahead(match)
 
-    def play(self, observe: Callable[[RoundReport], None]) -> None:
+    def play(self, observe: Observe, paced: pace.Pace | None = None) -> None:
         """Play to the last round, and raise any failure as its one root cause."""
-        complete(self.run, observe)
+        complete(self.run, observe, paced)
+
+    def rests_after(self, round: int) -> bool:
+        """Whether `state` is now that after this round."""
+        return round == self.round and not self._ahead.failures
 
     def state(self) -> dict[str, Any]:
         """Between two rounds: all that `restore` needs to go on from there."""
@@ -69,15 +89,23 @@ class Referee:
             "view": seating.view,
             "delay": seating.delay,
             "memory": seating.memory,
+            "ahead": self._ahead.replies,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.round, self.seating.view, self.seating.delay = state["round"], state["view"], state["delay"]
-        self.seating.memory = state["memory"]
+        self.seating.memory, self._ahead.replies = state["memory"], state["ahead"]
         for name, seat in self.seats.items():
             seat.state, seat.mail = state["seats"][name]
 
-    async def run(self, observe: Callable[[RoundReport], None]) -> None:
+    async def run(self, observe: Observe, paced: pace.Pace | None = None) -> None:
+        try:
+            await self._run(observe, paced)
+        except BaseExceptionGroup:
+            self._report_the_tape(observe)  # The rounds before a failure count, and may hold an earlier one.
+            raise
+
+    async def _run(self, observe: Observe, paced: pace.Pace | None) -> None:
         seating = self.seating
         live = [seat for seat in self.seats.values() if self.live or not seat.player.recorded]
         seating.learners = [seat.name for seat in live if seat.name in seating.learners]
@@ -89,17 +117,68 @@ class Referee:
             for seat in live:
                 await seat.receive()
             while self.round < self.match.game.rounds:
-                self.round += 1
-                stored = next(self.stored, None if self.live else {})
-                self._events, self._replies, self.recalling = [], stored or {}, stored is not None
-                played = await self._play_round()
-                observe(RoundReport(played, [*self._events, *played.events], self._replies, self))
+                first = self.round + 1
+                rounds = paced.stretch_from(first) if paced else range(first, first + 1)
+                has_begun = any(self._ahead.replies.values()) or self._ahead.failures
+                if has_begun or (self._can_reply_ahead and len(rounds) > 1):
+                    await self._play_ahead(rounds, observe)
+                else:
+                    await self._play_in_turn(rounds, observe)
             for seat in live:
                 if seat.mail and not seat.busy:  # The last observation, which no request has carried.
                     seat.send("", self.round, None)
                     with trio.move_on_after(self.deadline or math.inf):
                         await seat.receive()
             nursery.cancel_scope.cancel()
+
+    async def _play_in_turn(self, rounds: range, observe: Observe) -> None:
+        """Each round has messages of its own."""
+        until = time.monotonic() + pace.SECONDS
+        for round in rounds:
+            stored = next(self.stored, None if self.live else {})
+            self.round, self._events, self._replies, self.recalling = round, [], stored or {}, stored is not None
+            played = await self._play_round()
+            if len(rounds) == 1 or self._events or self._replies or not self._tape.keeps(played, rounds[-1]):
+                self._report_the_tape(observe)
+                observe(RoundReport(Stretch.of(played), [*self._events, *played.events], self._replies, self))
+            if time.monotonic() > until:
+                break
+        self._report_the_tape(observe)
+
+    async def _play_ahead(self, rounds: range, observe: Observe) -> None:
+        """Replies that are left over, because time ran out or a round came alone, are played first."""
+        ahead, first, outcome = self._ahead, rounds.start, None
+        asked = [name for name, left in ahead.replies.items() if not left and name not in ahead.failures]
+        for name in asked:
+            self.seats[name].send(
+                partial(ahead.reply, rounds=rounds, until=time.monotonic() + pace.SECONDS), first, None
+            )
+        for name in asked:
+            await self.seats[name].receive()
+        for name, left in ahead.replies.items():
+            if not left:
+                raise ahead.failures[name]
+        count = min(len(rounds), *map(len, ahead.replies.values()))
+        rounds, self.round = rounds[:count], rounds[count - 1]
+        if ahead.at_once and count > 1:
+            outcome = await self._ask_master(partial(ahead.decide_at_once, rounds=rounds))
+        if outcome is None:
+            until = time.monotonic() + pace.SECONDS
+            outcome = await self._ask_master(partial(ahead.step, rounds=rounds, tape=self._tape, until=until))
+            self.round = first - 1 + len(self._tape) + (outcome is not None)
+        if isinstance(outcome, BaseException):
+            raise outcome
+        self._report_the_tape(observe)
+        if outcome is not None:
+            observe(RoundReport(outcome, [*outcome.rows.events], {}, self))
+
+    async def _ask_master(self, errand: Errand) -> Any:
+        self.seats["master"].send(errand, self.round, None)
+        return await self.seats["master"].receive()
+
+    def _report_the_tape(self, observe: Observe) -> None:
+        if len(self._tape):
+            observe(RoundReport(self._tape.cut(), [], {}, self))
 
     async def _play_round(self) -> Round:
         asking = self.match.game.protocol.round(self.seating, self.round)

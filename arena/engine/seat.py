@@ -1,7 +1,7 @@
 """A player's task, and the referee's end of the two channels that lead to it."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from types import CoroutineType
 from typing import Any, NamedTuple
 
@@ -21,8 +21,12 @@ class Absent(Exception):
         self.event = event
 
 
+Errand = Callable[["Seat"], Awaitable[Any]]
+"""A message for a stretch of rounds. It runs in the player's task, and puts its questions through `answer`."""
+
+
 class Request(NamedTuple):
-    method: str
+    method: "str | Errand"
     round: int
     message: Any
     mail: list[Delivery]
@@ -36,11 +40,14 @@ class Seat:
         self.state: Any = None
         """The player's. Others may read it while the seat is not busy."""
         self.mail: list[Delivery] = []
+        self.unread: list[Delivery] = []
+        """What came with a request, or from an errand, and has not been learned yet."""
+        self._lifted, self._call = lift(self.player), _call
         self.busy = self._answered = False
         self._ask, self._requests = trio.open_memory_channel[Request](1)
         self._answer, self._replies = trio.open_memory_channel[Any](1)
 
-    def send(self, method: str, round: int, message: Any) -> None:
+    def send(self, method: str | Errand, round: int, message: Any) -> None:
         self._ask.send_nowait(Request(method, round, message, self.mail))
         self.mail, self.busy = [], True
 
@@ -52,23 +59,20 @@ class Seat:
 
     async def serve(self, from_the_start: bool, in_thread: bool) -> None:
         """The player's task. Its first reply says that it is ready. In a thread, it can miss a deadline."""
-        seating, player, round = self.seating, lift(self.player), 0
-        call = _call_in_thread if in_thread else _call
+        seating, player, round = self.seating, self._lifted, 0
+        self._call = _call_in_thread if in_thread else _call
         try:
             if from_the_start:
-                self.state = await call(player.init, seating.game_of(self.name), seating.rng(self.name, 0))
+                self.state = await self._call(player.init, seating.game_of(self.name), seating.rng(self.name, 0))
             try:
                 self._answer.send_nowait(None)
                 while True:
-                    method, round, message, mail = await self._requests.receive()
-                    for delivery in mail:
-                        before = self.state if delivery.reached is None else snapshot(self.state)
-                        after = await call(player.update, self.state, seating.handed_over(delivery))
-                        self.state = learned(before, after, delivery.reached)
+                    method, round, message, self.unread = await self._requests.receive()
                     try:
-                        reply = await call(getattr(player, method), self.state, message) if method else None
+                        reply = await (self.answer(method, message) if isinstance(method, str) else method(self))
                     except Absent as absence:
                         reply = absence
+                    self.mail += self.unread
                     self._answer.send_nowait(reply)
                     self._answered = True
             finally:
@@ -76,6 +80,15 @@ class Seat:
                     await _call(player.close, self.state)
         except (Exception, SystemExit) as error:
             raise seating.blamed(self.name, round, error)  # noqa: B904
+
+    async def answer(self, method: str, message: Any) -> Any:
+        """Only for the player's own task: it learns from its mail, and replies if a method is named."""
+        player, mail, self.unread = self._lifted, self.unread, []
+        for delivery in mail:
+            before = self.state if delivery.reached is None else snapshot(self.state)
+            after = await self._call(player.update, self.state, self.seating.handed_over(delivery))
+            self.state = learned(before, after, delivery.reached)
+        return await self._call(getattr(player, method), self.state, message) if method else None
 
 
 async def _call(method: Callable[..., Any], *arguments: Any) -> Any:

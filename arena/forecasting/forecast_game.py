@@ -47,11 +47,12 @@ class ForecastKeeper:
         self.waiting: list[tuple[str | int, int, Any, Any]] = []
 
     def observe(self, report: RoundReport) -> None:
-        played, round = report.played, report.played.turn.round
-        offer, decision = played.offer, played.decision
+        """Its one replica has a row for each round. A round without an outcome comes alone."""
+        rounds, offer, decision = report.stretch.rounds, report.stretch.rows.offer, report.stretch.rows.decision
+        rows, round = slice(rounds.start - 1, rounds.stop - 1), rounds[-1]
         if offer.attended is None:
-            self.forecasts[round - 1] = np.asarray(decision.prediction)[0]
-            self.weights[round - 1] = np.nan if decision.weights is None else decision.weights[0]
+            self.forecasts[rows] = decision.prediction
+            self.weights[rows] = np.nan if decision.weights is None else decision.weights
         if round in self.keys:
             advice = np.where(True if offer.awake is None else offer.awake, np.asarray(offer.advice), np.nan)
             self.waiting.append((self.keys[round], round, advice, report.referee.seats["master"].state))

@@ -9,8 +9,9 @@ from arena.game.declarations import is_built_in
 from arena.game.formulas import Formulas, Standing
 from arena.game.hypotheses import SLEEP
 from arena.game.one_replica import OneReplicaCheck
+from arena.game.stretch import Stretch
 from arena.game.totals import Totals, difference
-from arena.kernels.layout import Array
+from arena.kernels.layout import Array, totals_along
 from arena.kernels.scoring import ROUNDING, compare
 
 MIXES_REPLICAS = (
@@ -64,8 +65,43 @@ class Checker:
         if final and bound.premise and self.reason is None and not self.formulas.premise(now).all():
             self.reason = f"it needs {bound.premise.text}, which failed in this run"
 
+    @property
+    def follows_each_round(self) -> bool:
+        """Whether `step` has anything to do before the last round."""
+        return self.reason is None and (self.bound.fold is not None or self._is_anytime)
+
+    @property
+    def _is_anytime(self) -> bool:
+        return self.bound.kind == "sure" and self.bound.anytime
+
+    def passes(self, stretch: Stretch, totals: Totals) -> bool:
+        """Take a stretch in one step, if the formulas allow it and nothing is amiss. If not, nothing changes."""
+        bound = self.bound
+        if self.is_users or not bound._by_rows or bound.metric != "regret" or (totals.slept and bound.kind != "sure"):
+            return False
+        formulas, memo = Formulas(bound), self.formulas.memo
+        try:
+            rows = Standing(totals, stretch.rows.feedback._replace(notes=stretch.note_columns()))
+            if bound.fold is not None:
+                formulas.fold(rows)
+                terms = formulas.memo + np.zeros((len(totals.experts), 1))
+                before, memo = totals_along(memo + np.zeros((stretch.replicas, 1)), terms)
+                formulas.memo = before + terms
+            sides = formulas.sides(rows) if self._is_anytime else ()
+        except Exception:  # Stepping meets it again, in its round.
+            return False
+        if sides:
+            observed, allowed = (_flat(stretch.by_round(side).T if side.ndim else side) for side in sides)
+            tightness, suspect = compare(observed, allowed, self.tightness)
+            if suspect and self.violation is None:
+                return False
+            self.tightness = tightness
+        self.formulas.memo = memo
+        self.formulas.read |= formulas.read
+        return True
+
     def is_due(self, totals: Totals) -> bool:
-        return totals.round == totals.game.rounds or (self.bound.kind == "sure" and self.bound.anytime)
+        return totals.round == totals.game.rounds or self._is_anytime
 
     def allowed_against_best(self, now: Standing) -> Array:
         observed, allowed = self.formulas.sides(now)

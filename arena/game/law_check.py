@@ -19,10 +19,11 @@ from typing import Any
 
 import numpy as np
 
-from arena.game.rounds import Round, Score
+from arena.game.rounds import Score
 from arena.game.rules import Game
+from arena.game.stretch import Stretch
 from arena.kernels.law import add_surprises
-from arena.kernels.layout import Array, by_expert
+from arena.kernels.layout import Array, by_expert, totals_along
 from arena.kernels.scoring import pick
 
 FALSE_ALARM = 1e-9
@@ -38,11 +39,11 @@ class LawCheck:
         """For u - l and for the repeats: M and V of each replica."""
         self.previous = np.zeros(replicas, np.int64)
 
-    def step(self, played: Round) -> None:
-        decision: Any = played.decision
-        score = _in_the_unit_interval(self.game, played.seen)
+    def step(self, stretch: Stretch) -> None:
+        decision: Any = stretch.rows.decision
+        score = _in_the_unit_interval(self.game, stretch.rows.seen)
         steps = (score.actual, score.expected, score.variance)
-        add_surprises(self.sums, by_expert(decision.weights), decision.choice, self.previous, *steps)
+        add_surprises(self.sums, by_expert(decision.weights), decision.choice, self.previous, *steps, stretch.replicas)
 
     def evidence(self) -> dict[str, Any]:
         """Plain data, in which every entry adds up over blocks."""
@@ -60,12 +61,14 @@ class MarginalLawCheck:
         self.game = game
         self.actual, self.expected, self.surprise = np.zeros((3, replicas))
 
-    def step(self, played: Round) -> None:
-        decision: Any = played.decision
-        score = _in_the_unit_interval(self.game, played.seen)
-        self.actual, self.expected = self.actual + score.actual, self.expected + score.expected
+    def step(self, stretch: Stretch) -> None:
+        decision: Any = stretch.rows.decision
+        score = _in_the_unit_interval(self.game, stretch.rows.seen)
         weight = pick(by_expert(decision.weights), decision.choice)
-        self.surprise = self.surprise + 1 / np.maximum(weight * self.game.experts * self.game.rounds, 1e-100)
+        surprise = 1 / np.maximum(weight * self.game.experts * self.game.rounds, 1e-100)
+        sums = np.array([self.actual, self.expected, self.surprise])
+        _, after = totals_along(sums.T, np.array([score.actual, score.expected, surprise]).T)
+        self.actual, self.expected, self.surprise = after.T
 
     def evidence(self) -> dict[str, Any]:
         rounds, floor = self.game.rounds, 1e-6  # The floor covers rounding, and keeps each mean at most 1.

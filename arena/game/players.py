@@ -80,6 +80,15 @@ class Master(Player):
     def decide(self, state: Any, turn: Turn) -> Decision:
         raise NotImplementedError
 
+    @property
+    def decides_stretches(self) -> bool:
+        """Whether it has `decide_stretch`. That shows it losses ahead, so it counts only for a built-in master."""
+        return False
+
+    def decide_stretch(self, state: Any, turn: Turn, losses: Any) -> tuple[Decision, Any]:
+        """All that `decide` and `update` would give in a stretch of rounds. A note is the same in all replicas."""
+        raise NotImplementedError
+
     def revise(self, state: Any, hindsight: Hindsight) -> Decision:
         """Overridden only by a yardstick that is allowed to see the round's losses."""
         return hindsight.decision
@@ -103,6 +112,8 @@ class Adversary(Player):
     """Of the losses that it sets; None for no limits."""
     may_withhold: ClassVar[bool] = False
     """Whether a NaN outcome means that the round is not scored. Otherwise it is a fault."""
+    ignores_the_round: ClassVar[bool] = False
+    """True declares that `move` ignores the round and changes nothing, so that one call can make many rounds."""
 
     @property
     def why_unbounded(self) -> str | None:

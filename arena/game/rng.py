@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.odds import sample
-from arena.kernels.splitmix import below, outputs, uniforms
+from arena.kernels.splitmix import GAMMA, below, outputs, uniforms
 
 CALLS_A_ROUND = 2**24
 Tap = Callable[[Array, slice], Array]
@@ -49,6 +49,18 @@ class Rng:
         single._keys, single._single = self._keys[row : row + 1], True
         single._rows = self._rows if self._single else slice(row, row + 1)
         return single
+
+    def over(self, rounds: int) -> "Rng":
+        """The numbers of so many rounds from this one on, with a row for each round and replica."""
+        steps = np.arange(rounds, dtype=np.uint64)[:, None] * np.uint64(2 * CALLS_A_ROUND)
+        stretched = copy.copy(self)
+        stretched._keys = (self._keys + steps * GAMMA).ravel()  # To SplitMix64 that is a later counter.
+        return stretched
+
+    def of_rows(self, rows: slice) -> "Rng":
+        part = copy.copy(self)
+        part._keys = self._keys[rows]
+        return part
 
     def move_past(self, lent: "Rng", rows: list["Rng"]) -> None:
         """Never repeat what was drawn from `rows`, which were made by `lent.of_replica`."""

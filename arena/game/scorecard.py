@@ -19,6 +19,7 @@ from arena.game.measurement import Measurement
 from arena.game.messages import Feedback
 from arena.game.metric import Metric
 from arena.game.rounds import Round
+from arena.game.stretch import Stretch
 from arena.game.totals import Totals, read_only
 from arena.kernels.layout import Array
 
@@ -48,12 +49,34 @@ class Scorecard:
             self.scaled = self.scaled.add(played.seen, asleep, self.is_private and self.scaled is not self.totals)
         self.totals = self.totals.add(played.score, asleep, self.is_private)
         self.scaled = self.scaled if is_scaled else self.totals
+        self._measure(played, self.checkers)
+
+    def add_stretch(self, stretch: Stretch) -> Totals:
+        """The same as `add` for each round. The last round of a game must come alone.
+
+        It returns the totals after each round, in the stretch's rows.
+        """
+        rows, rounds = stretch.rows, stretch.rounds
+        if len(rounds) == 1:
+            self.add(rows)
+            return self.totals
+        totals = self.totals.along(rows.score, rounds)
+        scaled = totals if rows.seen is rows.score else self.scaled.along(rows.seen, rounds)
+        with np.errstate(all="ignore"):
+            stepped = [each for each in self.checkers if each.follows_each_round and not each.passes(stretch, scaled)]
+        for round in rounds if stepped or self.measurements else rounds[-1:]:
+            self.totals = totals.at(round, stretch.rows_of(round))
+            self.scaled = self.totals if scaled is totals else scaled.at(round, stretch.rows_of(round))
+            self._measure(stretch.at(round), stepped)
+        return totals
+
+    def _measure(self, played: Round, checkers: Sequence[Checker]) -> None:
         for measurement in self.measurements.values():
             measurement.add(played, self.totals)
         if self.checkers:
             self.last = played.feedback if self.is_private else read_only(played.feedback)
             with self.blaming():
-                for checker in self.checkers:
+                for checker in checkers:
                     if checker.reason is None:
                         checker.step(self.standing(checker))
 

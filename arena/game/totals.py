@@ -7,7 +7,8 @@ import numpy as np
 from arena.game.messages import Feedback, Glimpse
 from arena.game.rounds import Score
 from arena.game.rules import Game
-from arena.kernels.layout import Array, by_expert, zeros
+from arena.game.stretch import round_column
+from arena.kernels.layout import Array, by_expert, totals_along, zeros
 from arena.kernels.scoring import add_losses, add_own_losses
 
 EXPECTED, ACTUAL, VARIANCE, BEST, REGRET = range(5)
@@ -33,16 +34,36 @@ class Totals(NamedTuple):
 
     def add(self, score: Score, asleep: Array | None = None, reuse: bool = False) -> "Totals":
         """With `reuse`, the new totals take over these arrays, so nobody may have kept them."""
-        game, round, luck = self.game, self.round + 1, self.luck_while_asleep
-        entered = game.entered(round)
         experts, sums = _owners(self) if reuse else (self.experts.copy("F"), self.sums.copy())
+        luck = self.luck_while_asleep
+        if asleep is not None:
+            with np.errstate(invalid="ignore"):
+                luck = asleep * np.nan_to_num(score.actual - score.expected)[:, None] + (0 if luck is None else luck)
+        return self._added(score, experts, sums, luck)
+
+    def along(self, score: Score, rounds: range) -> "Totals":
+        """The totals after each round of a stretch, in its rows."""
+        replicas, luck = len(self.experts), self.luck_while_asleep
+        experts, sums = totals_along(self.experts, score.losses)[0], np.zeros((5, len(score.actual)))
+        own = np.array([score.expected, score.actual, score.variance])
+        sums[:BEST] = totals_along(self.sums[:BEST].T, own.T)[0].T
+        before = Totals(self.game, round_column(rounds, replicas) - 1, experts, sums, self.entered)
+        return before._added(score, experts, sums, None if luck is None else np.tile(luck, (len(rounds), 1)))
+
+    def at(self, round: int, rows: slice) -> "Totals":
+        """One round of what `along` gave."""
+        experts, sums, luck = self.experts[rows].copy("F"), self.sums[:, rows].copy(), self.luck_while_asleep
+        luck = None if luck is None else luck[rows].copy("F")
+        return Totals(self.game, round, read_only(experts), read_only(sums), self.entered, luck)
+
+    def _added(self, score: Score, experts: Array, sums: Array, luck: Array | None) -> "Totals":
+        """It adds to the arrays in place."""
+        game, round = self.game, self.round + 1
+        entered = game.entered(round)
         add_losses(experts.T, entered, by_expert(score.losses), sums[BEST])
         if not game.protocol.has_experts:
             sums[BEST] = game.protocol.rivals(game, experts).min(axis=1)
         add_own_losses(sums, *map(np.ascontiguousarray, (score.expected, score.actual, score.variance)))
-        if asleep is not None:
-            with np.errstate(invalid="ignore"):
-                luck = asleep * np.nan_to_num(score.actual - score.expected)[:, None] + (0 if luck is None else luck)
         return Totals(game, round, read_only(experts), read_only(sums), entered, luck)
 
     @property

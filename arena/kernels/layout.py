@@ -23,11 +23,29 @@ def zeros(replicas: int, experts: int) -> Array:
     return np.zeros((replicas, experts), order="F")
 
 
+def totals_along(start: Array, steps: Array) -> tuple[Array, Array]:
+    """Add up the steps of a stretch, round by round: the totals before each row, and those after the last round."""
+    totals = start.T.copy()
+    return _add_along(totals, by_expert(steps)).T, totals.T
+
+
 def chosen(choice: Array, experts: int) -> Array:
     """A (replicas, experts) mask of each replica's choice. A decision vector marks the coordinates it uses."""
     if choice.ndim == 2:
         return choice != 0
     return _marks(np.ascontiguousarray(choice, np.int64), experts).T
+
+
+@kernel
+def _add_along(totals: Array, steps: Array) -> Array:
+    before, replicas = np.empty_like(steps), totals.shape[1]
+    for i in range(len(totals)):
+        earlier, later, step = before[i], before[i, replicas:], steps[i]
+        earlier[:replicas] = totals[i]
+        for row in range(len(later)):
+            later[row] = earlier[row] + step[row]
+        totals[i] = earlier[len(later) :] + step[len(later) :]
+    return before
 
 
 @kernel

@@ -20,7 +20,7 @@ from arena.game.messages import Decision, Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.weighted import Complexities, WeightedMaster, collapse, complexities_for, normalise, odds
-from arena.kernels.layout import Array, zeros
+from arena.kernels.layout import Array, totals_along, zeros
 from arena.masters.hedge_rates import RATES, Rate, RateInputs
 
 
@@ -76,6 +76,14 @@ class Hedge(WeightedMaster):
         period = state.period.clip(min=feedback.round.bit_length()) if self.rate == "doubling" else state.period
         return State(totals, state.own + feedback.weighted_loss[:, None], period, state.k)
 
+    @property
+    def decides_stretches(self) -> bool:
+        return type(self) is Hedge and self.rate in ("static", "time", "time-cbl")
+
+    def decide_stretch(self, state: State, turn: Turn, losses: Array) -> tuple[Decision, State]:
+        before, after = totals_along(state.totals, losses)
+        return self.decide(state._replace(totals=before), turn), state._replace(totals=after)
+
     def state_from_totals(self, game: Game, totals: Array) -> State | None:
         return None if self.rate in ("doubling", "self-confident") else self._fresh(game, totals)
 
@@ -87,6 +95,7 @@ class Hedge(WeightedMaster):
             "l - s <= k / eta_T + sum eta_t / 8",
             "Chernov and Zhdanov 2010",
             fold=lambda rates, s: rates + s.last.notes["rate"],
+            by_rows=True,
         )
         if self.eta is not None:
             return [general, multiplicative_bound(k, self.eta * game.scale)]
@@ -99,6 +108,7 @@ class Hedge(WeightedMaster):
             anytime=self.rate not in ("static", "small-loss"),
             premise=Premise(f"min s <= L = {L:g}", lambda s: s.best <= L) if self.rate == "small-loss" else None,
             unmet=None if _is_uniform(k, game) else "it is stated for the uniform prior",
+            by_rows=True,
         )
         return [tuned] if self.rate == "doubling" else [tuned, general]
 
@@ -124,4 +134,5 @@ def multiplicative_bound(k: Any, eta: float) -> Bound:
         lambda s: (k + eta * s.rivals(k)) / -math.expm1(-eta) - s.rivals(k),
         "l <= (k + eta s) / (1 - exp(-eta))",
         "Littlestone and Warmuth 1994",
+        by_rows=True,
     )

@@ -11,7 +11,7 @@ import orjson
 import structlog
 import xxhash
 
-from arena.game.rounds import Round
+from arena.game.stretch import Stretch
 from arena.kernels.layout import Array
 from arena.runs.door import PIECE, StoredFile
 from arena.runs.folder import Block
@@ -36,16 +36,23 @@ class RoundLog:
             cache_logger_on_first_use=False,
         ).bind(match=block.match, block=block.number)
 
-    def write(self, played: Round, **occasional: Any) -> None:
-        self._logger.info(
-            "round",
-            round=played.turn.round,
-            expected_loss=_total(played.score.expected) if self.has_expected else None,
-            actual_loss=_total(played.score.actual),
-            digest=_digest(played),
-            traced=[trace(played, self.replicas, row, self.has_expected) for row in self.traced],
-            **{name: content for name, content in occasional.items() if content},
-        )
+    def write(self, stretch: Stretch, last: int, **occasional: Any) -> None:
+        """A line for each of its rounds up to `last`."""
+        score, info = stretch.rows.score, self._logger.info
+        expected = _totals(stretch, score.expected) if self.has_expected else [None] * len(stretch.rounds)
+        actual, digests = _totals(stretch, score.actual), _digests(stretch)
+        traces = [trace(stretch, self.replicas, row, self.has_expected) for row in self.traced]
+        occasional = {name: content for name, content in occasional.items() if content}
+        for step, round in enumerate(range(stretch.rounds.start, last + 1)):
+            info(
+                "round",
+                round=round,
+                expected_loss=expected[step],
+                actual_loss=actual[step],
+                digest=digests[step],
+                traced=[entries[step] for entries in traces],
+                **occasional,
+            )
 
     def take_in(self, line: bytes) -> None:
         """Add a line to the sums."""
@@ -59,23 +66,27 @@ class RoundLog:
         self._write(line)
 
 
-def _total(losses: Array) -> float:
-    return float(losses[0] if len(losses) == 1 else losses.sum())
+def _totals(stretch: Stretch, losses: Array) -> list[Any]:
+    count = len(stretch.rounds)
+    totals = losses if len(losses) == count else losses.reshape(count, -1).sum(axis=1)
+    return list(totals.astype(float, copy=False).tolist())
 
 
 def _render(logger: Any, method: str, event: Any) -> bytes:
     return orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _digest(played: Round) -> str:
-    digest = xxhash.xxh3_64()
-    for part in played.exchanged():
-        digest.update(part.ravel("F"))  # type: ignore[arg-type]
-    return digest.hexdigest()
+def _digests(stretch: Stretch) -> list[str]:
+    digests = [xxhash.xxh3_64() for _ in stretch.rounds]
+    for part in stretch.rows.exchanged():
+        for digest, said in zip(digests, stretch.by_round(part), strict=True):
+            digest.update(said)
+    return [digest.hexdigest() for digest in digests]
 
 
-def trace(played: Round, replicas: range, row: int, has_expected: bool) -> dict[str, Any]:
-    """One replica's round in full. NaN and infinity are written as null."""
+def trace(stretch: Stretch, replicas: range, row: int, has_expected: bool) -> list[dict[str, Any]]:
+    """One replica's rounds in full. NaN and infinity are written as null."""
+    played = stretch.rows
     offer, decision, score = played.offer, played.decision, played.score
     advice = offer.advice
     parts = [("context", played.turn.context), ("advice", advice), ("awake", offer.awake)]
@@ -86,13 +97,15 @@ def trace(played: Round, replicas: range, row: int, has_expected: bool) -> dict[
         expected = score.expected if has_expected else None
         parts += (("losses", score.losses), ("expected_loss", expected), ("actual_loss", score.actual))
     parts.append(("seen", played.feedback.glimpse and played.feedback.glimpse.seen))
-    entry: dict[str, Any] = {"replica": replicas[row]}
+    entries: list[dict[str, Any]] = [{"replica": replicas[row]} for _ in stretch.rounds]
+    rows = slice(row, None, len(replicas))
     for name, array in parts:
         if array is not None:
-            entry[name] = array.item(row) if array.ndim == 1 else array[row].tolist()
-    if advice is not None and offer.awake is not None:
-        entry["advice"] = np.where(offer.awake[row], advice[row].T, np.nan).T.tolist()
-    return entry
+            for entry, value in zip(entries, array[rows].tolist(), strict=True):
+                entry[name] = value
+    if advice is not None and offer.awake is not None:  # Such a round comes alone.
+        entries[0]["advice"] = np.where(offer.awake[row], advice[row].T, np.nan).T.tolist()
+    return entries
 
 
 def lines_of(log: StoredFile, offset: int = 0) -> Generator[bytes, None, None]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from arena.engine.pace import Pace
 from arena.engine.referee import Referee, Replies, RoundReport
 from arena.game.match import Match
 from arena.kernels.memory import keep_freed_memory
@@ -60,16 +61,20 @@ class BlockInPlay:
         self.referee = Referee(match, block.replicas, stored, live)
 
     def play(self, *watchers: Watcher) -> Record:
-        """The watchers see each round once it is logged and measured."""
+        """The watchers see each stretch once it is logged and measured."""
         keep_freed_memory()
 
         def observe(report: RoundReport) -> None:
-            self.log.write(report.played, events=report.events, replies=report.replies)
-            self.recorder.observe(report)
+            try:
+                self.recorder.observe(report)
+            finally:  # If a formula or a metric fails, the log ends with that round.
+                self.log.write(
+                    report.stretch, self.recorder.card.totals.round, events=report.events, replies=report.replies
+                )
             for watcher in watchers:
                 watcher(report)
 
-        self.referee.play(observe)
+        self.referee.play(observe, Pace(self.job.match, len(self.job.block.replicas), self.recorder.alone()))
         facts, arrays = self.recorder.record()
         sums = {"log": self.log.checksum.hexdigest(), "digest": self.log.digest.hexdigest()}
         return Record({"block": self.job.identity, "processor": processor(), **sums, **facts}, arrays)

@@ -75,12 +75,14 @@ class Checkpoints:
         return reached | {"watch": watch, "watched feedback": watch.feedback_class}
 
     def is_ready(self, report: RoundReport) -> bool:
-        """Call it after each round. When it is true, flush the log and then call `write`."""
-        round, waited = report.played.turn.round, time.monotonic() - self.saved
+        """Call it after each stretch. When it is true, flush the log and then call `write`."""
+        round, waited = report.stretch.rounds[-1], time.monotonic() - self.saved
         if round.bit_count() == 1:
             self.landmarks[str(round)] = _landmark(self.playing.recorder.card.totals)
         if self.held is not None:
             return waited >= HELD_SHARE * self.interval
+        if not report.referee.rests_after(round):
+            return False
         if self.savable and waited >= self.interval and round < self.job.match.game.rounds:
             self.held, self.saved = self._packed(round), time.monotonic()
         elif round == 1 and self.job.has_plugins and self.job.block.number == 0:

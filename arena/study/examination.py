@@ -53,11 +53,12 @@ class Examination:
             self.trial_rounds = min(WATCHED_ROUNDS if watched else DECLARED_ROUNDS, most)
 
     def observe(self, report: RoundReport) -> None:
-        self.repetition.observe(report.played)
+        stretch = report.stretch
+        self.repetition.observe(stretch)
         if self.law is not None:
-            self.law.step(report.played)
-        if len(self.scenes) < self.trial_rounds:
-            self.scenes.append(first_replica(report.played))
+            self.law.step(stretch)
+        for round in stretch.rounds[: self.trial_rounds - len(self.scenes)]:
+            self.scenes.append(first_replica(stretch.at(round)))
         if not self.match.master.recorded:  # Its own code runs elsewhere, and not at all in a replay.
             self.used_rng |= report.referee.seating.watch.took_numbers
             self.read_its_draw |= report.referee.seating.watch.read_its_draw

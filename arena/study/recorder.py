@@ -10,6 +10,8 @@ from arena.game.match import Match
 from arena.game.measurement import FORMS
 from arena.game.protocols.self_play import SelfPlay
 from arena.game.scorecard import Scorecard
+from arena.game.stretch import Stretch
+from arena.game.totals import Totals
 from arena.kernels.layout import Array
 from arena.runs.record import Record
 from arena.study.analysis import means, quantiles
@@ -35,18 +37,32 @@ class Recorder:
         self.card = Scorecard(match, bounds, replicas)
         self.examination = Examination(match, self.card)
         protocol = match.game.protocol
+        self.curves, self.distribution = (
+            Curves(match, self.card),
+            Distribution(match, self.card, headline(match, bounds)),
+        )
+        self.courses: list[Curves | FirstReplica] = [
+            self.curves,
+            *([FirstReplica(self.card)] if replicas.start == 0 else []),
+        ]
+        """These follow the totals through a stretch."""
         self.followers: list[Follower] = [
             self.examination,
             EventCount(),
-            Curves(match, self.card),
-            Distribution(match, self.card, headline(match, bounds)),
-            *([FirstReplica(self.card)] if replicas.start == 0 else []),
+            self.distribution,
             *([Strategies(protocol, replicas)] if isinstance(protocol, SelfPlay) and not protocol.followed else []),
             *protocol.followers(match, replicas),
         ]
 
+    def alone(self) -> list[int]:
+        """The rounds after which a metric or a bound is read from the card, which stands at the end of a stretch."""
+        points = self.curves.rounds.tolist() if self.curves.measurements else []
+        return [*points, *self.distribution.places, self.examination.repetition.rounds]
+
     def observe(self, report: RoundReport) -> None:
-        self.card.add(report.played)
+        totals = self.card.add_stretch(report.stretch)
+        for course in self.courses:
+            course.observe(report.stretch, totals)
         for follower in self.followers:
             follower.observe(report)
 
@@ -61,8 +77,9 @@ class Recorder:
                     arrays[f"samples-{position}"] = means.samples(checker.formulas, self.card.standing(checker))
         if any(checker.bound.assumes for checker in self.card.checkers):
             arrays["totals"] = self.card.scaled.experts.sum(axis=0)
-        for follower in self.followers:
-            found = follower.record()
+        parts: list[Follower | Curves | FirstReplica] = [*self.followers, *self.courses]
+        for part in parts:
+            found = part.record()
             facts, arrays = facts | found.facts, arrays | found.arrays
         return Record(facts, arrays)
 
@@ -101,7 +118,7 @@ class EventCount:
 
     def observe(self, report: RoundReport) -> None:
         for event in report.events:
-            first = event | {"count": 0, "first_round": report.played.turn.round}
+            first = event | {"count": 0, "first_round": report.stretch.rounds.start}
             self.events.setdefault((event["event"], event["player"]), first)["count"] += event["count"]
 
     def record(self) -> Record:
@@ -117,24 +134,28 @@ class Curves:
         widths = [1, *(match.game.experts if metric.by_expert else 1 for metric in match.metrics)]
         self.curves = [[Curve(len(self.rounds), width) for _ in FORMS] for width in widths]
 
-    def observe(self, report: RoundReport) -> None:
-        if self.card.totals.round == self.rounds[self.point]:
-            for curves, values in zip(self.curves, self._values(), strict=True):
+    def observe(self, stretch: Stretch, totals: Totals) -> None:
+        if self.rounds[self.point] >= stretch.rounds.stop:
+            return
+        found = self._values(totals)
+        while self.point < len(self.rounds) and (round := int(self.rounds[self.point])) in stretch.rounds:
+            rows = stretch.rows_of(round)
+            for curves, values in zip(self.curves, found, strict=True):
                 for curve, value in zip(curves, values, strict=True):
-                    curve.add(self.point, value)
+                    curve.add(self.point, value[rows])
             self.point += 1
 
     def record(self) -> Record:
         arrays: dict[str, Array] = {}
-        for number, (curves, values) in enumerate(zip(self.curves, self._values(), strict=True)):
+        for number, (curves, values) in enumerate(zip(self.curves, self._values(self.card.totals), strict=True)):
             for form, curve, value in zip(FORMS, curves, values, strict=True):
                 arrays |= {f"curve-{number}-{form}": curve.moments} | (
                     {f"metric-{number}-{form}": value} if number else {}
                 )
         return Record({"metrics": [measurement.findings() for measurement in self.measurements]}, arrays)
 
-    def _values(self) -> list[list[Array]]:
-        regrets = [self.card.totals.expected_regret, self.card.totals.actual_regret]
+    def _values(self, totals: Totals) -> list[list[Array]]:
+        regrets = [totals.expected_regret, totals.actual_regret]
         return [regrets, *([measurement.value(form) for form in FORMS] for measurement in self.measurements)]
 
 

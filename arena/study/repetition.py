@@ -14,6 +14,7 @@ from arena.game.declarations import has_users_code
 from arena.game.match import Match
 from arena.game.rounds import Round
 from arena.game.scorecard import Scorecard
+from arena.game.stretch import Stretch
 from arena.kernels.layout import Array
 
 ROUNDS, MOST_CELLS, MOST_TRIES = 100, 10**6, 20
@@ -36,10 +37,11 @@ class Repetition:
         self.said: list[Array] = []
         self.measured: dict[Any, Array] = {}
 
-    def observe(self, played: Round) -> None:
-        if played.turn.round <= self.rounds:
-            self.said.append(_first_row(played))
-        if played.turn.round == self.rounds:
+    def observe(self, stretch: Stretch) -> None:
+        """Round number `rounds` must end a stretch."""
+        for round in stretch.rounds[: self.rounds - len(self.said)]:
+            self.said.append(_first_row(stretch.at(round)))
+        if stretch.rounds[-1] == self.rounds:
             self.measured = _first_values(self.card)
 
     def why_dependent(self) -> str | None:

@@ -97,10 +97,11 @@ def _replay_block(job: Job, folder: Folder, planned: Plan, shown: Any, advance: 
     rounds: list[dict[str, Any]] = []
 
     def watch(report: RoundReport) -> None:
-        advance(len(replicas))
+        stretch = report.stretch
+        advance(len(replicas) * len(stretch.rounds))
         if shown is not None:
-            played = report.played
-            rounds.append({"round": played.turn.round, **trace(played, replicas, replicas.index(shown), has_expected)})
+            entries = trace(stretch, replicas, replicas.index(shown), has_expected)
+            rounds.extend({"round": round, **entry} for round, entry in zip(stretch.rounds, entries, strict=True))
 
     recheck(job, folder, record, 0.0 if found.exact else TOLERANCE, watch)
     found.blocks += 1

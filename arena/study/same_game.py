@@ -67,8 +67,8 @@ def _players(match: Match) -> Iterator[tuple[type, str | None]]:
 
 
 def _check_finished(job: Job, folder: Folder, advance: Advance) -> None:
-    def watch(_: RoundReport) -> None:
-        advance(len(job.block.replicas))
+    def watch(report: RoundReport) -> None:
+        advance(len(job.block.replicas) * len(report.stretch.rounds))
 
     if record := folder.record(job.block):
         tolerance = 0.0 if record.facts["processor"] == processor() else TOLERANCE

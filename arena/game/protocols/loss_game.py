@@ -19,6 +19,7 @@ class LossGame(Protocol):
     """The adversary sets each expert's loss."""
 
     sets = "losses"
+    has_stretches = True
 
     def loss_range(self, game: Game) -> Interval | None:
         return game.stated_range

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from arena.engine.referee import RoundReport
 from arena.game.scorecard import Scorecard
-from arena.game.totals import difference
+from arena.game.stretch import Stretch
+from arena.game.totals import Totals, difference
+from arena.kernels.layout import Array, totals_along
 from arena.runs.record import Record
 
 MOST_POINTS, MOST_EXPERTS = 200, 6
@@ -14,21 +15,28 @@ MOST_POINTS, MOST_EXPERTS = 200, 6
 
 class FirstReplica:
     def __init__(self, card: Scorecard) -> None:
-        self.card, self.game = card, (game := card.game)
+        self.game = game = card.game
         self.stride = -(-game.rounds // min(MOST_POINTS, max(10, 10**6 // game.experts)))
         self.rounds = [0]
         self.mass = np.zeros(game.experts)
         self.weights: list[Any] = []
         self.behind: list[Any] = []
 
-    def observe(self, report: RoundReport) -> None:
-        played, totals = report.played, self.card.totals
-        if played.decision.weights is not None:
-            self.mass += played.decision.weights[0]
-        if totals.round % self.stride == 0 or totals.round == self.game.rounds:
-            self.weights.append(self.mass / (totals.round - self.rounds[-1]))
-            self.behind.append(difference(np.append(totals.experts[0], totals.actual[0]), totals.best[0]))
-            self.rounds.append(totals.round)
+    def observe(self, stretch: Stretch, totals: Totals) -> None:
+        weights, rounds, replicas = stretch.rows.decision.weights, stretch.rounds, stretch.replicas
+        first = rounds.start
+        while first < rounds.stop:
+            point = min(self.rounds[-1] + self.stride, self.game.rounds)
+            round = min(point, rounds[-1])
+            row = stretch.rows_of(round).start
+            if weights is not None:
+                self.mass = _added_in_order(self.mass, weights[stretch.rows_of(first).start : row + 1 : replicas])
+            first = round + 1
+            if round < point:
+                return
+            self.weights.append(self.mass / (round - self.rounds[-1]))
+            self.behind.append(difference(np.append(totals.experts[row], totals.actual[row]), totals.best[row]))
+            self.rounds.append(round)
             self.mass = np.zeros(self.game.experts)
 
     def record(self) -> Record:
@@ -45,3 +53,7 @@ class FirstReplica:
             "master_behind": behind[:, -1].tolist(),
         }
         return Record({"first_replica": course}, {})
+
+
+def _added_in_order(total: Array, rows: Array) -> Array:
+    return total + rows[0] if len(rows) == 1 else totals_along(total[None], rows)[1][0]

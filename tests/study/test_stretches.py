@@ -1,0 +1,209 @@
+"""Nothing that a block leaves behind depends on how many rounds its stretches have."""
+
+import json
+import math
+import time
+
+import attrs
+import numpy as np
+import pytest
+
+import arena
+from arena.engine import pace
+from arena.errors import PlayerFault
+from arena.game.rng import Rng, stream_keys
+from arena.runs.folder import Block
+from arena.runs.packing import Packer, Unpacker
+from arena.study.block import BlockInPlay, Job
+from arena.study.checkpoints import Checkpoints
+from arena.study.plan import plan
+
+ROUNDS = 300
+
+
+@attrs.frozen
+class InPlace(arena.WeightedMaster):
+    """It changes its weights, its notes and the losses that it is given."""
+
+    fouls_in: int = 0
+    gives_law = True
+
+    def init(self, game, rng):
+        return arena.zeros(rng.replicas, game.experts) + 1 / game.experts, arena.zeros(rng.replicas, 1)
+
+    def decide(self, state, turn):
+        return self.commit(state[0] * 2 if turn.round == self.fouls_in else state[0], turn, count=state[1])
+
+    def update(self, state, feedback):
+        (weights, count), losses = state, feedback.losses
+        losses *= -0.1
+        weights *= np.exp(losses)
+        weights /= weights.sum(axis=1, keepdims=True)
+        count += 1
+        return state
+
+    def bounds(self, game):
+        return [
+            arena.Bound("false", lambda s: 0.1 * math.sqrt(s.round) if s.round > 140 else 999),
+            arena.Bound("folded", lambda s: s.memo, fold=lambda memo, s: memo + s.last.notes["count"] + 1),
+        ]
+
+
+@attrs.frozen
+class Counting(arena.Adversary):
+    """Its move changes its state, so a round must be asked for once only."""
+
+    fouls_in: int = 0
+
+    def init(self, game, rng):
+        return [0]
+
+    def move(self, state, view):
+        state[0] += 1
+        return view.rng.uniform(view.game.experts) * (9 if view.round == self.fouls_in else state[0] % 3 / 2)
+
+
+class FalselyDeclared(arena.Adversary):
+    ignores_the_round = True
+
+    def move(self, state, view):
+        return view.rng.uniform(view.game.experts) / np.min(view.round)
+
+
+def spread(played):
+    return played.losses.max(axis=1) - played.own
+
+
+ADVICE = {"experts": [f"constant:value=0.{digit}" for digit in range(10)], "loss": "square"}
+GAMES = {
+    "at once": {"masters": "hedge"},
+    "at once, by expert": {"masters": "hedge:eta=0.3,complexities=log", "adversaries": "drift"},
+    "stepped": {"masters": "fpl:rate=static", "adversaries": "fair-coins"},
+    "marginal law": {"masters": "fpl:draws=once"},
+    "adaptive": {"masters": "fpl", "adversaries": "chaser"},
+    "revised": {"masters": "infeasible-fpl"},
+    "unbounded": {"masters": "adahedge", "adversaries": "gaussian"},
+    "bandit": {"masters": "exp3-ix", "feedback": "bandit"},
+    "delay": {"masters": "hedge", "delay": (0, 3)},
+    "rare sleep": {"masters": "hedge", "deadline": 7, "latency": 1},
+    "advice": {"masters": "fpl:play=weights", "adversaries": "markov-source", **ADVICE},
+    "gradient": {"masters": "ml-poly:play=weights", "adversaries": "recorded:outcomes=" + "011" * 100, **ADVICE}
+    | {"gradient": True},
+    "metrics": {"masters": "hedge", "metrics": ["swap", spread], "curve_points": 10},
+    "users' players": {"masters": InPlace(), "adversaries": Counting()},
+    "false declaration": {"masters": "hedge", "adversaries": FalselyDeclared()},
+}
+
+
+def block_of(write, replicas=3, **scenario):
+    match = plan(arena.Scenario(**{"adversaries": "small-gap", "experts": 10, "rounds": ROUNDS} | scenario)).matches[0]
+    return BlockInPlay(Job("run", match, Block(0, 0, range(replicas)), 2, False), write)
+
+
+def contents(record):
+    return json.dumps(record.facts), {name: array.tobytes() for name, array in record.arrays.items()}
+
+
+@pytest.fixture
+def played(monkeypatch):
+    """It gives the log, the record or the error, and the lengths of the stretches."""
+
+    def play(longest, **scenario):
+        monkeypatch.setattr(pace, "SHORTEST", 2)
+        monkeypatch.setattr(pace, "LONGEST", longest)
+        monkeypatch.setattr(pace, "SECONDS", 1e3)
+        lines, lengths = [], []
+        try:
+            record = block_of(lines.append, **scenario).play(lambda report: lengths.append(len(report.stretch.rounds)))
+        except (PlayerFault, ZeroDivisionError) as error:
+            return lines, [str(error), *getattr(error, "__notes__", ())], lengths
+        return lines, contents(record), lengths
+
+    return play
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_log_and_record_are_the_same_for_any_length(played, name):
+    rng = np.random.default_rng(list(GAMES).index(name))
+    for replicas in (1, int(rng.integers(2, 12))):
+        scenario = GAMES[name] | {"replicas": replicas, "seed": int(rng.integers(1000))}
+        lines, record, lengths = played(1, **scenario)
+        assert len(lines) == ROUNDS and lengths == [1] * ROUNDS
+        for longest in (int(rng.integers(2, 6)), 1000):
+            *again, lengths = played(longest, **scenario)
+            assert again == [lines, record] and 1 < max(lengths) <= longest
+
+
+def test_first_violation_of_a_built_in_bound_is_the_same(played, monkeypatch):
+    monkeypatch.setattr("arena.masters.hedge.normalise", lambda odds: np.full(odds.shape, 0.1))
+    _, record, _ = played(1, masters="hedge")
+    assert any(bound["violation"] for bound in json.loads(record[0])["bounds"])
+    assert played(7, masters="hedge")[1] == played(1000, masters="hedge")[1] == record
+
+
+def fails_in_153(tally):
+    return 999 + 1 / (tally.round - 153)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "logged"),
+    [
+        ({"masters": InPlace(fouls_in=153)}, 152),
+        ({"masters": InPlace(fouls_in=153), "adversaries": "chaser"}, 152),
+        ({"masters": "hedge", "adversaries": Counting(fouls_in=153)}, 152),
+        ({"masters": InPlace(fouls_in=153), "adversaries": Counting(fouls_in=155)}, 152),
+        ({"masters": InPlace(fouls_in=155), "bounds": [arena.Bound("failing", fails_in_153)]}, 153),
+        ({"masters": InPlace(fouls_in=155), "bounds": [arena.Bound("f", fails_in_153)], "adversaries": "chaser"}, 153),
+    ],
+)
+def test_first_error_names_its_round_and_ends_the_log(played, scenario, logged):
+    lines, error, _ = played(1, **scenario)
+    assert len(lines) == logged and "round 153" in " ".join(error)
+    assert played(4, **scenario)[:2] == played(1000, **scenario)[:2] == (lines, error)
+
+
+def test_a_stepped_master_learns_each_round_after_deciding_it(played):
+    calls = []
+
+    class Spy(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            calls.append(("decide", turn.round))
+            return arena.softmax(-totals)
+
+        def update(self, totals, feedback):
+            calls.append(("learn", feedback.round))
+            return totals + feedback.losses
+
+    assert max(played(1000, masters=Spy(), replicas=1)[2]) > 1
+    assert calls[: 2 * ROUNDS] == [(call, round) for round in range(1, ROUNDS + 1) for call in ("decide", "learn")]
+
+
+class Slowing(arena.TotalsMaster):
+    def weights(self, totals, turn):
+        time.sleep(0.02 if turn.round in (152, 153) else 0)
+        return arena.softmax(-totals)
+
+
+def test_a_slow_round_ends_its_stretch_and_the_moves_left_over_are_saved(monkeypatch):
+    monkeypatch.setattr(pace, "SECONDS", 0.015)
+    monkeypatch.setattr(pace.Pace, "stretch_from", lambda self, first: range(first, 160 if first == 151 else first + 1))
+    lines, later, saved, scenario = [], [], [], {"masters": Slowing(), "adversaries": Counting(), "replicas": 1}
+    whole, resumed = block_of(lines.append, **scenario), block_of(later.append, **scenario)
+
+    def save(report):
+        if report.stretch.rounds.start == 151:
+            assert len(report.stretch.rounds) <= 2 and report.referee.rests_after(report.stretch.rounds[-1])
+            record = Packer(Checkpoints(whole, None).constants).record((whole.referee.state(), whole.recorder))
+            saved.append(type(record).from_bytes(record.to_bytes()))
+
+    whole.play(save)
+    state, resumed.recorder = Unpacker(saved[0], Checkpoints(resumed, None).constants).unpack(saved[0].facts["graph"])
+    resumed.referee.restore(state)
+    resumed.play()
+    assert later == lines[state["round"] :]
+
+
+def test_random_numbers_of_a_stretch_are_those_of_its_rounds():
+    keys = stream_keys(3, "master", range(4))
+    one_by_one = np.concatenate([Rng(keys, round).uniform(3) for round in range(7, 12)])
+    assert np.array_equal(Rng(keys, 7).over(5).uniform(3), one_by_one)
