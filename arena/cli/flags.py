@@ -48,8 +48,12 @@ def add_game(parser: ArgumentParser) -> None:
     add("--latency", type=float, metavar="SECONDS", help="simulate response times with this mean")
 
 
-def add_means(parser: ArgumentParser) -> None:
+def add_workers(parser: ArgumentParser) -> None:
     parser.add_argument("--workers", type=whole, metavar="W", help="processes (default: all cores, for long runs)")
+
+
+def add_means(parser: ArgumentParser) -> None:
+    add_workers(parser)
     parser.add_argument("--cluster", metavar="ADDRESS", help="play on the Dask cluster with this scheduler")
 
 

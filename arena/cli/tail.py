@@ -10,6 +10,7 @@ from arena.cli.answer import Answer
 
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_game(parser)
+    flags.add_workers(parser)
     parser.add_argument("--exceed", type=float, required=True, metavar="D", help="the threshold")
     parser.add_argument(
         "--delta", dest="deltas", type=float, action="append", metavar="P", help="for the master's own tail bounds"
@@ -30,7 +31,7 @@ def execute(arguments: Namespace) -> Answer:
     from arena.study.scenario import Scenario
 
     scenario = Scenario(**flags.scenario_fields(arguments))
-    found = estimate_tail(scenario, arguments.exceed, arguments.of)
+    found = estimate_tail(scenario, arguments.exceed, arguments.of, workers=arguments.workers)
 
     def display() -> Iterator[Any]:
         event = f"P[{'u - l' if found['of'] == 'deviation' else found['of']} >= {found['exceed']:g}]"

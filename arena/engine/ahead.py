@@ -6,10 +6,13 @@ errand, which holds those replies and shows the master one round at a time, with
 
 import time
 from collections import deque
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from arena.engine import pace
 from arena.engine.seat import Seat
 from arena.errors import Foul
 from arena.game.declarations import has_users_code, is_built_in
@@ -33,7 +36,7 @@ def can_reply_ahead(match: Match) -> bool:
 
 
 class Ahead:
-    """Its async methods are errands, for the task of the seat that they are given."""
+    """A method that takes a seat is an errand for that seat's task."""
 
     def __init__(self, seating: Seating) -> None:
         self.seating, self.match, self.game = seating, seating.match, seating.match.game
@@ -48,8 +51,24 @@ class Ahead:
         # A subclass may have changed the move, so the declaration is not inherited.
         self.is_stationary = vars(type(adversary)).get("ignores_the_round") is True and adversary.batch
 
-    async def reply(self, seat: Seat, rounds: range, until: float) -> None:
-        replies = self.replies[seat.name]
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.failures) or any(self.replies.values())
+
+    async def gather(self, seats: Mapping[str, Seat], rounds: range) -> range:
+        """The first of these rounds, as far as all replies are in. Any that were left over are used first."""
+        asked = [seats[name] for name, left in self.replies.items() if not left and name not in self.failures]
+        for seat in asked:
+            seat.send(partial(self._reply, rounds=rounds), rounds.start, None)
+        for seat in asked:
+            await seat.receive()
+        for name, left in self.replies.items():
+            if not left:
+                raise self.failures[name]
+        return rounds[: min(map(len, self.replies.values()))]
+
+    async def _reply(self, seat: Seat, rounds: range) -> None:
+        replies, until = self.replies[seat.name], time.monotonic() + pace.SECONDS
         if seat.name == "adversary" and self.is_stationary and (moves := await self._moves_at_once(seat, rounds)):
             replies.extend(moves)
             return
@@ -61,9 +80,10 @@ class Ahead:
             if seat.name in self.failures or time.monotonic() > until:
                 return
 
-    async def step(self, seat: Seat, rounds: range, tape: Tape, until: float) -> Stretch | BaseException | None:
+    async def step(self, seat: Seat, rounds: range, tape: Tape) -> Stretch | BaseException | None:
         """It returns a round that the tape did not keep, or what went wrong."""
         seating, game, master, protocol = self.seating, self.game, self.match.master, self.game.protocol
+        until = time.monotonic() + pace.SECONDS
         for round in rounds:
             *advice, move = [np.asfortranarray(replies.popleft()) for replies in self.replies.values()]
             offered = Offer()
@@ -118,6 +138,8 @@ class Ahead:
             rows = await self._ask(seat, self._turn_over(rounds, seat))
             moves = list(rows.reshape(len(rounds), -1, *rows.shape[1:]))
             self.is_stationary = np.array_equal(moves[-1], await self._ask(seat, last))
+        except SystemError:  # How numba reports Ctrl-C.
+            raise
         except (Exception, SystemExit):
             self.is_stationary = False
         return moves if self.is_stationary else []

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from arena.game.declarations import is_built_in
 from arena.game.match import Match
 
-SHORTEST, LONGEST = 6, 1024
+SHORTEST, LONGEST = 16, 1024
 """Fewer rounds than the first do not repay being gathered."""
-MOST_CELLS = 2**16
+MOST_CELLS = 2**17
 """Rounds times replicas times experts: few enough to stay in the cache."""
 SECONDS = 0.1
 """About the most that a stretch takes, so that the log, the progress bar and checkpoints keep up with slow code."""
@@ -22,7 +22,8 @@ class Pace:
     def __init__(self, match: Match, replicas: int, alone: Iterable[int] = ()) -> None:
         game, protocol = match.game, match.game.protocol
         self.alone = sorted({*alone, game.rounds, *(2**power for power in range(game.rounds.bit_length()))})
-        gathers = is_built_in(type(protocol)) and protocol.has_stretches and not match.recorded
+        is_known = is_built_in(type(protocol)) and is_built_in(type(game.feedback))
+        gathers = is_known and protocol.has_stretches and not match.recorded
         self.longest = min(LONGEST, MOST_CELLS // (replicas * (game.experts + game.features))) if gathers else 1
         self.round, self.time = 0, -math.inf
 

@@ -119,8 +119,7 @@ class Referee:
             while self.round < self.match.game.rounds:
                 first = self.round + 1
                 rounds = paced.stretch_from(first) if paced else range(first, first + 1)
-                has_begun = any(self._ahead.replies.values()) or self._ahead.failures
-                if has_begun or (self._can_reply_ahead and len(rounds) > 1):
+                if self._ahead.has_begun or (self._can_reply_ahead and len(rounds) > 1):
                     await self._play_ahead(rounds, observe)
                 else:
                     await self._play_in_turn(rounds, observe)
@@ -146,26 +145,14 @@ class Referee:
         self._report_the_tape(observe)
 
     async def _play_ahead(self, rounds: range, observe: Observe) -> None:
-        """Replies that are left over, because time ran out or a round came alone, are played first."""
-        ahead, first, outcome = self._ahead, rounds.start, None
-        asked = [name for name, left in ahead.replies.items() if not left and name not in ahead.failures]
-        for name in asked:
-            self.seats[name].send(
-                partial(ahead.reply, rounds=rounds, until=time.monotonic() + pace.SECONDS), first, None
-            )
-        for name in asked:
-            await self.seats[name].receive()
-        for name, left in ahead.replies.items():
-            if not left:
-                raise ahead.failures[name]
-        count = min(len(rounds), *map(len, ahead.replies.values()))
-        rounds, self.round = rounds[:count], rounds[count - 1]
-        if ahead.at_once and count > 1:
+        ahead, outcome = self._ahead, None
+        rounds = await ahead.gather(self.seats, rounds)
+        self.round = rounds[-1]
+        if ahead.at_once and len(rounds) > 1:
             outcome = await self._ask_master(partial(ahead.decide_at_once, rounds=rounds))
         if outcome is None:
-            until = time.monotonic() + pace.SECONDS
-            outcome = await self._ask_master(partial(ahead.step, rounds=rounds, tape=self._tape, until=until))
-            self.round = first - 1 + len(self._tape) + (outcome is not None)
+            outcome = await self._ask_master(partial(ahead.step, rounds=rounds, tape=self._tape))
+            self.round = rounds.start - 1 + len(self._tape) + (outcome is not None)
         if isinstance(outcome, BaseException):
             raise outcome
         self._report_the_tape(observe)

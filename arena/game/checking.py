@@ -88,6 +88,8 @@ class Checker:
                 before, memo = totals_along(memo + np.zeros((stretch.replicas, 1)), terms)
                 formulas.memo = before + terms
             sides = formulas.sides(rows) if self._is_anytime else ()
+        except SystemError:  # How numba reports Ctrl-C.
+            raise
         except Exception:  # Stepping meets it again, in its round.
             return False
         if sides:

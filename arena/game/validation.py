@@ -34,7 +34,9 @@ def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool = False
         return given.astype(FLOAT, "F", copy=copy)
     if given.shape != shape[1:]:
         raise Foul(f"gave {what} of shape {given.shape}, not {shape},")
-    return np.array(np.broadcast_to(given, shape), dtype=float, order="F")
+    repeated = np.empty(shape, order="F")
+    repeated[:] = given
+    return repeated
 
 
 def as_array(reply: Any, what: str) -> Array:

@@ -120,7 +120,7 @@ def _require_playable(planned: Plan, folder: Folder, missing: list[Job], restore
         )
 
 
-def _executor(planned: Plan, replicas: int, means: Means) -> Executor:
+def workers_for(planned: Plan, replicas: int, means: Means) -> int:
     wanted = int(means.workers or 1)
     small = sum(limits.rough_seconds(match, replicas) for match in planned.matches) < SMALL_RUN_SECONDS
     needs_this_process = means.observers or any(match.recorded for match in planned.matches)
@@ -129,7 +129,11 @@ def _executor(planned: Plan, replicas: int, means: Means) -> Executor:
 
         wanted = cpu_count()
     blocks = sum(limits.block_count(match, replicas) for match in planned.matches)
-    workers = limits.affordable_workers(planned, replicas, min(wanted, blocks))
+    return limits.affordable_workers(planned, replicas, min(wanted, blocks))
+
+
+def _executor(planned: Plan, replicas: int, means: Means) -> Executor:
+    workers = workers_for(planned, replicas, means)
     if means.cluster:
         from arena.study.cluster import on_cluster
 

@@ -2,12 +2,14 @@
 
 import io
 import marshal
+import operator
 import os
 import pickle
 import signal
 import threading
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import closing, contextmanager
@@ -15,7 +17,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import islice
 from multiprocessing import resource_tracker
 from types import CodeType
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import cloudpickle
 
@@ -26,6 +28,7 @@ from arena.study.block import Job
 from arena.study.observers import Observer, tell
 from arena.study.playing import BlockFiles, play_into
 
+T = TypeVar("T")
 ATTEMPTS = 3
 CACHED_FUNCTION: Any = type(lru_cache(len))
 POLL_SECONDS = 0.05
@@ -92,7 +95,7 @@ def _cached_again(function: Callable[..., Any], parameters: dict[str, Any]) -> A
     return lru_cache(**parameters)(function)
 
 
-def pack(job: Job) -> bytes:
+def pack(job: object) -> bytes:
     """Players from scripts and notebooks travel by value. The worker unpacks inside its task, where a
     failed import is an error and not a hang."""
     try:
@@ -103,12 +106,16 @@ def pack(job: Job) -> bytes:
 
 
 def work(packed: bytes, files: BlockFiles) -> bytes:
+    return _unpacked_for(lambda job: play_into(job, files).to_bytes(), packed)
+
+
+def _unpacked_for(use: Callable[[Any], T], packed: bytes) -> T:
     try:
         job = pickle.loads(packed)
     except (ImportError, AttributeError) as error:
         raise InputError(f"A worker cannot load a plug-in: {error}. Install it on every worker.") from None
     try:
-        return play_into(job, files).to_bytes()
+        return use(job)
     except Exception as error:
         try:
             pickle.loads(cloudpickle.dumps(error))
@@ -121,13 +128,9 @@ def work(packed: bytes, files: BlockFiles) -> bytes:
 
 def on_local_workers(workers: int) -> Executor:
     def execute(jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]:
-        from loky import ProcessPoolExecutor
-
         left, failures = {job.block: job for job in jobs}, 0
-        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
         while left:
-            with _holding_back_interrupts():  # loky unblocks the signal, and this puts it back as it was.
-                pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread)
+            pool = _pool(workers)
             try:
                 for job, record in _through(pool, list(left.values()), folder, 2 * workers):
                     del left[job.block]
@@ -141,6 +144,35 @@ def on_local_workers(workers: int) -> Executor:
                 pool.shutdown(kill_workers=True)
 
     return execute
+
+
+def in_order(tasks: Iterable[Callable[[], T]], workers: int) -> Generator[T, None, None]:
+    """The results of tasks that leave no files. With one worker they are done in this process."""
+    if workers == 1:
+        yield from (task() for task in tasks)
+        return
+    pool, waiting, running = _pool(workers), iter(tasks), deque[Future[T]]()
+    try:
+        while True:
+            for task in islice(waiting, 2 * workers - len(running)):
+                with _holding_back_interrupts():
+                    running.append(pool.submit(_unpacked_for, operator.call, pack(task)))
+            if not running:
+                return
+            if wait([running[0]], POLL_SECONDS).done:
+                yield running.popleft().result()
+    except BrokenExecutor:
+        raise WorkerLost("A worker died, perhaps for lack of memory. Use fewer workers.") from None
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _pool(workers: int) -> Any:
+    from loky import ProcessPoolExecutor
+
+    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    with _holding_back_interrupts():  # loky unblocks the signal, and this puts it back as it was.
+        return ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread)
 
 
 def _through(pool: Any, jobs: Iterable[Job], folder: Folder, window: int) -> Iterator[tuple[Job, bytes]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import attrs
+import numpy as np
 
 from arena.game.bounds import Bound, Formula
 from arena.game.messages import SMALLEST_CHANCE, Feedback
@@ -31,7 +32,7 @@ class OnEstimates(WeightedMaster):
 
 def weight_of_choice(feedback: Feedback) -> Array:
     """As it was at the draw, however late the feedback comes."""
-    return pick(by_expert(feedback.weights), feedback.choice).clip(min=SMALLEST_CHANCE)
+    return np.maximum(pick(by_expert(feedback.weights), feedback.choice), SMALLEST_CHANCE)
 
 
 def plus_at_choice(totals: Array, feedback: Feedback, amounts: Array) -> Array:

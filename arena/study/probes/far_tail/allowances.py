@@ -1,7 +1,7 @@
 """What the inequalities, and the master's own tail bounds, allow for the probability of the event."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from arena.study.analysis.inequalities import headline, tail_probabilities
 from arena.study.analysis.verdicts import why_not_judged
 from arena.study.plan import stated_bounds
 from arena.study.probes.far_tail.sampling import Event, Paths
+
+
+class Extremes(NamedTuple):
+    """What the bounds need of one block."""
+
+    expected: float
+    regret: float
+    hits: int
+    reasons: list[str | None]
 
 
 class Allowances:
@@ -25,9 +34,9 @@ class Allowances:
         self.reasons: list[str | None] = [None] * len(self.followed)
         self.expected, self.regret, self.hits = 0.0, -math.inf, 0
 
-    def add(self, paths: Paths) -> None:
+    def read(self, paths: Paths) -> Extremes:
         card, hit = paths.card, self.event.reached(paths.values)
-        self.expected, self.hits = max(self.expected, float(card.scaled.expected.max())), self.hits + int(hit.sum())
+        regret, reasons = -math.inf, []
         for position, checker in enumerate(card.checkers):
             finding = {"read": checker.formulas.read, "reason": checker.reason, "violation": None}
             reason = why_not_judged(checker.bound, [finding], self.event.match, self.facts)
@@ -35,9 +44,15 @@ class Allowances:
                 exceeded = card.excess(checker) > 0
                 reason = None if exceeded[hit].all() else "a game can reach this threshold and stay within it"
             elif not reason:
-                self.regret = max(self.regret, float(card.allowed_against_best(position).max()))
+                regret = max(regret, float(card.allowed_against_best(position).max()))
                 reason = "it was violated" if checker.violation else SLEEP if card.totals.slept else None
-            self.reasons[position] = self.reasons[position] or reason
+            reasons.append(reason)
+        return Extremes(float(card.scaled.expected.max()), regret, int(hit.sum()), reasons)
+
+    def add(self, block: Extremes) -> None:
+        self.expected, self.regret = max(self.expected, block.expected), max(self.regret, block.regret)
+        self.hits += block.hits
+        self.reasons = [earlier or reason for earlier, reason in zip(self.reasons, block.reasons, strict=True)]
 
     def proved(self) -> float:
         """Azuma's inequality needs nothing of the paths, so it limits the estimate."""

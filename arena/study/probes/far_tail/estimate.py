@@ -1,6 +1,8 @@
 """The probability of a far deviation or regret, and the bounds beside it."""
 
 import math
+from contextlib import closing
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -14,23 +16,28 @@ from arena.game.match import Match
 from arena.memory import require_memory
 from arena.study.analysis.inequalities import why_no_martingale
 from arena.study.answers import FarTail
+from arena.study.conduct import Means, workers_for
 from arena.study.examination import examine, facts_from
+from arena.study.executors import in_order
 from arena.study.fields import MetricLike
 from arena.study.limits import block_size, replica_memory
 from arena.study.plan import plan
-from arena.study.probes.far_tail.allowances import Allowances
-from arena.study.probes.far_tail.limits import Weighing
+from arena.study.probes.far_tail.allowances import Allowances, Extremes
+from arena.study.probes.far_tail.limits import Weighing, Weights
 from arena.study.probes.far_tail.pilots import choose_proposal
-from arena.study.probes.far_tail.sampling import Event, sample
+from arena.study.probes.far_tail.sampling import Event, blocks_of, paths_of
 from arena.study.progress import progress_bar
 from arena.study.scenario import Scenario, as_metric
 
 
-def estimate_tail(scenario: Scenario, exceed: float, of: MetricLike | None = None, progress: bool = True) -> FarTail:
+def estimate_tail(
+    scenario: Scenario, exceed: float, of: MetricLike | None = None, progress: bool = True, workers: int | None = None
+) -> FarTail:
     """The probability that a quantity reaches `exceed`, with 95% limits and each bound beside it.
 
     `of` is "deviation" for u - l, "regret" for u - min s, or any metric, which is taken on the draws. By default it
-    is the scenario's metric if that has just one, and otherwise the deviation.
+    is the scenario's metric if that has just one, and otherwise the deviation. `workers` is as for a run, and changes
+    no result.
     """
     if not isinstance(scenario, Scenario):
         raise InputError(f"A far tail is estimated for an arena.Scenario, not for {scenario!r}.")
@@ -50,6 +57,7 @@ def estimate_tail(scenario: Scenario, exceed: float, of: MetricLike | None = Non
     solo.require_synchronous(match.master)
     _require_tiltable(match, facts_of(match.master, Observations()), name)
     require_memory(2 * replica_memory(match) * block_size(match), "Use fewer experts or smaller players.")
+    processes = workers_for(planned, replicas, Means(workers))
     findings = examine(match)
     for reason in filter(None, findings["metrics"]):
         raise InputError(f"The metric '{name}' has no far tail: {reason}.")
@@ -57,11 +65,12 @@ def estimate_tail(scenario: Scenario, exceed: float, of: MetricLike | None = Non
     _require_tiltable(match, facts, name)
     proposal = choose_proposal(event, replicas)
     weighing, allowances = Weighing(event, proposal, facts), Allowances(event, facts)
-    with progress_bar(replicas, progress) as advance:
-        for paths in sample(event, proposal, replicas, allowances.followed):
-            weighing.add(paths)
-            allowances.add(paths)
-            advance(len(paths.values))
+    tasks = (partial(_read_block, weighing, allowances, block) for block in blocks_of(event, replicas))
+    with progress_bar(replicas, progress) as advance, closing(in_order(tasks, processes)) as blocks:
+        for weights, extremes in blocks:
+            weighing.add(weights)
+            allowances.add(extremes)
+            advance(weights.paths)
     found = weighing.estimate(allowances.proved())
     return FarTail(
         {
@@ -75,6 +84,11 @@ def estimate_tail(scenario: Scenario, exceed: float, of: MetricLike | None = Non
             "bounds": allowances.beside(found["low"]),
         }
     )
+
+
+def _read_block(weighing: Weighing, allowances: Allowances, replicas: range) -> tuple[Weights, Extremes]:
+    paths = paths_of(weighing.event, weighing.proposal, replicas, allowances.followed)
+    return weighing.read(paths), allowances.read(paths)
 
 
 def _require_tiltable(match: Match, facts: Facts, of: str) -> None:

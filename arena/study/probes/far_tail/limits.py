@@ -5,7 +5,7 @@ missed only about 3 W / n. So the estimate is called reliable only where a known
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
@@ -26,6 +26,16 @@ UNSEEN = (
 )
 
 
+class Weights(NamedTuple):
+    """What the estimate needs of one block."""
+
+    paths: int
+    of_hits: Array
+    """The logs of the weights of the paths in the event."""
+    floors: Array
+    has_fixed_losses: bool
+
+
 class Weighing:
     """Takes the blocks one at a time, and keeps none."""
 
@@ -36,20 +46,22 @@ class Weighing:
         self.independent = why_not_independent(event.match, facts) is None and not event.match.metrics
         self.floors: Array | None = None
 
-    def add(self, paths: Paths) -> None:
-        log_weights = paths.log_weights[self.event.reached(paths.values)]
-        self.count += len(paths.values)
-        self.log_sum = float(np.logaddexp.reduce(log_weights, initial=self.log_sum))
-        self.log_squares = float(np.logaddexp.reduce(2 * log_weights, initial=self.log_squares))
+    def read(self, paths: Paths) -> Weights:
         match, scaled = self.event.match, paths.card.scaled
         chance = any(tap.most_taken for tap in paths.taps) or match.latency is not None or len(set(match.delay)) > 1
         # With fixed losses, a path's gain is x (u - l) less a constant, and its statistic is u - l plus one.
         deviation = scaled.actual - scaled.expected
         needed = deviation + (self.event.exceed - paths.values[:, None]) / match.game.scale
         floors = paths.rung_gains + self.proposal.ladder.tilts * (needed - deviation)
-        self.floors = floors[0] if self.floors is None else self.floors
-        same = np.allclose(floors, self.floors, 1e-6, 1e-6)
-        self.independent &= same and not chance and scaled.luck_while_asleep is None
+        of_hits = paths.log_weights[self.event.reached(paths.values)]
+        return Weights(len(paths.values), of_hits, floors, not chance and scaled.luck_while_asleep is None)
+
+    def add(self, block: Weights) -> None:
+        self.count += block.paths
+        self.log_sum = float(np.logaddexp.reduce(block.of_hits, initial=self.log_sum))
+        self.log_squares = float(np.logaddexp.reduce(2 * block.of_hits, initial=self.log_squares))
+        self.floors = block.floors[0] if self.floors is None else self.floors
+        self.independent &= np.allclose(block.floors, self.floors, 1e-6, 1e-6) and block.has_fixed_losses
 
     def log_heaviest(self) -> float:
         """ln W. Each rung's gain on the event has a floor: exact for independent rounds, else by Hoeffding's lemma."""

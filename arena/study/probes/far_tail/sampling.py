@@ -71,16 +71,19 @@ class Paths(NamedTuple):
     taps: list[LuckTap]
 
 
-def sample(
-    event: Event, proposal: Proposal, count: int, bounds: Sequence[Bound] = (), keeps_luck: bool = False
-) -> Iterator[Paths]:
-    keep_freed_memory()
+def blocks_of(event: Event, count: int) -> list[range]:
     size = block_size(event.match)
-    for first in range(0, count, size):
-        yield _block(event, proposal, range(first, min(first + size, count)), bounds, keeps_luck)
+    return [range(first, min(first + size, count)) for first in range(0, count, size)]
 
 
-def _block(event: Event, proposal: Proposal, replicas: range, bounds: Sequence[Bound], keeps_luck: bool) -> Paths:
+def sample(event: Event, proposal: Proposal, count: int, keeps_luck: bool = False) -> Iterator[Paths]:
+    return (paths_of(event, proposal, replicas, (), keeps_luck) for replicas in blocks_of(event, count))
+
+
+def paths_of(
+    event: Event, proposal: Proposal, replicas: range, bounds: Sequence[Bound], keeps_luck: bool = False
+) -> Paths:
+    keep_freed_memory()
     match, ladder = event.match, proposal.ladder
     card = Scorecard(match, bounds, replicas)
     followed = Rng(stream_keys(match.seed, "luck", replicas), 0).choice(proposal.shares)
