@@ -67,18 +67,42 @@ def holds_dates(column: Column) -> bool:
     return not column.is_numeric and bool(is_date(column.text.filter(~column.blank).head(200)).mean() >= 0.5)
 
 
+def moments(table: Grid, column: Column, order: str | None, notes: list[str]) -> np.ndarray:
+    """A column's dates in UTC as datetime64[us], NaT where there is none, in whatever order they come.
+
+    Numbers, such as steps, years or Unix time, count as seconds: compare them only with other numbers.
+    """
+    seconds, *others = _readings(column, None if order == "unchecked" else order).values()
+    for other in others:
+        if (differs := np.isfinite(seconds) & (seconds != other)).any():
+            repair = f"Say which is meant: {option('dates', ORDERS[0])} or {ORDERS[1]}."
+            raise table.error(int(differs.argmax()), column, f"may have the day or the month first. {repair}")
+    if (too_far := np.abs(seconds) > 9e12).any():
+        raise table.error(int(too_far.argmax()), column, "is too large for a date. Give it in seconds.")
+    if (undated := np.flatnonzero(np.isnan(seconds) & ~column.blank)).size:
+        notes.append(f"Column '{column.name}' has no date on {table.places.rows(undated)}.")
+    return np.round(seconds * 1e6).astype("datetime64[us]")
+
+
+def _readings(column: Column, order: str | None) -> dict[str, np.ndarray]:
+    """The seconds under each order of day and month that reads the most cells."""
+    if column.is_numeric:
+        # A spreadsheet's serial days, Unix time and yyyymmdd all sort as numbers.
+        return {"as numbers": np.where(np.isnan(column.point), column.comma, column.point)}
+    distinct = column.text.unique()
+    rows = column.text.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    has_two_readings = distinct.str.contains(r"^\D*\d\d?[-/.,\s]+\d\d?[-/.,\s]+\d\d").any()
+    orders = [order] if order else ORDERS[: 2 if has_two_readings else 1]
+    readings = {name: to_seconds(distinct, name == "day-first")[rows] for name in orders}
+    fewest = min(np.isnan(seconds).sum() for seconds in readings.values())
+    return {name: seconds for name, seconds in readings.items() if np.isnan(seconds).sum() == fewest}
+
+
 def check_order(table: Grid, column: Column, order: str | None, notes: list[str]) -> None:
     """Refuse dates that step back, or that do so in one of two readings that are equally good."""
     if order == "unchecked":
         return
-    has_two_readings = column.text.str.contains(r"^\D*\d\d?[-/.,\s]+\d\d?[-/.,\s]+\d\d").any()
-    orders = [order] if order else ORDERS[: 2 if has_two_readings else 1]
-    readings = {name: to_seconds(column.text, name == "day-first") for name in orders}
-    if column.is_numeric:
-        # A spreadsheet's serial days, Unix time and yyyymmdd all sort as numbers.
-        readings = {"as numbers": np.where(np.isnan(column.point), column.comma, column.point)}
-    fewest = min(np.isnan(seconds).sum() for seconds in readings.values())
-    readings = {name: seconds for name, seconds in readings.items() if np.isnan(seconds).sum() == fewest}
+    readings = _readings(column, order)
     for name, seconds in readings.items():
         rows = np.flatnonzero(~np.isnan(seconds))
         steps = np.diff(seconds[rows])
