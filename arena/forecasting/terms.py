@@ -14,7 +14,7 @@ from arena.game.players import Master
 from arena.kernels.layout import Array
 from arena.plugins.specs import build, spec_of
 
-DEFAULT_MASTER = "ml-poly:form=opera"
+DEFAULT_MASTER = "guarded-ml-poly"
 LOSSES = {Square: "square", Absolute: "absolute", Percentage: "percentage", Pinball: "pinball"}
 LARGEST = 1e70
 """Under the square loss a second-order rule takes the fourth power of an error, which must stay finite."""

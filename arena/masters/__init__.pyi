@@ -18,6 +18,7 @@ from .fixed_share import FixedShare as FixedShare
 from .flipflop import FlipFlop as FlipFlop
 from .fpl import FPL as FPL
 from .ftl import FTL as FTL
+from .guarded import GuardedMLPoly as GuardedMLPoly
 from .hedge import Hedge as Hedge
 from .hierarchy import Hierarchy as Hierarchy
 from .infeasible_fpl import InfeasibleFPL as InfeasibleFPL
