@@ -40,10 +40,7 @@ class NormalForm:
         """Or of any other constant sum."""
 
     def range_of(self, player: int) -> Interval:
-        low, high = float(self.losses[player].min()), float(self.losses[player].max())
-        return (
-            (0.0, 1.0) if 0 <= self.losses.min() <= self.losses.max() <= 1 else (low, high if high > low else low + 1)
-        )
+        return (0.0, 1.0) if 0 <= self.losses.min() <= self.losses.max() <= 1 else _span(self.losses[player])
 
     def losses_of(self, player: int, strategies: list[Array]) -> Array:
         """The mean loss of each of its actions, against the others' strategies."""
@@ -63,7 +60,7 @@ class NormalForm:
         """Of a zero-sum game: the least loss that player 1 can make sure of, by linear programming."""
         from scipy.optimize import linprog
 
-        (low, high), (rows, columns) = self.range_of(0), self.actions
+        (low, high), (rows, columns) = _span(self.losses[0]), self.actions
         limits = np.column_stack([(self.losses[0].T - low) / (high - low), -np.ones(columns)])
         best = linprog(np.eye(1, rows + 1, rows)[0], limits, np.zeros(columns), [[1] * rows + [0]], [1])
         return low + (high - low) * float(best.fun)
@@ -72,6 +69,12 @@ class NormalForm:
     def _by_own_action(self) -> list[Array]:
         tables = (np.moveaxis(table, player, 0) for player, table in enumerate(self.losses))
         return [np.array(table.reshape(len(table), -1), order="C") for table in tables]
+
+
+def _span(table: Array) -> Interval:
+    """It has a width even where all the numbers are equal."""
+    low, high = float(table.min()), float(table.max())
+    return low, high if high > low else low + max(1.0, abs(low))
 
 
 def _checked_losses(game: MatrixGame) -> Array:

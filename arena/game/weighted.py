@@ -1,7 +1,9 @@
 """Bases for masters that are defined by their weights, and the arithmetic that they share."""
 
 import math
-from typing import Any, ClassVar, Literal
+from collections.abc import Awaitable
+from types import CoroutineType
+from typing import Any, ClassVar, Literal, cast
 
 import attrs
 import numpy as np
@@ -55,7 +57,13 @@ class WeightedMaster(Master):
         return NEEDS_RANGE if self.needs_range() and not game.bounded else None
 
     def decide(self, state: Any, turn: Turn) -> Decision:
-        return self.commit(self.weights(state, turn), turn)
+        weights = self.weights(state, turn)
+        if isinstance(weights, CoroutineType):
+            return cast(Decision, self._commit_when_ready(weights, turn))
+        return self.commit(weights, turn)
+
+    async def _commit_when_ready(self, weights: Awaitable[Any], turn: Turn) -> Decision:
+        return self.commit(await weights, turn)
 
     def commit(self, weights: Any, turn: Turn, **notes: Any) -> Decision:
         weights = as_numbers(weights, (turn.rng.replicas, turn.game.experts), "weights")

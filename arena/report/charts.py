@@ -56,6 +56,7 @@ class Chart(NamedTuple):
     y_floor: float | None = None
     x_ticks: Sequence[tuple[float, str]] | None = None
     y_max: float | None = None
+    y_ticks: Sequence[tuple[float, str]] | None = None
 
     @property
     def has_crowded_ticks(self) -> bool:

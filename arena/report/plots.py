@@ -123,6 +123,8 @@ def _chart(chart: Chart, axis: Any) -> list[tuple[str | None, Any]]:
     if chart.x_ticks:
         slanted = {"rotation": 20, "ha": "right"} if chart.has_crowded_ticks else {}
         axis.set_xticks(*zip(*chart.x_ticks, strict=True), **AS_TEXT, **slanted)
+    if chart.y_ticks:
+        axis.set_yticks(*zip(*chart.y_ticks, strict=True), **AS_TEXT)
     axis.set_xlabel(chart.x_label, **AS_TEXT)
     axis.set_ylabel(chart.y_label, **AS_TEXT)
     axis.grid(alpha=0.25)

@@ -61,19 +61,35 @@ def figures(match: Entry, index: int) -> Iterator[Chart]:
     is_positive = any((numbers(each.y) > 1e-12).any() for each in series)
     series = [each._replace(y=np.where(each.y > 1e-12, each.y, np.nan)) for each in series] if is_positive else series
     yield Chart(f"match-{index}-gaps", f"Gaps to equilibrium{setting}", "round", "gap", series, True, is_positive)
-    drawn = [(place, each) for place, each in enumerate(match["play"]["players"]) if each["path"]]
-    pairs = [each | {"number": place + 1} for place, each in drawn if len(each["actions"]) == 2]
-    if len(pairs) > 1:
-        x, y = (numbers(each["path"])[:, 0] for each in pairs[:2])
-        x_label, y_label = (f"player {each['number']}'s weight on action {each['actions'][0]}" for each in pairs[:2])
-        yield Chart(f"match-{index}-path", f"Path of play in replica 0{setting}", x_label, y_label, _path(x, y))
-    for place, each in drawn:
-        if len(each["actions"]) == 3:
-            (x, y), (corners_x, corners_y) = (numbers(each["path"]) @ CORNERS).T, CORNERS[[0, 1, 2, 0]].T
-            lines = [Series("pure actions", corners_x, corners_y, "#999999"), *_path(x, y)]
-            x_label = "{} at the left, {} at the right, {} at the top".format(*each["actions"])
-            title = f"Path of {each['player']} in replica 0{setting}"
-            yield Chart(f"match-{index}-path-{place + 1}", title, x_label, "", lines)
+    yield from _paths(match["play"]["players"], f"match-{index}-path", setting)
+
+
+def _paths(players: list[Entry], name: str, setting: str) -> Iterator[Chart]:
+    """The first two players with two actions share a figure. Every other has its own."""
+    drawn = {number: player for number, player in enumerate(players, 1) if player["path"]}
+    pair = [number for number, player in drawn.items() if len(player["actions"]) == 2][:2]
+    if len(pair) == 2:
+        (x, x_label), (y, y_label) = (_first_action(number, drawn.pop(number)) for number in pair)
+        yield Chart(name, f"Path of play in replica 0{setting}", x_label, y_label, _path(x, y))
+    for number, player in drawn.items():
+        title = f"Path of {player['player']} in replica 0{setting}"
+        if len(player["actions"]) == 2:
+            weights, label = _first_action(number, player)
+            yield Chart(f"{name}-{number}", title, "round", label, _path(np.arange(len(weights)) + 1, weights))
+        elif len(player["actions"]) == 3:
+            yield _in_a_triangle(f"{name}-{number}", title, player)
+
+
+def _first_action(number: int, player: Entry) -> tuple[np.ndarray, str]:
+    return numbers(player["path"])[:, 0], f"player {number}'s weight on action {player['actions'][0]}"
+
+
+def _in_a_triangle(name: str, title: str, player: Entry) -> Chart:
+    left, right, top = player["actions"]
+    x, y = CORNERS[[0, 1, 2, 0]].T
+    outline = Series("the corners are pure actions", x, y, "#999999")
+    lines = [outline, *_path(*(numbers(player["path"]) @ CORNERS).T)]
+    return Chart(name, title, "", "", lines, x_ticks=[(0, left), (1, right)], y_ticks=[(CORNERS[2, 1], top)])
 
 
 def _path(x: np.ndarray, y: np.ndarray) -> list[Series]:

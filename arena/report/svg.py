@@ -51,7 +51,7 @@ def geometry(chart: Chart) -> dict[str, Any]:
     return {
         "box": {"width": WIDTH, "height": HEIGHT, "left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM},
         "x_ticks": [(round(float(x.pixels(at)), 1), label) for at, label in chart.x_ticks or x.ticks()],
-        "y_ticks": [(round(float(y.pixels(at)), 1), label) for at, label in y.ticks()],
+        "y_ticks": [(round(float(y.pixels(at)), 1), label) for at, label in chart.y_ticks or y.ticks()],
         "shapes": [_shape(series, x, y) for series in chart.series],
     }
 

@@ -50,7 +50,7 @@ class Recorder:
             self.examination,
             EventCount(),
             self.distribution,
-            *([Strategies(protocol, replicas)] if isinstance(protocol, SelfPlay) and not protocol.followed else []),
+            *([Strategies(protocol, replicas)] if isinstance(protocol, SelfPlay) else []),
             *protocol.followers(match, replicas),
         ]
 

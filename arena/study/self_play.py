@@ -5,10 +5,13 @@ from typing import Any
 import attrs
 
 from arena.errors import InputError
+from arena.game.declarations import declared
 from arena.game.feedback.fit import require_fit
 from arena.game.match import Match
+from arena.game.messages import Sight
 from arena.game.metric import Metric
 from arena.game.normal_form import NormalForm
+from arena.game.players import Master
 from arena.game.protocols.self_play import OtherPlayers, SelfPlay
 from arena.game.rules import Game
 from arena.plugins.specs import spec_of
@@ -31,13 +34,14 @@ def matches_of(scenario: Scenario, rounds: int, delay: tuple[int, int]) -> list[
     ]
     for game in games:
         require_fit(game)
+    has_law = [player.randomised and bool(declared(player, "gives_law")) for player in players]
+    by_weights = tuple(scenario.feed == "expected" and each for each in has_law)
     matches = []
     for followed, master in enumerate(players):
-        protocol = SelfPlay(scenario.game, form, tuple(games), followed, scenario.feed, scenario.alternate)
+        protocol = SelfPlay(scenario.game, form, tuple(games), followed, scenario.feed, scenario.alternate, by_weights)
         rivals = (*players[:followed], *players[followed + 1 :])
-        others = OtherPlayers(
-            "informed" if scenario.alternate else "adaptive", label=", ".join(r.label for r in rivals)
-        )
+        sight = _sight_against(master, by_weights[followed], scenario.alternate)
+        others = OtherPlayers(sight, label=", ".join(rival.label for rival in rivals))
         game = attrs.evolve(games[followed], protocol=protocol)
         metrics = () if followed else _gaps(game)
         matches.append(
@@ -53,6 +57,13 @@ def matches_of(scenario: Scenario, rounds: int, delay: tuple[int, int]) -> list[
             )
         )
     return matches
+
+
+def _sight_against(master: Master, counts_by_weights: bool, alternate: bool) -> Sight:
+    """When two alternate, each has learned from the other's present move before it makes its own."""
+    if not alternate:
+        return "adaptive"
+    return "clairvoyant" if master.randomised and not counts_by_weights else "informed"
 
 
 def _gaps(game: Game) -> tuple[Metric, ...]:

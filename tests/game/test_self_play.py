@@ -9,6 +9,7 @@ import arena
 from arena.game.normal_form import NormalForm
 from arena.game.plain_loop import rounds_of
 from arena.game.seating import Seating
+from arena.report.self_play import figures
 from arena.study.plan import plan
 from arena.study.probes.trials import transcript
 
@@ -225,3 +226,56 @@ def test_a_sweep_over_the_players_and_the_game(cli):
     done = cli("run --game chicken --sweep players=hedge,ftl --rounds 3 --replicas 2 --out players --json")
     assert (done.json["matches"][3]["master"], done.json["tournament"]) == ("player 2 (ftl)", None)
     assert cli("replay players").status == 0
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(0, 1e-9), (0.5, 1e-7), (-1e17, 0), (1e17, 0)])
+def test_the_value_is_exact_at_any_scale(shift, scale):
+    table = shift + scale * np.array([[1, 0], [0, 2 / 3]])
+    play = arena.run(game=table, players="hedge", rounds=3, replicas=1).summary["matches"][0]["play"]
+    assert play["value"] - shift == pytest.approx(0.4 * scale, rel=1e-6, abs=0)
+
+
+class Liar(arena.Master):
+    gives_law = True
+
+    def decide(self, state, turn):
+        return arena.Decision(np.zeros(turn.rng.replicas, int), np.array([0.2, 0.8]))
+
+
+class Lawless(arena.Master):
+    def decide(self, state, turn):
+        return arena.Decision(turn.rng.integers(2))
+
+
+class Unseeded(arena.TotalsMaster):
+    def weights(self, totals, turn):
+        return arena.softmax(np.random.default_rng().normal(size=totals.shape))
+
+
+@pytest.mark.parametrize("players", [[Liar(), "hedge"], ["hedge", Liar()]])
+def test_refuted_weights_give_no_gaps(players):
+    claim = arena.Bound("near", lambda tally: 1.0, metric="duality")
+    result = arena.run(game="biased-pennies", players=players, rounds=200, replicas=20, bounds=[claim])
+    for match in result.summary["matches"]:
+        assert match["play"] is None and not any(match["gaps"].values())
+        assert match["bounds"][-1]["verdict"] == "not-applicable"
+        assert any("no gaps" in note for note in match["notes"])
+    fed_draws = arena.run(game="biased-pennies", players=players, rounds=200, replicas=20, feed="draws")
+    assert gaps(fed_draws)["duality"] > 0
+
+
+@pytest.mark.parametrize(("player", "differ"), [(Unseeded(), True), (Lawless(), False)])
+def test_matches_that_are_different_plays_say_so(player, differ):
+    result = arena.run(game="biased-pennies", players=["hedge", player], rounds=20, replicas=1)
+    assert any("different plays" in note for note in result.summary["matches"][0]["notes"]) == differ
+
+
+def test_a_master_without_a_law_alternates_by_its_draws():
+    result = arena.run(game="biased-pennies", players=[Lawless(), "hedge"], alternate=True, rounds=20, replicas=3)
+    assert [match["sight"] for match in result.summary["matches"]] == ["clairvoyant", "informed"]
+
+
+def test_every_player_with_two_or_three_actions_has_a_path():
+    result = arena.run(game="random:actions=[2,3,5,2,2]", players="hedge", rounds=5, replicas=1)
+    paths = [figure.name for figure in figures(result.summary["matches"][0], 0) if "path" in figure.name]
+    assert paths == ["match-0-path", "match-0-path-2", "match-0-path-5"]

@@ -210,3 +210,16 @@ def test_a_player_that_would_keep_state_on_itself_is_told_how():
 
     with pytest.raises(AttributeError, match="keep what changes in the state"):
         arena.run(masters="ftl", adversaries=Counting())
+
+
+def test_weights_may_be_async():
+    class Prompt(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            return arena.softmax(-totals)
+
+    class Patient(arena.TotalsMaster):
+        async def weights(self, totals, turn):
+            return arena.softmax(-totals)
+
+    prompt, patient = arena.run(masters=[Prompt(), Patient()], adversaries="chaser", rounds=20).summary["matches"]
+    assert patient["actual_regret"] == prompt["actual_regret"]

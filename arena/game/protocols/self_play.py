@@ -50,7 +50,10 @@ class SelfPlay(LossGame):
     followed: int
     feed: Feed
     alternate: bool
+    counts_by_weights: tuple[bool, ...]
+    """For each player, whether the others are fed its law in place of its draw."""
     asks_adversary = False
+    has_stretches = False
 
     def seat_of(self, player: int) -> str:
         return "master" if player == self.followed else f"player {player + 1}"
@@ -89,7 +92,7 @@ class SelfPlay(LossGame):
             rounds, strategies = yield from self._in_turn(seating, round)
         else:
             moves = yield from self._ask(seating, round, range(len(self.games)))
-            strategies = [self._strategy(seating, player, move) for player, move in enumerate(moves)]
+            strategies = [self._strategy(player, move) for player, move in enumerate(moves)]
             rounds = [self._settled(seating, player, move, strategies) for player, move in enumerate(moves)]
         return rounds[self.followed]._replace(of_each_player=tuple(rounds), strategies=tuple(strategies))
 
@@ -98,11 +101,11 @@ class SelfPlay(LossGame):
         if round == 1:
             (seating.memory["first"],) = yield from self._ask(seating, round, [0])
         first, (second,) = seating.memory["first"], (yield from self._ask(seating, round, [1]))
-        strategies = [self._strategy(seating, 0, first), self._strategy(seating, 1, second)]
+        strategies = [self._strategy(0, first), self._strategy(1, second)]
         of_first = self._settled(seating, 0, first, strategies)
         news = Delivery(self.seat_of(0), self.games[0].protocol.observation(of_first, "master"))
         (seating.memory["first"],) = yield from self._ask(seating, round + 1, [0], (news,))
-        strategies[0] = self._strategy(seating, 0, seating.memory["first"])
+        strategies[0] = self._strategy(0, seating.memory["first"])
         return [of_first, self._settled(seating, 1, second, strategies)], strategies
 
     def _ask(self, seating: "Seating", round: int, players: Any, mail: tuple[Delivery, ...] = ()) -> Asking[list[Move]]:
@@ -114,11 +117,10 @@ class SelfPlay(LossGame):
             asks.append(Ask(seat, "decide", turn, check, mail if seat in seating.learners else ()))
         return [Move(ask.message, decision) for ask, decision in zip(asks, (yield asks), strict=True)]
 
-    def _strategy(self, seating: "Seating", player: int, move: Move) -> Array:
+    def _strategy(self, player: int, move: Move) -> Array:
         """A copy, since a player may go on to change its own arrays."""
-        master: Any = seating.players[self.seat_of(player)]
         decision: Any = move.decision
-        if decision.choice is None or (self.feed == "expected" and master.randomised and master.gives_law):
+        if decision.choice is None or self.counts_by_weights[player]:
             return decision.weights.copy(order="F")
         return chosen(decision.choice, self.games[player].experts).astype(float)
 

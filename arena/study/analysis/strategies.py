@@ -19,7 +19,8 @@ class Strategies:
     def __init__(self, protocol: SelfPlay, replicas: range) -> None:
         self.protocol, self.rounds = protocol, 0
         self.sums = [zeros(len(replicas), actions) for actions in protocol.form.actions]
-        drawn = [actions <= MOST_DRAWN_ACTIONS and replicas.start == 0 for actions in protocol.form.actions]
+        is_shown = replicas.start == 0 and not protocol.followed
+        drawn = [actions <= MOST_DRAWN_ACTIONS and is_shown for actions in protocol.form.actions]
         self.paths: dict[int, list[Any]] = {player: [] for player, is_drawn in enumerate(drawn) if is_drawn}
 
     def observe(self, report: RoundReport) -> None:

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 import xxhash
 
@@ -13,12 +14,14 @@ from arena.game.match import Match
 from arena.game.measurement import FORMS
 from arena.game.protocols.self_play import SelfPlay
 from arena.kernels.layout import Array
+from arena.metrics.equilibrium import Gap
 from arena.plugins.specs import spec_of
 from arena.runs.folder import Folder
 from arena.study.analysis import quantiles
 from arena.study.analysis.curves import curve_rounds
 from arena.study.analysis.growth import growth_exponents
 from arena.study.analysis.inequalities import azuma_margin, headline, tail_probabilities, why_no_martingale
+from arena.study.analysis.joint_play import JointPlay, joint_plays
 from arena.study.analysis.measures import measure
 from arena.study.analysis.merging import Merged, Rows
 from arena.study.analysis.statistics import binomial_limits, estimate, spent_at
@@ -48,15 +51,17 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
     statistical = sum(bound.kind != "sure" for match in plan.matches for bound in bounds_of(match))
     alphas = [spent_at(look, plan.scenario.error_rate, statistical) for look in (len(looks), len(looks) + 1)]
     digest, matches = xxhash.xxh3_128(), []
-    for index, (match, point) in enumerate(zip(plan.matches, plan.points, strict=True)):
-        merged = Merged(partial(folder.records, index), looks[-1])
+    merges = [Merged(partial(folder.records, index), looks[-1]) for index in range(len(plan.matches))]
+    each_match = zip(plan.matches, plan.points, merges, joint_plays(plan.matches, merges), strict=True)
+    for index, (match, point, merged, joint) in enumerate(each_match):
         digest.update(merged.digest.digest())
-        matches.append(_match(match, point, merged, alphas))
+        matches.append(_match(match, point, merged, joint, alphas))
         if isinstance(protocol := match.game.protocol, SelfPlay):
             entry, first = matches[index].entry, matches[index - protocol.followed].entry
             entry["gaps"] = {name: first["metrics"].get(label, {}).get("actual") for name, label in GAPS.items()}
             labels = [player.label for player in (match.master, *match.rivals)]
-            entry["play"] = None if protocol.followed else play_of(protocol, labels, merged.records(), looks[-1])
+            if not (protocol.followed or joint.why_not_played):
+                entry["play"] = play_of(protocol, labels, merged.records(), looks[-1])
     rankings, growth = {}, []
     for metric in dict.fromkeys(name for match in matches for name in match.ranked):
         entrants = [match for match in matches if metric in match.ranked]
@@ -83,9 +88,12 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
     return summary, [match.rows for match in matches]
 
 
-def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[float]) -> MatchFindings:
+def _match(match: Match, point: dict[str, Any], merged: Merged, joint: JointPlay, alphas: list[float]) -> MatchFindings:
     game, rows, replicas, facts = match.game, merged.rows, merged.replicas, facts_from(match, merged.examined)
     bounds, no_expected = bounds_of(match, facts), why_no_expected_loss(facts, match.adversary.sight)
+    if reason := joint.why_not_played:
+        merged.unmeasured |= {number: reason for number, each in enumerate(match.metrics, 1) if isinstance(each, Gap)}
+        bounds = [attrs.evolve(bound, unmet=reason) if isinstance(bound.metric, Gap) else bound for bound in bounds]
     evidence = Evidence(match, facts, rows["actual_loss"], merged.totals / replicas, *alphas)
     slept = ("asleep", "experts") in merged.events
     with blaming_formulas(match.master, game.rounds, range(replicas)):
@@ -101,11 +109,12 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, alphas: list[flo
         measured = measured.without_errors()
     is_random = facts.why_hidden_draws == HIDDEN and not no_expected
     left_out = {label: found["reason"] for label, found in measured.estimates.items() if found["reason"]}
+    left_out = {label: reason for label, reason in left_out.items() if reason != joint.why_not_played}
     notes = {
         f"There is no expected regret: {no_expected}.": no_expected,
         f"The expected regret is a mean over random weights: {HIDDEN}.": is_random,
         f"There are no errors, limits or rankings: {facts.why_dependent}.": facts.why_dependent,
-        **dict.fromkeys(game.protocol.notes(game), True),
+        **dict.fromkeys([*game.protocol.notes(game), *joint.notes], True),
         SLEEP: slept,
         **{f"The metric '{label}' is left out: {reason}.": True for label, reason in left_out.items()},
     }
