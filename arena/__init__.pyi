@@ -7,8 +7,9 @@ from .api import (
     worst_case as worst_case,
 )
 from .errors import ArenaError as ArenaError, InputError as InputError, PlayerFault as PlayerFault
-from .forecasting.combination import Combination as Combination, combine as combine
+from .forecasting.combination import combine as combine
 from .forecasting.combiner import Combiner as Combiner
+from .forecasting.result import Combination as Combination
 from .game import solo as solo
 from .game.bounds import Bound as Bound, Premise as Premise
 from .game.component import as_tuple as as_tuple, between as between

@@ -83,6 +83,8 @@ def resume(
     if replicas is not None and not isinstance(replicas, Real):
         raise InputError(f"replicas must be a whole number, not {replicas!r:.80}.")
     with folder.distrusted():
+        if folder.combines_forecasts and replicas not in (None, folder.manifest["looks"][-1]):
+            raise InputError("A combination has a replica for each series. To add rows, use arena combine --continue.")
         return _reported(folder, conduct.resume(folder, replicas, Restorer(folder, trust, scenario), means))
 
 
@@ -112,7 +114,7 @@ def load(run: Place) -> Result:
     with folder.distrusted():
         folder.require_whole()
         if folder.combines_forecasts:
-            from arena.forecasting.combination import Combination
+            from arena.forecasting.result import Combination
 
             return Combination(folder)
         return Result(folder)

@@ -1,27 +1,23 @@
-"""How `arena.combine` scales with rows, and a Combiner's round beside river's EWARegressor."""
+"""`arena.combine` on a long series and on many, and a Combiner's round beside river's EWARegressor."""
 
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from river import base, ensemble
 
 import arena
 
 NAMES = [f"model {number}" for number in range(20)]
-
-
-class Column(base.Regressor):
-    def __init__(self, name):
-        self.name = name
-
-    def learn_one(self, x, y):
-        pass
-
-    def predict_one(self, x):
-        return x[self.name]
+MEASURED = """
+import re
+from arena.cli.main import main
+assert main() == 0
+print(1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+"""
 
 
 def made_up(rows):
@@ -45,25 +41,71 @@ def combining(rows):
 
 
 def with_combiner(rounds):
-    combiner = arena.Combiner(NAMES)
+    combiner = arena.Combiner(list(rounds[0][0]))
     for forecasts, outcome in rounds:
         combiner.predict(forecasts)
         combiner.update(outcome)
 
 
 def with_river(rounds):
+    from river import base, ensemble
+
+    class Column(base.Regressor):
+        def __init__(self, name):
+            self.name = name
+
+        def learn_one(self, x, y):
+            pass
+
+        def predict_one(self, x):
+            return x[self.name]
+
     model = ensemble.EWARegressor([Column(name) for name in NAMES], learning_rate=0.01)
     for forecasts, outcome in rounds:
         model.predict_one(forecasts)
         model.learn_one(forecasts, outcome)
 
 
-if __name__ == "__main__":
+def panel(series, rows=100):
+    """statsforecast's layout, with 10 experts."""
+    days = np.datetime64("2024-01-01") + np.tile(np.arange(rows), series)
+    names = pl.Series(np.arange(series).repeat(rows)).cast(pl.String)
+    return made_up(series * rows)[:, :11].with_columns(unique_id="series " + names, ds=days + 1, cutoff=days)
+
+
+def many_series(series=10_000):
+    """The command runs in a process of its own, from start to report. The loop is timed without reading or writing."""
+    frame = panel(series)
+    with tempfile.TemporaryDirectory() as scratch:
+        frame.write_csv(Path(scratch, "panel.csv"))
+        panel(3).write_csv(Path(scratch, "small.csv"))
+        command = [sys.executable, "-c", MEASURED, "combine", "--outcome", "y"]
+        subprocess.run([*command, "small.csv"], cwd=scratch, check=True, capture_output=True)
+        start = time.perf_counter()
+        done = subprocess.run([*command, "panel.csv"], cwd=scratch, check=True, capture_output=True, text=True)
+        ours, peak = time.perf_counter() - start, int(done.stdout.split()[-1]) / 1e6
+    loop = 0.0
+    for own in frame[:, :11].iter_slices(100):
+        loop += timed(with_combiner, [(row, row.pop("y")) for row in own.to_dicts()])
+    print(f"{series:,} series: combine {ours:.1f} s, a loop of Combiners {loop:.1f} s: ratio {loop / ours:.1f} (target 3)")
+    print(f"its peak memory: {peak:.0f} MB (target 1000)")
+
+
+def one_series():
+    combining(100)
+    small, large = combining(10**4), combining(10**5)
+    print(f"combine: 10^4 rows {small:.1f} s, 10^5 rows {large:.1f} s: {large / small:.1f} times the time (target 10)")
+
+
+def live():
     rounds = [(row, row.pop("y")) for row in made_up(5000).to_dicts()]
     ours, theirs = np.median(
         [[timed(loop, rounds) / len(rounds) for loop in (with_combiner, with_river)] for _ in range(9)], axis=0
     )
     print(f"a round: Combiner {ours * 1e6:.1f} us, river {theirs * 1e6:.1f} us: ratio {theirs / ours:.2f} (target 1)")
-    combining(100)
-    small, large = combining(10**4), combining(10**5)
-    print(f"combine: 10^4 rows {small:.1f} s, 10^5 rows {large:.1f} s: {large / small:.1f} times the time (target 10)")
+
+
+if __name__ == "__main__":
+    for part in (live, one_series, many_series):
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part()

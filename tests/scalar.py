@@ -5,6 +5,7 @@ A learner is a generator: it yields its weights and is sent the round's losses.
 
 from itertools import combinations, count
 from math import exp, inf, log, prod, sqrt
+from statistics import median
 
 from scipy.integrate import quad
 
@@ -161,3 +162,37 @@ def fixed_share(n, eta, a):
         losses = yield w
         v = share([wi * exp(-eta * loss) for wi, loss in zip(w, losses, strict=True)])
         w = [(1 - a) * vi + a * (1 - vi) / (n - 1) for vi in v]
+
+
+def guarded_ml_poly(rows, loss, slope=None, delay=0):
+    """The forecasts for rows of (outcome, advice), where advice is None while an expert sleeps."""
+    n = len(rows[0][1])
+    R, V, totals, B, S, gaps, issued = [0.0] * n, [0.0] * n, [0.0] * 3, 0.0, 0.0, 0.0, []
+
+    def clipped(values, largest, stand_in):
+        size, limit = max(map(abs, values)), 2 * (largest or stand_in)
+        values = [v * limit / size for v in values] if 0 < limit < size else values
+        return values, max(largest, *map(abs, values))
+
+    def shares():
+        return share([exp(-log(3) * (t - min(totals)) / (gaps + S)) if S else 1 for t in totals])
+
+    for t, (_, advice) in enumerate(rows):
+        awake = [i for i in range(n) if advice[i] is not None]
+        x = [advice[i] for i in awake]
+        poly = dot(share([max(R[i], 0) / (B * B + V[i]) if B else 0 for i in awake]), x)
+        issued.append([poly, sum(x) / len(x), median(x)])
+        yield dot(shares(), issued[-1])
+        if t < delay:
+            continue
+        (y, advice), three = rows[t - delay], issued[t - delay]
+        p, stand_in = three[0], 4 * median(loss(x, y) for x in advice if x is not None)
+        regrets = [0 if x is None else slope(p, y) * (p - x) if slope else loss(p, y) - loss(x, y) for x in advice]
+        regrets, B = clipped(regrets, B, stand_in)
+        R, V = add(R, regrets), add(V, [g * g for g in regrets])
+        losses = [loss(forecast, y) for forecast in three]
+        if max(losses) > (1 + 1e-9) * min(losses):
+            losses, spread = clipped([each - min(losses) for each in losses], S, stand_in)
+            eta = log(3) / (gaps + S) if S else inf
+            mix_loss = -log(dot(shares(), [exp(-eta * each) for each in losses])) / eta if S else 0
+            gaps, S, totals = gaps + dot(shares(), losses) - mix_loss, spread, add(totals, losses)

@@ -19,6 +19,7 @@ from arena.forecasting.terms import (
     combining,
     complaint,
     forecast_loss,
+    meaning_of,
     number,
     plain_key,
     require_combinable,
@@ -39,13 +40,15 @@ from arena.plugins.description import Describer, NeedsCode, rebuild_plain
 from arena.plugins.trust import NeedsTrust
 from arena.runs.door import StoredFile, as_path
 
-FORMAT = 1
+FORMAT = 2
 OPEN_ENDED = 10**9
 
 
 class Issued(NamedTuple):
     """A forecast that awaits its outcome."""
 
+    key: Key
+    """As it was given."""
     turn: Turn
     offer: Offer
     decision: Decision | None
@@ -57,14 +60,15 @@ class Combiner:
     """Call `predict` with the experts' forecasts, by name, and `update` once the outcome is known.
 
     A forecast that is missing, None or NaN is an expert asleep. Where outcomes come late, give each
-    forecast a `key`, such as its date. Without a list of `experts`, the default master takes in new names.
+    forecast a `key`, such as its date. A key is scored once.
+    Without a list of `experts`, the default master takes in new names.
 
     >>> combiner = Combiner()
     >>> combiner.predict({"gam": 100, "trees": 200})
     150.0
     >>> combiner.update(120)
-    >>> combiner.weights
-    {'gam': 1.0, 'trees': 0.0}
+    >>> round(combiner.weights["gam"], 3)
+    0.667
     """
 
     def __init__(
@@ -84,6 +88,8 @@ class Combiner:
         self.rounds = 0
         """How many forecasts have been issued."""
         self._pending: dict[Key, Issued] = {}
+        self._scored: dict[Key, None] = {}
+        """Both are by the meaning of a key."""
         self._player, self._limits = lift(self.master), usable_range(self.loss)
         self._state: Any = None
         require_combinable(self.master, horizon_known=rounds is not None)
@@ -97,21 +103,27 @@ class Combiner:
         if not (hasattr(forecasts, "keys") and hasattr(forecasts, "items")):
             raise InputError(f"predict takes the forecasts by name, as in {{'a': 1, 'b': 2}}, not {forecasts!r:.80}.")
         key = key if key is None else plain_key(key)
-        round = self._pending[key].turn.round if key in self._pending else self.rounds + 1
+        meaning = key if key is None else meaning_of(key)
+        round = self._pending[meaning].turn.round if meaning in self._pending else self.rounds + 1
         row = self._complete_row(forecasts)
         offered = None if row is None else Offer(row)
         row = self._any_row(forecasts, round) if row is None else row
-        issued = self._pending[key] = self._issue(row, round, self._state, offered)
-        self.rounds += round > self.rounds
+        issued = self._issue(key, row, round, self._state, offered)
+        if meaning not in self._scored:
+            self._pending[meaning] = issued
+            self.rounds += round > self.rounds
         return None if issued.decision is None else issued.decision.prediction.item()  # type: ignore[union-attr]
 
     def update(self, outcome: float | None, key: Any = None) -> None:
         """Learn from the outcome of the forecast issued under `key`. None closes the round without learning."""
         key = key if key is None else plain_key(key)
-        if key not in self._pending:
+        meaning = key if key is None else meaning_of(key)
+        if meaning in self._scored:
+            raise InputError(f"The outcome under the key {key!r} has been learned already. Each key is scored once.")
+        if meaning not in self._pending:
             known = f"Waiting: {self.waiting[:10]}." if self._pending else "Call predict first."
             raise InputError(f"No forecast awaits an outcome under the key {key!r}. {known}")
-        turn, offered, decision, _, _ = self._pending[key]
+        _, turn, offered, decision, _, _ = self._pending[meaning]
         value = outcome if type(outcome) is float else number(outcome, turn.round, "the outcome")
         ordinary = self._limits[0] <= value <= self._limits[1] and abs(value) > 1 / LARGEST
         if not ordinary and (reason := complaint(value, self.loss, is_outcome=True)):
@@ -123,12 +135,14 @@ class Combiner:
             else:
                 news = solo.finish(self.master, self._state, turn, offered, decision, move).feedback
             self._state = self._player.update(self._state, news._replace(rng=Rng(_KEYS, turn.round, phase=1)))
-        del self._pending[key]
+        del self._pending[meaning]
+        if key is not None and value == value:
+            self._scored[meaning] = None
 
     @property
     def waiting(self) -> list[Key]:
         """The keys of the forecasts that await their outcome."""
-        return list(self._pending)
+        return [issued.key for issued in self._pending.values()]
 
     @property
     def weights(self) -> dict[str, float]:
@@ -136,7 +150,7 @@ class Combiner:
         if not self.experts:
             return {}
         level = np.full((1, len(self.experts)), np.clip(0.0, *self._limits))
-        decision = self._issue(level, self.rounds + 1, self._state).decision
+        decision = self._issue(None, level, self.rounds + 1, self._state).decision
         return (
             {}
             if decision is None or decision.weights is None
@@ -146,13 +160,13 @@ class Combiner:
     def _game_for(self, experts: int) -> Game:
         return Game(experts, self.horizon or OPEN_ENDED, self.loss, gradient=self.gradient)
 
-    def _issue(self, row: Array, round: int, state: Any, offered: Offer | None = None) -> Issued:
+    def _issue(self, key: Key, row: Array, round: int, state: Any, offered: Offer | None = None) -> Issued:
         offered = offered or self._game.protocol.offer(self._game, round, 1, row)
         turn = Turn(self._game, round, Rng(_KEYS, round), None, offered.advice, offered.awake)
         if offered.attended is not None:
-            return Issued(turn, offered, None, state, row)
+            return Issued(key, turn, offered, None, state, row)
         try:
-            return Issued(turn, offered, solo.decide(self.master, state, turn), state, row)
+            return Issued(key, turn, offered, solo.decide(self.master, state, turn), state, row)
         except Foul as foul:
             raise foul.blame(f"master '{self.master.label}'", round, _ONE) from None
 
@@ -188,25 +202,26 @@ class Combiner:
         elif (state := self.master.admit(self._state, len(names))) is None:
             raise InputError(f"'{self.master.label}' cannot take in {names[0]!r} later. List all experts at the start.")
         self.experts, self._game, self._state = (*self.experts, *names), game, state
-        for key, (turn, _, _, then, row) in self._pending.items():
+        for meaning, (key, turn, _, _, then, row) in self._pending.items():
             row = np.pad(row, ((0, 0), (0, len(names))), constant_values=np.nan)
-            self._pending[key] = self._issue(row, turn.round, self.master.admit(then, len(names)))
+            self._pending[meaning] = self._issue(key, row, turn.round, self.master.admit(then, len(names)))
 
-    def _go_on_from(self, state: Any, rounds: int, waiting: Iterable[tuple[Key, int, Array, Any]]) -> None:
+    def _go_on_from(self, state: Any, rounds: int, waiting: Iterable[tuple[Key, int, Array, Any]], scored: Iterable[Key]) -> None:
         """Each that waits has its key, its round, the experts' forecasts, and the master's state at the time."""
         self._state, self.rounds = state, rounds
-        self._pending = {key: self._issue(row, round, then) for key, round, row, then in waiting}
+        self._pending = {meaning_of(key): self._issue(key, row, round, then) for key, round, row, then in waiting}
+        self._scored = dict.fromkeys(key for key in map(meaning_of, scored) if key not in self._pending)
 
     def to_json(self) -> str:
-        describe = Describer().describe
+        describe, now = Describer().describe, state_to_data(self._state)
         waiting = [
             {
                 "key": key,
                 "round": turn.round,
                 "forecasts": describe(row[0].tolist()),
-                "state": None if state is self._state else state_to_data(state),
+                "state": None if (then := state_to_data(state)) == now else then,
             }
-            for key, (turn, _, _, state, row) in self._pending.items()
+            for key, turn, _, _, state, row in self._pending.values()
         ]
         settings = {
             "master": describe(self.master),
@@ -218,7 +233,8 @@ class Combiner:
             "experts": self.experts,
             "open": self.open,
             "rounds": self.rounds,
-            "state": state_to_data(self._state),
+            "state": now,
+            "scored": list(self._scored),
         }
         return json.dumps({"kind": "arena-combiner", "format": FORMAT, **settings, **progress, "waiting": waiting})
 
@@ -227,8 +243,8 @@ class Combiner:
         """Nothing in the text is trusted, so a master that is not installed must be given again."""
         try:
             saved = json.loads(text)
-            if (saved["kind"], saved["format"]) != ("arena-combiner", FORMAT):
-                raise InputError(f"This combiner has format {saved['format']}, and this Arena reads {FORMAT}.")
+            if saved["kind"] != "arena-combiner" or saved["format"] not in range(1, FORMAT + 1):
+                raise InputError(f"This combiner has format {saved['format']}, and this Arena reads 1 to {FORMAT}.")
             loss = rebuild_plain(saved["loss"])
             options = {"loss": loss, "range": loss.domain, "gradient": saved["gradient"], "rounds": saved["horizon"]}
             master = rebuild_plain(saved["master"]) if master is None else master
@@ -243,7 +259,8 @@ class Combiner:
                     (entry["key"], operator.index(entry["round"]), row.reshape(1, len(combiner.experts)), then)
                 )
             combiner.open = bool(saved["open"])
-            combiner._go_on_from(state, operator.index(saved["rounds"]), waiting)
+            scored = [] if saved["format"] == 1 else saved["scored"]
+            combiner._go_on_from(state, operator.index(saved["rounds"]), waiting, scored)
         except NeedsCode as needed:
             raise InputError(
                 f"The combiner's master is {needed}, which is not installed. Pass it as master=."

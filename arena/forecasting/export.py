@@ -1,14 +1,17 @@
 """Writing results as a CSV table that is safe to open in a spreadsheet."""
 
+import codecs
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from arena.errors import InputError
 
+PIECE_CELLS = 10**6
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
 
@@ -23,20 +26,31 @@ def as_csv(columns: Sequence[tuple[str, Iterable[object]]]) -> bytes:
     '@x,-0.1,1
     y,,2
     """
+    return b"".join(csv_pieces(columns))
+
+
+def csv_pieces(columns: Sequence[tuple[str, Iterable[object]]]) -> Iterator[bytes]:
+    """The same file in pieces, since as text a table is several times as large."""
     cells = [_cells(values) for _, values in columns]
     if len({len(column) for column in cells}) > 1:
         lengths = ", ".join(f"'{name}' has {len(c)}" for (name, _), c in zip(columns, cells, strict=True))
         raise InputError(f"The columns differ in length: {lengths}.")
     headers = distinct_headers([_as_text(name) for name, _ in columns])
-    text = pl.DataFrame(dict(zip(headers, cells, strict=True))).write_csv()
-    # Excel needs the byte-order mark to read anything beyond ASCII.
-    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+    texts = [pl.Series(headers), *(column for column in cells if isinstance(column, pl.Series))]
+    if any(text.str.contains(r"[^\x00-\x7f]").any() for text in texts):
+        yield codecs.BOM_UTF8  # Excel needs it to read anything beyond ASCII.
+    step = max(1, PIECE_CELLS // len(cells))
+    for start in range(0, max(1, len(cells[0])), step):
+        piece = {name: column[start : start + step] for name, column in zip(headers, cells, strict=True)}
+        yield pl.DataFrame(piece, nan_to_null=True).write_csv(include_header=not start).encode()
 
 
-def _cells(values: Iterable[object]) -> pl.Series:
+def _cells(values: Iterable[object]) -> pl.Series | np.ndarray:
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        return pl.Series(values.astype(float), nan_to_null=True)
-    return pl.Series([_cell(value) for value in values], dtype=pl.String)
+        return values.astype(float, copy=False)
+    values = list(values)
+    spell = cache(_cell) if set(map(type, values)) == {str} else _cell
+    return pl.Series(list(map(spell, values)), dtype=pl.String)
 
 
 def _cell(value: object) -> str | None:

@@ -1,69 +1,81 @@
-"""How each combination did, beside the experts, their plain average and the oracles."""
+"""How each combination did, beside the experts, their plain average and median, and the oracles."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from arena.forecasting.oracles import best_convex, best_expert, best_switching
+from arena.forecasting.by_series import across_series, each_level, each_series, named
+from arena.forecasting.drawing import drawn, gains
+from arena.forecasting.oracles import BestConvex, BestSwitching, best_convex, best_expert, best_switching
+from arena.forecasting.scores import Track, mean_of, scores_of
 from arena.forecasting.sheet import Sheet
 from arena.forecasting.terms import LOSSES, loss_name
 from arena.game.losses import RealLoss
 from arena.kernels.layout import Array
-from arena.report.forecast_figures import thinned
+from arena.report.forecast_tables import series_name
 from arena.report.wording import amount
 
-
-class Track(NamedTuple):
-    master: str
-    forecasts: Array
-    weights: Array
+SINCE_FORMAT_2 = ("knew", "median", "average_on_rows_of", "series", "across_series", "levels", "gains")
 
 
-def findings(table: Sheet, loss: RealLoss, tracks: list[Track], weights: list[dict[str, float]]) -> dict[str, Any]:
-    losses, awake = loss(table.advice, table.outcomes[:, None]), ~np.isnan(table.advice)
-    average = np.nansum(table.advice, axis=1) / np.where(awake.any(axis=1), awake.sum(axis=1), np.nan)
-    oracles, notes = _oracles(table, loss, losses, table.switches)
-    own = [loss(track.forecasts, table.outcomes) for track in tracks]
+def findings(table: Sheet, loss: RealLoss, tracks: list[Track], weights: list[Array]) -> dict[str, Any]:
+    """`weights` has each master's last weights, with a row for each series."""
+    scores, name = scores_of(table, loss, tracks), loss_name(loss) if table.levels is None else "pinball"
+    oracles, notes = _oracles(table, loss, scores.experts)
     results = [
-        {"master": track.master, **_mean(lost), "weights": final}
-        for track, lost, final in zip(tracks, own, weights, strict=True)
+        {"master": track.master, **mean_of(lost), "weights": named(table, last.mean(axis=0))}
+        for track, lost, last in zip(tracks, scores.masters, weights, strict=True)
     ]
     best = min(range(len(tracks)), key=lambda index: results[index]["mean_loss"] or 0)
+    covered = dict(zip(table.experts, ~np.isnan(scores.experts.T), strict=True))
     experts = {
-        name: _mean(losses[:, i]) | {"combination_on_its_rows": _mean(own[best][awake[:, i]])["mean_loss"]}
-        for i, name in enumerate(table.experts)
+        expert: mean_of(losses) | {"combination_on_its_rows": mean_of(scores.masters[best][covered[expert]])["mean_loss"]}
+        for expert, losses in zip(table.experts, scores.experts.T, strict=True)
     }
-    baseline = _mean(loss(average, table.outcomes))
+    average, across = mean_of(scores.average), across_series(table, scores, tracks)
+    series = each_series(table, scores, weights)
     return {
         "outcome": table.outcome,
         "experts": table.experts,
         "carried": list(table.carried),
-        "loss": loss_name(loss),
+        "knew": table.knew,
+        "loss": name,
         "rows": len(table.outcomes),
-        "scored_rows": baseline["rows"],
+        "scored_rows": average["rows"],
         "results": results,
-        "average": baseline,
+        "average": average,
+        "median": mean_of(scores.median),
         "expert_losses": experts,
+        "average_on_rows_of": {
+            "experts": {expert: mean_of(scores.average[rows])["mean_loss"] for expert, rows in covered.items()},
+            "all": mean_of(scores.average[np.all([*covered.values()], axis=0)])["mean_loss"],
+        },
         "oracles": oracles,
+        "series": series,
+        "across_series": across,
+        "levels": each_level(table, scores, tracks),
         "notes": [*table.notes, *_doubts(table), *notes],
-        "conclusion": _conclusion(results[best], baseline, oracles["expert"], loss)
-        + _rival_with_gaps(experts, baseline["rows"]),
+        "conclusion": _conclusion(results[best], average, oracles["expert"], name)
+        + (_in_the_series(across[best]) if len(series) > 1 else _rival_with_gaps(experts, average["rows"])),
         "ahead": [
-            {"label": table.labels[row], "forecasts": [track.forecasts[row] for track in tracks]}
+            {
+                "label": ", ".join(filter(None, [series_name(series[table.series[row]]), table.label(row)])),
+                "forecasts": [track.forecasts[row] for track in tracks],
+            }
             for row in np.flatnonzero(np.isnan(table.outcomes))[-20:]
         ],
-        "drawn": _drawn(table, tracks),
+        "drawn": drawn(table, tracks, scores),
+        "gains": gains(table, scores),
     }
 
 
-def _mean(losses: Array) -> dict[str, Any]:
-    scored = losses[~np.isnan(losses)]
-    return {"mean_loss": float(scored.mean()) if scored.size else None, "rows": len(scored)}
-
-
-def _oracles(table: Sheet, loss: RealLoss, losses: Array, switches: int) -> tuple[dict[str, Any], list[str]]:
-    sequence, expert, rows, notes = best_switching(losses, switches), best_expert(losses), slice(None), []
+def _oracles(table: Sheet, loss: RealLoss, losses: Array) -> tuple[dict[str, Any], list[str]]:
+    """One expert and one mix serve all series. Only a single series has a sequence, and only a single level a mix."""
+    sequence, convex = BestSwitching(0), BestConvex(0)
+    if table.series_count == 1:
+        sequence = best_switching(losses[table.schedule.rows], table.options["switches"])
+    expert, rows, notes = best_expert(losses), slice(None), []
     complete = ~np.isnan(losses).any(axis=1)
     if expert.mean_loss is None and complete.any():
         rows, expert = complete, best_expert(losses[complete])  # type: ignore[assignment]
@@ -71,7 +83,8 @@ def _oracles(table: Sheet, loss: RealLoss, losses: Array, switches: int) -> tupl
     elif expert.left_out and expert.mean_loss is not None:
         absent = ", ".join(table.experts[i] for i in expert.left_out)
         notes.append(f"The best expert and the best fixed mix leave out the experts with gaps: {absent}.")
-    convex = best_convex(table.advice[rows], table.outcomes[rows], LOSSES[type(loss)], getattr(loss, "q", 0.5))
+    if table.levels is None or np.ptp(table.levels) == 0:
+        convex = best_convex(table.advice[rows], table.outcomes[rows], LOSSES[type(loss)], getattr(loss, "q", 0.5))
     oracles: dict[str, Any] = {
         name: {"mean_loss": oracle.mean_loss, "rows": oracle.rows, "reason": oracle.reason}
         for name, oracle in (("expert", expert), ("convex", convex), ("switching", sequence))
@@ -84,20 +97,27 @@ def _oracles(table: Sheet, loss: RealLoss, losses: Array, switches: int) -> tupl
     stretches = []
     if sequence.path is not None:
         starts = (int((sequence.path >= 0).argmax()), *sequence.switch_rows)
-        stretches = [{"from": table.labels[row], "expert": table.experts[sequence.path[row]]} for row in starts]
-    dates = [table.labels[row] for row in sequence.switch_rows]
+        stretches = [{"from": table.label(table.schedule.rows[row]), "expert": table.experts[sequence.path[row]]} for row in starts]
+    dates = [table.label(table.schedule.rows[row]) for row in sequence.switch_rows]
     oracles["switching"] |= {"mean_losses": sequence.mean_losses, "switches": dates, "stretches": stretches}
     return oracles, [*notes, *dict.fromkeys(filter(None, (oracle["reason"] for oracle in oracles.values())))]
 
 
-def _conclusion(best: dict[str, Any], average: dict[str, Any], expert: dict[str, Any], loss: RealLoss) -> str:
+def _conclusion(best: dict[str, Any], average: dict[str, Any], expert: dict[str, Any], loss: str) -> str:
     if not average["rows"]:
         return "No row has both an outcome and a forecast, so nothing was learned or scored."
     rivals = f"{amount(average['mean_loss'])} for the plain average"
     if expert["rows"] == average["rows"] and expert["mean_loss"] is not None:
         which = "without gaps" if expert["left_out"] else "in hindsight"
         rivals += f" and {amount(expert['mean_loss'])} for the best expert {which}, {expert['name']}"
-    return f"{best['master']} has a mean {loss_name(loss)} loss of {amount(best['mean_loss'])}, against {rivals}."
+    return f"{best['master']} has a mean {loss} loss of {amount(best['mean_loss'])}, against {rivals}."
+
+
+def _in_the_series(across: dict[str, Any]) -> str:
+    if not across["series"]:
+        return ""
+    worst = "" if across["worst"] is None else f", and its loss is at worst {across['worst']:.3g} times the average's"
+    return f" It is ahead of the average in {across['ahead']:,} of {across['series']:,} series{worst}."
 
 
 def _rival_with_gaps(experts: dict[str, dict[str, Any]], rows: int) -> str:
@@ -116,20 +136,8 @@ def _doubts(table: Sheet) -> Iterator[str]:
     zeros = len(known) - len(np.trim_zeros(known, "b"))
     if 0 < zeros < len(known) - 4 and known[:-zeros].all() and abs(known[:-zeros].mean()) > 3 * known[:-zeros].std():
         yield f"The last {zeros} outcome(s) are 0, unlike any before. If they are not known yet, leave them blank."
-    errors = np.ma.median(np.ma.masked_invalid(abs(table.advice - table.outcomes[:, None])), axis=0).filled(np.nan)
+    misses = (abs(column - table.outcomes) for column in table.advice.T)
+    errors = np.array([np.nan if np.isnan(each).all() else np.nanmedian(each) for each in misses])
     if len(known) >= 5 and np.isfinite(errors).sum() > 1:
         for i in np.flatnonzero((errors > 10 * np.nanmin(errors)) & (errors > abs(np.median(known)) / 2)):
             yield f"Column '{table.experts[i]}' is far from the outcome. If it is no forecast, omit it with --use."
-
-
-def _drawn(table: Sheet, tracks: list[Track]) -> dict[str, Any]:
-    rows = len(table.outcomes)
-    ticks = np.unique(np.linspace(0, rows - 1, 4).round().astype(int)).tolist() if table.date else []
-    return {
-        "x_label": table.date or "row",
-        "ticks": [(row + 1, table.labels[row][:19]) for row in ticks],
-        "rows": thinned(np.arange(1.0, rows + 1)).tolist(),
-        "outcomes": thinned(table.outcomes).tolist(),
-        "forecasts": [thinned(track.forecasts).tolist() for track in tracks],
-        "weights": [thinned(track.weights).round(5).tolist() for track in tracks],
-    }

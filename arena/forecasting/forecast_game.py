@@ -1,77 +1,110 @@
-"""The game that a table of forecasts is played as: the advice game, with its forecasts and its last state kept."""
+"""The game that a table of forecasts is played as: the advice game, with a series in each replica.
+
+The expert and the adversary hold the table's rows. In a block, each replica is dealt those of its own series, one a
+round. Once a series has ended, its experts sleep and it has no outcome.
+"""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import attrs
 import numpy as np
 
-from arena.engine.referee import RoundReport
-from arena.errors import InputError
-from arena.forecasting.combiner import Combiner
+from arena.forecasting.keeper import ForecastKeeper
+from arena.forecasting.quantiles import at_levels
 from arena.forecasting.terms import LOSSES
-from arena.game.component import as_tuple
-from arena.game.lifting import lift
 from arena.game.match import Match
+from arena.game.messages import Turn, View
+from arena.game.players import Adversary, Expert
 from arena.game.protocols.advice_game import AdviceGame
-from arena.game.seating import Seating
-from arena.runs.record import Record
+from arena.kernels.forecasts import dealt
+from arena.kernels.layout import Array
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class ForecastGame(AdviceGame):
-    """The advice game as `arena combine` plays it, keeping each forecast and a combiner that goes on from the end."""
+    """The advice game as `arena combine` plays it, with a series of the table in each replica."""
 
-    waiting: tuple[str | int, ...] = attrs.field(default=(), converter=as_tuple)
-    """The keys of the last rows, which have no outcome yet."""
-    plain_text = ("waiting",)
+    rows: Any = None
+    starts: Any = None
+    waits: Any = None
+    levels: Any = None
+    """These four are as in schedule.py."""
+    keys: Any = None
+    """What a combiner calls each row, if not by its number."""
+    alone: bool = False
+    """Whether each series is a block of its own, for a master that cannot keep them apart."""
+    plain_text = ("keys",)
 
     def refusal(self, match: Match) -> tuple[str, str] | None:
-        if type(match.game.loss) not in LOSSES or match.master.randomised:
-            return "master", "this game takes a loss for forecasts and play=weights, as arena combine gives it"
+        if type(match.game.loss) not in LOSSES or match.master.randomised or not self._fits(match):
+            return "master", "this game takes a table, a loss for forecasts and play=weights, as arena combine gives it"
         return super().refusal(match)
 
-    def followers(self, match: Match, replicas: range) -> Sequence["ForecastKeeper"]:
-        return [ForecastKeeper(match, self.waiting)] if replicas == range(1) else []
+    def _fits(self, match: Match) -> bool:
+        """A stored run may hold any numbers, and the kernel that deals the rows follows them unchecked."""
+        indices = (self.rows, self.starts, self.waits)
+        if not all(isinstance(part, np.ndarray) and part.ndim == 1 and part.dtype == np.int64 for part in indices):
+            return False
+        outcomes, advice = _table_of(match)
+        count, lengths = len(self.rows), np.diff(self.starts)
+        shapes = (np.shape(outcomes), np.shape(advice), self.waits.shape, (*self.starts[:1], *self.starts[-1:]))
+        return (
+            shapes == ((count,), (count, match.game.experts), (count,), (0, count))
+            and np.array_equal(np.sort(self.rows), np.arange(count))
+            and 0 < lengths.min() <= lengths.max() == match.game.rounds
+            and 0 <= self.starts.min() <= self.starts.max() <= count
+        )
+
+    def largest_block(self, match: Match) -> int | None:
+        return 1 if self.alone else None
+
+    def in_block(self, match: Match, replicas: range) -> Match:
+        game, (outcomes, advice), starts = match.game, _table_of(match), self.starts_of(replicas)
+        if self.levels is not None:
+            game = attrs.evolve(game, loss=at_levels(game.loss, self.levels[replicas.start : replicas.stop]))  # type: ignore[arg-type]
+        adversary = DealtOutcomes(outcomes[:, None], self.rows, starts, label=match.adversary.label)
+        expert = DealtAdvice(advice, self.rows, starts, label=match.experts[0].label)
+        return attrs.evolve(match, game=game, adversary=adversary, experts=(expert,))
+
+    def starts_of(self, replicas: range) -> Array:
+        if replicas.stop >= len(self.starts):
+            raise ValueError(f"the table has only {len(self.starts) - 1} series")
+        return self.starts[replicas.start : replicas.stop + 1]
+
+    def delays(self, round: int, replicas: range) -> Array:
+        return self.waits.take(self.starts[replicas.start : replicas.stop] + (round - 1), mode="clip")
+
+    def followers(self, match: Match, replicas: range) -> Sequence[ForecastKeeper]:
+        return [ForecastKeeper(match, self.starts_of(replicas))]
 
 
-class ForecastKeeper:
-    seating: Seating
-    master_seat: Any
+def _table_of(match: Match) -> tuple[Any, Any]:
+    return getattr(match.adversary, "outcomes", None), getattr(next(iter(match.experts), None), "advice", None)
 
-    def __init__(self, match: Match, waiting: Sequence[str | int]) -> None:
-        self.match, rounds = match, match.game.rounds
-        self.forecasts, self.weights = np.full(rounds, np.nan), np.full((rounds, match.game.experts), np.nan)
-        self.keys = dict(enumerate(waiting, rounds - len(waiting) + 1))
-        self.waiting: list[tuple[str | int, int, Any, Any]] = []
 
-    def observe(self, report: RoundReport) -> None:
-        """Its one replica has a row for each round. A round without an outcome comes alone."""
-        rounds, offer, decision = report.stretch.rounds, report.stretch.rows.offer, report.stretch.rows.decision
-        rows, round = slice(rounds.start - 1, rounds.stop - 1), rounds[-1]
-        if offer.attended is None:
-            self.forecasts[rows] = decision.prediction
-            self.weights[rows] = np.nan if decision.weights is None else decision.weights
-        if round in self.keys:
-            advice = np.where(True if offer.awake is None else offer.awake, np.asarray(offer.advice), np.nan)
-            self.waiting.append((self.keys[round], round, advice, report.referee.seats["master"].state))
-        if round == self.match.game.rounds:
-            self.seating, self.master_seat = report.referee.seating, report.referee.seats["master"]
+@attrs.frozen(eq=False)
+class DealtOutcomes(Adversary):
+    table: Array
+    rows: Array
+    starts: Array
+    sets = "outcome"
+    may_withhold = True
 
-    def combiner(self) -> Combiner:
-        """Call it once, after the game. The outcomes that were still on their way are learned from first."""
-        match, state, due = self.match, self.master_seat.state, self.seating.delay.due
-        for delivery in (each for round in sorted(due) for each in due[round] if each.seat == "master"):
-            state = lift(match.master).update(state, self.seating.handed_over(delivery))
-        names, loss = [name for expert in match.experts for name in expert.names], match.game.loss_function
-        combiner = Combiner(names, match.master, loss=loss, range=loss.domain, gradient=match.game.gradient)
-        combiner._go_on_from(state, match.game.rounds, self.waiting)
-        return combiner
+    def move(self, state: None, view: View) -> Array:
+        return dealt(self.table, self.rows, self.starts, view.round)[0]
 
-    def record(self) -> Record:
-        combiner, saved = self.combiner(), None
-        with suppress(InputError):  # A plug-in's state may be more than JSON can hold.
-            saved = combiner.to_json()
-        facts = {"last_weights": combiner.weights, "combiner": saved}
-        return Record(facts, {"forecasts": self.forecasts, "weights": self.weights})
+
+@attrs.frozen(eq=False)
+class DealtAdvice(Expert):
+    table: Array
+    rows: Array
+    starts: Array
+    may_abstain = True
+
+    @property
+    def size(self) -> int:
+        return int(self.table.shape[1])
+
+    def advise(self, state: None, turn: Turn) -> Array:
+        return dealt(self.table, self.rows, self.starts, turn.round).T

@@ -1,15 +1,21 @@
 """What follows from the finished run of a combination: forecasts, findings and a combiner."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from arena.engine.referee import play
-from arena.forecasting.export import as_csv
-from arena.forecasting.findings import Track, findings
-from arena.forecasting.forecast_game import ForecastKeeper
-from arena.forecasting.sheet import Sheet, read_sheet, waiting_keys
+from arena.forecasting.export import csv_pieces
+from arena.forecasting.findings import findings
+from arena.forecasting.forecast_game import ForecastGame
+from arena.forecasting.keeper import ForecastKeeper
+from arena.forecasting.quantiles import uncrossed
+from arena.forecasting.scores import Track
+from arena.forecasting.sheet import Sheet
 from arena.game.match import Match
+from arena.kernels.layout import Array
 from arena.runs.folder import Folder
 from arena.runs.log import read_log
 from arena.study.plan import Plan
@@ -18,43 +24,63 @@ COMBINER = "combiner.json"
 
 
 class Products(NamedTuple):
-    tracks: list[Track]
-    csv: bytes
+    csv: Iterator[bytes]
     findings: dict[str, Any]
     combiner: str | None
-    """That of the first master, unless its state is more than JSON can hold."""
+    """That of the first master, if there is one series and its state is no more than JSON can hold."""
 
 
-def products(folder: Folder, planned: Plan) -> Products:
-    table, tracks = read_sheet(folder), tracks_of(folder)
-    if folder.format == 1:
-        endings = [played_again(match, table).record().facts for match in planned.matches]
-    else:
-        endings = [next(folder.records(index)).facts for index in range(len(tracks))]
-    found = findings(table, planned.scenario.loss, tracks, [ending["last_weights"] for ending in endings])
-    return Products(tracks, as_csv(columns_of(table, tracks)), found, endings[0]["combiner"])
+def products(folder: Folder, planned: Plan, table: Sheet) -> Products:
+    tracks, weights, combiners = [], [], []
+    for index, match in enumerate(planned.matches):
+        records = [played_again(match, table).record()] if folder.format == 1 else list(folder.records(index))
+        stored = [_from_the_log(folder, index, table)] if folder.format == 1 else [each.arrays for each in records]
+        tracks.append(_track(folder.manifest["matches"][index]["master"], stored, table))
+        weights.append(np.concatenate([record.arrays["last_weights"] for record in records]))
+        combiners.append(records[0].facts["combiner"])
+        del records, stored
+    found = findings(table, planned.scenario.loss, tracks, weights)
+    return Products(csv_pieces(columns_of(table, tracks)), found, combiners[0])
 
 
-def tracks_of(folder: Folder) -> list[Track]:
+def tracks_of(folder: Folder, table: Sheet) -> list[Track]:
     tracks = []
     for index, match in enumerate(folder.manifest["matches"]):
-        arrays = _from_the_log(folder, index) if folder.format == 1 else next(folder.records(index)).arrays
-        tracks.append(Track(match["master"], arrays["forecasts"], arrays["weights"]))
+        is_old = folder.format == 1
+        stored = [_from_the_log(folder, index, table)] if is_old else [each.arrays for each in folder.records(index)]
+        tracks.append(_track(match["master"], stored, table))
     return tracks
 
 
-def _from_the_log(folder: Folder, match: int) -> dict[str, Any]:
+def _track(master: str, blocks: list[dict[str, Array]], table: Sheet) -> Track:
+    """The blocks' rows, back in the table's order."""
+    forecasts, weights, start = np.full(len(table.outcomes), np.nan), np.full(table.advice.shape, np.nan), 0
+    for block in blocks:
+        rows = table.schedule.rows[start : start + len(block["forecasts"])]
+        forecasts[rows], weights[rows] = block["forecasts"], block["weights"]
+        start += len(rows)
+    if table.levels is not None:
+        forecasts = uncrossed(forecasts, table.schedule.sets, table.levels)
+    return Track(master, forecasts, weights)
+
+
+def _from_the_log(folder: Folder, match: int, table: Sheet) -> dict[str, Array]:
     """The records of format 1 hold no forecasts."""
-    shape = read_sheet(folder).advice.shape
-    forecasts, weights = np.full(shape[0], np.nan), np.full(shape, np.nan)
+    forecasts, weights = np.full(len(table.outcomes), np.nan), np.full(table.advice.shape, np.nan)
     for row, line in enumerate(read_log(folder.log(next(folder.blocks(match))))):
         forecasts[row], weights[row] = (line["traced"][0].get(key, np.nan) for key in ("prediction", "weights"))
     return {"forecasts": forecasts, "weights": weights}
 
 
+def game_of(table: Sheet) -> ForecastGame:
+    played = table.schedule
+    return ForecastGame(played.rows, played.starts, played.waits, played.levels, table.keys())
+
+
 def played_again(match: Match, table: Sheet) -> ForecastKeeper:
-    """For a master whose last state was not stored."""
-    keeper = ForecastKeeper(match, waiting_keys(table.labels, table.outcomes))
+    """For a master of one series whose last state was not stored."""
+    match = attrs.evolve(match, game=attrs.evolve(match.game, protocol=game_of(table)))
+    keeper = ForecastKeeper(match, table.schedule.starts)
     play(match, range(1), keeper.observe)
     return keeper
 

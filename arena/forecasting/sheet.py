@@ -1,42 +1,93 @@
 """The table that a combination was made from, as its run folder keeps it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
+import attrs
 import numpy as np
 import orjson
 
+from arena.forecasting.schedule import Schedule
 from arena.kernels.layout import Array
-from arena.readers.forecasts import Forecasts
+from arena.readers.panels.layout import Layout
+from arena.readers.panels.table import Forecasts
+from arena.readers.tables.grid import Places
 from arena.runs.folder import SHEET, Folder
+from arena.runs.record import array_to_bytes
+
+LONGEST_KEY = 64
 
 
-class Sheet(NamedTuple):
-    outcomes: Array
-    advice: Array
-    outcome: str
-    experts: tuple[str, ...]
-    carried: dict[str, list[str]]
-    date: str | None
-    labels: list[str]
-    notes: list[str]
-    switches: int
+@attrs.frozen(eq=False)
+class Sheet(Forecasts):
+    schedule: Schedule
+    options: dict[str, Any]
+    """Those of `combine` that the manifest does not show, for a run that continues this one."""
+    knew: str | None
+
+    @cached_property
+    def series(self) -> Array:
+        """The number of each row's series."""
+        lengths, series = np.diff(self.schedule.starts), np.empty(len(self.outcomes), np.int64)
+        series[self.schedule.rows] = np.repeat(np.arange(len(lengths)), lengths)
+        return series
+
+    @property
+    def series_count(self) -> int:
+        return len(self.schedule.starts) - 1
+
+    @cached_property
+    def levels(self) -> Array | None:
+        """Each row's quantile level."""
+        return None if self.schedule.levels is None else self.schedule.levels[self.series]
+
+    def label(self, row: int) -> str:
+        return (self.date and self.carried[self.date][row]) or str(row + 1)
+
+    def keys(self) -> Array | None:
+        """A combiner knows the rows of one series by their dates, if those are distinct."""
+        labels = self.labels if self.date and self.series_count == 1 else ()
+        is_usable = len(set(labels)) == len(self.outcomes) and max(map(len, labels)) <= LONGEST_KEY
+        return np.array(labels) if is_usable else None
 
 
-def sheet_file(table: Forecasts, switches: int) -> dict[str, bytes]:
-    """The numbers are left out: the manifest has them, as the parameters of the players."""
-    texts = {name: getattr(table, name) for name in Sheet._fields[2:-1]}
-    return {SHEET: orjson.dumps(texts | {"switches": switches})}
-
-
-def waiting_keys(labels: Sequence[str], outcomes: Array) -> Sequence[str | int]:
-    """The rows after the last outcome, by their labels if those are distinct, and otherwise by their numbers."""
-    known = int(np.flatnonzero(~np.isnan(outcomes)).max(initial=-1)) + 1
-    return labels[known:] if len(set(labels)) == len(outcomes) else range(known + 1, len(outcomes) + 1)
+def sheet_files(sheet: Sheet) -> dict[str, bytes]:
+    """The numbers are left out: the manifest has them, as the parameters of the players and the game."""
+    texts = {name: getattr(sheet, name) for name in ("outcome", "experts", "carried", "notes", "options", "knew")}
+    texts |= {"layout": attrs.asdict(sheet.layout), "series": sheet.schedule.names}
+    arrays = {f"inputs/{name}.npy": array_to_bytes(getattr(sheet.schedule, name)) for name in ("when", "sets")}
+    return {SHEET: orjson.dumps(texts), **arrays}
 
 
 def read_sheet(folder: Folder) -> Sheet:
     scenario, texts = folder.manifest["scenario"], orjson.loads(folder.stored(SHEET).read())
-    outcomes = folder.array(scenario["adversaries"][0]["parameters"]["outcomes"]["array"])
-    advice = folder.array(scenario["experts"][0]["parameters"]["advice"]["array"])
-    return Sheet(outcomes, advice, **texts | {"experts": tuple(texts["experts"])})
+
+    def array(component: dict[str, Any], name: str) -> Any:
+        return (stored := component["parameters"][name]) and folder.array(stored["array"])
+
+    outcomes, advice = array(scenario["adversaries"][0], "outcomes"), array(scenario["experts"][0], "advice")
+    rows = np.arange(len(outcomes))
+    if folder.format == 1:
+        waits = np.full(len(rows), scenario["delay"])
+        played = Schedule(rows, np.array([0, len(rows)]), waits, None, {}, rows, rows[:0])
+        has_choice = any(note.startswith("Columns not used") for note in texts["notes"])
+        options = {"switches": texts["switches"], "delay": scenario["delay"] or None}
+        texts |= {"options": options | {"use": texts["experts"] if has_choice else None}, "knew": None}
+        texts["layout"] = {"dated": texts["date"]}
+    else:
+        game = [array(scenario["game"], name) for name in ("rows", "starts", "waits", "levels")]
+        played = Schedule._make([*game, texts["series"], folder.array("when"), folder.array("sets")])
+    layout: Any = {role: tuple(part) if isinstance(part, list) else part for role, part in texts["layout"].items()}
+    return Sheet(
+        outcome=texts["outcome"],
+        outcomes=outcomes,
+        experts=tuple(texts["experts"]),
+        advice=advice,
+        carried={name: tuple(cells) for name, cells in texts["carried"].items()},
+        layout=Layout(**layout),
+        places=Places(f"the table of {folder.path}", "row", rows + 1),
+        notes=tuple(texts["notes"]),
+        schedule=played,
+        options=texts["options"],
+        knew=texts["knew"],
+    )

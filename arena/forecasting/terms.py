@@ -2,6 +2,8 @@
 
 import datetime
 import math
+import re
+from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -18,6 +20,7 @@ DEFAULT_MASTER = "guarded-ml-poly"
 LOSSES = {Square: "square", Absolute: "absolute", Percentage: "percentage", Pinball: "pinball"}
 LARGEST = 1e70
 """Under the square loss a second-order rule takes the fourth power of an error, which must stay finite."""
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.+Z-]*")
 Key = str | int | float | None
 
 
@@ -116,3 +119,18 @@ def plain_key(key: Any) -> Key:
     if not isinstance(key, str | int | float) or key != key:
         raise InputError(f"A key is text, a number or a date, not {key!r}.")
     return key
+
+
+def meaning_of(key: Key) -> Key:
+    """The same for two spellings of one time, and for a whole number and its digits.
+
+    >>> meaning_of("2025-01-31 01:00:00+01:00"), meaning_of("2025-01-31T00:00"), meaning_of("17")
+    ('2025-01-31T00:00:00+00:00', '2025-01-31', 17)
+    """
+    if not isinstance(key, str):
+        return key
+    if _ISO_DATE.fullmatch(key):
+        with suppress(ValueError, OverflowError):
+            time = datetime.datetime.fromisoformat(key)
+            return plain_key(time.astimezone(datetime.UTC) if time.tzinfo else time)
+    return int(key) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", key) else key

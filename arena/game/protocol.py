@@ -129,6 +129,18 @@ class Protocol(Component):
                 "A theorem on its mean is a bound of kind='mean'."
             )
 
+    def largest_block(self, match: "Match") -> int | None:
+        """The most replicas that may be played together, if the game has a limit of its own."""
+        return None
+
+    def in_block(self, match: "Match", replicas: range) -> "Match":
+        """The match as these replicas play it, in a game whose replicas differ by more than chance."""
+        return match
+
+    def delays(self, round: int, replicas: range) -> Array | None:
+        """How late this round's feedback is in each replica, if the game itself says. `Match.delay` is the longest."""
+        return None
+
     def followers(self, match: "Match", replicas: range) -> Sequence[Any]:
         """Observers of a block whose findings go into its record. See study/recorder.py."""
         return ()

@@ -21,6 +21,7 @@ class Seating:
     """All that a driver needs beside the protocol. `taps` are for the random numbers of others than the master."""
 
     def __init__(self, match: Match, replicas: range, taps: Mapping[str, Tap] | None = None) -> None:
+        match = match.game.protocol.in_block(match, replicas)
         self.match, self.replicas = match, replicas
         self.experts = [f"expert {number}" for number in range(len(match.experts))]
         protocol, seats = (
@@ -56,7 +57,9 @@ class Seating:
                 prompt.append(Delivery(seat, self.view.after(revealed)))
             elif (reached := protocol.reaches(played, seat)) is None or reached.any():
                 sent.append(Delivery(seat, protocol.observation(played, seat), reached))
-        return prompt + (self.delay.exchange(round, sent, self.rng("delay", round)) if self.delay.longest else sent)
+        if self.delay.longest:
+            sent = self.delay.exchange(round, sent, self.rng("delay", round), protocol.delays(round, self.replicas))
+        return prompt + sent
 
     def handed_over(self, delivery: Delivery) -> Any:
         """The observation as its player gets it. The master and the adversary get random numbers with it."""

@@ -59,7 +59,7 @@ def _copied(played: Round) -> Notes | None:
         return None
     notes = played.decision.notes.copy()
     for name, note in notes.items():
-        if type(note) is np.ndarray and not note.dtype.hasobject and note.size <= played.score.losses.size:
+        if type(note) is np.ndarray and not note.dtype.hasobject and note.size <= 3 * played.score.losses.size:
             notes[name] = note.copy("K")
         elif not isinstance(note, UNCHANGING):
             return None

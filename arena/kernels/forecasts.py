@@ -39,3 +39,14 @@ def linear_losses(slope: Array, prediction: Array, outcome: Array, weights: Arra
             offset = advice[i, r] - prediction[r]
             losses[i, r] = slope[r] * offset if missed and abs(offset) > noise else 0.0
     return losses
+
+
+@kernel
+def dealt(table: Array, rows: Array, starts: Array, round: int) -> Array:
+    """Each series' row of the table for this round, as (columns, series). It is NaN once the series has ended."""
+    cells = np.full((table.shape[1], len(starts) - 1), np.nan)
+    for r in range(len(starts) - 1):
+        if 0 < round <= starts[r + 1] - starts[r]:
+            for i in range(table.shape[1]):
+                cells[i, r] = table[rows[starts[r] + round - 1], i]
+    return cells

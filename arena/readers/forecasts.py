@@ -4,59 +4,47 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import evolve
 
 from arena.errors import InputError, unknown
+from arena.readers.panels.experts import refuse_doubtful, sort_columns
+from arena.readers.panels.layout import SEVERAL, Layout, as_in_table, find, has_column, listed, with_dates
+from arena.readers.panels.long import widened
+from arena.readers.panels.table import Forecasts, as_cells
 from arena.readers.tables.cells import Column
-from arena.readers.tables.counters import is_counter, is_named_as_date, is_numeric_date
-from arena.readers.tables.dates import ORDERS, check_order, holds_dates
-from arena.readers.tables.grid import Grid, Places
-from arena.readers.tables.layout import cut_table, find_header, rows_naming, tidy, without_empty_rows
+from arena.readers.tables.counters import is_named_as_date
+from arena.readers.tables.dates import ORDERS, check_order
+from arena.readers.tables.grid import Grid, option
+from arena.readers.tables.layout import cut_table, find_header, rows_naming, without_empty_rows
 from arena.readers.tables.numbers import to_numbers
 from arena.readers.tables.sources import open_grid
 from arena.readers.tables.totals import without_totals
 
 _CODES_FOR_MISSING = (-999, -9999, -99999)
-
-
-@frozen(eq=False)
-class Forecasts:
-    """`outcomes` is (rows,) and `advice` is (rows, experts), both NaN where blank.
-
-    `carried` holds the date, text and row-number columns as written, in the table's order. A row's label
-    is its cell in the column `date`, or else its number from 1. `notes` tell what was set aside.
-    """
-
-    outcome: str
-    outcomes: np.ndarray
-    experts: tuple[str, ...]
-    advice: np.ndarray
-    carried: dict[str, tuple[str, ...]]
-    date: str | None
-    labels: tuple[str, ...]
-    places: Places
-    notes: tuple[str, ...]
-
-    def place(self, row: int, column: str | None = None) -> str:
-        """Row `row`, counted from 0, as the user finds it: "load.csv, line 7, column 'gam'"."""
-        return self.places.name(row, column)
+_MOST_GAPS_NOTED = 4
 
 
 def read_forecasts(
     source: object,
     outcome: str,
     use: Sequence[str] | None = None,
+    layout: Layout = Layout(),  # noqa: B008
+    earlier: Forecasts | None = None,
     *,
     decimal: str | None = None,
     dates: str | None = None,
     sheet: str | None = None,
     last_row: str | None = None,
+    encoding: str | None = None,
+    missing: str | Sequence[str] | None = None,
 ) -> Forecasts:
     """Read a CSV, xlsx or Parquet file, or a pandas or polars frame.
 
-    The experts are the columns in `use`, or else the numeric ones that neither number nor date the rows.
+    The experts are the columns in `use`, or else the numeric ones that hold forecasts. In a table that continues an
+    `earlier` one, a column means what it meant there, and there may be outcomes alone.
     The options settle what a table leaves open: `decimal` is "point" or "comma"; `dates` is "day-first",
-    "month-first" or "unchecked"; `sheet` names a workbook's sheet; `last_row` is "data" or "total".
+    "month-first" or "unchecked"; `sheet` names a workbook's sheet; `last_row` is "data" or "total";
+    `encoding` is that of a text file; `missing` gives words or numbers that stand for a blank.
 
     >>> import polars as pl
     >>> frame = pl.DataFrame({"day": ["2024-05-01", "2024-05-02"], "Y": [3, 5], "a": [2.5, None]})
@@ -67,8 +55,8 @@ def read_forecasts(
     if dates not in (None, *ORDERS):
         raise unknown("order of dates", dates, ORDERS)
     notes: list[str] = []
-    outcome = str(outcome)
-    table = open_grid(source, sheet, lambda grid: _has_table(grid, outcome), notes)
+    outcome, use = str(outcome), use if use is None else [use] if isinstance(use, str) else [*map(str, use)]
+    table = open_grid(source, sheet, lambda grid: _has_table(grid, outcome), notes, encoding, missing)
     if not table.is_named:
         table = without_empty_rows(table)
         header = find_header(table, outcome)
@@ -76,47 +64,31 @@ def read_forecasts(
         table = table.without(np.flatnonzero(np.all([column.blank for column in table.columns], axis=0)))
         if not len(table):
             raise InputError(f"{table.places.source} has no rows of data.")
-    _find(table, outcome)
-    table = _with_every_column_named(without_totals(table, last_row, notes), use)
-    target = _find(table, outcome)
-    experts, carried = _sort_columns(table, target, _chosen(table, target, use), notes)
-    _check_names(table, [target, *experts, *carried])
+    find(table, outcome)
+    table = _with_every_column_named(table, use or layout.value_column)
+    layout = as_in_table(table, layout if earlier is None else _of_those_present(table, layout))
+    table = _without_totals(table, layout, last_row, notes)
+    target = find(table, outcome)
+    experts, carried, layout = _columns(table, target, use, layout, earlier, notes)
     values = to_numbers(table, [target, *experts], decimal)
-    if all(column.blank.all() for column in experts):
+    if earlier is None and all(column.blank.all() for column in experts):
         raise InputError(f"{table.places.source} has no column of forecasts beside '{target.name}'.")
-    date = next((c for test in (holds_dates, is_numeric_date) for c in carried if test(c)), None)
-    if date is not None:
-        check_order(table, date, dates, notes)
-    elif unread := [column.name for column in carried if is_named_as_date(column)]:
+    layout = with_dates(table, layout, carried, dates)
+    if layout.dated and layout.is_one_run_of_dates and not (layout.expert_column or earlier):
+        _check_order(table, find(table, layout.dated), dates, notes)
+    elif not layout.dated and (unread := [column.name for column in carried if is_named_as_date(column)]):
         notes.append(f"The dates in '{unread[0]}' are in no known form, so their order was not checked.")
     _note_gaps(table, [target, *experts], values, notes)
-    written = date.text.to_list() if date is not None else [""] * len(table)
-    return Forecasts(
-        outcome=target.name,
-        outcomes=values[:, 0].copy(),
-        experts=tuple(column.name for column in experts),
-        advice=values[:, 1:].copy(),
-        carried={column.name: tuple(column.text.to_list()) for column in carried},
-        date=None if date is None else date.name,
-        labels=tuple(label or str(number) for number, label in enumerate(written, 1)),
-        places=table.places,
-        notes=tuple(notes),
-    )
+    names, sure = tuple(column.name for column in experts), earlier.experts if earlier else ()
+    if use is None and not layout.expert_column:
+        refuse_doubtful(table.places.source, names, values, sure)
+    cells = {column.name: as_cells(column.text) for column in carried}
+    read = Forecasts(target.name, values[:, 0].copy(), names, values[:, 1:].copy(), cells, layout, table.places, (*notes,))
+    return widened(read, use, sure) if layout.expert_column else read
 
 
 def _has_table(grid: Grid, outcome: str) -> bool:
     return bool(rows_naming(grid, outcome)) and sum(bool(c.is_number.any()) for c in grid.columns) > 1
-
-
-def _find(table: Grid, name: str) -> Column:
-    found = [column for column in table.columns if column.name == name]
-    found = found or [column for column in table.columns if tidy(column.name) == tidy(name)]
-    if not found:
-        names = [column.name for column in table.columns if column.name]
-        raise InputError(f"{table.places.source}: {unknown('column', name, names)}")
-    if len(found) > 1:
-        raise InputError(f"{table.places.source} has {len(found)} columns named '{name}'. Rename one.")
-    return found[0]
 
 
 def _check_names(table: Grid, columns: Sequence[Column]) -> None:
@@ -125,62 +97,76 @@ def _check_names(table: Grid, columns: Sequence[Column]) -> None:
         raise InputError(f"{table.places.source} has {count} columns named '{name}'. Rename one.")
 
 
-def _with_every_column_named(table: Grid, use: Sequence[str] | None) -> Grid:
+def _with_every_column_named(table: Grid, chosen: object) -> Grid:
     """A first column without a name is an index, as pandas and R write it."""
     names = {column.name for column in table.columns}
     columns = []
     for number, column in enumerate(table.columns, 1):
         name = column.name or ("index" if number == 1 and "index" not in names else f"column {number}")
-        if not column.name and number > 1 and use is None and column.is_numeric and column.is_number.any():
+        if not column.name and number > 1 and not chosen and column.is_numeric and column.is_number.any():
             complaint = "is in a column without a name. Name the column, or choose the experts with --use."
             raise table.error(int(column.is_number.argmax()), evolve(column, name=name), complaint)
         columns.append(evolve(column, name=name))
     return evolve(table, columns=columns)
 
 
-def _chosen(table: Grid, target: Column, use: Sequence[str] | None) -> list[Column] | None:
-    if use is None:
-        return None
-    given, known = [use] if isinstance(use, str) else map(str, use), {tidy(c.name) for c in table.columns}
-    names = [part for name in given for part in ([name] if tidy(name) in known else name.split(","))]
-    chosen = [_find(table, name) for name in names]
-    if target in chosen:
-        raise InputError(f"'{target.name}' is the outcome, so it cannot also be an expert.")
-    return list(dict.fromkeys(chosen))
+def _of_those_present(table: Grid, layout: Layout) -> Layout:
+    """A table of outcomes alone lacks the columns that describe forecasts."""
+    roles = ("issued", "quantile", "expert_column", "value_column")
+    absent = {role: None for role in roles if not has_column(table, getattr(layout, role) or "")}
+    by = [name for name in layout.by if name != layout.horizon or has_column(table, name)]
+    return evolve(layout, by=(*by,), **absent)
 
 
-def _sort_columns(
-    table: Grid, target: Column, chosen: list[Column] | None, notes: list[str]
-) -> tuple[list[Column], list[Column]]:
-    """The experts, and the columns to carry along."""
-    experts, carried, unused = list(chosen or []), [], []
-    for column in table.columns:
-        if column is target or column in experts:
-            continue
-        if not column.is_numeric:
-            carried.append(column)
-            has_digit = column.text.str.contains(r"^(?:\W*|[A-Z]{3} )\d").any()
-            if chosen is None and (column.is_number.any() or (has_digit and not holds_dates(column))):
-                notes.append(f"Column '{column.name}' has numbers among its text, but is not an expert.")
-        elif (
-            column.is_index or is_numeric_date(column) or (chosen is None and is_counter(table, column, target, notes))
-        ):
-            carried.append(column)
-            notes.append(f"Column '{column.name}' numbers or dates the rows, so it is not an expert.")
-        elif chosen is not None:
-            unused.append(column.name)
-        elif column.blank.all():
-            notes.append(f"Column '{column.name}' is entirely blank, so it is not an expert.")
-        else:
-            experts.append(column)
-    if unused:
-        notes.append(f"Columns not used: {', '.join(unused)}.")
-    return experts, carried
+def _without_totals(table: Grid, layout: Layout, last_row: str | None, notes: list[str]) -> Grid:
+    """A series or a model may well be named Total."""
+    others = [column for column in table.columns if column.name not in (*layout.by, layout.expert_column)]
+    kept = without_totals(evolve(table, columns=others), last_row, notes).places.numbers
+    return table if len(kept) == len(table) else table.take(np.flatnonzero(np.isin(table.places.numbers, kept)))
+
+
+def _columns(
+    table: Grid, target: Column, use: Sequence[str] | None, layout: Layout, earlier: Forecasts | None, notes: list[str]
+) -> tuple[list[Column], list[Column], Layout]:
+    """The experts, the columns to carry along, and the layout with the excluded columns as they are spelled."""
+
+    def columns(names: Sequence[str], may_lack: object) -> list[Column]:
+        given = listed(names, [column.name for column in table.columns])
+        return list(dict.fromkeys(find(table, name) for name in given if not may_lack or has_column(table, name)))
+
+    excluded = [column.name for column in columns(layout.exclude, earlier or layout.expert_column)]
+    unmatched = [name for name in listed(layout.exclude, excluded) if not has_column(table, name)]
+    layout = evolve(layout, exclude=(*excluded, *unmatched))
+    chosen = [find(table, layout.value_column)] if layout.value_column else None if use is None else columns(use, earlier)
+    if target in (chosen or ()) or target.name in (*layout.keys, layout.expert_column):
+        raise InputError(f"'{target.name}' is the outcome, so it cannot also be an expert or describe the rows.")
+    chosen = chosen and [column for column in chosen if column.name not in excluded]
+    if both := [column.name for column in chosen or () if column.name in layout.keys]:
+        raise InputError(f"'{both[0]}' describes the rows, so it cannot also be an expert.")
+    named = {*layout.keys, *excluded, str(layout.expert_column), *(earlier.carried if earlier else ())}
+    experts, carried = sort_columns(table, target, chosen, earlier.experts if earlier else (), named, notes)
+    _check_names(table, [target, *experts, *carried])
+    return experts, carried, layout
+
+
+def _check_order(table: Grid, date: Column, order: str | None, notes: list[str]) -> None:
+    """Sorting would make one series of several, and let a forecast learn its own outcome."""
+    try:
+        check_order(table, date, order, notes)
+    except InputError as error:
+        repeats = (~date.text.is_first_distinct()).to_numpy() & ~date.blank
+        if repeats.any():
+            keep = f"To take the rows as they come, give {option('dates', 'unchecked')}."
+            raise table.error(int(repeats.argmax()), date, f"has come before. {SEVERAL} {keep}") from None
+        raise InputError(f"{error} {SEVERAL}") from None
 
 
 def _note_gaps(table: Grid, columns: Sequence[Column], values: np.ndarray, notes: list[str]) -> None:
+    gapped = sum(bool(column.blank.any()) for column in columns[1:])
+    if gapped > _MOST_GAPS_NOTED:
+        notes.append(f"{gapped} of the {len(columns) - 1} experts have blanks, where they sleep.")
     for column, cells in zip(columns, values.T, strict=True):
-        if column.blank.any():
+        if column.blank.any() and (column is columns[0] or gapped <= _MOST_GAPS_NOTED):
             notes.append(f"Column '{column.name}' is blank on {table.places.rows(np.flatnonzero(column.blank))}.")
         coded = np.flatnonzero(np.isin(cells, _CODES_FOR_MISSING))
         if coded.size and coded.size == np.sum(cells < 0):

@@ -1,4 +1,4 @@
-"""The figures and tables of a combination of forecasts, from the run's combination.json."""
+"""The figures of a combination of forecasts, from the run's combination.json. One of format 1 has fewer entries."""
 
 from typing import Any
 
@@ -6,9 +6,10 @@ import numpy as np
 
 from arena.kernels.layout import Array
 from arena.report.charts import INK, PALETTE, Bars, Chart, Figure, Series, colour, numbers
-from arena.report.wording import Table, amount
+from arena.report.forecast_tables import cut, has_several, ratio, series_name, standings
 
-MOST_POINTS, MOST_EXPERTS, MOST_BARS = 600, 8, 25
+MOST_POINTS, MOST_EXPERTS = 600, 8
+GREY = "#888888"
 Entry = dict[str, Any]
 
 
@@ -20,67 +21,81 @@ def thinned(values: Array) -> Array:
 
 
 def figures(combination: Entry) -> list[Figure]:
-    drawn, results = combination["drawn"], combination["results"]
-    x, ticks = drawn["rows"], [(float(row), label) for row, label in drawn["ticks"]]
-    x_label = drawn["x_label"] + ("" if len(x) == combination["rows"] else " (means of neighbouring rows)")
-    lines = [Series(combination["outcome"], x, drawn["outcomes"], INK)]
-    lines += [Series(r["master"], x, drawn["forecasts"][i], colour(i + 1)) for i, r in enumerate(results)]
-    charts: list[Figure] = [
-        Chart("forecasts", "Forecast against outcome", x_label, combination["outcome"], lines, x_ticks=ticks)
+    several = has_several(combination)
+    return [
+        *([_by_series(combination), _loss_bars(combination), *_gains(combination)] if several else []),
+        _forecasts(combination),
+        *(_weights(combination, index) for index in range(len(combination["results"]))),
+        *([] if several else [_loss_bars(combination), *_gains(combination)]),
     ]
-    for index, result in enumerate(results):
-        weights = numbers(drawn["weights"][index])
-        shown = np.argsort(-np.nansum(weights, axis=0), kind="stable")[:MOST_EXPERTS]
-        lines = [Series(combination["experts"][i], x, weights[:, i], colour(j)) for j, i in enumerate(sorted(shown))]
-        part = f" (the heaviest {len(shown)} of {weights.shape[1]})" if len(shown) < weights.shape[1] else ""
-        title = f"Weights of {result['master']}{part}"
-        charts.append(Chart(f"weights-{index}", title, x_label, "weight", lines, x_ticks=ticks))
-    return [*charts, _loss_bars(combination)]
 
 
-def standings(combination: Entry) -> list[tuple[str, str, float, int]]:
-    """Name, kind, mean loss and rows of everything that has a loss, best first."""
-    oracles, scored = combination["oracles"], combination["scored_rows"]
-    switches = len(oracles["switching"]["switches"])
-    without = " of those without gaps" if oracles["expert"]["left_out"] else ""
-    names = {
-        "expert": f"best expert{without} ({oracles['expert']['name']})",
-        "convex": f"best fixed mix{without}",
-        "switching": f"best sequence, {switches} switch{'' if switches == 1 else 'es'}",
-    }
-    entries = [
-        *((result["master"], "combination", result["mean_loss"], scored) for result in combination["results"]),
-        ("plain average", "baseline", combination["average"]["mean_loss"], scored),
-        *((name, "hindsight", oracles[key]["mean_loss"], oracles[key]["rows"]) for key, name in names.items()),
-        *((name, "expert", each["mean_loss"], each["rows"]) for name, each in combination["expert_losses"].items()),
-    ]
-    entries = sorted((entry for entry in entries if entry[2] is not None), key=lambda entry: entry[2])
-    experts = [entry for entry in entries if entry[1] == "expert"]
-    return [entry for entry in entries if entry not in experts[MOST_BARS:]]
+def _in_time(combination: Entry, name: str, title: str, y_label: str, lines: list[Series]) -> Chart:
+    drawn = combination["drawn"]
+    is_thinned = drawn["rows"][-1] > len(drawn["rows"])
+    x_label = drawn["x_label"] + (" (means of neighbouring rows)" if is_thinned else "")
+    return Chart(name, title, x_label, y_label, lines, x_ticks=[(float(row), label) for row, label in drawn["ticks"]])
+
+
+def _forecasts(combination: Entry) -> Chart:
+    drawn, title = combination["drawn"], "Forecast against outcome"
+    x, outcomes, forecasts = numbers(drawn["rows"]), numbers(drawn["outcomes"]), numbers(drawn["forecasts"])
+    if "series" in drawn:
+        title += f", in the series furthest behind or least ahead: {series_name(combination['series'][drawn['series']])}"
+        own = ~np.isnan([outcomes, *forecasts]).all(axis=0)
+        x, outcomes, forecasts = (x[own], outcomes[own], forecasts[:, own]) if own.any() else (x, outcomes, forecasts)
+    lines = [Series(combination["outcome"], x, outcomes, INK)]
+    lines += [Series(r["master"], x, forecasts[i], colour(i + 1)) for i, r in enumerate(combination["results"])]
+    return _in_time(combination, "forecasts", title, combination["outcome"], lines)
+
+
+def _weights(combination: Entry, index: int) -> Chart:
+    x, weights = combination["drawn"]["rows"], numbers(combination["drawn"]["weights"][index])
+    shown = np.argsort(-np.nansum(weights, axis=0), kind="stable")[:MOST_EXPERTS]
+    lines = [Series(combination["experts"][i], x, weights[:, i], colour(j)) for j, i in enumerate(sorted(shown))]
+    title = f"Weights of {combination['results'][index]['master']}"
+    title += ", as means over the series" if has_several(combination) else ""
+    title += f" (the heaviest {len(shown)} of {weights.shape[1]})" if len(shown) < weights.shape[1] else ""
+    return _in_time(combination, f"weights-{index}", title, "weight", lines)
+
+
+def _rivals(combination: Entry, x: Any, heights: Any, level: float) -> list[Series]:
+    """A line for each master, one for the median, and the plain average at its level."""
+    *own, median = heights
+    lines = [Series(r["master"], x, own[i], colour(i + 1), width=2) for i, r in enumerate(combination["results"])]
+    average = Series("plain average", [x[0], x[-1]], [level, level], INK, width=1)
+    return [*lines, Series("median", x, median, GREY, dashes=1), average]
+
+
+def _gains(combination: Entry) -> list[Chart]:
+    if "gains" not in combination:
+        return []
+    x, gains, several = combination["drawn"]["rows"], combination["gains"], has_several(combination)
+    title, y_label = "Gain over the plain average", f"{combination['loss']} loss saved so far"
+    pooled = _in_time(combination, "gain", title + ", pooled" * several, y_label, _rivals(combination, x, gains["totals"], 0))
+    lines, y_label = _rivals(combination, x, 100 * numbers(gains["shares"]), 0), "% of the average's total loss"
+    each = _in_time(combination, "gain-by-series", f"{title}, with each series counting once", y_label, lines)
+    return [pooled, each] if several else [pooled]
+
+
+def _by_series(combination: Entry) -> Chart:
+    losses = [[*(r["mean_loss"] for r in each["results"]), each["median"]] for each in combination["series"]]
+    ratios = [[ratio(loss, each["average"]) for loss in own] for own, each in zip(losses, combination["series"], strict=True)]
+    ordered = np.sort(numbers(ratios), axis=0).T
+    lines = _rivals(combination, np.arange(1, ordered.shape[1] + 1), ordered, 1)
+    ticks = [(float(place), f"{place:,}") for place in np.unique(np.linspace(1, ordered.shape[1], 5).round().astype(int))]
+    title, y_label = "Each series' loss beside its plain average's", "times the average's loss"
+    return Chart("series", title, "series, from best to worst for each line", y_label, lines, log_y=True, x_ticks=ticks)
 
 
 def _loss_bars(combination: Entry) -> Bars:
+    """Mean losses on different rows cannot be compared, so those are shown beside the average's on the same rows."""
     colours = {"combination": PALETTE[1], "baseline": INK, "hindsight": PALETTE[2], "expert": PALETTE[5]}
     entries, scored = standings(combination), combination["scored_rows"]
-    labels = [name if rows == scored else f"{name}, on {rows} rows" for name, _, _, rows in entries]
-    title = f"Mean {combination['loss']} loss on {scored:,} rows{_cut(combination)}"
-    return Bars("losses", title, labels, [entry[2] for entry in entries], [colours[entry[1]] for entry in entries])
-
-
-def _cut(combination: Entry) -> str:
-    count = len(combination["experts"])
-    return f"; the best {MOST_BARS} of {count} experts" if count > MOST_BARS else ""
-
-
-def tables(combination: Entry) -> list[Table]:
-    rows = [[name, kind, amount(loss), f"{count:,}"] for name, kind, loss, count in standings(combination)]
-    title = f"Mean {combination['loss']} loss{_cut(combination)}"
-    found = [Table(title, ["forecast", "kind", "mean loss", "rows"], rows, {2, 3})]
-    if switching := combination["oracles"]["switching"]["stretches"]:
-        rows = [[stretch["from"], stretch["expert"]] for stretch in switching]
-        found.append(Table("The best sequence in hindsight", ["from", "expert"], rows))
-    if ahead := combination["ahead"][-20:]:
-        rows = [[row["label"], *map(amount, row["forecasts"])] for row in ahead]
-        header = ["row", *(result["master"] for result in combination["results"])]
-        found.append(Table("Forecasts for the last rows without an outcome", header, rows, range(1, len(header))))
-    return [table for table in found if table.rows]
+    labels = [each.name if each.rows == scored else f"{each.name}, on {each.rows:,} rows" for each in entries]
+    values = [each.mean_loss for each in entries]
+    title = f"Mean {combination['loss']} loss on {scored:,} rows"
+    if any(each.rows < scored for each in entries) and all(each.ratio is not None for each in entries):
+        values = [each.ratio or 0.0 for each in entries]
+        title = f"Mean {combination['loss']} loss over the plain average's on the same rows"
+    return Bars("losses", title + cut(combination), labels, values, [colours[each.kind] for each in entries])

@@ -8,12 +8,13 @@ from typing import Any
 import jinja2
 
 from arena.errors import printable
-from arena.report import figures, forecast_figures, self_play, svg, wording, worst_case
+from arena.report import figures, forecast_figures, forecast_tables, self_play, svg, wording, worst_case
 from arena.report.charts import Figure
 from arena.runs.folder import Folder
 
 MOST_DETAILED = 12
 """Matches whose figures are on the page. An export has those of all."""
+MOST_SERIES = 1000
 
 
 def all_figures(summary: wording.Entry, folder: Folder) -> Iterator[Figure]:
@@ -39,7 +40,7 @@ def render(folder: Folder, summary: wording.Entry) -> str:
         content = {
             "overview": forecast_figures.figures(combination),
             "tables": [
-                *forecast_figures.tables(combination),
+                *forecast_tables.tables(combination, MOST_SERIES),
                 *wording.further_tables({**summary, "tournament": None, "metric_tournaments": {}}),
             ],
             "notes": combination["notes"] + (wording.notes(summary) if wording.has_verdicts(summary) else []),

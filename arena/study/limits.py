@@ -34,6 +34,7 @@ def block_size(match: Match) -> int:
         return 1
     size = max(SMALLEST_BLOCK, CACHED_CELLS // (match.game.experts + match.game.features))
     largest = LARGEST_BLOCK if all(player.batch for player in match.players) else LIFTED_BLOCK
+    largest = min(largest, match.game.protocol.largest_block(match) or largest)
     return 2 ** (max(1, min(size, largest, BLOCK_MEMORY // replica_memory(match))).bit_length() - 1)
 
 

@@ -21,6 +21,7 @@ MASTERS = [
     "adahedge",
     "flipflop",
     "ftl",
+    "guarded-ml-poly",
 ]
 BOUNDED = [
     "fpl",
@@ -80,8 +81,8 @@ def test_every_matching_run_of_opera(shared, name, loss, gradient):
         assert list(result["weights"].values()) == pytest.approx(wanted["final_weights"], abs=tolerance)
 
 
-def test_the_default_on_the_regional_load(shared, cli):
-    found = cli("combine", shared / "forecasts/regional_load.csv", "--outcome outcome --json").json
+def test_operas_form_on_the_regional_load(shared, cli):
+    found = cli("combine", shared / "forecasts/regional_load.csv", "--outcome outcome --json --master", MASTERS[0]).json
     losses = [found["results"][0], found["oracles"]["expert"], found["oracles"]["convex"], found["average"]]
     assert [round(each["mean_loss"]) for each in losses] == [1_117_135, 2_179_893, 1_586_612, 3_145_593]
     assert cli("replay", found["run"]).status == cli("report", found["run"], "--export none").status == 0
@@ -154,7 +155,7 @@ def test_negative_regret_is_not_clamped():
 
 def test_a_latecomer_does_not_take_all_the_weight(shared):
     default, opera = arena.combine(
-        shared / "forecasts/electric_load_gaps.csv", "outcome", ["ml-poly", "ml-prod:form=opera"]
+        shared / "forecasts/electric_load_gaps.csv", "outcome", ["guarded-ml-poly", "ml-prod:form=opera"]
     ).tracks
     assert default.weights[20:23, 2].max() < 0.6 < 0.9 < opera.weights[20, 2]
 
@@ -247,14 +248,14 @@ def test_frames_and_files_agree_and_a_formula_stays_text(cli):
 
 def test_a_saved_combiner_of_format_1_opens():
     path = Path(__file__).parents[1] / "fixtures/combiner-v1.json"
-    combiner, fresh = arena.Combiner.load(path), arena.Combiner()
+    combiner, fresh = arena.Combiner.load(path), arena.Combiner(master="ml-poly:form=opera")
     for outcome in (120, 170, 140):
         fresh.predict({"low": 100, "high": 200})
         fresh.update(outcome)
     combiner.update(140, key="waiting")
     assert combiner.weights == pytest.approx(fresh.weights)
     for text, message in (
-        (path.read_text().replace('"format": 1', '"format": 2'), "format 2"),
+        (path.read_text().replace('"format": 1', '"format": 3'), "format 3"),
         (path.read_text()[:-9], "damaged"),
     ):
         with pytest.raises(arena.InputError, match=message):
@@ -269,7 +270,7 @@ def test_a_run_goes_on_live_with_the_rows_that_were_waiting(cli):
     combiner.update(4.5, key=pd.Timestamp("2024-03-03"))
     complete = arena.combine(table(*rows[:2], "2024-03-03,4.5,2,5", header="date,y,a,b"), "y")
     assert combiner.weights == complete.combiner.weights
-    with pytest.raises(arena.InputError, match="saved with 'ml-poly:form=opera', not 'adahedge'"):
+    with pytest.raises(arena.InputError, match="saved with 'guarded-ml-poly', not 'adahedge'"):
         arena.Combiner.load("run/combiner.json", master="adahedge")
 
 

@@ -24,11 +24,12 @@ class Delay:
         self.shortest, self.longest = shortest, longest
         self.due: dict[int, list[Delivery]] = {}
 
-    def exchange(self, round: int, sent: list[Delivery], rng: Rng) -> list[Delivery]:
+    def exchange(self, round: int, sent: list[Delivery], rng: Rng, delays: Array | None = None) -> list[Delivery]:
         """Take in this round's deliveries, and give out those that are due by its end."""
         groups: dict[int, Any] = {self.shortest: True}
-        if self.longest > self.shortest:
+        if delays is None and self.longest > self.shortest:
             delays = self.shortest + rng.integers(self.longest - self.shortest + 1)
+        if delays is not None:
             groups = {int(delay): delays == delay for delay in np.unique(delays)}
         for seat, observation, reached in sent:
             kept = (

@@ -1,0 +1,156 @@
+"""Adding new rows, late outcomes and new models to the table of an earlier run.
+
+The whole table is then played again. So the result is that of one run, and a row that comes twice counts once.
+"""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from arena.errors import InputError
+from arena.forecasting.sheet import Sheet
+from arena.kernels.layout import Array
+from arena.plugins.description import NeedsCode, rebuild_plain
+from arena.plugins.trust import NeedsTrust
+from arena.readers.panels.layout import Layout
+from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, groups_of
+from arena.readers.panels.times import numbers_of, times_of
+from arena.readers.tables.grid import Places, check_size
+from arena.runs.folder import Folder
+
+
+def settings_of(folder: Folder, earlier: Sheet, given: dict[str, Any]) -> dict[str, Any]:
+    """Those of the earlier run, as keywords of `combine`, where no others are given."""
+    scenario = folder.manifest["scenario"]
+    loss = rebuild_plain(scenario["loss"])
+    stored = {"outcome": earlier.outcome, "gradient": scenario["gradient"], "range": loss.domain, **earlier.options}
+    stored |= attrs.asdict(earlier.layout) | ({} if earlier.layout.quantile or "quantile" in given else {"loss": loss})
+    try:
+        stored |= {} if "masters" in given else {"masters": [rebuild_plain(each) for each in scenario["masters"]]}
+    except (NeedsCode, NeedsTrust):
+        labels = ", ".join(str(each["label"]) for each in scenario["masters"])
+        raise InputError(f"Nothing in a run's folder is executed, so give its masters again with --master: {labels}.") from None
+    return {name: value for name, value in stored.items() if value is not None} | given
+
+
+def continued(earlier: Forecasts, new: Forecasts, layout: Layout, order: str | None) -> Forecasts:
+    """A cell of the new table replaces the earlier one, unless it is blank."""
+    count, is_outcomes_only = len(earlier.outcomes), not new.experts
+    if not is_outcomes_only:
+        for name in (name for name in layout.keys if name not in new.carried and name in earlier.carried):
+            raise InputError(f"{new.places.source} lacks the column '{name}', which tells the earlier rows apart.")
+    for name in (name for name in new.layout.keys if name not in earlier.carried):
+        raise InputError(f"{earlier.places.source} lacks the column '{name}', which tells the new rows apart.")
+    both = _stacked(earlier, new)
+    keys = _keys(both, count, order)
+    if is_outcomes_only:
+        return _with_outcomes(earlier, new, keys)
+    places = _places(keys[:count], keys[count:])
+    is_new = places < 0
+    places[is_new] = count + np.arange(is_new.sum())
+    taken = np.append(np.arange(count), count + np.flatnonzero(is_new))
+    added = [name for name in new.experts if name not in earlier.experts]
+    experts = new.experts if set(earlier.experts) <= set(new.experts) else (*earlier.experts, *added)
+    experts = tuple(sorted(experts)) if layout.expert_column else experts
+    check_size(both.places.source, len(taken), len(experts))
+    values, columns = np.full((len(taken), 1 + len(experts)), np.nan), {name: i for i, name in enumerate(experts, 1)}
+    changed = 0
+    for table, rows in ((earlier, np.arange(count)), (new, places)):
+        cells = np.ix_(rows, [0, *map(columns.get, table.experts)])
+        values[cells], changed = _overlaid(values[cells], np.column_stack([table.outcomes, table.advice]))
+    taken[places] = count + np.arange(len(places))
+    shown = places if len(places) == len(taken) else np.arange(len(taken))  # The whole table again keeps its order.
+    note = f"It continues {earlier.places.source}: {is_new.sum():,} rows are new, and {(~is_new).sum():,} were there."
+    return attrs.evolve(
+        both,
+        outcomes=values[shown, 0],
+        experts=experts,
+        advice=values[shown, 1:],
+        carried={name: _cells(cells, taken[shown], shown, count) for name, cells in both.carried.items()},
+        places=attrs.evolve(both.places, numbers=np.arange(1, len(taken) + 1)),
+        notes=(*new.notes, note, *([f"New experts: {', '.join(added)}."] if added else []), *_changes(changed)),
+    )
+
+
+def _stacked(earlier: Forecasts, new: Forecasts) -> Forecasts:
+    """The carried columns of both, the earlier rows first."""
+    outcomes = np.append(earlier.outcomes, new.outcomes)
+    carried = {
+        name: tuple(cell for each in (earlier, new) for cell in each.carried.get(name) or [""] * len(each.outcomes))
+        for name in earlier.carried | new.carried
+    }
+    places = Places(f"{earlier.places.source} followed by {new.places.source}", "row", np.arange(1, len(outcomes) + 1))
+    advice = np.empty((len(outcomes), 0))
+    if not new.layout.dated or new.layout.is_one_run_of_dates:
+        shared = [name for name in new.experts if name in earlier.experts]
+        advice = np.vstack([each.advice[:, [each.experts.index(name) for name in shared]] for each in (earlier, new)])
+    return attrs.evolve(new, outcomes=outcomes, advice=advice, carried=carried, places=places)
+
+
+def _keys(both: Forecasts, count: int, order: str | None) -> Array:
+    """Equal for the rows that are about the same forecast. The first `count` rows are the earlier ones."""
+    layout, rows = both.layout, len(both.outcomes)
+    if not layout.dated or (order == "unchecked" and not layout.issued):
+        if not layout.is_one_run_of_dates:
+            raise InputError("To continue several series, the rows need dates. Name their column with --dated.")
+        return np.append(np.arange(count), np.arange(rows - count) + _start_without_dates(both, count))
+    columns = [codes_of(both.carried[name]) for name in layout.by]
+    columns += [numbers_of(both, name) for name in (layout.quantile, layout.horizon) if name]
+    columns += [times_of(both, name, order).ticks for name in (layout.issued, layout.dated) if name]
+    return groups_of(columns, rows)
+
+
+def _start_without_dates(both: Forecasts, count: int) -> int:
+    """Where the new rows start: at the earlier rows that they repeat to the end, or else after the last."""
+    values = np.column_stack([both.outcomes, both.advice])
+    earlier, new = values[:count], values[count:]
+
+    def agree(first: Array, second: Array) -> Array:
+        same = (first == second) | np.isnan(first) & np.isnan(second)
+        same[..., 0] |= np.isnan(first[..., 0])
+        return same.all(axis=-1)
+
+    candidates = (row for row in np.flatnonzero(agree(earlier, new[:1])).tolist() if count - row <= len(new))
+    starts = (row for row in candidates if agree(earlier[row:], new[: count - row]).all())
+    start = next(starts, count)
+    if not both.advice.size or next(starts, None) is not None:
+        raise InputError("Without dates it is unclear which rows are new. Name a column of dates or steps with --dated.")
+    return start
+
+
+def _places(earlier: Array, new: Array) -> Array:
+    """Each new row's place among the earlier ones, or -1. A key that comes twice in both is paired in order."""
+    turns = np.append(earlier_alike(earlier), earlier_alike(new))
+    keys = groups_of([np.append(earlier, new), turns], len(turns))
+    places = np.full(len(keys), -1)
+    places[keys[: len(earlier)]] = np.arange(len(earlier))
+    return places[keys[len(earlier) :]]
+
+
+def _with_outcomes(earlier: Forecasts, new: Forecasts, keys: Array) -> Forecasts:
+    """An outcome reaches every forecast of it, whenever that was issued."""
+    count, known = len(earlier.outcomes), np.flatnonzero(~np.isnan(new.outcomes))
+    outcomes = np.full(keys.max() + 1, np.nan)
+    outcomes[keys[count + known]] = new.outcomes[known]
+    if (differing := known[outcomes[keys[count + known]] != new.outcomes[known]]).size:
+        raise InputError(f"{new.place(differing[0], new.outcome)}: a later row gives another outcome for that date.")
+    merged, changed = _overlaid(earlier.outcomes, outcomes[keys[:count]])
+    used = np.isin(keys[count + known], keys[:count]).sum()
+    note = f"It continues {earlier.places.source} with outcomes alone, of which {used:,} of {len(known):,} were forecast."
+    return attrs.evolve(earlier, outcomes=merged, notes=(*new.notes, note, *_changes(changed)))
+
+
+def _overlaid(earlier: Array, new: Array) -> tuple[Array, int]:
+    """The values, and how many known ones were changed."""
+    merged = np.where(np.isnan(new), earlier, new)
+    return merged, int((~np.isnan(earlier) & (merged != earlier)).sum())
+
+
+def _changes(count: int) -> list[str]:
+    return [f"{count:,} earlier value(s) were revised, and count as if they had always been so."] if count else []
+
+
+def _cells(cells: tuple[str, ...], latest: Array, places: Array, count: int) -> tuple[str, ...]:
+    pairs = zip(latest.tolist(), places.tolist(), strict=True)
+    return tuple(cells[row] or (cells[place] if place < count else "") for row, place in pairs)

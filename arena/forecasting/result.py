@@ -1,0 +1,85 @@
+"""A finished combination, as Python sees it."""
+
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from arena.errors import InputError
+from arena.forecasting.combiner import Combiner
+from arena.forecasting.export import distinct_headers
+from arena.forecasting.products import COMBINER, columns_of, played_again, tracks_of
+from arena.forecasting.scores import Track
+from arena.forecasting.sheet import Sheet, read_sheet
+from arena.game.match import Match
+from arena.report.result import Result, from_stored
+from arena.runs.folder import Folder
+
+
+class Combination(Result):
+    """A run's result, with the forecasts, the weights and the oracles."""
+
+    def __init__(self, folder: Folder, first: Match | None = None, table: Sheet | None = None) -> None:
+        super().__init__(folder)
+        self._first = first
+        self.table = table or read_sheet(folder)
+        self.findings: dict[str, Any] = folder.combination() or {}
+        self.oracles: dict[str, Any] = self.findings["oracles"]
+
+    @cached_property
+    @from_stored
+    def tracks(self) -> list[Track]:
+        return tracks_of(self._folder, self.table)
+
+    @property
+    @from_stored
+    def mean_loss(self) -> dict[str, float | None]:
+        return {result["master"]: result["mean_loss"] for result in self.findings["results"]}
+
+    @cached_property
+    def combiner(self) -> Combiner:
+        """The first master at the end of a table of one series. The rows without an outcome are waiting in it."""
+        if self.table.series_count > 1:
+            raise InputError("A combiner follows one series. Go on with many by arena.combine(rows, continue_=run).")
+        saved, first = self._folder.file(COMBINER), self._first
+        if first is not None and not saved.exists():
+            keeper = played_again(first, self.table)
+            return keeper.combiner(keeper.last_state())
+        return Combiner.from_json(saved.read(), first and first.master)
+
+    @cached_property
+    @from_stored
+    def forecasts(self) -> pl.DataFrame:
+        """A row for each row of the table: the carried columns, the outcome, the forecasts and the weights."""
+        return _frame(columns_of(self.table, self.tracks))
+
+    @cached_property
+    @from_stored
+    def series(self) -> pl.DataFrame:
+        """A row for each series: what names it, its scored rows, and the mean losses on them."""
+        if "series" not in self.findings:
+            raise InputError(f"This run has format 1. To add its series, run: arena resume {self.path}")
+        series, masters = self.findings["series"], enumerate(self.mean_loss)
+        losses = [(name, [each[name] for each in series]) for name in ("average", "median")]
+        losses += [(name, [each["results"][index]["mean_loss"] for each in series]) for index, name in masters]
+        return _frame(
+            [
+                *((name, pl.Series(values, strict=False)) for name, values in self.table.schedule.names.items()),
+                ("rows", [each["rows"] for each in series]),
+                *((name, pl.Series(values, dtype=pl.Float64)) for name, values in losses),
+            ]
+        )
+
+    @from_stored
+    def to_json(self) -> dict[str, Any]:
+        shown = {key: part for key, part in self.findings.items() if key not in ("format", "drawn", "gains", "ahead")}
+        results = [
+            result | {"forecasts": track.forecasts.tolist()}
+            for result, track in zip(shown["results"], self.tracks, strict=True)
+        ]
+        return super().to_json() | shown | {"results": results, "table": str(self._folder.forecasts.path)}
+
+
+def _frame(columns: list[tuple[str, Any]]) -> pl.DataFrame:
+    names, values = zip(*columns, strict=True)
+    return pl.DataFrame(dict(zip(distinct_headers(list(names)), values, strict=True)), nan_to_null=True)

@@ -1,0 +1,140 @@
+"""The order in which a table's rows are played, and when each outcome arrives. No outcome's value has a say in it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena.errors import InputError
+from arena.kernels.layout import Array
+from arena.readers.panels.layout import SEVERAL
+from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, first_rows, groups_of
+from arena.readers.panels.times import HOUR, Times, horizons_of, is_repeated_hour, levels_of, numbers_of, times_of
+from arena.readers.tables.grid import option
+
+
+class Schedule(NamedTuple):
+    rows: Array
+    """The table's rows, series after series, each in the order of its rounds."""
+    starts: Array
+    """Where each series starts among them, and where the last ends."""
+    waits: Array
+    """For each of them, how many more rounds of its series are played before its outcome is learned."""
+    levels: Array | None
+    """Each series' quantile level."""
+    names: dict[str, list[Any]]
+    """What tells the series apart: for each column, each series' value."""
+    when: Array
+    """For each row of the table, the place of its date among all dates."""
+    sets: Array
+    """For each row of the table, a number that it shares with the other levels of its forecast."""
+
+
+def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_order: bool) -> Schedule:
+    """`order` is that of day and month. `in_file_order` says that the reader has seen the dates run forwards."""
+    layout, count = table.layout, len(table.outcomes)
+    due = times_of(table, layout.dated, order) if layout.dated and _goes_by_date(table, order, in_file_order) else None
+    issued = times_of(table, layout.issued, order) if layout.issued else None
+    if issued and due and issued.are_dates != due.are_dates:
+        raise InputError(f"Of '{layout.issued}' and '{layout.dated}', one holds dates and the other numbers.")
+    codes = {name: codes_of(table.carried[name]) for name in layout.by}
+    shown: dict[str, Any] = {name: table.carried[name] for name in layout.by}
+    if layout.per_horizon:
+        name, ahead = _horizons(table, issued, due)
+        codes[name] = shown[name] = ahead
+    without_level = groups_of(codes.values(), count)
+    levels = levels_of(table, layout.quantile) if layout.quantile else None
+    series = without_level if levels is None else groups_of([without_level, levels], count)
+    shown |= {} if levels is None else {str(layout.quantile): levels}
+
+    when = _rounds_by_date(table, series, issued, due, order)
+    if issued and due:
+        made, known = issued.ticks, due.ticks + HOUR * _comes_twice(series, issued, due)
+    else:
+        known = np.empty(count, np.int64)
+        known[np.lexsort((when, series))] = np.arange(count)
+        has_horizon = layout.horizon and delay is None
+        made = known - (np.maximum(numbers_of(table, str(layout.horizon)), 1).astype(np.int64) if has_horizon else 1)
+    rows = np.lexsort((when, made, series))
+    waits = _waits(series[rows], made[rows], known[rows]) + (delay or 0)
+    firsts = first_rows(series)
+    return Schedule(
+        rows=rows,
+        starts=np.append(0, np.cumsum(np.bincount(series))),
+        waits=np.where(np.isnan(table.outcomes[rows]), 0, waits),
+        levels=None if levels is None else levels[firsts],
+        names={name: [_plain(cells[row]) for row in firsts] for name, cells in shown.items()},
+        when=when,
+        sets=when[:0] if levels is None else groups_of([without_level, when, *([made] if issued else [])], count),
+    )
+
+
+def _goes_by_date(table: Forecasts, order: str | None, in_file_order: bool) -> bool:
+    dates = list(filter(None, table.carried[str(table.date)]))
+    is_checked = in_file_order and table.layout.is_one_run_of_dates and len(set(dates)) == len(dates)
+    return bool(table.layout.issued) or not (order == "unchecked" or is_checked)
+
+
+def _horizons(table: Forecasts, issued: Times | None, due: Times | None) -> tuple[str, Array]:
+    if table.layout.horizon:
+        return table.layout.horizon, numbers_of(table, table.layout.horizon)
+    if issued is None or due is None:
+        raise InputError("--per-horizon takes the date on which each forecast was made: name its column with --issued.")
+    ahead, unit = horizons_of(issued, due)
+    return f"{unit}s ahead", ahead
+
+
+def _rounds_by_date(table: Forecasts, series: Array, issued: Times | None, due: Times | None, order: str | None) -> Array:
+    """Each row's place in time. Two forecasts of a series for one date, made at one time, are refused."""
+    if due is None:
+        return earlier_alike(series)
+    count = len(series)
+    repeats = earlier_alike(groups_of([series, due.ticks, *([issued.ticks] if issued else [])], count))
+    if not repeats.any() or order == "unchecked":
+        return groups_of([due.ticks], count)
+    if repeats.max() > 1 or not (due.are_dates and is_repeated_hour(due.ticks[repeats > 0], due.ticks)):
+        row, layout = int(np.argmax(repeats > 0)), table.layout
+        others = [name for name in table.carried if name not in (*layout.by, layout.quantile, layout.issued, table.date)]
+        raise InputError(
+            f"{table.place(row, table.date)}: {table.labels[row][:40]!r} has come before"
+            f"{' in its series' * bool(layout.by)}{', with the same date of issue' * bool(issued)}. {SEVERAL} "
+            + (f"Other columns: {', '.join(others[:10])}. " if others else "")
+            + f"To take the rows as they come, give {option('dates', 'unchecked')}."
+        )
+    return groups_of([due.ticks // HOUR, repeats, due.ticks], count)
+
+
+def _comes_twice(series: Array, issued: Times, due: Times) -> Array:
+    """An outcome in the hour that a local clock repeats may be that of the second time."""
+    alike = groups_of([series, due.ticks, issued.ticks], len(series))
+    return np.isin(due.ticks, due.ticks[np.bincount(alike)[alike] > 1]) & due.are_dates
+
+
+def _waits(series: Array, made: Array, known: Array) -> Array:
+    """A forecast knows the outcomes up to the time at which it was made, but none of its own date or its own time.
+
+    >>> _waits(np.zeros(4, int), made=np.array([0, 0, 1, 1]), known=np.array([1, 2, 2, 3])).tolist()
+    [1, 2, 1, 0]
+    """
+    ranks = np.unique(np.concatenate([made, known]), return_inverse=True)[1] + 1
+    made, known = ranks.reshape(2, -1) + series * (ranks.max() + 1)  # One axis of time, series after series.
+    knows = np.minimum.accumulate(np.minimum(made, known - 1)[::-1])[::-1]
+    first_to_learn = np.maximum(np.searchsorted(knows, known), np.searchsorted(made, made, "right"))
+    return first_to_learn - np.arange(1, len(series) + 1)
+
+
+def _plain(value: Any) -> Any:
+    return value if isinstance(value, str) else int(value) if value % 1 == 0 else float(value)
+
+
+def what_was_known(table: Forecasts, played: Schedule, delay: int | None) -> str:
+    layout, own = table.layout, " of its own series" if len(played.starts) > 2 else ""
+    late = f", each of them {delay:,} row{'s' * (delay > 1)} late" if delay else ""
+    if layout.issued:
+        return f"Each forecast knew only the outcomes{own} whose '{table.date}' was no later than its '{layout.issued}'{late}."
+    if layout.horizon and delay is None and played.waits.any():
+        return (
+            f"Each forecast knew only the outcomes{own} that were at least its '{layout.horizon}' in rows before it. "
+            "If that column counts something else, give --issued or --delay."
+        )
+    doubt = "" if delay else " If the forecasts were made before those were known, give --issued or --delay."
+    return f"Each forecast knew the outcomes of all earlier rows{own}{late}.{doubt}"

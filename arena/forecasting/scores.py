@@ -1,0 +1,63 @@
+"""The losses of every row, and their means over all rows or over groups of them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena.forecasting.quantiles import at_levels, uncrossed
+from arena.forecasting.sheet import Sheet
+from arena.game.losses import RealLoss
+from arena.kernels.layout import Array
+
+
+class Track(NamedTuple):
+    master: str
+    forecasts: Array
+    weights: Array
+
+
+class Scores(NamedTuple):
+    """NaN where a row is not scored. The masters, the average and the median are scored on the same rows."""
+
+    masters: list[Array]
+    average: Array
+    median: Array
+    experts: Array
+
+
+def scores_of(table: Sheet, loss: RealLoss, tracks: list[Track]) -> Scores:
+    awake, rows = (~np.isnan(table.advice)).sum(axis=1), np.arange(len(table.outcomes))
+    average = np.nansum(table.advice, axis=1) / np.where(awake, awake, np.nan)
+    ordered = np.sort(table.advice, axis=1)
+    median = (ordered[rows, (awake - 1) // 2] + ordered[rows, awake // 2]) / 2
+    del ordered
+    if table.levels is not None:
+        loss = at_levels(loss, table.levels)
+        average, median = (uncrossed(each, table.schedule.sets, table.levels) for each in (average, median))
+    return Scores(
+        [loss(track.forecasts, table.outcomes) for track in tracks],
+        loss(average, table.outcomes),
+        loss(median, table.outcomes),
+        loss(table.advice, table.outcomes[:, None]),
+    )
+
+
+def mean_of(losses: Array) -> dict[str, Any]:
+    scored = losses[~np.isnan(losses)]
+    return {"mean_loss": float(scored.mean()) if scored.size else None, "rows": len(scored)}
+
+
+def means_by(groups: Array, values: Array, count: int) -> Array:
+    """The mean of each group's values; NaN where it has none.
+
+    >>> means_by(np.array([0, 0, 0, 2]), np.array([1, 3, np.nan, 5]), 3).tolist()
+    [2.0, nan, 5.0]
+    """
+    known = ~np.isnan(values)
+    sizes = np.bincount(groups, known, count)
+    return np.bincount(groups, np.where(known, values, 0), count) / np.where(sizes, sizes, np.nan)
+
+
+def plain(values: Array) -> list[Any]:
+    """With None for NaN."""
+    return list(np.where(np.isnan(values), None, values).tolist())  # type: ignore[call-overload]

@@ -1,0 +1,138 @@
+"""Going on from a run: with more rows of a table, or live with its combiner."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings, strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from panels import EXPERTS, combined, day, ragged
+
+import arena
+
+KEYS = ["unique_id", "cutoff", "ds"]
+
+
+def as_of(frame, date):
+    known = pl.when(pl.col("ds") <= day(date)).then("y")
+    return frame.filter(pl.col("cutoff") <= day(date)).with_columns(y=known)
+
+
+def files_of(run):
+    return {path: path.read_bytes() for path in Path(run).rglob("*") if path.is_file()}
+
+
+@settings(max_examples=4)
+@given(st.integers(0, 10**6), st.booleans())
+def test_a_daily_job_equals_one_run_and_learns_nothing_twice(seed, per_horizon):
+    frame = ragged(seed).with_columns(C=pl.when(pl.col("cutoff") > day(5)).then("C"))
+    options = {"per_horizon": per_horizon, "loss": "absolute", "masters": "adahedge" if seed % 2 else None}
+    run = arena.combine(as_of(frame, 5).drop("C"), "y", **options)
+    for earlier, today in ((5, 7), (7, 30)):
+        news, before = as_of(frame, today).filter(pl.col("ds") > day(earlier)), files_of(run)
+        if len(news):
+            first, run = run, arena.combine(news, continue_=run)
+            assert files_of(first) == before
+            assert arena.combine(news, continue_=run).forecasts.equals(run.forecasts)
+    whole = arena.combine(frame, "y", **options)
+    assert_allclose(run.forecasts.sort(KEYS)["forecast"], whole.forecasts["forecast"], rtol=1e-12)
+
+
+def test_the_command_takes_outcomes_alone_and_never_writes_over_the_run(cli):
+    frame = ragged(1, gaps=0)
+    frame.with_columns(y=None).write_csv("forecasts.csv")
+    frame.select("unique_id", "ds", "y").unique().write_csv("outcomes.csv")
+    cli("combine forecasts.csv --outcome y --out monday")
+    before = files_of("monday")
+    assert "never overwritten" in cli("combine outcomes.csv --continue monday --out monday").err
+    found = cli("combine outcomes.csv --continue monday --out tuesday --json").json
+    assert found["results"][0]["forecasts"] == list(combined(frame))
+    assert files_of("monday") == before
+    shutil.rmtree("monday")
+    assert cli("replay tuesday").status == 0
+
+
+def test_the_whole_table_again_keeps_its_order_and_a_revision_is_noted():
+    frame = ragged(2, gaps=0)
+    run = arena.combine(as_of(frame, 6).with_columns(pl.col("y") + 1), "y")
+    again = arena.combine(frame, continue_=run)
+    assert again.forecasts.equals(arena.combine(frame, "y").forecasts)
+    assert "were revised" in " ".join(again.findings["notes"])
+
+
+def test_a_long_table_of_quantiles_takes_a_new_model():
+    frame = pl.concat(ragged(3, gaps=0).with_columns(pl.col(EXPERTS) + q, q=q) for q in (0.2, 0.8))
+    rows = frame.unpivot(EXPERTS, index=[*KEYS, "q", "y"], variable_name="model")
+    options = {"expert_column": "model", "value_column": "value", "quantile": "q"}
+    run = arena.combine(rows.filter(pl.col("model") != "A"), "y", **options)
+    assert_array_equal(combined(rows.filter(model="A"), continue_=run), combined(frame, quantile="q"))
+
+
+def test_rows_without_dates_are_added_once():
+    frame = ragged(4, series=1, cutoffs=40, gaps=0).drop(KEYS)
+    run = arena.combine(frame[:5].with_columns(y=frame["y"][:5].scatter([4], None)), "y")
+    for _ in range(2):
+        run = arena.combine(frame[4:], continue_=run)
+        assert_array_equal(run.tracks[0].forecasts, combined(frame))
+    same = pl.DataFrame({"y": [0] * 3, "a": 0, "b": 1})
+    with pytest.raises(arena.InputError, match="unclear which rows are new"):
+        arena.combine(same, continue_=arena.combine(same, "y"))
+
+
+def test_what_cannot_be_continued_says_why(cli):
+    frame = ragged(5)
+    run = arena.combine(frame, "y")
+    with pytest.raises(arena.InputError, match="lacks the column 'cutoff'"):
+        arena.combine(frame.drop("cutoff"), continue_=run)
+    with pytest.raises(arena.InputError, match="not made by arena combine"):
+        arena.combine(frame, continue_=Path(__file__).parents[1] / "fixtures/run-v1")
+    with pytest.raises(arena.InputError, match="continue_="):
+        _ = run.combiner
+    Path("mine.py").write_text("import arena\nclass Mine(arena.masters.AdaHedge): pass\n")
+    frame.write_csv("t.csv")
+    cli("combine t.csv --outcome y --master mine.py:Mine --out mine")
+    assert "give its masters again" in cli("combine t.csv --continue mine").err
+    assert cli("combine t.csv --continue mine --master mine.py:Mine").status == 0
+
+
+def test_a_combination_of_format_1_opens_reports_replays_and_goes_on(cli):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/combination-v1", "old")
+    assert [cli(command, "old").status for command in ("report", "replay")] == [0, 0]
+    old = arena.load("old")
+    assert (old.combiner.waiting, old.forecasts["forecast"][-1]) == (["2024-03-05"], old.combiner.predict({"a": 2, "b": 5}))
+    news = pl.DataFrame({"date": ["2024-03-05", "2024-03-06"], "y": [4.0, None], "a": [2.0, 1], "b": [5.0, 6]})
+    whole = pl.DataFrame({"y": [1, None, 2, 3, 4, None], "a": [0, 1, 1, None, 2, 1], "b": [3, 2, 4, 4, 5, 6]})
+    assert_array_equal(combined(news, continue_="old"), combined(whole, "ml-poly:form=opera"))
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        pd.date_range("2024-01-01", periods=6, freq="D"),
+        pd.date_range("2024-01-01 21:00", periods=6, freq="h"),
+        pd.date_range("2024-01-01", periods=6, freq="D", tz="Europe/Paris"),
+        range(10, 16),
+    ],
+)
+@pytest.mark.parametrize("library", [lambda frame: frame, lambda frame: pl.DataFrame(frame.to_dict("list"), nan_to_null=True)])
+def test_the_combiner_of_a_run_takes_a_late_outcome_once_and_a_new_model(dates, library):
+    frame = library(pd.DataFrame({"ds": dates, "y": [1, 2, 1, np.nan, 2, 1], "a": [0.5] * 6, "b": [3.0] * 6}))
+    combiner, live = arena.Combiner.load(arena.combine(frame, "y").path / "combiner.json"), arena.Combiner()
+    for row, y in enumerate([1, 2, 1, None, 2, 1]):
+        live.predict({"a": 0.5, "b": 3}, key=row)
+        if y:
+            live.update(y, key=row)
+    before = combiner.weights
+    combiner.update(3, key=frame["ds"][3])
+    live.update(3, key=3)
+    assert before != combiner.weights == live.weights
+    combiner = arena.Combiner.from_json(saved := combiner.to_json())
+    for row in (3, 0):
+        combiner.predict({"a": 0.5, "b": 3}, key=frame["ds"][row])
+        with pytest.raises(arena.InputError, match="learned already"):
+            combiner.update(3, key=frame["ds"][row])
+    assert combiner.to_json() == saved
+    assert combiner.predict({"a": 1, "b": 2, "c": 4}) == live.predict({"a": 1, "b": 2, "c": 4})

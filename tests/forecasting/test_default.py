@@ -1,0 +1,68 @@
+"""The default master, beside its scalar version and on real forecasts."""
+
+import numpy as np
+import polars as pl
+import pytest
+import scalar
+from hypothesis import given, settings, strategies as st
+from panels import combined
+
+import arena
+
+LOSSES = {
+    "square": (lambda p, y: (p - y) ** 2, lambda p, y: 2 * (p - y)),
+    "absolute": (lambda p, y: abs(p - y), lambda p, y: 1 if p > y else -1),
+    "pinball:q=0.8": (lambda p, y: max(0.8 * (y - p), 0.2 * (p - y)), lambda p, y: (y < p) - 0.8),
+}
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 10**6), st.integers(2, 5), st.sampled_from(list(LOSSES)), st.booleans(), st.integers(0, 2))
+def test_it_equals_the_scalar_version(seed, experts, loss, gradient, delay):
+    rng = np.random.default_rng(seed)
+    outcomes = rng.normal(size=30)
+    advice = outcomes[:, None] + rng.standard_cauchy((30, experts))
+    rows = [(y, [x if i < 2 or rng.random() > 0.2 else None for i, x in enumerate(row)]) for y, row in zip(outcomes, advice, strict=True)]
+    combiner, found = arena.Combiner(loss=loss, gradient=gradient), []
+    for t, (_, row) in enumerate(rows):
+        found.append(combiner.predict(dict(zip("abcde", row, strict=False)), key=t))
+        if t >= delay:
+            combiner.update(outcomes[t - delay], key=t - delay)
+    function, slope = LOSSES[loss]
+    assert found == pytest.approx(list(scalar.guarded_ml_poly(rows, function, gradient and slope, delay)), abs=1e-8)
+
+
+@pytest.mark.parametrize("name", ["electric_load", "electric_load_gaps", "regional_load"])
+def test_it_is_within_five_percent_of_operas_form_on_the_load(shared, name):
+    result = arena.combine(shared / f"forecasts/{name}.csv", "outcome", ["guarded-ml-poly", "ml-poly:form=opera"])
+    ours, operas = result.mean_loss.values()
+    assert ours < 1.05 * operas
+
+
+@pytest.mark.parametrize("wild_row", [0, 1])
+def test_it_recovers_from_a_wild_forecast(shared, wild_row):
+    frame = pl.read_csv(shared / "faults/files/glitch.csv")
+    frame[1, "flaky"] = 101
+    frame[wild_row, "flaky"] = 10_000
+    average = frame.drop("y").mean_horizontal().to_numpy()
+    ours, plain = (((each - 100)[2:] ** 2).mean() for each in (combined(frame), average))
+    assert ours < plain / 10
+
+
+def test_no_series_or_horizon_of_m3_or_influenza_is_far_behind_the_average(shared):
+    medians = pl.read_csv(shared / "forecasts/flu_quantiles.csv", infer_schema=False).filter(quantile="0.5")
+    m3 = arena.combine(shared / "forecasts/m3_cv.csv", "y", per_horizon=True).series
+    flu = arena.combine(medians, "y", by=["location", "horizon"], issued="last_observed").series
+    assert (len(m3), len(flu)) == (120, 12)
+    for series in (m3, flu):
+        assert (series["guarded-ml-poly"] / series["average"]).max() < 1.35
+
+
+def test_the_median_and_the_gain_are_shown(cli):
+    pl.DataFrame({"y": [1, 2], "a": [0, 0], "b": [2, 3], "c": [10, 9]}).write_csv("t.csv")
+    assert "median" in cli("combine t.csv --outcome y --out run").out
+    result = arena.load("run")
+    assert (result.findings["median"]["mean_loss"], result.findings["average"]["mean_loss"]) == (1, 6.5)
+    own, median, _ = result.figures["gain"].series
+    assert list(median.y) == [8, 11]
+    assert own.y[-1] == pytest.approx(13 - 2 * result.mean_loss["guarded-ml-poly"])
