@@ -1,3 +1,4 @@
+import gzip
 import io
 import os
 import resource
@@ -17,8 +18,8 @@ import xlsxwriter
 import arena
 from arena import memory
 from arena.readers import labelled
-from arena.readers.tables import delimited, grid, sources
-from arena.readers.tables.unpacked import text_bytes
+from arena.readers.forecasts import read_forecasts
+from arena.readers.tables import grid, sources
 from arena.study.limits import free_memory, require_memory
 from arena.winnow import model
 
@@ -113,7 +114,7 @@ READERS = [
 @pytest.mark.parametrize("command", READERS)
 @pytest.mark.parametrize("source", ["pipe", "device"])
 def test_readers_stop_on_an_endless_input(cli, monkeypatch, command, source):
-    limits = [(delimited, "MAX_BYTES"), (sources, "MAX_BYTES"), (model, "LARGEST_FILE")]
+    limits = [(sources, "MAX_BYTES"), (model, "LARGEST_FILE")]
     for module, name in [*limits, (labelled, "LARGEST_CORPUS"), (labelled, "LONGEST_STOP_LIST")]:
         monkeypatch.setattr(module, name, 3 * MB)
     path = Path(command[command.index("endless") :].split()[0]).resolve()
@@ -189,9 +190,18 @@ def test_a_small_parquet_file_that_unpacks_past_the_limit(monkeypatch, column):
         arena.read_numbers("bomb.parquet")
 
 
-@pytest.mark.skipif(not hasattr(pl, "Map"), reason="this polars has no maps")
-def test_the_texts_in_a_map_are_measured():
-    assert text_bytes(pl.Series([{"key": "value"}] * 3, dtype=pl.Map(pl.String, pl.String))) == 24
+@pytest.mark.parametrize("cell", [["x" * 30_000] * 50, {"a": 1}], ids=["list", "struct"])
+def test_nested_columns_of_a_parquet_file_are_left_packed(cell):
+    pl.DataFrame({"y": [1], "a": [2], "nested": pl.Series([cell])}).write_parquet("bomb.parquet")
+    table = read_forecasts("bomb.parquet", "y")
+    assert (table.experts, table.notes) == (("a",), ("Column 'nested' is nested, and was not read.",))
+
+
+def test_a_small_gzip_file_that_unpacks_past_the_limit(monkeypatch):
+    monkeypatch.setattr(sources, "MAX_BYTES", MB)
+    Path("bomb.csv.gz").write_bytes(gzip.compress(b"0,1\n" * MB))
+    with pytest.raises(arena.InputError, match=r"bomb\.csv\.gz, unpacked, holds at least 1,0"):
+        arena.read_numbers("bomb.csv.gz")
 
 
 def test_a_far_tail_keeps_no_block_once_it_is_weighed():

@@ -42,6 +42,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--dates", choices=("day-first", "month-first", "unchecked"))
     add("--sheet", metavar="NAME")
     add("--last-row", choices=("data", "total"))
+    add("--encoding", metavar="NAME", help="of a text file, such as cp1250")
+    add("--missing", nargs="+", action="extend", metavar="WORD", help="what stands for a blank, such as ND or -999")
 
 
 def execute(arguments: Namespace) -> Answer:

@@ -36,7 +36,7 @@ from arena.study import conduct
 from arena.study.plan import Plan
 from arena.study.scenario import Scenario
 
-READING = ("decimal", "dates", "sheet", "last_row")
+READING = ("decimal", "dates", "sheet", "last_row", "encoding", "missing")
 
 
 class Combination(Result):
@@ -101,7 +101,7 @@ def combine(
 ) -> Combination:
     """Combine the forecasts in a CSV, xlsx or Parquet file, or in a pandas or polars frame.
 
-    `reading` takes the options of read_forecasts: decimal, dates, sheet and last_row.
+    `reading` takes the options of read_forecasts: decimal, dates, sheet, last_row, encoding and missing.
 
     >>> frame = pl.DataFrame({"y": [0, 0, None], "a": [100, 100, 100], "b": [200, 200, 200]})
     >>> combine(frame, "y").forecasts["forecast"].to_list()
@@ -142,7 +142,7 @@ def _check_options(use: Any, delay: Any, reading: dict[str, Any]) -> None:
     for name, value in reading.items():
         if name not in READING:
             raise unknown("option of combine", name, [*(combine.__kwdefaults__ or ()), *READING])
-        if not isinstance(value, str | None):
+        if name != "missing" and not isinstance(value, str | None):
             raise InputError(f"{name} must be text, not {value!r:.80}.")
 
 

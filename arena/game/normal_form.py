@@ -25,6 +25,10 @@ class MatrixGame(Component):
         """(players, actions of player 1, actions of player 2, ...); or one matrix, for player 1 of a zero-sum game."""
         raise NotImplementedError
 
+    def notes(self) -> list[str]:
+        """Sentences for the notes of a run."""
+        return []
+
     def action_names(self, player: int) -> list[str]:
         return []
 

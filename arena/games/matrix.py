@@ -1,6 +1,6 @@
 """A game of the user's own: an array, one or two tables, or a Gambit .nfg file."""
 
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -9,8 +9,8 @@ from arena.errors import InputError
 from arena.game.component import as_tuple
 from arena.game.normal_form import MatrixGame
 from arena.kernels.layout import Array
+from arena.readers.game_table import read_game_table
 from arena.readers.nfg import read_nfg
-from arena.readers.table import read_numbers
 
 
 def _as_array(numbers: Any) -> Array | None:
@@ -32,8 +32,13 @@ class Matrix(MatrixGame):
     numbers: Any = attrs.field(default=None, converter=_as_array)
     names: tuple[tuple[str, ...], ...] = attrs.field(default=(), converter=as_tuple, repr=False)
     """Of each player's actions."""
+    decimal: Literal["point", "comma"] | None = None
+    encoding: str | None = None
+    """These two settle how a table is read, where it leaves that open."""
+    remarks: tuple[str, ...] = attrs.field(default=(), converter=as_tuple, repr=False)
+    """What was read from the tables, for the run's notes."""
     withheld = ("path", "second")
-    plain_text = ("names",)
+    plain_text = ("names", "decimal", "encoding", "remarks")
 
     def __attrs_post_init__(self) -> None:
         if self.numbers is None:
@@ -46,10 +51,18 @@ class Matrix(MatrixGame):
         if self.path.lower().endswith(".nfg") and self.second is None:
             read = read_nfg(self.path)
             return {"numbers": read.payoffs, "names": read.actions, "payoffs": True}
-        tables = [read_numbers(path, any_columns=True)[1] for path in filter(None, (self.path, self.second))]
-        if tables[0].shape != tables[-1].shape:
-            raise InputError(f"{self.path} has the shape {tables[0].shape}, but {self.second} has {tables[1].shape}.")
-        return {"numbers": np.array(tables) if self.second else tables[0]}
+        first = read_game_table(self.path, self.decimal, self.encoding)
+        if self.second is None:
+            return {"numbers": first.numbers, "names": first.actions, "remarks": tuple(first.notes)}
+        second = read_game_table(self.second, self.decimal, self.encoding)
+        if first.numbers.shape != second.numbers.shape:
+            shapes = first.numbers.shape, second.numbers.shape
+            raise InputError(f"{self.path} has the shape {shapes[0]}, but {self.second} has {shapes[1]}.")
+        for one, other in zip(first.actions, second.actions, strict=True):
+            if one != other and sorted(one) == sorted(other):
+                raise InputError(f"{self.path} and {self.second} list the actions in different orders.")
+        remarks = (*first.notes, *(f"Player 2's table: {note}" for note in second.notes if note not in first.notes))
+        return {"numbers": np.array([first.numbers, second.numbers]), "names": first.actions, "remarks": remarks}
 
     @property
     def in_payoffs(self) -> bool:  # type: ignore[override]
@@ -57,6 +70,9 @@ class Matrix(MatrixGame):
 
     def tables(self) -> Any:
         return self.numbers
+
+    def notes(self) -> list[str]:
+        return list(self.remarks)
 
     def action_names(self, player: int) -> list[str]:
         return list(self.names[player]) if player < len(self.names) else []

@@ -1,9 +1,13 @@
 """A user's file, read no further than a stated size. A pipe or a device has no size, and may never end."""
 
+import gzip
 import io
 import os
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
+
+import ftfy
 
 from arena.errors import InputError
 from arena.memory import require_memory
@@ -32,6 +36,33 @@ def read_text(path: Path, most: int) -> str:
             break
     content.seek(0)
     return io.TextIOWrapper(content, encoding="utf-8-sig").read()
+
+
+def decoded(content: bytes, source: str, encoding: str | None, notes: list[str]) -> str:
+    """Text with newlines as \\n, in the encoding given, or else in that of UTF-8, UTF-16 or Western Windows."""
+    advice = "Name its encoding with --encoding (encoding= in Python), or save it as 'CSV UTF-8' or as xlsx."
+    try:
+        text, used = (content.decode(encoding), encoding) if encoding else ftfy.guess_bytes(content)
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. Examples are utf-8, cp1250 and shift-jis.") from None
+    except UnicodeError:
+        raise InputError(f"{source} is not text in {encoding or 'UTF-16'}. {advice}") from None
+    if "\0" in text:
+        raise InputError(f"{source} holds zero bytes, so it is not text in {used}. {advice}")
+    if not encoding and not used.startswith("utf"):
+        notes.append(f"The file is not UTF-8, and was read as {used}. If names look wrong, give --encoding.")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text.removeprefix("\ufeff"), final=True)
+
+
+def gunzipped(content: bytes, source: str, most: int) -> bytes:
+    unpacked = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(content)) as file:
+            while unpacked.write(file.read(CHUNK)):
+                check_bytes(f"{source}, unpacked,", unpacked.tell(), most)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{source} is not a whole gzip file.") from None
+    return unpacked.getvalue()
 
 
 def check_bytes(source: object, count: int, most: int) -> None:

@@ -51,12 +51,15 @@ def read_forecasts(
     dates: str | None = None,
     sheet: str | None = None,
     last_row: str | None = None,
+    encoding: str | None = None,
+    missing: str | Sequence[str] | None = None,
 ) -> Forecasts:
     """Read a CSV, xlsx or Parquet file, or a pandas or polars frame.
 
     The experts are the columns in `use`, or else the numeric ones that neither number nor date the rows.
     The options settle what a table leaves open: `decimal` is "point" or "comma"; `dates` is "day-first",
-    "month-first" or "unchecked"; `sheet` names a workbook's sheet; `last_row` is "data" or "total".
+    "month-first" or "unchecked"; `sheet` names a workbook's sheet; `last_row` is "data" or "total";
+    `encoding` is that of a text file; `missing` gives words or numbers that stand for a blank.
 
     >>> import polars as pl
     >>> frame = pl.DataFrame({"day": ["2024-05-01", "2024-05-02"], "Y": [3, 5], "a": [2.5, None]})
@@ -68,7 +71,7 @@ def read_forecasts(
         raise unknown("order of dates", dates, ORDERS)
     notes: list[str] = []
     outcome = str(outcome)
-    table = open_grid(source, sheet, lambda grid: _has_table(grid, outcome), notes)
+    table = open_grid(source, sheet, lambda grid: _has_table(grid, outcome), notes, encoding, missing)
     if not table.is_named:
         table = without_empty_rows(table)
         header = find_header(table, outcome)

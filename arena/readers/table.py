@@ -1,11 +1,13 @@
 """A table of nothing but numbers: losses, or a recorded sequence."""
 
 import os
+from collections.abc import Sequence
 
 import numpy as np
 from attrs import evolve
 
 from arena.errors import InputError
+from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_counter, is_numeric_date
 from arena.readers.tables.dates import check_order, holds_dates
 from arena.readers.tables.grid import Grid
@@ -14,62 +16,100 @@ from arena.readers.tables.numbers import to_numbers
 from arena.readers.tables.sources import open_grid
 from arena.readers.tables.totals import without_totals
 
-_BLANK = "the cell is blank, but this table needs a number in every cell."
+_NEEDED = "this table needs a number in every cell."
+_MEANT_AS_A_NUMBER = r"^[-+.(\[{\p{Sc}\u2212]*\d[\W\doOleE]*$"
 
 
 def read_numbers(
-    path: str | os.PathLike[str], *, decimal: str | None = None, sheet: str | None = None, any_columns: bool = False
+    path: str | os.PathLike[str], *, decimal: str | None = None, sheet: str | None = None, encoding: str | None = None
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """The columns' names, and their numbers as (rows, columns). Without a header the names are 1, 2, ...
 
     Titles, footnotes and a column of dates are passed over. With no notes to tell of them, blanks, totals
-    and row numbers are errors. With `any_columns`, a table without a header may have a column that counts.
+    and row numbers are errors.
     """
-    notes: list[str] = []
-    table = open_grid(path, sheet, lambda grid: any(c.is_number.any() for c in grid.columns), notes)
+    table = open_grid(path, sheet, has_numbers, [], encoding)
     if not table.is_named:
-        table = _cut(without_empty_rows(table), notes)
-    _refuse_totals(table)
+        table = without_empty_rows(table)
+        table = cut_numbers(table, *find_numbers(table), [])
+    refuse_totals(table)
     numbers = table.places.numbers
     if len(table.columns) == 1 and (gaps := numbers[:-1][np.diff(numbers) > 1]).size:
-        raise InputError(f"{table.places.source}, {table.places.unit} {gaps[0] + 1}: {_BLANK}")
-    has_header = any(column.name for column in table.columns)
+        raise InputError(f"{table.places.source}, {table.places.unit} {gaps[0] + 1} is blank, but {_NEEDED}")
+    is_unnamed_index = not table.columns[0].name and any(column.name for column in table.columns)
     columns = []
-    for number, column in enumerate(table.columns, 1):
-        is_index = has_header and number == 1 and not column.name
-        column = evolve(column, name=column.name or str(number))
+    for place, column in enumerate(numbered(table.columns)):
         if holds_dates(column) or is_numeric_date(column):
-            check_order(table, column, None, notes)
-        elif is_index or (
-            len(table.columns) > 1 and (has_header or not any_columns) and is_counter(table, column, None, notes)
-        ):
+            check_order(table, column, None, [])
+        elif is_unnamed_index and place == 0:
+            raise InputError(f"{table.places.source}: the first column has no name. If it labels the rows, delete it.")
+        elif len(table.columns) > 1 and (column.is_index or is_counter(table, column, None, [])):
             raise InputError(f"{table.places.source}: column '{column.name}' numbers the rows. Delete it.")
-        elif column.blank.any():
-            place = table.places.name(int(column.blank.argmax()), column.name)
-            raise InputError(f"{place}: {_BLANK}")
         else:
             columns.append(column)
+    return tuple(column.name for column in columns), every_number(table, columns, decimal)
+
+
+def has_numbers(grid: Grid) -> bool:
+    return any(column.is_number.any() for column in grid.columns)
+
+
+def numbered(columns: Sequence[Column]) -> list[Column]:
+    return [evolve(column, name=column.name or str(number)) for number, column in enumerate(columns, 1)]
+
+
+def find_numbers(grid: Grid) -> tuple[int | None, int]:
+    """The header's row and the first row of data, which has a number. The row above is a header, or a title."""
+    if not has_numbers(grid):
+        raise InputError(f"{grid.places.source} holds no numbers.")
+    first = int(np.any([column.is_number for column in grid.columns], axis=0).argmax())
+    cells = grid.written().sum(axis=1)
+    if first == 0 or (cells[first - 1] == 1 and cells[first] > 1):
+        if _is_default_header(grid, first):
+            raise InputError(
+                f"{grid.places.name(first)} may be data, or a header that numbers the columns. "
+                "Give the table a header of names, in its place or above it."
+            )
+        return None, first
+    above = [column for column in grid.columns if not column.blank[first - 1]]
+    meant = [column for column in above if column.text.slice(first - 1, 1).str.contains(_MEANT_AS_A_NUMBER).item()]
+    return (first - 1, first) if 2 * len(meant) < len(above) else (None, first - 1)
+
+
+def cut_numbers(grid: Grid, header: int | None, first: int, notes: list[str]) -> Grid:
+    """Rows must be equally long. Without a header, an empty column among the others lacks its numbers."""
+    table = cut_table(grid, header, first, notes)
+    top = first if header is None else header
+    used = np.flatnonzero(grid.written()[top:].any(axis=0))
+    if table.widths is not None and (short := np.flatnonzero(table.widths <= used[-1])).size:
+        cells = table.widths[short[0]]
+        raise InputError(f"{table.places.name(short[0])} is too short: it has {cells} of {used[-1] + 1} cells.")
+    if header is None and (gaps := used[:-1][np.diff(used) > 1]).size:
+        raise InputError(f"{table.places.source}: column {gaps[0] + 2} is blank throughout. Fill it, or delete it.")
+    return table
+
+
+def every_number(table: Grid, columns: Sequence[Column], decimal: str | None) -> np.ndarray:
     if not columns:
         raise InputError(f"{table.places.source} has no column of numbers.")
-    return tuple(column.name for column in columns), to_numbers(table, columns, decimal)
+    for column in columns:
+        if not column.is_number.all():
+            row = int(column.is_number.argmin())
+            if column.text[row]:
+                raise table.error(row, column, f"is not a number, and {_NEEDED}")
+            raise InputError(f"{table.places.name(row, column.name)}: the cell is blank, but {_NEEDED}")
+    return to_numbers(table, columns, decimal)
 
 
-def _cut(grid: Grid, notes: list[str]) -> Grid:
-    """The data start at the first row with a number. The row above is the header, unless it is a title."""
-    has_number = np.any([column.is_number for column in grid.columns], axis=0)
-    if not has_number.any():
-        raise InputError(f"{grid.places.source} holds no numbers.")
-    first = int(has_number.argmax())
-    cells = grid.written().sum(axis=1)
-    is_header = first > 0 and (cells[first - 1] > 1 or cells[first] == 1)
-    if is_header and all(column.blank[first - 1] for column in grid.columns):
-        return cut_table(grid, None, first - 1, notes)
-    if not is_header and _is_default_header(grid, first):
+def refuse_totals(table: Grid) -> None:
+    try:
+        kept = without_totals(table, None, []).places.numbers
+    except InputError:
         raise InputError(
-            f"{grid.places.name(first)} may be data, or a header that numbers the columns. "
-            "Give the table a header of names, in its place or above it."
-        )
-    return cut_table(grid, first - 1 if is_header else None, first, notes)
+            f"{table.places.name(-1)} looks like a row of totals. Delete it or, if it is data, move it up."
+        ) from None
+    if (rows := np.flatnonzero(~np.isin(table.places.numbers, kept))).size:
+        raise InputError(f"{table.places.name(rows[0])} is a row of totals. Delete it.")
 
 
 def _is_default_header(grid: Grid, row: int) -> bool:
@@ -78,9 +118,3 @@ def _is_default_header(grid: Grid, row: int) -> bool:
     below = np.array([column.point[row + 1 :] for column in grid.columns])
     counts = cells == [str(number) for number in range(len(cells))]
     return counts and len(cells) > 2 and below.size > 0 and bool((below <= 1).all())
-
-
-def _refuse_totals(table: Grid) -> None:
-    kept = without_totals(table, None, []).places.numbers
-    if (rows := np.flatnonzero(~np.isin(table.places.numbers, kept))).size:
-        raise InputError(f"{table.places.name(rows[0])} is a row of totals. Delete it.")

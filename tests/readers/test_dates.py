@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from arena.errors import InputError
+from arena.readers.forecasts import read_forecasts
 from arena.readers.tables.dates import moments
 from arena.readers.tables.frames import read_frame
 
@@ -30,3 +31,65 @@ def test_two_readings_need_the_option():
     with pytest.raises(InputError, match=r"row 2, column 'ds'.*--dates"):
         moments_of(["01/01/2024", "01/02/2024"])
     assert moments_of(["01/02/2024"], "month-first")[0] == np.datetime64("2024-01-02")
+
+
+@pytest.mark.parametrize(
+    ("spelling", "moment"),
+    {
+        "2024/2/1 24:00": "2024-02-02",
+        "Thursday, 1st February 2024, 1:05:09 pm": "2024-02-01T13:05:09",
+        "Aug. 21st 24": "2024-08-21",
+        "01FEB2024": "2024-02-01",
+        "2024-Sept-03 12:30 AM": "2024-09-03T00:30",
+        "2024-02-01T03:00:00.123456789-0530": "2024-02-01T08:30:00.123456",
+        "2024-02-01 03:00 UTC": "2024-02-01T03",
+        "13.02.24 03:00 +01": "2024-02-13T02",
+        "2024-W02": "2024-01-08",
+        "2024M2": "2024-02",
+        "2/2024": "2024-02",
+        "Feb-24": "2024-02",
+        "Q3 2024": "2024-07",
+        "Feb 24": "NaT",
+        "2024-02-30": "NaT",
+        "0024-02-03": "NaT",
+    }.items(),
+)
+def test_spellings_of_a_date(spelling, moment):
+    assert_array_equal(moments_of([spelling], "day-first"), np.datetime64(moment, "us"))
+
+
+def test_the_clock_change_in_the_shared_file(shared):
+    path = shared / "faults" / "files" / "clock-change.csv"
+    table = read_forecasts(path, "y")
+    assert list(table.labels) == [line.split(",")[0] for line in path.read_text().splitlines()[1:]]
+    assert "repeats a date on line 8 and 3 more" in table.notes[0]
+
+
+def timed(day, clocks):
+    return "time,y,a\n" + "".join(f"{day} {clock},{row % 2},5\n" for row, clock in enumerate(clocks.split()))
+
+
+@pytest.mark.parametrize(
+    ("day", "clocks"),
+    [
+        ("27.10.2024", "02:00 02:30 02:00 02:30 03:00"),
+        ("Nov-3-2024", "1:50AM 1:55AM 1:00AM 1:05AM"),
+        ("2023-04-02", "02:45 03:00 02:15 02:30"),
+    ],
+)
+def test_a_clock_that_is_put_back_is_read_in_file_order(read, day, clocks):
+    assert [label.split()[1] for label in read(timed(day, clocks)).labels] == clocks.split()
+
+
+@pytest.mark.parametrize(
+    ("day", "clocks"),
+    [
+        ("2024-07-17", "02:00 02:30 02:00"),
+        ("2024-10-27", "14:00 14:30 14:00"),
+        ("2024-10-27", "01:00 03:00 02:00"),
+        ("2024-10-27", "02:00Z 02:30Z 02:00Z"),
+    ],
+)
+def test_another_step_back_is_refused(read, day, clocks):
+    with pytest.raises(InputError, match=r"line 4.*is earlier"):
+        read(timed(day, clocks))

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from arena.errors import InputError
 from arena.readers.forecasts import read_forecasts
-from arena.readers.tables import delimited
+from arena.readers.tables import sources
 
 CLEAN = "date,y,a,b\n2024-01-13,1200.5,1100.25,-3\n2024-01-14,1300,,4.5\n2024-01-15,,1250,6\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -81,7 +81,8 @@ def test_the_example():
         ("y;a\n1;1,5\n2;2.5\n3;3,5\n", "line 3, column 'a'.*decimal comma"),
         ("y,a\n1,2\n2,1,234\n", "line 3 has 3 cells"),
         ('y,a,note\n1,2,"open\n2,3,x\n', "line 2: a quotation mark"),
-        ('y,a,note\n1,2,"\n2,3,"\n', "line 2: a quotation mark"),
+        ('y,a,note\n1,2,"open\n2,3,"shut"\n', "line 2: a quotation mark"),
+        ('y,a,note\n1,2,x\n2,3,"open', "line 3: a quotation mark"),
         ("y,a,a\n1,2,3\n", "2 columns named 'a'"),
         ("y,a,y\n1,2,3\n", "2 columns named 'y'"),
         ("y,a,\n1,2,3\n", "line 2, column 'column 3'.*without a name"),
@@ -120,10 +121,12 @@ def test_rows_are_named_by_their_lines(read):
 
 
 def test_unreadable_files():
-    for name in ("latin.csv", "broken.xlsx", "broken.parquet", "old.xls"):
-        Path(name).write_bytes("y,é\n1,2\n".encode("latin-1"))
+    broken = {"a.xlsx": b"PK\3\4y", "b.parquet": b"y,a", "c.xls": b"\xd0\xcf\x11\xe0\0", "d.csv.gz": b"\x1f\x8b\x08"}
+    broken |= {"e.csv": b"\xff\xfey", "f.csv": b"\x89PNG\0"}
+    for name, content in broken.items():
+        Path(name).write_bytes(content)
     Path("folder.csv").mkdir()
-    for name in ("latin.csv", "broken.xlsx", "broken.parquet", "old.xls", "absent.csv", "folder.csv"):
+    for name in (*broken, "absent.csv", "folder.csv"):
         with pytest.raises(InputError, match=name):
             read_forecasts(name, "y")
 
@@ -131,7 +134,7 @@ def test_unreadable_files():
 def test_size_limits(read, monkeypatch):
     with pytest.raises(InputError, match="10,000 columns"):
         read("y" + ",a" * 10_000 + "\n1,2\n")
-    monkeypatch.setattr(delimited, "MAX_BYTES", 10)
+    monkeypatch.setattr(sources, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="The limit is 10"):
         read(CLEAN)
 

@@ -84,6 +84,7 @@ class SelfPlay(LossGame):
 
     def notes(self, game: Game) -> Iterator[str]:
         yield from super().notes(game)
+        yield from self.matrix.notes()
         fed = "averaged over the others' weights" if self.feed == "expected" else "at the others' draws"
         yield f"Each player's losses are {fed}{', and the two alternate' if self.alternate else ''}."
 

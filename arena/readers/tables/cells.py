@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
 BLANKS = (
     *("", "-", "--", "\u2013", "\u2014", ".", "..", "?", "\\n", "missing", "nan", "nat", "nil", "none"),
     *("null", "na", "n/a", "n.a.", "<na>", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?"),
-    *("#num!", "#null!"),
+    *("#num!", "#null!", "#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!"),
 )
 _READS_BOTH_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _MAY_BE_A_NUMBER = r"^[^0-9A-Za-z]*(?:∞|[0-9][^-/:A-Za-z]*(?:-|[eE][+-]?[0-9]+%?)?)$"
@@ -29,6 +29,7 @@ class Column:
     point: np.ndarray
     comma: np.ndarray
     is_index: bool = False
+    remarks: list[str] = Factory(list)
 
     @cached_property
     def is_number(self) -> np.ndarray:
@@ -43,9 +44,15 @@ class Column:
         """Whether numbers are at least as common as words, so that a word would be a stray."""
         return bool(self.is_number.sum() >= self.is_word.sum())
 
-    def take(self, rows: np.ndarray) -> "Column":
-        text = self.text.gather(rows)
-        return evolve(self, text=text, blank=self.blank[rows], point=self.point[rows], comma=self.comma[rows])
+    def take(self, rows: np.ndarray | slice) -> "Column":
+        return evolve(self, **{name: getattr(self, name)[rows] for name in ("text", "blank", "point", "comma")})
+
+    def without(self, missing: "Column") -> "Column":
+        """With a blank for each cell that holds one of these words or numbers."""
+        gone = self.text.str.to_lowercase().is_in(missing.text.str.to_lowercase().to_list()).to_numpy()
+        gone = gone | np.isin(self.point, missing.point) | np.isin(self.comma, missing.comma)
+        point, comma = (np.where(gone, np.nan, values) for values in (self.point, self.comma))
+        return evolve(self, blank=self.blank | gone, point=point, comma=comma)
 
 
 def read_column(text: pl.Series, stored: pl.Series | None = None, name: str = "") -> Column:
@@ -67,8 +74,7 @@ def read_column(text: pl.Series, stored: pl.Series | None = None, name: str = ""
             comma[unread] = _floats(text.gather(unread).str.replace(",", ".", literal=True))
     is_hard = np.isnan(point) & np.isnan(comma)
     if stored is None:
-        short = np.flatnonzero((text.str.len_bytes() <= len("-123.456")).to_numpy())
-        is_hard[short] |= text.gather(short).str.contains(_READS_BOTH_WAYS).to_numpy()
+        is_hard |= text.str.contains(_READS_BOTH_WAYS).to_numpy()
     hard = np.flatnonzero(is_hard)
     blank = np.zeros(len(text), dtype=bool)
     blank[hard] = text.gather(hard).str.to_lowercase().is_in(BLANKS).to_numpy()

@@ -12,7 +12,6 @@ from arena.readers.tables.grid import Grid
 _INDEX = r"unnamed: \d+|__index_level_\d+__|index|level_\d"
 _ID = r"(?:.*[ _.])?id|idx|#|nr\.?|no\.?|row(?:[ _]?(?:n[or]|num|number))?"
 _DATE = r"(?:.*[ _.])?(?:date|datetime|timestamp)|datum|ds|epoch|yyyymm(?:dd)?"
-_TIME = rf"{_DATE}|time"
 _COUNTER = r"[int]|num|number|round|step|period|obs|day|week|month|quarter|hour"
 _CALENDAR = {"month": 12, "day": 31, "week": 53, "quarter": 4, "hour": 24, "minute": 59, "weekday": 7}
 _RUN_TO_NOTE, _RUN_TO_REFUSE, _RUN_TO_SET_ASIDE = 4, 5, 10
@@ -33,7 +32,7 @@ def is_numeric_date(column: Column) -> bool:
     name = column.name.lower()
     if re.fullmatch(r"year|yr|jahr|année", name):
         return bool(text.str.contains(r"^[12]\d{3}$").all())
-    is_named = bool(re.fullmatch(f"{_TIME}|{_COUNTER}", name))
+    is_named = bool(re.fullmatch(f"{_DATE}|time|{_COUNTER}", name))
     for digits, enough in ((8, 3), (6, 6)):
         if text.str.contains(rf"^(?:19|20)\d{{{digits - 2}}}$").all():
             return (is_named or text.n_unique() >= enough) and bool(is_date(text).all())

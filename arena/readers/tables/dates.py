@@ -1,4 +1,9 @@
-"""Dates, read only to check that the rows run forwards. They are carried along as written."""
+"""Dates, read to put rows in order. They are carried along as written."""
+
+import re
+import zoneinfo
+from datetime import datetime, timedelta
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -8,58 +13,50 @@ from arena.readers.tables.grid import Grid, option
 
 ORDERS = ("day-first", "month-first", "unchecked")
 
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_PARTS = {
-    "Y": r"(?<y>[12]\d{3})",
-    "y": r"(?<y>[12]\d{3}|\d\d)",
-    "m": r"(?<m>\d\d?)",
-    "d": r"(?<d>\d\d?)(?:st|nd|rd|th)?",
-    "b": rf"(?<m>{_MONTHS})[a-z]*",
-    "q": r"(?<m>q[1-4])",
-    "_": r"[-/.,\s]+",
+_SAY_WHICH = f"Say which is meant: {option('dates', ORDERS[0])} or {ORDERS[1]}."
+_EARLIEST, _LATEST = np.datetime64("1000"), np.datetime64("3000")
+_IN_ORDER = {"day-first": ["%d-%m-%y", "%d-%m-%Y"], "month-first": ["%m-%d-%y", "%m-%d-%Y"]}
+_DAYS = ["%Y-%m-%d", "%d-%b-%y", "%d-%b-%Y", "%b-%d-%y", "%b-%d-%Y", "%Y-%b-%d", "%d%b%Y", "%Y%m%d"]
+_PERIODS = ["%G-w%V-%u", *(f"{month}-%d" for month in ["%Y%m", "%Y-%m", "%Ym%m", "%m-%Y", "%b-%Y", "%Y-%b"])]
+_DAY_SPELLINGS = {
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+|(?<digit>\d)(st|nd|rd|th)": "${digit}",
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*": "${1}",
+    r"^[a-z]{3}-\d\d$": "1-${0}",
+    r"^\d{4}$": "${0}-1",
+    r"w\d": "-${0}",
+    **{f"q{quarter}": f"-{month}" for quarter, month in enumerate(["jan", "apr", "jul", "oct"], 1)},
+    r"[-/.,\s]+": "-",
+    r"^-": "",
+    r"$": "-1",  # A period starts on its day 1.
 }
-_SHAPES = (
-    *("{Y}{_}{m}{_}{d}", "{d}{_}{b}{_}{y}", "{b}{_}{d}{_}{y}", "{Y}{_}{b}{_}{d}", "{d}{b}{Y}"),
-    *(r"{Y}(?<m>\d\d)(?<d>\d\d)", r"{Y}[-/m]?(?<m>\d\d)", "{Y}[-/m]{m}", "{m}[-/]{Y}", "{b}{_}{Y}"),
-    *("{b}-{y}", "{Y}{_}{b}", "{Y}[- ]?{q}", "{q}{_}{Y}", r"{Y}[- ]?w(?<w>\d\d?)", "{Y}"),
-)
-_DAY_FIRST, _MONTH_FIRST = "{d}{_}{m}{_}{y}", "{m}{_}{d}{_}{y}"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?"
-_CLOCK = (
-    r"(?:[t,\s]+(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?\s*(?<half>[ap]m)?"
-    r"\s*(?:z|utc|gmt)?(?:(?<sign>[+-])(?<east>\d\d):?(?<east_minute>\d\d)?)?)?"
-)
-_MONTH_NUMBERS = {name: str(number) for number, name in enumerate(_MONTHS.split("|"), 1)} | {
-    f"q{quarter}": str(3 * quarter - 2) for quarter in range(1, 5)
-}
+_CLOCKS = ["%F %H:%M", "%F %H:%M:%S%.f", "%F %I:%M%p", "%F %I:%M:%S%.f%p"]
+_CLOCK_SPELLINGS = {r"^[t,]|\s|z|utc|gmt": "", r"^$": "0:00", r"^": "1970-01-01 ", "01 24:": "02 00:"}
 
 
-def to_seconds(text: pl.Series, day_first: bool) -> np.ndarray:
-    """Seconds since 1970, NaN where a cell is no date.
+def _to_moments(text: pl.Series, order: str) -> np.ndarray:
+    """Days and clocks are parsed apart, since a long column has few distinct ones of either."""
+    clocks = text.str.extract(r"(?:[Tt]|[,\s]+)\d\d?:\d\d.*$", 0).fill_null("")
+    days = pl.select(pl.lit(text).str.strip_suffix(pl.lit(clocks))).to_series()
+    day = _parse(days, _DAY_SPELLINGS, [f"{form}-1" for form in _IN_ORDER[order] + _DAYS] + _PERIODS)
+    clock = _parse(clocks, _CLOCK_SPELLINGS, _CLOCKS + [f"{form}%#z" for form in _CLOCKS])
+    return day + (clock - np.datetime64("1970-01-01"))
 
-    >>> (to_seconds(pl.Series(["1970-01-02", "3 Jan 1970 12:00", "01/02/1970", "x"]), True) / 86400).tolist()
-    [1.0, 2.5, 31.0, nan]
-    """
-    text = text.str.to_lowercase()
-    seconds = np.full(len(text), np.nan)
-    unread = np.flatnonzero(text.str.contains(r"\d\d").to_numpy())
-    for shape in (_DAY_FIRST if day_first else _MONTH_FIRST, *_SHAPES):
-        if not unread.size:
-            break
-        pattern = f"^{_WEEKDAY}{shape.format(**_PARTS)}{_CLOCK}$".replace(r"\d", "[0-9]")
-        fits = text.gather(unread).str.contains(pattern).to_numpy()
-        if fits.any():
-            parts = text.gather(unread[fits]).str.extract_groups(pattern).struct.unnest()
-            seconds[unread[fits]] = _seconds(parts)
-            unread = unread[~fits]
-    return seconds
+
+def _parse(text: pl.Series, spellings: dict[str, str], formats: list[str]) -> np.ndarray:
+    distinct = text.unique()
+    plain = distinct.str.to_lowercase()
+    for pattern, spelling in spellings.items():
+        plain = plain.str.replace_all(pattern, spelling)
+    found = np.full(len(plain), "NaT", "datetime64[us]")
+    for form in formats:
+        if (unread := np.flatnonzero(np.isnan(found))).size:
+            tried = plain[unread].str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False).to_numpy()
+            found[unread] = np.where((tried >= _EARLIEST) & (tried < _LATEST), tried, found[unread])
+    return found[text.cast(pl.Enum(distinct)).to_physical().to_numpy()]
 
 
 def is_date(text: pl.Series) -> np.ndarray:
-    found = ~np.isnan(to_seconds(text, day_first=True))
-    if not found.all():
-        found |= ~np.isnan(to_seconds(text, day_first=False))
-    return found
+    return ~np.all([np.isnan(_to_moments(text, order)) for order in _IN_ORDER], axis=0)
 
 
 def holds_dates(column: Column) -> bool:
@@ -72,30 +69,44 @@ def moments(table: Grid, column: Column, order: str | None, notes: list[str]) ->
 
     Numbers, such as steps, years or Unix time, count as seconds: compare them only with other numbers.
     """
-    seconds, *others = _readings(column, None if order == "unchecked" else order).values()
-    for other in others:
-        if (differs := np.isfinite(seconds) & (seconds != other)).any():
-            repair = f"Say which is meant: {option('dates', ORDERS[0])} or {ORDERS[1]}."
-            raise table.error(int(differs.argmax()), column, f"may have the day or the month first. {repair}")
-    if (too_far := np.abs(seconds) > 9e12).any():
+    found, *others = _readings(column, None if order == "unchecked" else order).values()
+    if others and (differs := ~np.isnan(found) & (found != others[0])).any():
+        raise table.error(int(differs.argmax()), column, f"may have the day or the month first. {_SAY_WHICH}")
+    if column.is_numeric and (too_far := np.abs(found) > 9e12).any():
         raise table.error(int(too_far.argmax()), column, "is too large for a date. Give it in seconds.")
-    if (undated := np.flatnonzero(np.isnan(seconds) & ~column.blank)).size:
+    if (undated := np.flatnonzero(np.isnan(found) & ~column.blank)).size:
         notes.append(f"Column '{column.name}' has no date on {table.places.rows(undated)}.")
-    return np.round(seconds * 1e6).astype("datetime64[us]")
+    return np.round(found * 1e6).astype("datetime64[us]") if column.is_numeric else found
 
 
 def _readings(column: Column, order: str | None) -> dict[str, np.ndarray]:
-    """The seconds under each order of day and month that reads the most cells."""
-    if column.is_numeric:
-        # A spreadsheet's serial days, Unix time and yyyymmdd all sort as numbers.
+    """The dates under each order of day and month that reads the most cells."""
+    if column.is_numeric:  # A spreadsheet's serial days, Unix time and yyyymmdd all sort as numbers.
         return {"as numbers": np.where(np.isnan(column.point), column.comma, column.point)}
-    distinct = column.text.unique()
-    rows = column.text.cast(pl.Enum(distinct)).to_physical().to_numpy()
-    has_two_readings = distinct.str.contains(r"^\D*\d\d?[-/.,\s]+\d\d?[-/.,\s]+\d\d").any()
+    has_two_readings = column.text.str.contains(r"^\D*\d\d?[-/.,\s]+\d\d?[-/.,\s]+\d\d").any()
     orders = [order] if order else ORDERS[: 2 if has_two_readings else 1]
-    readings = {name: to_seconds(distinct, name == "day-first")[rows] for name in orders}
-    fewest = min(np.isnan(seconds).sum() for seconds in readings.values())
-    return {name: seconds for name, seconds in readings.items() if np.isnan(seconds).sum() == fewest}
+    readings = {name: _to_moments(column.text, name) for name in orders}
+    fewest = min(np.isnan(found).sum() for found in readings.values())
+    return {name: found for name, found in readings.items() if np.isnan(found).sum() == fewest}
+
+
+def first_step_back(column: Column, dates: np.ndarray) -> tuple[int, int] | None:
+    """The first two dated rows that run backwards, unless a local clock was put back between them."""
+    rows = np.flatnonzero(~np.isnan(dates))
+    for step in np.flatnonzero(dates[rows[1:]] < dates[rows[:-1]]):
+        one, two = rows[step : step + 2].tolist()
+        is_local = not column.is_numeric and not re.search(r"(?i):.*(?:[z+-]|utc|gmt)", column.text[two])
+        if not (is_local and _came_twice(dates[one].item(), dates[two].item())):
+            return one, two
+    return None
+
+
+@cache
+def _came_twice(before: datetime, after: datetime) -> bool:
+    """Whether both lie in an hour that the clocks of some time zone showed twice."""
+    zones = map(zoneinfo.ZoneInfo, zoneinfo.available_timezones() if before - after < timedelta(hours=1) else ())
+    last = before - timedelta(seconds=1)  # Meters label a period by its end, so the hour may end with its 03:00.
+    return any(after.replace(tzinfo=z, fold=1).timestamp() > last.replace(tzinfo=z).timestamp() + 1 for z in zones)
 
 
 def check_order(table: Grid, column: Column, order: str | None, notes: list[str]) -> None:
@@ -103,33 +114,15 @@ def check_order(table: Grid, column: Column, order: str | None, notes: list[str]
     if order == "unchecked":
         return
     readings = _readings(column, order)
-    for name, seconds in readings.items():
-        rows = np.flatnonzero(~np.isnan(seconds))
-        steps = np.diff(seconds[rows])
-        if (steps < 0).any():
-            step = int((steps < 0).argmax())
-            earlier = f"is earlier than {column.text[int(rows[step])]!r} on {table.places.row(rows[step])}"
-            if any((np.diff(other[~np.isnan(other)]) >= 0).all() for other in readings.values()):
-                repair = f" if read {name}. Say which is meant: {option('dates', ORDERS[0])} or {ORDERS[1]}."
-            else:
-                repair = f". Sort the rows oldest first, or keep their order with {option('dates', ORDERS[2])}."
-            raise table.error(rows[step + 1], column, earlier + repair)
-    if (undated := np.flatnonzero(np.isnan(seconds))).size:
+    for name, dates in readings.items():
+        if back := first_step_back(column, dates):
+            repair = f". Sort the rows oldest first, or keep their order with {option('dates', ORDERS[2])}."
+            if not all(first_step_back(column, other) for other in readings.values()):
+                repair = f" if read {name}. {_SAY_WHICH}"
+            earlier = f"is earlier than {column.text[back[0]]!r} on {table.places.row(back[0])}"
+            raise table.error(back[1], column, earlier + repair)
+    if (undated := np.flatnonzero(np.isnan(dates))).size:
         notes.append(f"Column '{column.name}' has no date on {table.places.rows(undated)}; read as data.")
-    if (repeats := rows[1:][steps == 0]).size:
-        notes.append(f"Column '{column.name}' repeats a date on {table.places.rows(repeats)}; read as data.")
-
-
-def _seconds(parts: pl.DataFrame) -> np.ndarray:
-    def part(name: str, default: int = 0) -> pl.Expr:
-        cells = pl.col(name) if name in parts.columns else pl.lit(None, pl.String)
-        return (cells.replace(_MONTH_NUMBERS) if name == "m" else cells).cast(pl.Float64).fill_null(default)
-
-    year = part("y") + pl.when(part("y") < 69).then(2000).when(part("y") < 100).then(1900).otherwise(0)
-    digits = (year * 10_000 + part("m", 1) * 100 + part("d", 1)).cast(pl.Int64).cast(pl.String)
-    days = digits.str.to_date("%Y%m%d", strict=False).cast(pl.Int32) + 7 * (part("w", 1) - 1)
-    half = pl.col("half")
-    hour = pl.when(half.is_null()).then(part("hour")).otherwise(part("hour") % 12 + 12 * (half == "pm"))
-    east = (part("east") * 60 + part("east_minute")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
-    minutes = (days * 24 + hour) * 60 + part("minute") - east
-    return parts.select(minutes * 60 + part("second")).to_series().to_numpy()
+    rows = np.flatnonzero(~np.isnan(dates))
+    if (repeats := rows[1:][dates[rows[1:]] <= np.maximum.accumulate(dates[rows[:-1]])]).size:
+        notes.append(f"Column '{column.name}' repeats a date on {table.places.rows(repeats)}; read in file order.")

@@ -1,104 +1,66 @@
-"""Text files of cells between commas, semicolons, tabs, bars or spaces."""
+"""Text files of cells between commas, semicolons, tabs, bars or spaces, quoted as RFC 4180 says."""
 
 import csv
 import re
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, islice
-from pathlib import Path
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from arena.errors import InputError
-from arena.readers.bounded import COPIES, read_text, require_room
 from arena.readers.tables.cells import read_column
-from arena.readers.tables.grid import MAX_BYTES, ROW_MEMORY, Grid, Places, check_size
+from arena.readers.tables.grid import Grid, IsWanted, Places, check_size
 
-_SEPARATORS = "\t;|,"
-_SAMPLE_LINES = 100
-_JOINT = "\x1f"
+_CELL, _ROW = "\r", "\0"  # These part cells and rows once the quotation marks are gone. Decoded text has neither.
 
 
-def read_delimited(path: Path, source: str) -> Grid:
-    lines = _read_lines(path, source)
-    if declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE):
-        separator, lines[0] = declared[1], ""
-    else:
-        separator = find_separator(lines)
-    records = dict(_records(lines, separator, source))
-    if not records:
-        raise InputError(f"{source} is empty.")
-    joined = pl.Series(list(records.values()), dtype=pl.String)
-    widths = joined.str.count_matches(_JOINT, literal=True).to_numpy().astype(int) + 1
-    check_size(source, len(records), widths.max())
-    cells = joined.str.split_exact(_JOINT, int(widths.max()) - 1).struct.unnest()
-    with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
-        columns = list(threads.map(read_column, cells))
-    return Grid(
-        columns,
-        Places(source, "line", np.array(list(records))),
-        widths,
-        favours_point=separator in ", ",
-    )
+def read_delimited(text: str, source: str, is_wanted: IsWanted, notes: list[str]) -> Grid:
+    def merit(separator: str) -> tuple[Any, ...]:
+        """It gives the wanted table, or frees the most numbers; spaces only where no other frees any."""
+        grid = _grid(*_unquoted(top, separator), separator=separator, source=source)
+        is_parted = np.asarray(grid.widths) > 1
+        numbers = sum(column.is_number[is_parted].sum() for column in grid.columns)
+        return is_wanted(grid), separator != " " and numbers > 0, numbers, separator != " " and is_parted.any()
+
+    check_size(source, text.count("\n") + 1, 1)
+    declared = re.match(r'"?sep=(.)"?[,; \t]*(?=\n)', text, re.IGNORECASE)
+    text = text[declared.end() :] if declared else text
+    top = "\n".join(line[0][:5000] for line in islice(re.finditer(".+", text), 100))
+    separator = declared[1] if declared else max("\t;|, ", key=merit)
+    rows, starts = _unquoted(text, separator)
+    if (long := np.flatnonzero(np.diff(starts) > 1)).size:
+        lines = [*text.split("\n"), ""]
+        for row in long:
+            try:  # Over several lines the rules are strict, lest a stray quotation mark swallow rows.
+                list(_reader(lines[starts[row] : starts[row + 1]], separator, strict=True))
+            except csv.Error:
+                raise InputError(f"{source}, line {starts[row] + 1}: a quotation mark is never closed.") from None
+        notes.append(f"A quoted cell spans several lines from {Places(source, 'line', starts + 1).rows(long)}.")
+    del text
+    return _grid(rows, starts, separator=separator, source=source)
 
 
-def find_separator(lines: list[str]) -> str:
-    """The separator that frees the most numbers; spaces only where no other frees any.
-
-    >>> find_separator(["Load, by day", "y;a", "1,5;2,5"]), find_separator(["0 1", "1 0"])
-    (';', ' ')
-    """
-    sample = list(islice((line[:5000] for line in lines if line.strip()), _SAMPLE_LINES))
-
-    def score(separator: str) -> tuple[int, bool]:
-        rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in sample]
-        cells = [cell for row in rows if len(row) > 1 for cell in row]
-        return read_column(pl.Series(cells, dtype=pl.String)).is_number.sum(), bool(cells)
-
-    scores = {separator: score(separator) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    if not scores[best][0] and score(" ")[0]:
-        return " "
-    return best if scores[best][1] else ","
+def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
+    csv.field_size_limit(2**31 - 1)
+    ended = (" ".join(line.split()) + "\n" if separator == " " else line + "\n" for line in lines)
+    return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _read_lines(path: Path, source: str) -> list[str]:
-    try:
-        text = read_text(path, MAX_BYTES)
-        if "\0" not in text:
-            check_size(source, lines := text.count("\n") + 1, 1)
-            require_room(source, COPIES * len(text) + ROW_MEMORY * lines)
-            return text.split("\n")
-    except UnicodeDecodeError:
-        pass
-    raise InputError(f"{source} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.")
+def _unquoted(text: str, separator: str) -> tuple[bytes, np.ndarray]:
+    """The rows, for polars to part in bulk, and the count of lines before each and after the last."""
+    if separator != " " and '"' not in text:
+        return (text.replace(separator, _CELL).replace("\n", _ROW) + _ROW).encode(), np.arange(text.count("\n") + 2)
+    reader = _reader([*text.split("\n"), ""], separator)
+    rows = {reader.line_num: _CELL.join(cells) for cells in reader}  # noqa: B035
+    return _ROW.join([*rows.values(), ""]).encode(), np.array([0, *rows])
 
 
-def _records(lines: list[str], separator: str, source: str) -> Iterator[tuple[int, str]]:
-    """Each record's first line number, and its cells joined so that polars can part them in bulk."""
-    remaining = enumerate(lines, 1)
-    for number, line in remaining:
-        if not line or line.isspace():
-            continue
-        if '"' not in line:
-            yield number, _JOINT.join(line.split()) if separator == " " else line.replace(separator, _JOINT)
-            continue
-        # The reader reaches the closing marker only if a quotation mark is left open.
-        rest = chain([line], (more for _, more in remaining), ["\0"])
-        reader = csv.reader((part + "\n" for part in rest), delimiter=separator, skipinitialspace=True)
-        try:
-            record = _JOINT.join(next(reader))
-        except csv.Error:
-            record = "\0"
-        if "\0" in record or _swallows_a_row(record, separator):
-            raise InputError(f"{source}, line {number}: a quotation mark is never closed.")
-        yield number, record
-
-
-def _swallows_a_row(record: str, separator: str) -> bool:
-    """Whether a cell's later lines look like a whole row, as they do between two stray quotation marks."""
-    if "\n" not in record or separator == " ":
-        return False
-    later = (line for cell in record.split(_JOINT) for line in cell.split("\n")[1:])
-    return any(line.count(separator) >= record.count(_JOINT) > 0 and re.search(r"\d", line) for line in later)
+def _grid(rows: bytes, starts: np.ndarray, *, separator: str, source: str) -> Grid:
+    marks = np.frombuffer(rows.translate(None, bytes(set(range(256)) - set((_CELL + _ROW).encode()))), np.uint8)
+    widths = np.diff(np.flatnonzero(marks == ord(_ROW)), prepend=-1)
+    check_size(source, len(widths), width := int(widths.max()))
+    header = (_CELL.join(map(str, range(width))) + _ROW).encode()
+    cells = pl.read_csv(header + rows, separator=_CELL, eol_char=_ROW, quote_char=None, infer_schema=False)
+    columns = [read_column(cells.drop_in_place(name)) for name in cells.columns]
+    return Grid(columns, Places(source, "line", starts[:-1] + 1), widths, False, separator in ", " or width == 1)

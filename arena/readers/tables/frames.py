@@ -1,4 +1,4 @@
-"""polars and pandas frames, without importing pandas."""
+"""polars and pandas frames, and Parquet files."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,7 @@ from attrs import evolve
 
 from arena.errors import InputError
 from arena.readers.tables.cells import Column, read_column
-from arena.readers.tables.grid import Grid, Places, check_size
+from arena.readers.tables.grid import Grid, Places, check_size, check_unpacked
 
 
 def read_frame(frame: Any, source: str = "the frame") -> Grid:
@@ -24,6 +24,26 @@ def read_frame(frame: Any, source: str = "the frame") -> Grid:
         raise InputError(f"There is no data in {source}.")
     columns = list(_pandas_columns(frame) if is_pandas else map(_read_series, frame))
     return Grid(columns, Places(source, "row", np.arange(1, len(frame) + 1)), None, True, True)
+
+
+def read_parquet(content: bytes, source: str, notes: list[str]) -> Grid:
+    """A small file may unpack to a huge table: it keeps a repeated text once, and a list has any length."""
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content))
+        check_size(source, file.metadata.num_rows, len(file.schema_arrow))
+        check_unpacked(source, sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
+        flat = [column.name for column in file.schema if column.path == column.name and not column.max_repetition_level]
+        notes += [f"Column '{n}' is nested, and was not read." for n in file.schema_arrow.names if n not in flat]
+        frame = pl.read_parquet(content, columns=flat)
+        uses = (column.alias("text").value_counts().rows() for column in frame.select(pl.col(pl.Categorical, pl.Enum)))
+        in_categories = sum(len(text or "") * count for rows in uses for text, count in rows)
+        check_unpacked(source, int(frame.estimated_size()) + in_categories)
+        # Only pandas knows its periods, and which columns were the index.
+        return read_frame(file.read(flat).to_pandas() if file.schema_arrow.pandas_metadata else frame, source)
+    except (pl.exceptions.PolarsError, pyarrow.ArrowException, OSError):
+        raise InputError(f"{source} is not a readable Parquet file.") from None
 
 
 def without_midnight(text: pl.Series) -> pl.Series:
@@ -51,17 +71,11 @@ def _pandas_columns(frame: Any) -> Iterator[Column]:
         index = frame.index.get_level_values(level)
         if name is not None or index.dtype.kind not in "iu":
             unnamed = "date" if index.dtype.kind == "M" and "date" not in frame.columns else "index"
-            series = _from_pandas(unnamed if name is None else name, index.to_series())
-            if series.name not in frame.columns:
-                yield evolve(_read_series(series), is_index=True)
-    for name, series in frame.items():
-        yield _read_series(_from_pandas(name, series))
+            if (name := unnamed if name is None else name) not in frame.columns:
+                yield evolve(_from_pandas(name, index.to_series()), is_index=True)
+    yield from (_from_pandas(name, series) for name, series in frame.items())
 
 
-def _from_pandas(name: object, series: Any) -> pl.Series:
-    if series.dtype.kind in "iu" and not series.hasnans:
-        return pl.Series(str(name), series.to_numpy(dtype=series.dtype.type))
-    if series.dtype.kind in "iuf":
-        return pl.Series(str(name), series.to_numpy(dtype=float, na_value=np.nan), nan_to_null=True)
-    cells = [None if gone else str(cell) for cell, gone in zip(series, series.isna(), strict=True)]
-    return pl.Series(str(name), cells, dtype=pl.String)
+def _from_pandas(name: object, series: Any) -> Column:
+    cells = series if series.dtype.kind in "iuf" else series.astype("string")
+    return _read_series(pl.Series(str(name), cells, nan_to_null=True))

@@ -1,6 +1,7 @@
 """A table's cells, and where the user sees each row."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from attrs import evolve, frozen
@@ -56,14 +57,14 @@ class Grid:
         return len(self.places.numbers)
 
     def take(self, rows: np.ndarray) -> "Grid":
-        return evolve(
-            self,
-            columns=[column.take(rows) for column in self.columns],
-            places=evolve(self.places, numbers=self.places.numbers[rows]),
-            widths=None if self.widths is None else self.widths[rows],
-        )
+        part = slice(rows[0], rows[-1] + 1) if len(rows) and (np.diff(rows) == 1).all() else rows  # A slice is no copy.
+        places = evolve(self.places, numbers=self.places.numbers[part])
+        widths = None if self.widths is None else self.widths[part]
+        return evolve(self, columns=[column.take(part) for column in self.columns], places=places, widths=widths)
 
-    def without(self, rows: np.ndarray) -> "Grid":
+    def without(self, rows: np.ndarray, notes: list[str] | None = None, reason: str = "") -> "Grid":
+        if len(rows) and notes is not None:
+            notes.append(f"{reason}: {self.places.rows(rows)}.")
         return self.take(np.delete(np.arange(len(self)), rows)) if len(rows) else self
 
     def written(self) -> np.ndarray:
@@ -74,6 +75,9 @@ class Grid:
         cell = column.text[int(row)]
         shown = cell if len(cell) <= 40 else cell[:40] + "..."
         return InputError(f"{self.places.name(row, column.name)}: {shown!r} {complaint}")
+
+
+IsWanted = Callable[[Grid], bool]
 
 
 def check_size(source: str, rows: int, columns: int) -> None:
@@ -91,4 +95,4 @@ def check_unpacked(source: str, count: int) -> None:
 
 def option(name: str, value: str) -> str:
     """An option as both the command and Python spell it."""
-    return f"--{name.replace('_', '-')} {value} ({name}='{value}' in Python)"
+    return f"--{name.replace('_', '-')} {shlex.quote(value)} ({name}={value!r} in Python)"

@@ -21,9 +21,6 @@ def tidy(name: str) -> str:
 
 
 def without_empty_rows(grid: Grid) -> Grid:
-    """A frame keeps all its rows, so that results line up with it."""
-    if grid.is_named:
-        return grid
     grid = grid.without(np.flatnonzero(~grid.written().any(axis=1)))
     if not len(grid):
         raise InputError(f"{grid.places.source} is empty.")
@@ -59,20 +56,18 @@ def cut_table(grid: Grid, header: int | None, first: int, notes: list[str]) -> G
     table = _without_footnotes(table, notes)
     if not len(table):
         raise InputError(f"{grid.places.source} has no rows of data below {grid.places.row(top)}.")
-    written = table.written()
-    used = written.any(axis=0) | np.array([bool(name) for name in names])
+    used = table.written().any(axis=0) | np.array([bool(name) for name in names])
     if grid.widths is not None:
-        _check_widths(table, np.asarray(table.widths), written, grid.widths[top], np.flatnonzero(used)[-1] + 1, notes)
-    columns = zip(table.columns, names, used, strict=True)
-    return evolve(table, columns=[evolve(column, name=name) for column, name, keep in columns if keep])
+        _check_widths(table, np.asarray(table.widths), grid.widths[top], np.flatnonzero(used)[-1] + 1, notes)
+    kept = [evolve(table.columns[number], name=names[number]) for number in np.flatnonzero(used).tolist()]
+    notes += [f"Column '{column.name}' {remark}" for column in kept for remark in column.remarks]
+    return evolve(table, columns=kept)
 
 
 def _without_repeated_headers(table: Grid, header: list[str], notes: list[str]) -> Grid:
     same = [(column.text == cell).to_numpy() for column, cell in zip(table.columns, header, strict=True)]
     rows = np.flatnonzero(np.all(same, axis=0) & np.any([c.is_word for c in table.columns], axis=0))
-    if rows.size:
-        notes.append(f"Skipped a repeat of the header: {table.places.rows(rows)}.")
-    return table.without(rows)
+    return table.without(rows, notes, "Skipped a repeat of the header")
 
 
 def _without_units(table: Grid, notes: list[str]) -> Grid:
@@ -80,12 +75,10 @@ def _without_units(table: Grid, notes: list[str]) -> Grid:
     top = [column.take(np.arange(min(len(table), 2))) for column in table.columns]
     if len(table) < 2 or any(cells.is_number[0] for cells in top):
         return table
-    if sum(bool(cells.is_number[1] and cells.is_word[0]) for cells in top) < 2:
+    above_numbers = sum(bool(cells.is_number[1] and cells.is_word[0]) for cells in top)
+    if above_numbers < 2 or is_date(pl.Series([cells.text[0] for cells in top])).any():
         return table
-    if is_date(pl.Series([cells.text[0] for cells in top])).any():
-        return table
-    notes.append(f"Skipped {table.places.row(0)}, which has words where the numbers should start.")
-    return table.without(np.array([0]))
+    return table.without(np.array([0]), notes, "Skipped words where the numbers should start")
 
 
 def _without_footnotes(table: Grid, notes: list[str]) -> Grid:
@@ -96,16 +89,11 @@ def _without_footnotes(table: Grid, notes: list[str]) -> Grid:
     closing = np.arange(with_number[-1] + 1, len(table))
     first = next(column for column in table.columns if not column.blank.all()).take(closing)
     is_prose = first.text.str.contains(r"^[#`(]|\p{L}\S*\s+\S|:$").to_numpy() & first.is_word
-    rows = closing[is_prose & ~is_date(first.text)]
-    if rows.size:
-        notes.append(f"Skipped the text below the table: {table.places.rows(rows)}.")
-    return table.without(rows)
+    return table.without(closing[is_prose & ~is_date(first.text)], notes, "Skipped the text below the table")
 
 
-def _check_widths(
-    table: Grid, widths: np.ndarray, written: np.ndarray, width: int, used: int, notes: list[str]
-) -> None:
-    if (long := np.flatnonzero(written[:, width:].any(axis=1))).size:
+def _check_widths(table: Grid, widths: np.ndarray, width: int, used: int, notes: list[str]) -> None:
+    if (long := np.flatnonzero(table.written()[:, width:].any(axis=1))).size:
         raise InputError(
             f"{table.places.name(long[0])} has {widths[long[0]]} cells, but the table has {width} "
             "columns. Name every column, and put quotation marks round a cell that holds the separator."

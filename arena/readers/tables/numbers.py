@@ -28,26 +28,23 @@ def to_numbers(table: Grid, columns: Sequence[Column], decimal: str | None) -> n
 def _mark_shown(column: Column) -> str | None:
     """The mark that more of the cells need."""
     points, commas = (np.sum(column.is_number & np.isnan(other)) for other in (column.comma, column.point))
-    if not points and not commas:
-        return None
-    return "point" if points >= commas else "comma"
+    return "comma" if commas > points else "point" if points else None
 
 
 def _read(table: Grid, column: Column, mark: str | None) -> np.ndarray:
     if column.is_word.any():
-        raise table.error(int(column.is_word.argmax()), column, "is not a number. Correct it, or leave the cell blank.")
+        row = int(column.is_word.argmax())
+        repair = f"Correct it or, if it stands for a blank, give {option('missing', column.text[row][:40])}."
+        raise table.error(row, column, f"is not a number. {repair}")
     if mark is None:
         doubtful = column.is_number & (column.point != column.comma)
         if table.favours_point:
             doubtful &= column.text.str.contains(",", literal=True).to_numpy()
         if doubtful.any():
             row = int(doubtful.argmax())
-            raise table.error(
-                row,
-                column,
-                f"is {column.point[row]:g} with {option('decimal', 'point')} and {column.comma[row]:g} "
-                "with --decimal comma. Say which is meant.",
-            )
+            point = f"{column.point[row]:g} with {option('decimal', 'point')}"
+            comma = f"{column.comma[row]:g} with --decimal comma"
+            raise table.error(row, column, f"is {point} and {comma}. Say which is meant.")
     values = column.comma if mark == "comma" else column.point
     if (misfits := column.is_number & np.isnan(values)).any():
         complaint = f"is not a number with a decimal {mark}, which this column is read with."

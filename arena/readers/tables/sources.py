@@ -1,64 +1,48 @@
 """From a path or a frame to the grid that holds its table."""
 
-import io
 import os
-import struct
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
+from attrs import evolve
 
 from arena.errors import InputError, printable
-from arena.readers.bounded import read_bytes
+from arena.readers.bounded import decoded, gunzipped, read_bytes
+from arena.readers.tables.cells import read_column
 from arena.readers.tables.delimited import read_delimited
-from arena.readers.tables.frames import read_frame
-from arena.readers.tables.grid import MAX_BYTES, Grid, check_size, check_unpacked, option
-from arena.readers.tables.unpacked import check_parquet, text_bytes
-from arena.readers.tables.workbook import read_sheets
+from arena.readers.tables.frames import read_frame, read_parquet
+from arena.readers.tables.grid import MAX_BYTES, Grid, IsWanted
+from arena.readers.tables.workbook import read_workbook
+
+_GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-def open_grid(source: object, sheet: str | None, is_wanted: Callable[[Grid], bool], notes: list[str]) -> Grid:
-    """Read a source. Of several sheets, exactly one must be wanted, unless `sheet` names it."""
-    if not isinstance(source, str | os.PathLike):
-        return read_frame(source)
-    path = Path(source).expanduser()
-    name, suffix = printable(path.name), path.suffix.lower()
-    try:
-        if suffix in (".xlsx", ".xlsm"):
-            return _choose_sheet(name, read_sheets(read_bytes(path, MAX_BYTES), name, sheet), is_wanted, notes)
-        if sheet is not None:
+def open_grid(
+    source: Any, sheet: str | None, is_wanted: IsWanted, notes: list[str], encoding: Any = None, missing: Any = None
+) -> Grid:
+    """Read a source. `is_wanted` chooses among a workbook's sheets, and among a text's separators."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        name = printable(path.name)
+        try:
+            content = read_bytes(path, MAX_BYTES)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+        if content.startswith(_GZIP):
+            content = gunzipped(content, name, MAX_BYTES)
+        if content.startswith((_ZIP, _OLD_EXCEL)):
+            grid = read_workbook(content, name, sheet, is_wanted, notes)
+        elif sheet is not None:
             raise InputError(f"{name} has no sheets: it is not an xlsx workbook.")
-        if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
-            raise InputError(f"{name}: {suffix} files are not read. Save it as xlsx or CSV.")
-        if suffix in (".parquet", ".pq"):
-            return _read_parquet(read_bytes(path, MAX_BYTES), name)
-        return read_delimited(path, name)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-
-
-def _read_parquet(content: bytes, source: str) -> Grid:
-    try:
-        scan = pl.scan_parquet(io.BytesIO(content))
-        check_size(source, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        check_parquet(content, source)
-        frame = scan.collect()
-    except (pl.exceptions.PolarsError, LookupError, struct.error):
-        raise InputError(f"{source} is not a readable Parquet file.") from None
-    check_unpacked(source, sum(map(text_bytes, frame)))
-    return read_frame(frame, source)
-
-
-def _choose_sheet(source: str, sheets: dict[str, Grid], is_wanted: Callable[[Grid], bool], notes: list[str]) -> Grid:
-    if not sheets:
-        raise InputError(f"{source} is empty.")
-    wanted = [name for name, grid in sheets.items() if is_wanted(grid)]
-    if len(wanted) > 1:
-        raise InputError(
-            f"{source} has such a table on several sheets: {', '.join(wanted)}. "
-            f"Choose one, as with {option('sheet', wanted[0])}."
-        )
-    chosen = wanted[0] if wanted else max(sheets, key=lambda name: len(sheets[name]))
-    if others := [name for name in sheets if name != chosen]:
-        notes.append(f"Read the sheet '{chosen}', and not: {', '.join(others)}.")
-    return sheets[chosen]
+        elif path.suffix.lower() in (".parquet", ".pq"):
+            grid = read_parquet(content, name, notes)
+        else:
+            grid = read_delimited(decoded(content, name, encoding, notes), name, is_wanted, notes)
+    else:
+        grid = read_frame(source)
+    if missing is None:
+        return grid
+    words = read_column(pl.Series(np.array(missing, dtype=str, ndmin=1)))
+    return evolve(grid, columns=[column.without(words) for column in grid.columns])

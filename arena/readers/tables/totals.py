@@ -20,15 +20,10 @@ def without_totals(table: Grid, last_row: str | None, notes: list[str]) -> Grid:
         is_total[-1] = last_row == "total"
     if is_total.all():
         raise InputError(f"{table.places.source} has totals, but no rows of data.")
-    if is_total.any():
-        notes.append(f"Set aside as totals, not data: {table.places.rows(np.flatnonzero(is_total))}.")
-    table = table.without(np.flatnonzero(is_total))
+    table = table.without(np.flatnonzero(is_total), notes, "Set aside as totals, not data")
     if last_row is None and _last_is_total(table):
-        notes.append(
-            f"Set aside {table.places.row(-1)}, which is the total of the rows above it. "
-            f"If it is data, give {option('last_row', 'data')}."
-        )
-        return table.take(np.arange(len(table) - 1))
+        reason = f"Set aside as the total of the rows above it, unless you give {option('last_row', 'data')}"
+        return table.without(np.array([len(table) - 1]), notes, reason)
     if _summarises(table, 0) == "sum":
         notes.append(f"The first row, {table.places.row(0)}, is the sum of the others, but was read as data.")
     return table

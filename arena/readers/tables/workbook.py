@@ -1,44 +1,76 @@
-"""The sheets of an xlsx workbook. A formula gives its saved value, and an error cell is blank."""
+"""An xlsx workbook. A formula gives its saved value, and an error cell is blank."""
 
+import io
+import re
+import warnings
 import zipfile
-import zlib
+from collections import defaultdict
+from typing import Any
 
-import fastexcel
 import numpy as np
 import polars as pl
 
 from arena.errors import InputError, unknown
 from arena.readers.tables.cells import read_column
 from arena.readers.tables.frames import without_midnight
-from arena.readers.tables.grid import Grid, Places
-from arena.readers.tables.unpacked import check_workbook
+from arena.readers.tables.grid import Grid, IsWanted, Places, check_size, check_unpacked, option
+
+_FORMULA = re.compile(rb' r="([A-Z]+)\d+"[^<>]*>\s*<f\b(?:[^<]*</f>|[^<>]*/>)\s*<v>([^<]*)<')
 
 
-def read_sheets(content: bytes, source: str, sheet: str | None) -> dict[str, Grid]:
-    """The sheet asked for, or else every visible one that is not empty."""
+def read_workbook(content: bytes, source: str, sheet: str | None, is_wanted: IsWanted, notes: list[str]) -> Grid:
+    """The sheet asked for, or else the only visible one that is wanted."""
+    import openpyxl
+
     try:
-        check_workbook(content, source)
-        book = fastexcel.read_excel(content)
-        names = [name for name in book.sheet_names if sheet is None or name.lower() == sheet.lower()]
-        if not names:
-            raise unknown("sheet", sheet, book.sheet_names)
-        grids = {name: _read_sheet(book, name, source, even_hidden=sheet is not None) for name in names}
-    except (zipfile.BadZipFile, zlib.error, fastexcel.FastExcelError):
-        raise InputError(f"{source} is not a readable xlsx workbook. Save it again as xlsx.") from None
-    return {name: grid for name, grid in grids.items() if grid is not None}
+        with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings(action="ignore"):
+            check_unpacked(source, sum(part.file_size for part in archive.infolist()))
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            if sheet is not None and sheet.lower() not in map(str.lower, book.sheetnames):
+                raise unknown("sheet", sheet, book.sheetnames)
+            asked = [s for s in book if (s.title.lower() == sheet.lower() if sheet else s.sheet_state == "visible")]
+            grids = {s.title: grid for s in asked if (grid := _read_sheet(s, archive, source))}
+    except (InputError, MemoryError):
+        raise
+    except Exception:  # openpyxl has no error of its own for a damaged file.
+        raise InputError(f"{source} is not a readable xlsx workbook. Save it as xlsx or CSV.") from None
+    if not grids:
+        raise InputError(f"{source} is empty.")
+    wanted = [name for name, grid in grids.items() if is_wanted(grid)]
+    if len(wanted) > 1:
+        repair = f"Choose one, as with {option('sheet', wanted[0])}."
+        raise InputError(f"{source} has such a table on several sheets: {', '.join(wanted)}. {repair}")
+    chosen = wanted[0] if wanted else max(grids, key=lambda name: len(grids[name]))
+    if others := [name for name in grids if name != chosen]:
+        notes.append(f"Read the sheet '{chosen}', and not: {', '.join(others)}.")
+    return grids[chosen]
 
 
-def _read_sheet(book: fastexcel.ExcelReader, name: str, source: str, even_hidden: bool) -> Grid | None:
-    def load(kind: fastexcel.DType) -> fastexcel.ExcelSheet:
-        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind)
+def _read_sheet(sheet: Any, archive: zipfile.ZipFile, source: str) -> Grid:
+    # The public reader does not tell which columns are hidden, and fills all gaps before they can be counted.
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet._reader import WorkSheetParser
 
-    sheet = load("string")
-    if not sheet.width or not (even_hidden or sheet.visible == "visible"):
-        return None
-    # Numbers lose digits as text, and text such as "1.234" passes for a float, but not for a boolean.
-    floats, booleans = load("float").to_polars(), load("boolean").to_polars()
+    xml, book = archive.read(sheet._worksheet_path), sheet.parent
+    parser = WorkSheetParser(io.BytesIO(xml), sheet._shared_strings, True, book.epoch, book._date_formats)
+    cells: dict[int, dict[int, Any]] = defaultdict(dict)
+    for cell in (cell for _, row in parser.parse() for cell in row):
+        if cell["value"] is not None and cell["data_type"] != "e":
+            cells[cell["column"]][cell["row"]] = cell["value"]
+    rows = range(1, max(map(max, cells.values()), default=0) + 1)
+    check_size(f"A sheet of {source}", len(rows), width := max(cells, default=0))
+    check_unpacked(source, sum(len(v) for column in cells.values() for v in column.values() if isinstance(v, str)))
+    hidden = [span for span in parser.column_dimensions.values() if span.get("hidden") in ("1", "true")]
+    formulas = set(_FORMULA.findall(xml))
+    zeros = {letters.decode() for letters, _ in formulas} - {letters.decode() for letters, v in formulas if v != b"0"}
     columns = []
-    for text, number, boolean in zip(sheet.to_polars(), floats, booleans, strict=True):
-        is_stored = boolean.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
-        columns.append(read_column(without_midnight(text), number.set(~is_stored, None)))
-    return Grid(columns, Places(f"{source}, sheet '{name}'", "row", np.arange(1, sheet.height + 1)))
+    for number in range(1, width + 1):
+        values: list[Any] = [cells[number].get(row) for row in rows]
+        text = pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+        stored = [float(value) if type(value) in (int, float) else None for value in values]
+        columns.append(read_column(without_midnight(text), pl.Series(stored, dtype=pl.Float64)))
+        if any(int(span["min"]) <= number <= int(span["max"]) for span in hidden):
+            columns[-1].remarks.append("is hidden in the sheet, but was read.")
+        if get_column_letter(number) in zeros:
+            columns[-1].remarks.append("has formulas whose saved values are all 0, and may be uncalculated.")
+    return Grid(columns, Places(f"{source}, sheet '{sheet.title}'", "row", np.array(rows)))

@@ -1,0 +1,100 @@
+"""One player's table of a game: a row for each action of player 1, and a column for each of player 2."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from attrs import evolve
+
+from arena.errors import InputError
+from arena.readers.table import cut_numbers, every_number, find_numbers, has_numbers, numbered, refuse_totals
+from arena.readers.tables.cells import Column
+from arena.readers.tables.counters import is_counter
+from arena.readers.tables.grid import Grid
+from arena.readers.tables.layout import without_empty_rows
+from arena.readers.tables.sources import open_grid
+
+_FRACTION = r"^([+-]?[0-9]+) ?/ ?(0*[1-9][0-9]*)$"
+_PAIR = r"^[(\[]?\s*[-+\u2212]?[\d./]+\s*,\s*[-+\u2212]?[\d./]+\s*[)\]]?$"
+
+
+class GameTable(NamedTuple):
+    numbers: np.ndarray
+    actions: tuple[tuple[str, ...], tuple[str, ...]]
+    """The labels of the rows and of the columns, where the file has them."""
+    notes: list[str]
+
+
+def read_game_table(path: str, decimal: str | None = None, encoding: str | None = None) -> GameTable:
+    notes: list[str] = []
+    table = open_grid(path, None, has_numbers, notes, encoding)
+    table = evolve(table, columns=[_with_fractions(column) for column in table.columns])
+    if decimal is None:
+        _refuse_pairs(table)
+    skipped = []
+    if not table.is_named:
+        grid = without_empty_rows(table)
+        header, first = find_numbers(grid)
+        if header is None and _has_numbers_for_labels(grid, first):
+            header, first = first, first + 1
+        if header is not None:
+            skipped.append(f"{grid.places.row(header)} as the header")
+        table = cut_numbers(grid, header, first, notes)
+    refuse_totals(table)
+    columns = numbered(table.columns)
+    labels: tuple[str, ...] = ()
+    is_headed = any(column.name for column in table.columns)
+    if len(columns) > 1 and _labels_the_rows(table, is_headed):
+        labels = tuple(columns.pop(0).text)
+        skipped.append("the first column as labels")
+    numbers = every_number(table, columns, decimal)
+    taken = " and ".join(skipped) or "every row as an action"
+    notes.append(f"Read a game of {len(numbers)} by {len(columns)} actions, taking {taken}.")
+    return GameTable(numbers, (labels, tuple(column.name for column in columns) if is_headed else ()), notes)
+
+
+def _with_fractions(column: Column) -> Column:
+    above, below = column.text.str.extract_groups(_FRACTION).struct.unnest().cast(pl.Float64)
+    values = (above / below).to_numpy()
+    point, comma = (np.where(np.isnan(values), other, values) for other in (column.point, column.comma))
+    return evolve(column, point=point, comma=comma)
+
+
+def _refuse_pairs(grid: Grid) -> None:
+    """A textbook writes both players' numbers in each cell, and 3,5 may also have a decimal comma."""
+    pairs = np.array([column.text.str.contains(_PAIR).to_numpy() for column in grid.columns])
+    if pairs.sum() < 2:
+        return
+    block = np.ix_(pairs.any(axis=1), pairs.any(axis=0))
+    others = np.array([column.is_number for column in grid.columns]) & ~pairs
+    if pairs[block].all() and not others[1:, 1:].any() and not (others.any() and grid.written()[0, 0]):
+        column, row = np.argwhere(pairs)[0]
+        raise grid.error(
+            row,
+            numbered(grid.columns)[column],
+            "may hold a number for each player. Give each a file: matrix:path=FILE,second=FILE. "
+            "If it has a decimal comma, write matrix:path=FILE,decimal=comma.",
+        )
+
+
+def _has_numbers_for_labels(grid: Grid, row: int) -> bool:
+    """Below an empty corner there are words, a count as pandas writes it, or the same labels as beside it."""
+    labels, *others = (column for column in grid.columns if (column.text != "").any())
+    across, down = [column.text[row] for column in others], labels.text[row + 1 :].to_list()
+    if labels.text[row] or len(across) < 2 or len(down) < 2:
+        return False
+    counts = ([str(start + n) for n in range(max(len(across), len(down)))] for start in (0, 1))
+    is_counted = any(count[: len(across)] == across and count[: len(down)] == down for count in counts)
+    return is_counted or across == down or bool(labels.is_word[row + 1 :].all())
+
+
+def _labels_the_rows(table: Grid, is_headed: bool) -> bool:
+    column = table.columns[0]
+    if column.is_index or (is_headed and not column.name) or column.text.str.contains(r"^\W*\p{L}").all():
+        return not column.blank.all() or not column.name
+    if len(table) > 1 and (np.diff(column.point) == 1).all() and is_counter(table, column, None, []):
+        raise InputError(
+            f"{table.places.source}: column '{column.name}' may number the rows. "
+            "If it does, empty its header; if it is an action, rename it."
+        )
+    return False

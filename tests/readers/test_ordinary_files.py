@@ -1,0 +1,173 @@
+"""Files as Excel, pandas and other programs save them."""
+
+import csv
+import gzip
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+from hypothesis import HealthCheck, given, settings, strategies as st
+from numpy.testing import assert_array_equal
+
+import arena
+from arena.errors import InputError
+from arena.readers.forecasts import read_forecasts
+
+TEXT = "y,modèle €,b\r\n1,2,3\r\n5,4,7\r\n"
+TABS = TEXT.replace(",", "\t")
+SAVED = {
+    "windows.csv": TEXT.encode("cp1252"),
+    "unicode.txt": TABS.encode("utf-16"),
+    "big-endian.csv": ("\ufeff" + TEXT).encode("utf-16-be"),
+    "text.xls": TABS.encode("cp1252"),
+    "text.xlsx": TEXT.encode(),
+    "packed.csv.gz": gzip.compress(TEXT.encode()),
+    "packed.tsv.GZ": gzip.compress(TABS.encode("utf-16")),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_text_however_it_is_saved(name):
+    Path(name).write_bytes(SAVED[name])
+    table = read_forecasts(name, "y")
+    assert (table.experts, table.advice.tolist()) == (("modèle €", "b"), [[2, 3], [4, 7]])
+    assert any("--encoding" in note for note in table.notes) == (name in ("windows.csv", "text.xls"))
+    assert arena.read_numbers(name)[0] == ("y", "modèle €", "b")
+
+
+def test_a_short_file_in_utf8_keeps_its_names(read):
+    assert read("y,Δload,é,한\n1,2,3,4\n").experts == ("Δload", "é", "한")
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1251", "прогноз"), ("shift-jis", "予測"), ("utf-16-le", "a")])
+def test_another_encoding_is_given(encoding, name):
+    Path("t.csv").write_bytes(f"y,{name}\n1,2\n".encode(encoding))
+    assert read_forecasts("t.csv", "y", encoding=encoding).experts == (name,)
+    assert arena.read_numbers("t.csv", encoding=encoding)[0] == ("y", name)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [
+        (None, "zero bytes.*--encoding"),
+        ("ascii", "not text in ascii"),
+        ("utf-9", "Unknown encoding"),
+        ("hex", "Unknown"),
+    ],
+)
+def test_a_wrong_encoding_is_named(encoding, message):
+    Path("t.csv").write_bytes(TEXT.encode("utf-16-le"))
+    with pytest.raises(InputError, match=message):
+        read_forecasts("t.csv", "y", encoding=encoding)
+
+
+def test_the_command_takes_the_flag_that_the_message_names(cli):
+    Path("t.csv").write_bytes("y,łódź,b\n1,ND,3\n5,4,7\n2,3,-999.0\n".encode("cp1250"))
+    assert "give --missing ND (missing='ND' in Python)" in cli("combine t.csv --outcome y").err
+    done = cli("combine t.csv --outcome y --missing ND -999 --encoding cp1250")
+    assert done.status == 0
+    assert "'łódź' is blank on line 2" in done.out
+    assert "'b' is blank on line 4" in done.out
+
+
+@pytest.mark.parametrize(("cell", "missing"), [("nd", "ND"), ("no data", ["x", "no data"]), ("-999.0", -999)])
+def test_missing_values_in_a_file_or_a_frame(read, cell, missing):
+    from_file = read(f"y,a\n1,{cell}\n2,{cell}\n5,4\n", missing=missing)
+    from_frame = read_forecasts(pd.read_csv("table.csv"), "y", missing=missing)
+    for table in (from_file, from_frame):
+        assert_array_equal(table.advice, [[np.nan], [np.nan], [4]])
+
+
+@pytest.mark.parametrize(
+    "note",
+    ["rain,\n1,2,3, then sun", "x" * 200_000, "x," * 100_000, "a;1;2;3;4", "1|2|3|4|5", "1\t2\t3\t4", 'a "b", c'],
+    ids=lambda note: note[:12],
+)
+@pytest.mark.parametrize("separator", ",;")
+def test_any_note_is_one_cell(read, note, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([["y", "a", "note"], [1, 2, note], [5, 4, note]])
+    table = read(text.getvalue())
+    assert (table.outcomes.tolist(), table.advice.tolist()) == ([1, 5], [[2], [4]])
+    assert table.carried == {"note": (note, note)}
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=20)
+@given(st.lists(st.text(',;|\t\n" 1x', max_size=8), min_size=1, max_size=4))
+def test_what_the_csv_module_writes_is_read(read, notes):
+    notes = [f"<{note}x>" for note in notes]
+    text = io.StringIO()
+    csv.writer(text).writerows([["note", "y", "a"], *([note, 1, 2] for note in notes)])
+    assert read(text.getvalue(), last_row="data").carried == {"note": tuple(notes)}
+
+
+def test_a_cell_that_spans_lines_is_reported(read):
+    table = read('y,a,note\n1,2,"\n2,3,"\n5,4,x\n')
+    assert (table.outcomes.tolist(), table.place(1)) == ([1, 5], "table.csv, line 4")
+    assert "spans several lines from line 2" in table.notes[0]
+
+
+def read_sheet(change, name="book.xlsx"):
+    with xlsxwriter.Workbook(name) as book:
+        book.add_worksheet("about").set_column("A:Z", None, None, {"hidden": True})
+        sheet = book.add_worksheet("data")
+        for row, cells in enumerate([["y", "a", "b", "c"], [1, 2, 3, 0], [5, 4, 7, 0]]):
+            sheet.write_row(row + 1, 2, cells)
+        change(sheet, book)
+    return read_forecasts(name, "y")
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#GETTING_DATA"])
+def test_any_error_cell_is_blank(error):
+    read_sheet(lambda sheet, _: sheet.write_formula("D3", "=A1", None, "#NUM!"))
+    with zipfile.ZipFile("book.xlsx") as old, zipfile.ZipFile("new.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"#NUM!", error.encode()))
+    assert_array_equal(read_forecasts("new.xlsx", "y").advice[:, 0], [np.nan, 4])
+
+
+def test_hidden_columns_are_reported():
+    table = read_sheet(lambda sheet, _: sheet.set_column("E:F", None, None, {"hidden": True}))
+    assert table.notes == tuple(f"Column '{name}' is hidden in the sheet, but was read." for name in "bc")
+
+
+def test_formulas_that_were_never_calculated_are_reported():
+    def change(sheet, _):
+        sheet.write_column("D3", ["=C3+1", "=C4-1"])
+        sheet.write_formula("E3", "=C3-1", None, 0)
+        sheet.write_formula("E4", "=C4-1", None, 4)
+
+    (note,) = read_sheet(change).notes
+    assert note.startswith("Column 'a' has formulas whose saved values are all 0")
+
+
+def test_a_workbook_under_another_name_with_a_style_far_away():
+    table = read_sheet(lambda sheet, book: sheet.write_blank("XFD1048576", None, book.add_format({"bold": 1})), "b.xls")
+    assert (table.advice.tolist(), table.notes) == ([[2, 3, 0], [4, 7, 0]], ())
+
+
+FRAME = pd.DataFrame({"y": [1.0, 5, 2], "a": [2, None, 4]})
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        *(FRAME.assign(when=pd.period_range("2024-01-01", periods=3, freq=freq)) for freq in ("M", "Q", "W", "h")),
+        FRAME.set_axis(pd.period_range("2024-01", periods=3, freq="M")),
+        FRAME.set_axis(pd.date_range("2024-01-01", periods=3, tz="Europe/Paris")),
+        FRAME.set_axis(pd.Index([4, 9, 2], name="shop")),
+        FRAME.set_axis(pd.MultiIndex.from_arrays([[4, 9, 2], [*"xyz"]], names=["shop", "kind"])),
+        FRAME.set_axis([4, 9, 2]),
+        FRAME.rename_axis("step"),
+        FRAME.assign(kind=pd.Categorical([*"xyx"])),
+    ],
+)
+def test_parquet_from_pandas_is_read_as_the_frame(frame):
+    frame.to_parquet("t.parquet")
+    stored, direct = read_forecasts("t.parquet", "y"), read_forecasts(frame, "y")
+    assert (stored.experts, stored.carried, stored.labels) == (("a",), direct.carried, direct.labels)
+    assert_array_equal(stored.advice, [[2], [np.nan], [4]])
