@@ -87,7 +87,9 @@ def many_series(series=10_000):
     loop = 0.0
     for own in frame[:, :11].iter_slices(100):
         loop += timed(with_combiner, [(row, row.pop("y")) for row in own.to_dicts()])
-    print(f"{series:,} series: combine {ours:.1f} s, a loop of Combiners {loop:.1f} s: ratio {loop / ours:.1f} (target 3)")
+    print(
+        f"{series:,} series: combine {ours:.1f} s, a loop of Combiners {loop:.1f} s: ratio {loop / ours:.1f} (target 3)"
+    )
     print(f"its peak memory: {peak:.0f} MB (target 1000)")
 
 

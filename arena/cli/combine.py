@@ -16,7 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--outcome", metavar="COLUMN", help="what was forecast; a row without it gets a forecast")
     add("--master", dest="masters", action="append", metavar="SPEC", help="default guarded-ml-poly")
     add("--loss", metavar="SPEC", help="square (the default), absolute, percentage or pinball:q=Q")
-    add("--no-gradient", dest="gradient", action="store_false", default=None, help="learn from the loss, not its gradient")
+    add(
+        "--no-gradient",
+        dest="gradient",
+        action="store_false",
+        default=None,
+        help="learn from the loss, not its gradient",
+    )
     add("--delay", type=flags.whole, metavar="D", help="each outcome is known D rows late")
     add(
         "--range",

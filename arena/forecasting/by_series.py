@@ -53,7 +53,9 @@ def ratios(table: Sheet, losses: Array, scores: Scores) -> Array:
 def across_series(table: Sheet, scores: Scores, tracks: list[Track]) -> list[Entry]:
     """For each master and then the median: the ratios to the plain average, with each series counting once."""
     found = []
-    for name, losses in zip([*(track.master for track in tracks), "median"], [*scores.masters, scores.median], strict=True):
+    for name, losses in zip(
+        [*(track.master for track in tracks), "median"], [*scores.masters, scores.median], strict=True
+    ):
         each = ratios(table, losses, scores)
         each = each[~np.isnan(each)]
         usable = each[(each > 0) & (each < np.inf)]

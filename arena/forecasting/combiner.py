@@ -206,7 +206,9 @@ class Combiner:
             row = np.pad(row, ((0, 0), (0, len(names))), constant_values=np.nan)
             self._pending[meaning] = self._issue(key, row, turn.round, self.master.admit(then, len(names)))
 
-    def _go_on_from(self, state: Any, rounds: int, waiting: Iterable[tuple[Key, int, Array, Any]], scored: Iterable[Key]) -> None:
+    def _go_on_from(
+        self, state: Any, rounds: int, waiting: Iterable[tuple[Key, int, Array, Any]], scored: Iterable[Key]
+    ) -> None:
         """Each that waits has its key, its round, the experts' forecasts, and the master's state at the time."""
         self._state, self.rounds = state, rounds
         self._pending = {meaning_of(key): self._issue(key, row, round, then) for key, round, row, then in waiting}

@@ -30,7 +30,9 @@ def settings_of(folder: Folder, earlier: Sheet, given: dict[str, Any]) -> dict[s
         stored |= {} if "masters" in given else {"masters": [rebuild_plain(each) for each in scenario["masters"]]}
     except (NeedsCode, NeedsTrust):
         labels = ", ".join(str(each["label"]) for each in scenario["masters"])
-        raise InputError(f"Nothing in a run's folder is executed, so give its masters again with --master: {labels}.") from None
+        raise InputError(
+            f"Nothing in a run's folder is executed, so give its masters again with --master: {labels}."
+        ) from None
     return {name: value for name, value in stored.items() if value is not None} | given
 
 
@@ -57,7 +59,7 @@ def continued(earlier: Forecasts, new: Forecasts, layout: Layout, order: str | N
     values, columns = np.full((len(taken), 1 + len(experts)), np.nan), {name: i for i, name in enumerate(experts, 1)}
     changed = 0
     for table, rows in ((earlier, np.arange(count)), (new, places)):
-        cells = np.ix_(rows, [0, *map(columns.get, table.experts)])
+        cells = np.ix_(rows, [0, *(columns[name] for name in table.experts)])
         values[cells], changed = _overlaid(values[cells], np.column_stack([table.outcomes, table.advice]))
     taken[places] = count + np.arange(len(places))
     shown = places if len(places) == len(taken) else np.arange(len(taken))  # The whole table again keeps its order.
@@ -115,7 +117,9 @@ def _start_without_dates(both: Forecasts, count: int) -> int:
     starts = (row for row in candidates if agree(earlier[row:], new[: count - row]).all())
     start = next(starts, count)
     if not both.advice.size or next(starts, None) is not None:
-        raise InputError("Without dates it is unclear which rows are new. Name a column of dates or steps with --dated.")
+        raise InputError(
+            "Without dates it is unclear which rows are new. Name a column of dates or steps with --dated."
+        )
     return start
 
 
@@ -137,7 +141,9 @@ def _with_outcomes(earlier: Forecasts, new: Forecasts, keys: Array) -> Forecasts
         raise InputError(f"{new.place(differing[0], new.outcome)}: a later row gives another outcome for that date.")
     merged, changed = _overlaid(earlier.outcomes, outcomes[keys[:count]])
     used = np.isin(keys[count + known], keys[:count]).sum()
-    note = f"It continues {earlier.places.source} with outcomes alone, of which {used:,} of {len(known):,} were forecast."
+    note = (
+        f"It continues {earlier.places.source} with outcomes alone, of which {used:,} of {len(known):,} were forecast."
+    )
     return attrs.evolve(earlier, outcomes=merged, notes=(*new.notes, note, *_changes(changed)))
 
 

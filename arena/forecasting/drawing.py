@@ -1,4 +1,4 @@
-"""The numbers behind a combination's figures. Rows of one date are taken together, and there are at most a few hundred."""
+"""The numbers behind a combination's figures. Rows of one date are taken together."""
 
 from typing import Any
 

@@ -30,7 +30,8 @@ def findings(table: Sheet, loss: RealLoss, tracks: list[Track], weights: list[Ar
     best = min(range(len(tracks)), key=lambda index: results[index]["mean_loss"] or 0)
     covered = dict(zip(table.experts, ~np.isnan(scores.experts.T), strict=True))
     experts = {
-        expert: mean_of(losses) | {"combination_on_its_rows": mean_of(scores.masters[best][covered[expert]])["mean_loss"]}
+        expert: mean_of(losses)
+        | {"combination_on_its_rows": mean_of(scores.masters[best][covered[expert]])["mean_loss"]}
         for expert, losses in zip(table.experts, scores.experts.T, strict=True)
     }
     average, across = mean_of(scores.average), across_series(table, scores, tracks)
@@ -97,7 +98,10 @@ def _oracles(table: Sheet, loss: RealLoss, losses: Array) -> tuple[dict[str, Any
     stretches = []
     if sequence.path is not None:
         starts = (int((sequence.path >= 0).argmax()), *sequence.switch_rows)
-        stretches = [{"from": table.label(table.schedule.rows[row]), "expert": table.experts[sequence.path[row]]} for row in starts]
+        stretches = [
+            {"from": table.label(table.schedule.rows[row]), "expert": table.experts[sequence.path[row]]}
+            for row in starts
+        ]
     dates = [table.label(table.schedule.rows[row]) for row in sequence.switch_rows]
     oracles["switching"] |= {"mean_losses": sequence.mean_losses, "switches": dates, "stretches": stretches}
     return oracles, [*notes, *dict.fromkeys(filter(None, (oracle["reason"] for oracle in oracles.values())))]

@@ -83,7 +83,9 @@ def _horizons(table: Forecasts, issued: Times | None, due: Times | None) -> tupl
     return f"{unit}s ahead", ahead
 
 
-def _rounds_by_date(table: Forecasts, series: Array, issued: Times | None, due: Times | None, order: str | None) -> Array:
+def _rounds_by_date(
+    table: Forecasts, series: Array, issued: Times | None, due: Times | None, order: str | None
+) -> Array:
     """Each row's place in time. Two forecasts of a series for one date, made at one time, are refused."""
     if due is None:
         return earlier_alike(series)
@@ -93,7 +95,9 @@ def _rounds_by_date(table: Forecasts, series: Array, issued: Times | None, due: 
         return groups_of([due.ticks], count)
     if repeats.max() > 1 or not (due.are_dates and is_repeated_hour(due.ticks[repeats > 0], due.ticks)):
         row, layout = int(np.argmax(repeats > 0)), table.layout
-        others = [name for name in table.carried if name not in (*layout.by, layout.quantile, layout.issued, table.date)]
+        others = [
+            name for name in table.carried if name not in (*layout.by, layout.quantile, layout.issued, table.date)
+        ]
         raise InputError(
             f"{table.place(row, table.date)}: {table.labels[row][:40]!r} has come before"
             f"{' in its series' * bool(layout.by)}{', with the same date of issue' * bool(issued)}. {SEVERAL} "
@@ -130,7 +134,8 @@ def what_was_known(table: Forecasts, played: Schedule, delay: int | None) -> str
     layout, own = table.layout, " of its own series" if len(played.starts) > 2 else ""
     late = f", each of them {delay:,} row{'s' * (delay > 1)} late" if delay else ""
     if layout.issued:
-        return f"Each forecast knew only the outcomes{own} whose '{table.date}' was no later than its '{layout.issued}'{late}."
+        rule = f"whose '{table.date}' was no later than its '{layout.issued}'"
+        return f"Each forecast knew only the outcomes{own} {rule}{late}."
     if layout.horizon and delay is None and played.waits.any():
         return (
             f"Each forecast knew only the outcomes{own} that were at least its '{layout.horizon}' in rows before it. "

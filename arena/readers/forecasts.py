@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from attrs import evolve
@@ -83,7 +84,9 @@ def read_forecasts(
     if use is None and not layout.expert_column:
         refuse_doubtful(table.places.source, names, values, sure)
     cells = {column.name: as_cells(column.text) for column in carried}
-    read = Forecasts(target.name, values[:, 0].copy(), names, values[:, 1:].copy(), cells, layout, table.places, (*notes,))
+    read = Forecasts(
+        target.name, values[:, 0].copy(), names, values[:, 1:].copy(), cells, layout, table.places, (*notes,)
+    )
     return widened(read, use, sure) if layout.expert_column else read
 
 
@@ -113,7 +116,7 @@ def _with_every_column_named(table: Grid, chosen: object) -> Grid:
 def _of_those_present(table: Grid, layout: Layout) -> Layout:
     """A table of outcomes alone lacks the columns that describe forecasts."""
     roles = ("issued", "quantile", "expert_column", "value_column")
-    absent = {role: None for role in roles if not has_column(table, getattr(layout, role) or "")}
+    absent: dict[str, Any] = {role: None for role in roles if not has_column(table, getattr(layout, role) or "")}
     by = [name for name in layout.by if name != layout.horizon or has_column(table, name)]
     return evolve(layout, by=(*by,), **absent)
 
@@ -137,7 +140,9 @@ def _columns(
     excluded = [column.name for column in columns(layout.exclude, earlier or layout.expert_column)]
     unmatched = [name for name in listed(layout.exclude, excluded) if not has_column(table, name)]
     layout = evolve(layout, exclude=(*excluded, *unmatched))
-    chosen = [find(table, layout.value_column)] if layout.value_column else None if use is None else columns(use, earlier)
+    chosen = (
+        [find(table, layout.value_column)] if layout.value_column else None if use is None else columns(use, earlier)
+    )
     if target in (chosen or ()) or target.name in (*layout.keys, layout.expert_column):
         raise InputError(f"'{target.name}' is the outcome, so it cannot also be an expert or describe the rows.")
     chosen = chosen and [column for column in chosen if column.name not in excluded]

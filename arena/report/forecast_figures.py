@@ -21,13 +21,10 @@ def thinned(values: Array) -> Array:
 
 
 def figures(combination: Entry) -> list[Figure]:
-    several = has_several(combination)
-    return [
-        *([_by_series(combination), _loss_bars(combination), *_gains(combination)] if several else []),
-        _forecasts(combination),
-        *(_weights(combination, index) for index in range(len(combination["results"]))),
-        *([] if several else [_loss_bars(combination), *_gains(combination)]),
-    ]
+    weights = [_weights(combination, index) for index in range(len(combination["results"]))]
+    if has_several(combination):
+        return [_by_series(combination), _loss_bars(combination), *_gains(combination), _forecasts(combination), *weights]
+    return [_forecasts(combination), *weights, _loss_bars(combination), *_gains(combination)]
 
 
 def _in_time(combination: Entry, name: str, title: str, y_label: str, lines: list[Series]) -> Chart:
@@ -41,7 +38,9 @@ def _forecasts(combination: Entry) -> Chart:
     drawn, title = combination["drawn"], "Forecast against outcome"
     x, outcomes, forecasts = numbers(drawn["rows"]), numbers(drawn["outcomes"]), numbers(drawn["forecasts"])
     if "series" in drawn:
-        title += f", in the series furthest behind or least ahead: {series_name(combination['series'][drawn['series']])}"
+        title += (
+            f", in the series furthest behind or least ahead: {series_name(combination['series'][drawn['series']])}"
+        )
         own = ~np.isnan([outcomes, *forecasts]).all(axis=0)
         x, outcomes, forecasts = (x[own], outcomes[own], forecasts[:, own]) if own.any() else (x, outcomes, forecasts)
     lines = [Series(combination["outcome"], x, outcomes, INK)]
@@ -72,7 +71,9 @@ def _gains(combination: Entry) -> list[Chart]:
         return []
     x, gains, several = combination["drawn"]["rows"], combination["gains"], has_several(combination)
     title, y_label = "Gain over the plain average", f"{combination['loss']} loss saved so far"
-    pooled = _in_time(combination, "gain", title + ", pooled" * several, y_label, _rivals(combination, x, gains["totals"], 0))
+    pooled = _in_time(
+        combination, "gain", title + ", pooled" * several, y_label, _rivals(combination, x, gains["totals"], 0)
+    )
     lines, y_label = _rivals(combination, x, 100 * numbers(gains["shares"]), 0), "% of the average's total loss"
     each = _in_time(combination, "gain-by-series", f"{title}, with each series counting once", y_label, lines)
     return [pooled, each] if several else [pooled]
@@ -80,10 +81,14 @@ def _gains(combination: Entry) -> list[Chart]:
 
 def _by_series(combination: Entry) -> Chart:
     losses = [[*(r["mean_loss"] for r in each["results"]), each["median"]] for each in combination["series"]]
-    ratios = [[ratio(loss, each["average"]) for loss in own] for own, each in zip(losses, combination["series"], strict=True)]
+    ratios = [
+        [ratio(loss, each["average"]) for loss in own] for own, each in zip(losses, combination["series"], strict=True)
+    ]
     ordered = np.sort(numbers(ratios), axis=0).T
     lines = _rivals(combination, np.arange(1, ordered.shape[1] + 1), ordered, 1)
-    ticks = [(float(place), f"{place:,}") for place in np.unique(np.linspace(1, ordered.shape[1], 5).round().astype(int))]
+    ticks = [
+        (float(place), f"{place:,}") for place in np.unique(np.linspace(1, ordered.shape[1], 5).round().astype(int))
+    ]
     title, y_label = "Each series' loss beside its plain average's", "times the average's loss"
     return Chart("series", title, "series, from best to worst for each line", y_label, lines, log_y=True, x_ticks=ticks)
 

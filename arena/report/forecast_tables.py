@@ -72,9 +72,15 @@ def tables(combination: Entry, most_series: int) -> list[Table]:
         for each in standings(combination)
     ]
     title = f"Mean {combination['loss']} loss{', pooled' * has_several(combination)}{cut(combination)}"
-    found = [Table(title, ["forecast", "kind", "mean loss", "rows", "over the average's on those rows"], rows, {2, 3, 4})]
+    found = [
+        Table(title, ["forecast", "kind", "mean loss", "rows", "over the average's on those rows"], rows, {2, 3, 4})
+    ]
     if has_several(combination):
-        found += [_across_series(combination), _levels(combination, masters), _series(combination, masters, most_series)]
+        found += [
+            _across_series(combination),
+            _levels(combination, masters),
+            _series(combination, masters, most_series),
+        ]
     if switching := combination["oracles"]["switching"]["stretches"]:
         rows = [[stretch["from"], stretch["expert"]] for stretch in switching]
         found.append(Table("The best sequence in hindsight", ["from", "expert"], rows))
@@ -91,7 +97,12 @@ def _times(value: float | None) -> str:
 
 def _across_series(combination: Entry) -> Table:
     rows = [
-        [each["forecast"], f"{each['ahead']:,} of {each['series']:,}", _times(each["geometric_mean"]), _times(each["worst"])]
+        [
+            each["forecast"],
+            f"{each['ahead']:,} of {each['series']:,}",
+            _times(each["geometric_mean"]),
+            _times(each["worst"]),
+        ]
         for each in combination["across_series"]
     ]
     title = "Loss over the plain average's, with each series counting once"
@@ -104,7 +115,12 @@ def _levels(combination: Entry, masters: list[str]) -> Table:
         + [cell for own in each["results"] for cell in (amount(own["mean_loss"]), _times(own["below"]))]
         for each in combination["levels"]
     ]
-    header = ["level", "plain average", "median", *(name for master in masters for name in (master, "outcomes up to it"))]
+    header = [
+        "level",
+        "plain average",
+        "median",
+        *(name for master in masters for name in (master, "outcomes up to it")),
+    ]
     return Table("Mean pinball loss at each level", header, rows, range(len(header)))
 
 

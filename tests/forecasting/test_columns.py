@@ -52,7 +52,9 @@ def test_what_may_be_no_forecast_is_asked_about(more):
     assert_array_equal(combined(wide(**more), exclude=list(more)), combined(wide()))
 
 
-@pytest.mark.parametrize("more", [{"low": -2, "high": 2}, {"p1": 1, "p2": 2}, {"store": 1.5}, {"g": [99] * 24, "h": [101] * 24}])
+@pytest.mark.parametrize(
+    "more", [{"low": -2, "high": 2}, {"p1": 1, "p2": 2}, {"store": 1.5}, {"g": [99] * 24, "h": [101] * 24}]
+)
 def test_a_forecast_may_have_any_name(more):
     assert arena.combine(wide(**more), "y").table.experts == ("ets", "theta", *more)
 
@@ -82,7 +84,11 @@ def test_a_long_table_equals_the_wide_one_in_any_order():
         (lambda t: t.with_columns(y=pl.int_range(pl.len())), {}, "differs from the outcome"),
         (lambda t: pl.concat([t, t[:1]]), {}, "cannot be paired"),
         (lambda t: t.with_columns(model=pl.col("model").replace("B", "")), {}, "should name a model"),
-        (lambda t: t.with_columns(cutoff=pl.col("cutoff").replace(t["cutoff"][0], "soon")), {}, "column 'cutoff'.*is not a date"),
+        (
+            lambda t: t.with_columns(cutoff=pl.col("cutoff").replace(t["cutoff"][0], "soon")),
+            {},
+            "column 'cutoff'.*is not a date",
+        ),
         (lambda t: t, {"by": "shop"}, "Unknown column 'shop'"),
         (lambda t: t, {"by": "y"}, "is the outcome"),
     ],

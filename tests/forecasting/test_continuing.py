@@ -102,7 +102,10 @@ def test_a_combination_of_format_1_opens_reports_replays_and_goes_on(cli):
     shutil.copytree(Path(__file__).parents[1] / "fixtures/combination-v1", "old")
     assert [cli(command, "old").status for command in ("report", "replay")] == [0, 0]
     old = arena.load("old")
-    assert (old.combiner.waiting, old.forecasts["forecast"][-1]) == (["2024-03-05"], old.combiner.predict({"a": 2, "b": 5}))
+    assert (old.combiner.waiting, old.forecasts["forecast"][-1]) == (
+        ["2024-03-05"],
+        old.combiner.predict({"a": 2, "b": 5}),
+    )
     news = pl.DataFrame({"date": ["2024-03-05", "2024-03-06"], "y": [4.0, None], "a": [2.0, 1], "b": [5.0, 6]})
     whole = pl.DataFrame({"y": [1, None, 2, 3, 4, None], "a": [0, 1, 1, None, 2, 1], "b": [3, 2, 4, 4, 5, 6]})
     assert_array_equal(combined(news, continue_="old"), combined(whole, "ml-poly:form=opera"))
@@ -117,7 +120,9 @@ def test_a_combination_of_format_1_opens_reports_replays_and_goes_on(cli):
         range(10, 16),
     ],
 )
-@pytest.mark.parametrize("library", [lambda frame: frame, lambda frame: pl.DataFrame(frame.to_dict("list"), nan_to_null=True)])
+@pytest.mark.parametrize(
+    "library", [lambda frame: frame, lambda frame: pl.DataFrame(frame.to_dict("list"), nan_to_null=True)]
+)
 def test_the_combiner_of_a_run_takes_a_late_outcome_once_and_a_new_model(dates, library):
     frame = library(pd.DataFrame({"ds": dates, "y": [1, 2, 1, np.nan, 2, 1], "a": [0.5] * 6, "b": [3.0] * 6}))
     combiner, live = arena.Combiner.load(arena.combine(frame, "y").path / "combiner.json"), arena.Combiner()

@@ -22,7 +22,10 @@ def test_it_equals_the_scalar_version(seed, experts, loss, gradient, delay):
     rng = np.random.default_rng(seed)
     outcomes = rng.normal(size=30)
     advice = outcomes[:, None] + rng.standard_cauchy((30, experts))
-    rows = [(y, [x if i < 2 or rng.random() > 0.2 else None for i, x in enumerate(row)]) for y, row in zip(outcomes, advice, strict=True)]
+    rows = [
+        (y, [x if i < 2 or rng.random() > 0.2 else None for i, x in enumerate(row)])
+        for y, row in zip(outcomes, advice, strict=True)
+    ]
     combiner, found = arena.Combiner(loss=loss, gradient=gradient), []
     for t, (_, row) in enumerate(rows):
         found.append(combiner.predict(dict(zip("abcde", row, strict=False)), key=t))

@@ -44,7 +44,9 @@ def test_each_series_equals_a_run_of_its_own_in_any_order_of_rows(seed):
         alone = arena.combine(frame.filter(own), "y")
         assert_allclose(alone.tracks[0].forecasts, forecasts[own], rtol=1e-12)
         assert series["results"][0]["mean_loss"] == pytest.approx(alone.mean_loss["guarded-ml-poly"])
-        weights = {name: weight for name, weight in series["results"][0]["weights"].items() if name in alone.table.experts}
+        weights = {
+            name: weight for name, weight in series["results"][0]["weights"].items() if name in alone.table.experts
+        }
         assert weights == pytest.approx(alone.findings["results"][0]["weights"])
 
 
@@ -136,7 +138,9 @@ def test_m3_needs_no_flag(shared, cli):
 def hourly(start="2024-05-02"):
     times = np.datetime64(f"{start}T00:00") + np.arange(72) * np.timedelta64(1, "h")
     made = times.astype("datetime64[D]") - np.timedelta64(12, "h")
-    return pl.DataFrame({"time": times.astype(str), "sent": made.astype("datetime64[m]").astype(str)}).with_columns(y=0, a=0, b=1)
+    return pl.DataFrame({"time": times.astype(str), "sent": made.astype("datetime64[m]").astype(str)}).with_columns(
+        y=0, a=0, b=1
+    )
 
 
 def test_rows_issued_the_day_before_say_what_they_knew(cli):
@@ -147,7 +151,9 @@ def test_rows_issued_the_day_before_say_what_they_knew(cli):
     assert knew in done.out
     assert knew in Path("run/report.html").read_text().replace("&#39;", "'")
     assert_allclose(arena.load("run").tracks[0].forecasts, np.repeat([1 / 2, 1 / (1 + 2**13), 1 / (1 + 2**37)], 24))
-    assert "all earlier rows, each of them 24 rows late" in cli("combine t.csv --outcome y --exclude sent --delay 24").out
+    assert (
+        "all earlier rows, each of them 24 rows late" in cli("combine t.csv --outcome y --exclude sent --delay 24").out
+    )
     assert arena.combine(hourly().rename({"sent": "issued"}), "y").table.layout.issued == "issued"
     with pytest.raises(arena.InputError, match=r"column 'issued'.*is not a date"):
         combined(hourly().select(pl.exclude("sent"), issued=pl.col("sent").str.head(13)))
@@ -171,7 +177,11 @@ def test_dates_that_repeat_or_restart_are_refused_with_the_flags(dates):
 
 def test_an_unnamed_series_is_refused_although_the_issue_is_known():
     with pytest.raises(arena.InputError, match=r"same date of issue.*--by.*Other columns: shop"):
-        combined(pl.concat([ragged(0, series=1).with_columns(unique_id=pl.lit(s)) for s in "xy"]).rename({"unique_id": "shop"}))
+        combined(
+            pl.concat([ragged(0, series=1).with_columns(unique_id=pl.lit(s)) for s in "xy"]).rename(
+                {"unique_id": "shop"}
+            )
+        )
 
 
 def toy(**columns):
@@ -220,7 +230,11 @@ def test_a_large_series_does_not_hide_a_small_one():
     frame = ragged(4, gaps=0.3)
     result = arena.combine(frame, "y")
     scored = frame.with_columns(forecast=result.forecasts["forecast"]).drop_nulls(["y", "forecast"])
-    lost = {"average": pl.mean_horizontal(EXPERTS), "median": pl.concat_list(EXPERTS).list.median(), "own": pl.col("forecast")}
+    lost = {
+        "average": pl.mean_horizontal(EXPERTS),
+        "median": pl.concat_list(EXPERTS).list.median(),
+        "own": pl.col("forecast"),
+    }
     wanted = scored.group_by("unique_id").agg(pl.len(), **{k: ((v - pl.col("y")) ** 2).mean() for k, v in lost.items()})
     assert_allclose(result.series.drop("unique_id").to_numpy(), wanted.sort("unique_id").drop("unique_id").to_numpy())
     assert result.findings["across_series"][0]["worst"] == pytest.approx((wanted["own"] / wanted["average"]).max())
@@ -248,6 +262,8 @@ def test_each_level_has_its_own_pinball_loss_and_none_cross(cli):
 
 def test_the_influenza_quantiles_never_cross(shared):
     keys = ["location", "horizon"]
-    result = arena.combine(shared / "forecasts/flu_quantiles.csv", "y", by=keys, issued="last_observed", quantile="quantile")
+    result = arena.combine(
+        shared / "forecasts/flu_quantiles.csv", "y", by=keys, issued="last_observed", quantile="quantile"
+    )
     steps = result.forecasts.sort("quantile").select(pl.col("forecast").diff().over(*keys, "target_end_date"))
     assert (len(result.series), len(result.table.experts), steps.min().item() >= 0) == (60, 15, True)

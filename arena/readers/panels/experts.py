@@ -28,7 +28,12 @@ _ASK = "Name the experts with --use, or leave it out with --exclude."
 
 
 def sort_columns(
-    table: Grid, target: Column, chosen: list[Column] | None, sure: Collection[str], named: Collection[str], notes: list[str]
+    table: Grid,
+    target: Column,
+    chosen: list[Column] | None,
+    sure: Collection[str],
+    named: Collection[str],
+    notes: list[str],
 ) -> tuple[list[Column], list[Column]]:
     """The experts, and the columns to carry along. `sure` are known to be experts, and `named` to be none."""
     experts, carried, unused = list(chosen or []), [], []
@@ -120,7 +125,9 @@ def refuse_doubtful(source: str, names: Sequence[str], values: np.ndarray, sure:
     typical = {i: np.array([np.median(own), own.mean()]) for i, own in scored.items()}
     for i, error in typical.items():
         distinct = np.unique(values[:, i + 1][~np.isnan(values[:, i + 1])])
-        is_far = (error > 5 * np.min(list(typical.values()), axis=0)).all() and error[0] > np.nanmean(abs(values[:, 0])) / 2
+        is_far = (error > 5 * np.min(list(typical.values()), axis=0)).all() and error[0] > np.nanmean(
+            abs(values[:, 0])
+        ) / 2
         if names[i] not in sure and is_far and 1 < len(distinct) <= len(scored[i]) / 2:
             raise InputError(
                 f"{source}: column '{names[i]}' has only {len(distinct)} values, far from the outcome, as codes or "

@@ -113,10 +113,12 @@ def with_dates(table: Grid, layout: Layout, carried: Sequence[Column], order: st
     if dated is None and layout.issued:
         raise InputError(f"{table.places.source}: name the column with the date of each outcome, with --dated.")
     if dated is None or layout.issued or order == "unchecked":
-        return evolve(layout, dated=dated and dated.name)
+        return evolve(layout, dated=dated.name if dated else None)
     for column in free:
         if is_named(column, ISSUE) and column not in (dated, *dates) and column.text.str.contains(r"^\d").all():
-            raise table.error(0, column, "is not a date like those of the outcomes. Rewrite the column, or --exclude it.")
+            raise table.error(
+                0, column, "is not a date like those of the outcomes. Rewrite the column, or --exclude it."
+            )
     others = [column for column in dates if column is not dated and column.is_numeric == dated.is_numeric]
     return evolve(layout, dated=dated.name, issued=_issue_among(table, others, dated, order))
 
@@ -128,7 +130,9 @@ def _latest(table: Grid, dates: list[Column], order: str | None) -> Column | Non
     if len(dates) < 2 or dates[0].is_numeric or order == "unchecked":
         return next(iter(dates), None)
     first = moments(table, dates[0], order, [])
-    return max(dates, key=lambda column: np.nansum((moments(table, column, order, []) - first) / np.timedelta64(1, "s")))
+    return max(
+        dates, key=lambda column: np.nansum((moments(table, column, order, []) - first) / np.timedelta64(1, "s"))
+    )
 
 
 def _issue_among(table: Grid, others: list[Column], dated: Column, order: str | None) -> str | None:

@@ -34,12 +34,13 @@ def widened(table: Forecasts, use: Sequence[str] | None, known: Collection[str])
             "date. If the table holds several series, name their columns with --by."
         )
     experts = _chosen(table, names.to_list(), use, known, notes)
+    numbers = {name: number for number, name in enumerate(names)}
     shared = [name for name, own in codes.items() if (own == own[firsts][rows]).all()]
     return evolve(
         table,
         outcomes=outcomes,
         experts=tuple(experts),
-        advice=advice[:, [names.index_of(name) for name in experts]],
+        advice=advice[:, [numbers[name] for name in experts]],
         carried={name: tuple(table.carried[name][row] for row in firsts.tolist()) for name in shared},
         places=evolve(table.places, numbers=table.places.numbers[firsts]),
         notes=tuple(notes),

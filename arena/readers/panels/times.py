@@ -25,12 +25,16 @@ class Times(NamedTuple):
 
 def times_of(table: Forecasts, name: str, order: str | None) -> Times:
     grid, column, places = _distinct_cells(table, name)
-    if column.is_numeric and column.text.str.contains(r"^(?:19|20)\d\d(?:\d\d){1,2}$").all() and is_date(column.text).all():
+    if (
+        column.is_numeric
+        and column.text.str.contains(r"^(?:19|20)\d\d(?:\d\d){1,2}$").all()
+        and is_date(column.text).all()
+    ):
         nothing = np.full(len(grid), np.nan)  # They are yyyymmdd or yyyymm, whose differences as numbers mean little.
         column = evolve(column, point=nothing, comma=nothing)
     found = moments(grid, column, order, [])
     if np.isnat(found).any():
-        first = min(np.flatnonzero(np.isnat(found)), key=grid.places.numbers.__getitem__)
+        first = min(np.flatnonzero(np.isnat(found)).tolist(), key=grid.places.numbers.__getitem__)
         raise grid.error(first, column, "is not a date, and the rows are put in order by this column.")
     return Times(found.astype(np.int64)[places], not column.is_numeric)
 
