@@ -20,7 +20,7 @@ class Bernoulli(Stochastic):
     """Each expert loses 1 with probability p: one number, or a list with one for each expert."""
 
     p: float | tuple[float, ...] = attrs.field(default=0.5, converter=arena.as_tuple, validator=arena.between(0, 1))
-    ignores_the_round = True
+    takes_stretches = True
 
     @property
     def natural_experts(self) -> int | None:

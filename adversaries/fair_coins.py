@@ -8,7 +8,7 @@ import arena
 class FairCoins(arena.Adversary):
     """In each pair of experts a fair coin picks the loser. With two experts this attains the minimax regret."""
 
-    ignores_the_round = True
+    takes_stretches = True
 
     def move(self, state: None, view: arena.View) -> arena.Array:
         experts = np.arange(view.game.experts)

@@ -26,6 +26,7 @@ class Recorded(arena.Adversary):
     plain_text = ("outcomes",)
     withheld = ("path",)
     sets = "outcome"
+    takes_stretches = True
 
     def __attrs_post_init__(self) -> None:
         if len(self.outcomes):
@@ -52,5 +53,7 @@ class Recorded(arena.Adversary):
         return f"it has only {len(self.outcomes)} outcomes" if game.rounds > len(self.outcomes) else None
 
     def move(self, state: None, view: arena.View) -> Any:
-        outcome = self.outcomes[view.round - 1]
-        return view.game.encode(outcome) if outcome == outcome else np.nan
+        outcomes = np.asarray(self.outcomes[view.round - 1])
+        known, moves = outcomes == outcomes, np.full(outcomes.shape, np.nan)
+        moves[known] = view.game.encode(outcomes[known])
+        return moves

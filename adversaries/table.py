@@ -22,6 +22,7 @@ class Table(arena.Adversary):
     high: float | None = None
     """The range of the losses. By default it is 0 to 1 if they all lie there, and otherwise there is none."""
     withheld = ("path",)
+    takes_stretches = True
 
     @losses.default
     def _read(self) -> arena.Array:

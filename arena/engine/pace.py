@@ -5,8 +5,11 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterable
 
+import numpy as np
+
 from arena.game.declarations import is_built_in
 from arena.game.match import Match
+from arena.game.rounds import Round
 
 SHORTEST, LONGEST = 16, 1024
 """Fewer rounds than the first do not repay being gathered."""
@@ -14,17 +17,20 @@ MOST_CELLS = 2**17
 """Rounds times replicas times experts: few enough to stay in the cache."""
 SECONDS = 0.1
 """About the most that a stretch takes, so that the log, the progress bar and checkpoints keep up with slow code."""
+UNCHANGING = (float, int, str, np.number)
 
 
 class Pace:
-    """Each round in `alone` is a stretch of its own, and so are the last round and rounds 1, 2, 4, 8, ..."""
+    """Each round in `alone` is a stretch of its own. So are rounds 1, 2, 4, 8, ..., the last, and those of entry."""
 
     def __init__(self, match: Match, replicas: int, alone: Iterable[int] = ()) -> None:
-        game, protocol = match.game, match.game.protocol
-        self.alone = sorted({*alone, game.rounds, *(2**power for power in range(game.rounds.bit_length()))})
-        is_known = is_built_in(type(protocol)) and is_built_in(type(game.feedback))
-        gathers = is_known and protocol.has_stretches and not match.recorded
-        self.longest = min(LONGEST, MOST_CELLS // (replicas * (game.experts + game.features))) if gathers else 1
+        game = match.game
+        width = game.experts * max(1, game.arms) + game.features + game.protocol.footprint(match) // 8
+        is_known = is_built_in(type(game.protocol)) and is_built_in(type(game.feedback)) and not match.recorded
+        longest = min(LONGEST, MOST_CELLS // (replicas * width))
+        self.longest = longest if is_known and longest >= SHORTEST else 1
+        entries = [] if game.entry is None or self.longest == 1 else game.entry.tolist()
+        self.alone = sorted({*alone, *entries, game.rounds, *(2**power for power in range(game.rounds.bit_length()))})
         self.round, self.time = 0, -math.inf
 
     def stretch_from(self, first: int) -> range:
@@ -32,5 +38,17 @@ class Pace:
         now = time.monotonic()
         affordable = int(SECONDS * (first - self.round) / max(now - self.time, 1e-6))
         self.round, self.time = first, now
-        length = min(self.longest, affordable, self.alone[bisect_left(self.alone, first)] - first)
+        length = min(self.longest, affordable, int(self.alone[bisect_left(self.alone, first)]) - first)
         return range(first, first + (length if length >= SHORTEST else 1))
+
+
+def can_wait(played: Round) -> bool:
+    """Whether the round may be measured later: it counts in every replica, and its notes cannot change meanwhile."""
+    notes = played.decision.notes
+    if played.score.scored is not None or type(notes) is not dict:
+        return False
+    for note in notes.values():
+        is_small_array = type(note) is np.ndarray and not note.dtype.hasobject and note.size <= played.score.losses.size
+        if not (is_small_array or isinstance(note, UNCHANGING)):
+            return False
+    return True

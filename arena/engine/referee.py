@@ -10,27 +10,26 @@ import numpy as np
 import trio
 
 from arena.engine import pace
-from arena.engine.ahead import Ahead, can_reply_ahead
+from arena.engine.ahead import RepliesAhead, can_reply_ahead
+from arena.engine.errands import MastersErrand
 from arena.engine.loop import complete
 from arena.engine.replies import from_plain, to_plain
-from arena.engine.seat import Absent, Errand, Seat
+from arena.engine.seat import Absent, Seat
 from arena.errors import Foul, PlayerFault
 from arena.game.match import Match
 from arena.game.protocol import Ask
 from arena.game.rng import Tap
 from arena.game.rounds import Event, Round, event
 from arena.game.seating import Seating
-from arena.game.stretch import Stretch
-from arena.game.tape import Tape
+from arena.game.stretch import Stretch, stretches_of
 
 Replies = dict[str, Any]
 
 
 class RoundReport(NamedTuple):
-    """Of one round, unless the referee was given a pace. A round with events or replies always comes alone."""
+    """Of one round, unless the referee was given a pace. A round with logged replies always comes alone."""
 
     stretch: Stretch
-    events: list[Event]
     replies: Replies
     """Those that cannot be recomputed."""
     referee: "Referee"
@@ -70,7 +69,9 @@ class Referee:
         self.round, self.recalling = 0, False
         self._events: list[Event] = []
         self._replies: Replies = {}
-        self._tape, self._ahead, self._can_reply_ahead = Tape(), Ahead(self.seating), can_reply_ahead(match)
+        self._unreported: list[Round] = []
+        self._can_reply_ahead = can_reply_ahead(match)
+        self._ahead, self._errand = RepliesAhead(self.seating), MastersErrand(self.seating)
 
     def play(self, observe: Observe, paced: pace.Pace | None = None) -> None:
         """Play to the last round, and raise any failure as its one root cause."""
@@ -89,20 +90,22 @@ class Referee:
             "view": seating.view,
             "delay": seating.delay,
             "memory": seating.memory,
-            "ahead": self._ahead.replies,
+            "ahead": self._ahead.rows,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.round, self.seating.view, self.seating.delay = state["round"], state["view"], state["delay"]
-        self.seating.memory, self._ahead.replies = state["memory"], state["ahead"]
+        self.seating.memory, self._ahead.rows = state["memory"], state["ahead"]
         for name, seat in self.seats.items():
             seat.state, seat.mail = state["seats"][name]
 
     async def run(self, observe: Observe, paced: pace.Pace | None = None) -> None:
+        if paced and paced.longest > 1:
+            self.seating.insulate_users_masters()
         try:
             await self._run(observe, paced)
         except BaseExceptionGroup:
-            self._report_the_tape(observe)  # The rounds before a failure count, and may hold an earlier one.
+            self._catch_up(observe)  # The rounds before a failure count, and may hold an earlier one.
             raise
 
     async def _run(self, observe: Observe, paced: pace.Pace | None) -> None:
@@ -119,7 +122,7 @@ class Referee:
             while self.round < self.match.game.rounds:
                 first = self.round + 1
                 rounds = paced.stretch_from(first) if paced else range(first, first + 1)
-                if self._ahead.has_begun or (self._can_reply_ahead and len(rounds) > 1):
+                if self._ahead.are_left or (self._can_reply_ahead and len(rounds) > 1):
                     await self._play_ahead(rounds, observe)
                 else:
                     await self._play_in_turn(rounds, observe)
@@ -137,35 +140,34 @@ class Referee:
             stored = next(self.stored, None if self.live else {})
             self.round, self._events, self._replies, self.recalling = round, [], stored or {}, stored is not None
             played = await self._play_round()
-            if len(rounds) == 1 or self._events or self._replies or not self._tape.keeps(played, rounds[-1]):
-                self._report_the_tape(observe)
-                observe(RoundReport(Stretch.of(played), [*self._events, *played.events], self._replies, self))
+            if len(rounds) > 1 and pace.can_wait(played):
+                self._unreported.append(played)
+            else:
+                self._catch_up(observe)
+                observe(RoundReport(Stretch.of(played), self._replies, self))
             if time.monotonic() > until:
                 break
-        self._report_the_tape(observe)
+        self._catch_up(observe)
 
     async def _play_ahead(self, rounds: range, observe: Observe) -> None:
-        ahead, outcome = self._ahead, None
-        rounds = await ahead.gather(self.seats, rounds)
-        self.round = rounds[-1]
-        if ahead.at_once and len(rounds) > 1:
-            outcome = await self._ask_master(partial(ahead.decide_at_once, rounds=rounds))
-        if outcome is None:
-            outcome = await self._ask_master(partial(ahead.step, rounds=rounds, tape=self._tape))
-            self.round = rounds.start - 1 + len(self._tape) + (outcome is not None)
-        if isinstance(outcome, BaseException):
-            raise outcome
-        self._report_the_tape(observe)
-        if outcome is not None:
-            observe(RoundReport(outcome, [*outcome.rows.events], {}, self))
+        """Each player gets one message for all the rounds."""
+        rounds = await self._ahead.gather(self.seats, rounds)
+        advice, moves = self._ahead.advice_and_moves(rounds)
+        master = self.seats["master"]
+        master.send(partial(self._errand.play, rounds=rounds, advice=advice, moves=moves), rounds.start, None)
+        stretches, failure = await master.receive()
+        played = sum(len(stretch.rounds) for stretch in stretches)
+        self._ahead.drop(played)
+        self.round += played + (failure is not None)
+        for stretch in stretches:
+            observe(RoundReport(stretch, {}, self))
+        if failure is not None:
+            raise failure
 
-    async def _ask_master(self, errand: Errand) -> Any:
-        self.seats["master"].send(errand, self.round, None)
-        return await self.seats["master"].receive()
-
-    def _report_the_tape(self, observe: Observe) -> None:
-        if len(self._tape):
-            observe(RoundReport(self._tape.cut(), [], {}, self))
+    def _catch_up(self, observe: Observe) -> None:
+        played, self._unreported = self._unreported, []
+        for stretch in stretches_of(played):
+            observe(RoundReport(stretch, {}, self))
 
     async def _play_round(self) -> Round:
         asking = self.match.game.protocol.round(self.seating, self.round)
@@ -182,20 +184,21 @@ class Referee:
                 self.seats[delivery.seat].mail.append(delivery)
         except Exception as error:
             raise self.seating.blamed_on_the_game(self.round, error) from error.__cause__
-        return played
+        return played._replace(events=(*self._events, *played.events)) if self._events else played
 
     async def _answers(self, asks: list[Ask]) -> list[Any]:
         if self.deadline is not None and not self.recalling and asks[0].seat in self.seating.experts:
             return list(map(self._accept, asks, await self._replies_within(self.deadline, asks)))
+        seats, answers = self.seats, []
+        for name, method, message, _, mail in asks:
+            seat = seats[name]
+            if not (self.recalling and (seat.player.recorded or f"{name} {method}" in self._replies)):
+                seat.mail += mail
+                seat.send(method, self.round, message)
         for ask in asks:
-            seat = self.seats[ask.seat]
-            if not (self.recalling and (seat.player.recorded or f"{ask.seat} {ask.method}" in self._replies)):
-                seat.mail += ask.mail
-                seat.send(ask.method, self.round, ask.message)
-        return [
-            self._accept(ask, await seat.receive() if (seat := self.seats[ask.seat]).busy else self._recall(ask))
-            for ask in asks
-        ]
+            seat = seats[ask.seat]
+            answers.append(self._accept(ask, await seat.receive() if seat.busy else self._recall(ask)))
+        return answers
 
     def _recall(self, ask: Ask) -> Any:
         try:
@@ -215,7 +218,7 @@ class Referee:
             raise self.seating.blamed(ask.seat, self.round, foul) from None
         if absent or self.seats[ask.seat].player.recorded:
             self._replies[f"{ask.seat} {ask.method}"] = to_plain(reply)
-        return checked
+        return self.seating.insulated(ask.seat, checked)
 
     async def _replies_within(self, deadline: float, asks: list[Ask]) -> list[Any]:
         replies: list[Any] = [Absent("no answer in time", "missed-deadline")] * len(asks)

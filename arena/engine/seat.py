@@ -3,10 +3,11 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from types import CoroutineType
-from typing import Any, NamedTuple
+from typing import Any
 
 import trio
 
+from arena.engine.channel import Channel
 from arena.game.lifting import lift
 from arena.game.seating import Seating, learned
 from arena.game.states import snapshot
@@ -23,13 +24,8 @@ class Absent(Exception):
 
 Errand = Callable[["Seat"], Awaitable[Any]]
 """A message for a stretch of rounds. It runs in the player's task, and puts its questions through `answer`."""
-
-
-class Request(NamedTuple):
-    method: "str | Errand"
-    round: int
-    message: Any
-    mail: list[Delivery]
+Request = tuple[str | Errand, int, Any, list[Delivery]]
+"""A method or an errand, the round, the message, and the mail."""
 
 
 class Seat:
@@ -42,30 +38,29 @@ class Seat:
         self.mail: list[Delivery] = []
         self.unread: list[Delivery] = []
         """What came with a request, or from an errand, and has not been learned yet."""
-        self._lifted, self._call = lift(self.player), _call
-        self.busy = self._answered = False
-        self._ask, self._requests = trio.open_memory_channel[Request](1)
-        self._answer, self._replies = trio.open_memory_channel[Any](1)
+        self.busy = False
+        self._lifted = lift(self.player)
+        self._requests, self._replies = Channel[Request](), Channel[Any]()
 
     def send(self, method: str | Errand, round: int, message: Any) -> None:
-        self._ask.send_nowait(Request(method, round, message, self.mail))
+        self._requests.send((method, round, message, self.mail))
         self.mail, self.busy = [], True
 
     async def receive(self) -> Any:
-        # Taking a waiting reply at once saves a pass through trio's scheduler.
-        reply = self._replies.receive_nowait() if self._answered else await self._replies.receive()
-        self.busy = self._answered = False
+        reply = await self._replies.receive()
+        self.busy = False
         return reply
 
     async def serve(self, from_the_start: bool, in_thread: bool) -> None:
         """The player's task. Its first reply says that it is ready. In a thread, it can miss a deadline."""
         seating, player, round = self.seating, self._lifted, 0
-        self._call = _call_in_thread if in_thread else _call
+        if in_thread:
+            self._lifted = _InThread(player)
         try:
             if from_the_start:
-                self.state = await self._call(player.init, seating.game_of(self.name), seating.rng(self.name, 0))
+                self.state = await awaited(self._lifted.init(seating.game_of(self.name), seating.rng(self.name, 0)))
             try:
-                self._answer.send_nowait(None)
+                self._replies.send(None)
                 while True:
                     method, round, message, self.unread = await self._requests.receive()
                     try:
@@ -73,33 +68,43 @@ class Seat:
                     except Absent as absence:
                         reply = absence
                     self.mail += self.unread
-                    self._answer.send_nowait(reply)
-                    self._answered = True
+                    self._replies.send(reply)
             finally:
                 with trio.CancelScope(shield=True):
-                    await _call(player.close, self.state)
+                    await awaited(player.close(self.state))
         except (Exception, SystemExit) as error:
             raise seating.blamed(self.name, round, error)  # noqa: B904
 
     async def answer(self, method: str, message: Any) -> Any:
         """Only for the player's own task: it learns from its mail, and replies if a method is named."""
-        player, mail, self.unread = self._lifted, self.unread, []
+        mail, self.unread = self.unread, []
         for delivery in mail:
             before = self.state if delivery.reached is None else snapshot(self.state)
-            after = await self._call(player.update, self.state, self.seating.handed_over(delivery))
-            self.state = learned(before, after, delivery.reached)
-        return await self._call(getattr(player, method), self.state, message) if method else None
+            after = self._lifted.update(self.state, self.seating.handed_over(delivery))
+            self.state = learned(before, await after if type(after) is CoroutineType else after, delivery.reached)
+        reply = getattr(self._lifted, method)(self.state, message) if method else None
+        return await reply if type(reply) is CoroutineType else reply
 
 
-async def _call(method: Callable[..., Any], *arguments: Any) -> Any:
-    result = method(*arguments)
-    return await result if isinstance(result, CoroutineType) else result
+async def awaited(result: Any) -> Any:
+    return await result if type(result) is CoroutineType else result
 
 
-async def _call_in_thread(method: Callable[..., Any], *arguments: Any) -> Any:
-    if inspect.iscoroutinefunction(method):
-        return await method(*arguments)
-    own_thread = trio.CapacityLimiter(1)  # By default all experts would queue for 40.
-    # In a tuple, since trio refuses a coroutine as the result of a thread.
-    (result,) = await trio.to_thread.run_sync(lambda: (method(*arguments),), abandon_on_cancel=True, limiter=own_thread)
-    return await result if isinstance(result, CoroutineType) else result
+class _InThread:
+    """The player, with each plain method called in a thread of its own."""
+
+    def __init__(self, player: Any) -> None:
+        self.player = player
+
+    def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
+        method = getattr(self.player, name)
+
+        async def in_thread(*arguments: Any) -> Any:
+            own_thread = trio.CapacityLimiter(1)  # By default all experts would queue for 40.
+            # In a tuple, since trio refuses a coroutine as the result of a thread.
+            (result,) = await trio.to_thread.run_sync(
+                lambda: (method(*arguments),), abandon_on_cancel=True, limiter=own_thread
+            )
+            return await awaited(result)
+
+        return method if inspect.iscoroutinefunction(method) else in_thread

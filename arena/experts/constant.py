@@ -21,6 +21,7 @@ class Constant(Expert):
 
     value: Any = attrs.field(default=0, converter=as_tuple)
     plain_text = ("value",)
+    takes_stretches = True
 
     @property
     def size(self) -> int:
@@ -62,6 +63,7 @@ class AdviceTable(Expert):
     columns: tuple[str, ...] | None = attrs.field(default=None, converter=as_tuple)
     plain_text = ("columns",)
     may_abstain = True
+    takes_stretches = True
 
     @property
     def names(self) -> Sequence[str]:

@@ -7,12 +7,13 @@ import numpy as np
 from arena.game.bounds import Bound
 from arena.game.declarations import is_built_in
 from arena.game.formulas import Formulas, Standing
+from arena.game.formulas_by_round import FormulasByRound
 from arena.game.hypotheses import SLEEP
 from arena.game.one_replica import OneReplicaCheck
 from arena.game.stretch import Stretch
 from arena.game.totals import Totals, difference
-from arena.kernels.layout import Array, totals_along
-from arena.kernels.scoring import ROUNDING, compare
+from arena.kernels.layout import Array, by_expert, totals_along
+from arena.kernels.scoring import ROUNDING, add_ordinary, compare
 
 MIXES_REPLICAS = (
     "its formula mixes the replicas: it gives another value for one alone (reduce with axis=1, keepdims=True)"
@@ -39,8 +40,8 @@ class Checker:
         self.tightness = -np.inf
         self.violation: Violation | None = None
         self.formulas = Formulas(bound)
-        self.checksum = 0.0
-        """Of the sides of a user's bound. It shows a changed formula even where no finding changes."""
+        self.checksums = np.zeros(len(replicas))
+        """Of the sides of a user's bound. They show a changed formula even where no finding changes."""
         parts = (bound.allowed, bound.observed, bound.fold, bound.premise and bound.premise.holds)
         self.is_users = not all(is_built_in(formula) for formula in parts if formula)
         self.alone = OneReplicaCheck(bound, len(replicas)) if self.is_users and len(replicas) > 1 else None
@@ -76,28 +77,30 @@ class Checker:
 
     def passes(self, stretch: Stretch, totals: Totals) -> bool:
         """Take a stretch in one step, if the formulas allow it and nothing is amiss. If not, nothing changes."""
-        bound = self.bound
-        if self.is_users or not bound._by_rows or bound.metric != "regret" or (totals.slept and bound.kind != "sure"):
+        bound, memo, by_rows = self.bound, self.formulas.memo, self.bound._by_rows and not self.is_users
+        minds_sleep = totals.slept and not (bound.kind == "sure" and "sleep" in bound.survives)
+        if minds_sleep or bound.metric != "regret" or (bound.fold is not None and not by_rows):
             return False
-        formulas, memo = Formulas(bound), self.formulas.memo
+        formulas = Formulas(bound) if by_rows else FormulasByRound(bound, stretch)
         try:
-            rows = Standing(totals, stretch.rows.feedback._replace(notes=stretch.note_columns()))
+            rows = Standing(totals, stretch.rows.feedback)
             if bound.fold is not None:
                 formulas.fold(rows)
                 terms = formulas.memo + np.zeros((len(totals.experts), 1))
                 before, memo = totals_along(memo + np.zeros((stretch.replicas, 1)), terms)
                 formulas.memo = before + terms
-            sides = formulas.sides(rows) if self._is_anytime else ()
+            sides = formulas.sides(rows) if self._is_anytime else None
         except SystemError:  # How numba reports Ctrl-C.
             raise
-        except Exception:  # Stepping meets it again, in its round.
+        except (Exception, SystemExit):  # Stepping meets it again, in its round.
             return False
-        if sides:
+        if sides is not None:
             observed, allowed = (_flat(stretch.by_round(side).T if side.ndim else side) for side in sides)
             tightness, suspect = compare(observed, allowed, self.tightness)
             if suspect and self.violation is None:
                 return False
             self.tightness = tightness
+            self._add_to_checksum(*sides)
         self.formulas.memo = memo
         self.formulas.read |= formulas.read
         return True
@@ -120,9 +123,7 @@ class Checker:
     def _check(self, now: Standing) -> None:
         observed, allowed = self.formulas.sides(now)
         self.tightness, suspect = compare(_flat(observed), _flat(allowed), self.tightness)
-        if self.is_users:
-            total = float(observed.sum() + allowed.sum())
-            self.checksum += total if abs(total) < 1e100 else sum(x[abs(x) < 1e100].sum() for x in (observed, allowed))
+        self._add_to_checksum(observed, allowed)
         if not suspect or self.violation is not None:
             return
         excess = self.excess(now)
@@ -138,6 +139,10 @@ class Checker:
         elif (undefined := np.isnan(excess).any(axis=1)).any():
             replica = self.replicas[int(undefined.argmax())]
             self.reason, self.is_broken = f"its formula gives NaN in round {now.totals.round}, replica {replica}", True
+
+    def _add_to_checksum(self, observed: Array, allowed: Array) -> None:
+        if self.is_users:
+            add_ordinary(self.checksums, by_expert(observed + allowed))
 
     def _look_for_mixing(self, now: Standing, *suspects: int) -> None:
         if self.alone is not None and self.alone.disagrees(self.formulas, now, suspects):

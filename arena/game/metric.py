@@ -100,6 +100,8 @@ class Metric(Component):
     """Whether it is a difference of losses, as a regret is. A bound's formula is then for losses scaled to [0, 1]."""
     by_expert: ClassVar[bool] = False
     """Whether `value` has a column for each expert. The metric is then the largest of their means over the games."""
+    needs_each_round: ClassVar[bool] = True
+    """False where the value follows from the totals alone, so that `update` may skip rounds."""
 
     def of_round(self, played: Played) -> Any:
         """(replicas,)."""

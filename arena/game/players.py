@@ -23,6 +23,8 @@ class Player(Component):
     """False for a player written for one replica: its arrays then lack the replica axis."""
     recorded: ClassVar[bool] = False
     """True where replies cannot be recomputed. They are logged, and a replay reads them back."""
+    takes_stretches: ClassVar[bool] = False
+    """True declares that `move` or `advise` changes nothing, and works where `round` has an entry for each row."""
 
     def init(self, game: Game, rng: Rng) -> Any:
         return None
@@ -84,14 +86,12 @@ class Master(Player):
     def decide(self, state: Any, turn: Turn) -> Decision:
         raise NotImplementedError
 
-    @property
-    def decides_stretches(self) -> bool:
-        """Whether it has `decide_stretch`. That shows it losses ahead, so it counts only for a built-in master."""
-        return False
+    def decide_stretch(self, state: Any, turn: Turn, moves: Any) -> tuple[Decision, Any] | None:
+        """All that `decide` and `update` would give in a stretch of rounds, or None where that cannot be told at once.
 
-    def decide_stretch(self, state: Any, turn: Turn, losses: Any) -> tuple[Decision, Any]:
-        """All that `decide` and `update` would give in a stretch of rounds. A note is the same in all replicas."""
-        raise NotImplementedError
+        It is shown moves ahead, so only a built-in master is asked. A note is the same in all replicas.
+        """
+        return None
 
     def revise(self, state: Any, hindsight: Hindsight) -> Decision:
         """Overridden only by a yardstick that is allowed to see the round's losses."""
@@ -116,8 +116,6 @@ class Adversary(Player):
     """Of the losses that it sets; None for no limits."""
     may_withhold: ClassVar[bool] = False
     """Whether a NaN outcome means that the round is not scored. Otherwise it is a fault."""
-    ignores_the_round: ClassVar[bool] = False
-    """True declares that `move` ignores the round and changes nothing, so that one call can make many rounds."""
 
     @property
     def why_unbounded(self) -> str | None:

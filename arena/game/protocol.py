@@ -60,8 +60,6 @@ class Protocol(Component):
     asks_adversary: ClassVar[bool] = True
     has_chance: ClassVar[bool] = False
     """Whether each round's Offer has a uniform number for the protocol's own use."""
-    has_stretches: ClassVar[bool] = False
-    """Whether stretch.py can take its rounds apart and put them together. It counts only for a built-in game."""
 
     @property
     def why_unusual(self) -> str | None:

@@ -2,7 +2,7 @@
 
 import copy
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -52,15 +52,18 @@ class Rng:
 
     def over(self, rounds: int) -> "Rng":
         """The numbers of so many rounds from this one on, with a row for each round and replica."""
-        steps = np.arange(rounds, dtype=np.uint64)[:, None] * np.uint64(2 * CALLS_A_ROUND)
-        stretched = copy.copy(self)
-        stretched._keys = (self._keys + steps * GAMMA).ravel()  # To SplitMix64 that is a later counter.
-        return stretched
+        return self._later_by(np.arange(rounds) * 2 * CALLS_A_ROUND, self._keys)
 
-    def of_rows(self, rows: slice) -> "Rng":
-        part = copy.copy(self)
-        part._keys = self._keys[rows]
-        return part
+    @staticmethod
+    def joined(rngs: Sequence["Rng"]) -> "Rng":
+        """The numbers that each of them would give next, with a row for each generator and replica."""
+        calls = np.array([rng._counter - rngs[0]._counter for rng in rngs])
+        return rngs[0]._later_by(calls, np.array([rng._keys for rng in rngs]))
+
+    def _later_by(self, calls: Array, keys: Array) -> "Rng":
+        later = copy.copy(self)
+        later._keys = (keys + calls.astype(np.uint64)[:, None] * GAMMA).ravel()  # To SplitMix64, a later counter.
+        return later
 
     def move_past(self, lent: "Rng", rows: list["Rng"]) -> None:
         """Never repeat what was drawn from `rows`, which were made by `lent.of_replica`."""
@@ -102,10 +105,15 @@ class Rng:
         return self._own(drawn[0] if size is None else drawn.T)
 
     def bernoulli(self, p: float | Array, size: int | None = None) -> Array:
-        if self._tap is not None or self._single or size is None or np.shape(p) not in ((), (size,)):
+        if (
+            self._tap is not None
+            or self._single
+            or size is None
+            or not (type(p) is float or np.shape(p) in ((), (size,)))
+        ):
             return self.uniform(size) < p
         self._counter += 1
-        return below(self._keys, self._counter, np.zeros(size) + p).T
+        return below(self._keys, self._counter, np.full(size, p, float)).T
 
     def integers(self, high: int, size: int | None = None) -> Array:
         """Uniform on 0, ..., high - 1."""
@@ -124,13 +132,13 @@ class Rng:
             rows = np.broadcast_to(rows, (self.replicas, rows.shape[1]))
         return self._own(sample(by_expert(rows), np.atleast_1d(self.uniform())))
 
+    def untapped_uniform(self) -> Array:
+        """For Arena's own draw on a master's behalf, which is no use of random numbers by the master."""
+        self._counter += 1
+        return uniforms(self._keys, self._counter, 1)[0]
+
     def untapped_choice(self, weights: Array) -> Array:
-        """Arena's own draw on a master's behalf, which is no use of random numbers by the master."""
-        tap, self._tap = self._tap, None
-        try:
-            return self.choice(weights)
-        finally:
-            self._tap = tap
+        return self._own(sample(by_expert(weights), self.untapped_uniform()))
 
     def __copy__(self) -> "Rng":
         twin = Rng(self._keys, 0, tap=self._tap)

@@ -3,7 +3,7 @@
 Runs, searches and far tails all measure with it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
 import numpy as np
@@ -51,23 +51,29 @@ class Scorecard:
         self.scaled = self.scaled if is_scaled else self.totals
         self._measure(played, self.checkers)
 
-    def add_stretch(self, stretch: Stretch) -> Totals:
+    def add_stretch(self, stretch: Stretch, stops: Sequence[int], read: Callable[[int], None]) -> Totals:
         """The same as `add` for each round. The last round of a game must come alone.
 
-        It returns the totals after each round, in the stretch's rows.
+        It calls `read` when the metrics stand at one of the stops, and returns the totals in the stretch's rows.
         """
         rows, rounds = stretch.rows, stretch.rounds
         if len(rounds) == 1:
             self.add(rows)
+            for round in stops:
+                read(round)
             return self.totals
-        totals = self.totals.along(rows.score, rounds)
-        scaled = totals if rows.seen is rows.score else self.scaled.along(rows.seen, rounds)
+        totals = self.totals.along(rows.score, rows.offer.asleep, rounds)
+        scaled = totals if rows.seen is rows.score else self.scaled.along(rows.seen, rows.offer.asleep, rounds)
         with np.errstate(all="ignore"):
             stepped = [each for each in self.checkers if each.follows_each_round and not each.passes(stretch, scaled)]
-        for round in rounds if stepped or self.measurements else rounds[-1:]:
+        needs_each = stepped or any(each.metric.needs_each_round for each in self.measurements.values())
+        due = set(stops)
+        for round in rounds if needs_each else sorted({*stops, rounds[-1]}):
             self.totals = totals.at(round, stretch.rows_of(round))
             self.scaled = self.totals if scaled is totals else scaled.at(round, stretch.rows_of(round))
             self._measure(stretch.at(round), stepped)
+            if round in due:
+                read(round)
         return totals
 
     def _measure(self, played: Round, checkers: Sequence[Checker]) -> None:
@@ -75,6 +81,7 @@ class Scorecard:
             measurement.add(played, self.totals)
         if self.checkers:
             self.last = played.feedback if self.is_private else read_only(played.feedback)
+        if checkers:
             with self.blaming():
                 for checker in checkers:
                     if checker.reason is None:

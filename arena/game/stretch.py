@@ -4,34 +4,41 @@ Row `step * replicas + replica` is that replica in the stretch's round number `s
 each row by itself, as the checks and the scoring do, takes a whole stretch in one call.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.game.messages import Decision, Glimpse, Turn
-from arena.game.rng import Rng
-from arena.game.rounds import Offer, Round, Score
-from arena.game.rules import Game
+from arena.game.messages import Decision, Feedback, Glimpse, Turn
+from arena.game.rounds import Event, Offer, Round, Score
 from arena.kernels.layout import Array
 
+FEWEST_JOINED = 8
+"""Fewer rounds do not repay being joined."""
+PARTS: tuple[Any, ...] = (Round, Turn, Offer, Decision, Score, Feedback, Glimpse)
 Notes = Mapping[str, Any]
 
 
 class Stretch(NamedTuple):
     rounds: range
     rows: Round
-    """Of one round, that round itself. Of more, its `round` is a column, and it has no notes."""
-    notes: Sequence[Notes]
-    """The master's, round by round."""
+    """Of one round, that round itself. Of more, its `round` is a column, and so is each of the master's notes."""
+    played: Sequence[Round] = ()
+    """Its rounds, unless they were played all at once."""
 
     @classmethod
     def of(cls, played: Round) -> "Stretch":
-        return cls(range(played.turn.round, played.turn.round + 1), played, (played.decision.notes,))
+        return cls(range(played.turn.round, played.turn.round + 1), played, (played,))
 
     @property
     def replicas(self) -> int:
-        return len(self.rows.score.actual) // len(self.rounds)
+        return len(self.rows.move) // len(self.rounds)
+
+    @property
+    def events(self) -> dict[int, tuple[Event, ...]]:
+        """By round, for the rounds that have any."""
+        return {played.turn.round: played.events for played in self.played if played.events}
 
     def rows_of(self, round: int) -> slice:
         replicas, step = self.replicas, round - self.rounds.start
@@ -39,11 +46,13 @@ class Stretch(NamedTuple):
 
     def at(self, round: int) -> Round:
         """One of its rounds, as it was played."""
-        if len(self.rounds) == 1:
-            return self.rows
-        rows, turn = self.rows_of(round), self.rows.turn
-        arrays = {name: array[rows].copy("F") for name, array in arrays_of(self.rows).items()}
-        return assembled(turn.game, round, turn.rng.of_rows(rows), arrays, self.notes[round - self.rounds.start])
+        if self.played:
+            return self.played[round - self.rounds.start]
+        rows = self.rows_of(round)
+        notes = {
+            name: note[rows.start, 0] if np.ndim(note) else note for name, note in self.rows.decision.notes.items()
+        }
+        return _labelled(_cut(self.rows, rows, {}), round, notes)
 
     def each(self) -> Iterator[Round]:
         return map(self.at, self.rounds)
@@ -54,57 +63,78 @@ class Stretch(NamedTuple):
             return array.ravel("F")[None]
         return np.ascontiguousarray(array.T.reshape(-1, count, self.replicas).swapaxes(0, 1)).reshape(count, -1)
 
-    def note_columns(self) -> dict[str, Array]:
-        """Each note with a row for each round and replica, if it is a number or a column in every round."""
-        shape, columns = (len(self.rounds), self.replicas, 1), {}
-        for name in self.notes[0]:
-            values = np.array([notes[name] for notes in self.notes])
-            values = values[:, None, None] if values.ndim == 1 else values
-            if values.ndim == len(shape) and values.shape[-1] == 1:
-                columns[name] = np.broadcast_to(values, shape).reshape(-1, 1)
-        return columns
-
 
 def round_column(rounds: range, replicas: int) -> Any:
     """It stands in for the number of the round."""
     return np.arange(rounds.start, rounds.stop).repeat(replicas)[:, None]
 
 
-def arrays_of(played: Round) -> dict[str, Array]:
-    """All the arrays of a round in which everybody is awake and scored."""
-    turn, decision, score, seen, glimpse = (
-        played.turn,
-        played.decision,
-        played.score,
-        played.seen,
-        played.feedback.glimpse,
+def each_round(function: Callable[[int], float], rounds: Any) -> Array:
+    """Its values for such a column. It is called with plain numbers, which NumPy might round otherwise."""
+    numbers = range(rounds[0, 0], rounds[-1, 0] + 1)
+    return np.fromiter(map(function, numbers), float).repeat(len(rounds) // len(numbers))[:, None]
+
+
+def stretches_of(played: Sequence[Round]) -> list[Stretch]:
+    """Consecutive rounds as one stretch; or each by itself, if some have parts that others lack."""
+    if len(played) < FEWEST_JOINED:
+        return list(map(Stretch.of, played))
+    try:
+        rows = _joined(played, {})
+    except _Unlike:
+        return list(map(Stretch.of, played))
+    rounds, replicas = range(played[0].turn.round, played[-1].turn.round + 1), len(played[0].move)
+    notes = _note_columns([each.decision.notes for each in played], replicas)
+    return [Stretch(rounds, _labelled(rows, round_column(rounds, replicas), notes), played)]
+
+
+class _Unlike(Exception):
+    pass
+
+
+def _joined(parts: Sequence[Any], known: dict[int, tuple[Sequence[Any], Any]]) -> Any:
+    """The same part of every round, as one. `known` has what is joined already, since parts share their arrays."""
+    first = parts[0]
+    if not (first is None or isinstance(first, (np.ndarray, *PARTS))):
+        return first
+    if id(first) in known and all(map(is_, parts, known[id(first)][0])):
+        return known[id(first)][1]
+    if len(set(map(type, parts))) > 1:
+        raise _Unlike
+    whole: Any = None
+    if isinstance(first, np.ndarray):
+        whole = np.concatenate(parts)
+    elif first is not None:
+        whole = parts[0]._make([_joined(field, known) for field in zip(*parts, strict=True)])
+    known[id(first)] = parts, whole
+    return whole
+
+
+def _cut(part: Any, rows: slice, known: dict[int, Any]) -> Any:
+    if id(part) not in known:
+        if isinstance(part, np.ndarray):
+            known[id(part)] = part[rows].copy("F")
+        elif isinstance(part, PARTS):
+            known[id(part)] = part._make([_cut(field, rows, known) for field in part])
+    return known.get(id(part), part)
+
+
+def _labelled(played: Round, round: Any, notes: Notes) -> Round:
+    return played._replace(
+        turn=played.turn._replace(round=round),
+        decision=played.decision._replace(notes=notes),
+        feedback=played.feedback._replace(round=round, notes=notes),
     )
-    arrays = {"move": played.move, "expected": score.expected, "actual": score.actual, "variance": score.variance}
-    arrays |= decision.parts()
-    if score.losses is not played.move:
-        arrays["losses"] = score.losses
-    if turn.context is not None:
-        arrays["context"] = turn.context
-    if turn.advice is not None:
-        arrays["advice"] = turn.advice
-    if seen is not score:
-        arrays.update(
-            seen=seen.losses, seen_expected=seen.expected, seen_actual=seen.actual, seen_variance=seen.variance
-        )
-    if glimpse is not None:
-        arrays.update(shown=glimpse.seen, shown_losses=glimpse.losses)
-    return arrays
 
 
-def assembled(game: Game, round: Any, rng: Rng, arrays: Mapping[str, Array], notes: Notes) -> Round:
-    """The inverse of `arrays_of`."""
-    part, move = arrays.get, arrays["move"]
-    turn = Turn(game, round, rng, part("context"), part("advice"))
-    decision = Decision(part("choice"), part("weights"), part("prediction"), part("vector"), notes)
-    score = seen = Score(part("losses", move), arrays["expected"], arrays["actual"], arrays["variance"])
-    if "seen" in arrays:
-        seen = Score(arrays["seen"], arrays["seen_expected"], arrays["seen_actual"], arrays["seen_variance"])
-    feedback = game.protocol.feedback(turn, decision, move, seen)
-    if "shown" in arrays:
-        feedback = feedback._replace(glimpse=Glimpse(arrays["shown"], arrays["shown_losses"]))
-    return Round(turn, Offer(turn.advice), decision, move, score, seen, feedback)
+def _note_columns(each_round: Sequence[Notes], replicas: int) -> dict[str, Array]:
+    """The notes that are a number, or a column, in every round."""
+    columns = {}
+    for name in each_round[0]:
+        try:
+            values = np.array([notes[name] for notes in each_round], float)
+        except (KeyError, TypeError, ValueError):
+            continue
+        if values.shape[1:] in ((), (replicas, 1)):
+            columns[name] = (values.repeat(replicas) if values.ndim == 1 else values).reshape(-1, 1)
+    return columns

@@ -35,20 +35,20 @@ class Totals(NamedTuple):
     def add(self, score: Score, asleep: Array | None = None, reuse: bool = False) -> "Totals":
         """With `reuse`, the new totals take over these arrays, so nobody may have kept them."""
         experts, sums = _owners(self) if reuse else (self.experts.copy("F"), self.sums.copy())
-        luck = self.luck_while_asleep
-        if asleep is not None:
-            with np.errstate(invalid="ignore"):
-                luck = asleep * np.nan_to_num(score.actual - score.expected)[:, None] + (0 if luck is None else luck)
-        return self._added(score, experts, sums, luck)
+        return self._added(score, asleep, experts, sums, self.game.entered(self.round + 1), len(experts))
 
-    def along(self, score: Score, rounds: range) -> "Totals":
-        """The totals after each round of a stretch, in its rows."""
+    def along(self, score: Score, asleep: Array | None, rounds: range) -> "Totals":
+        """The totals after each round of a stretch, in its rows. No expert may enter after its first round."""
         replicas, luck = len(self.experts), self.luck_while_asleep
         experts, sums = totals_along(self.experts, score.losses)[0], np.zeros((5, len(score.actual)))
         own = np.array([score.expected, score.actual, score.variance])
         sums[:BEST] = totals_along(self.sums[:BEST].T, own.T)[0].T
-        before = Totals(self.game, round_column(rounds, replicas) - 1, experts, sums, self.entered)
-        return before._added(score, experts, sums, None if luck is None else np.tile(luck, (len(rounds), 1)))
+        if asleep is not None:
+            luck = totals_along(zeros(*self.experts.shape) if luck is None else luck, _luck(score, asleep))[0]
+        elif luck is not None:
+            luck = np.tile(luck, (len(rounds), 1))
+        before = Totals(self.game, round_column(rounds, replicas) - 1, experts, sums, self.entered, luck)
+        return before._added(score, asleep, experts, sums, self.game.entered(rounds.start), replicas)
 
     def at(self, round: int, rows: slice) -> "Totals":
         """One round of what `along` gave."""
@@ -56,15 +56,19 @@ class Totals(NamedTuple):
         luck = None if luck is None else luck[rows].copy("F")
         return Totals(self.game, round, read_only(experts), read_only(sums), self.entered, luck)
 
-    def _added(self, score: Score, experts: Array, sums: Array, luck: Array | None) -> "Totals":
+    def _added(
+        self, score: Score, asleep: Array | None, experts: Array, sums: Array, entered: Array, replicas: int
+    ) -> "Totals":
         """It adds to the arrays in place."""
-        game, round = self.game, self.round + 1
-        entered = game.entered(round)
+        game, luck = self.game, self.luck_while_asleep
         add_losses(experts.T, entered, by_expert(score.losses), sums[BEST])
-        if not game.protocol.has_experts:
-            sums[BEST] = game.protocol.rivals(game, experts).min(axis=1)
+        for first in range(0, 0 if game.protocol.has_experts else len(experts), replicas):
+            rows = slice(first, first + replicas)
+            sums[BEST, rows] = game.protocol.rivals(game, np.asfortranarray(experts[rows])).min(axis=1)
         add_own_losses(sums, *map(np.ascontiguousarray, (score.expected, score.actual, score.variance)))
-        return Totals(game, round, read_only(experts), read_only(sums), entered, luck)
+        if asleep is not None:
+            luck = _luck(score, asleep) + (0 if luck is None else luck)
+        return Totals(game, self.round + 1, read_only(experts), read_only(sums), entered, luck)
 
     @property
     def expected(self) -> Array:
@@ -125,6 +129,11 @@ class Totals(NamedTuple):
         rows, luck = slice(row, row + 1), self.luck_while_asleep
         luck = None if luck is None else luck[rows]
         return self._replace(experts=self.experts[rows], sums=self.sums[:, rows], luck_while_asleep=luck)
+
+
+def _luck(score: Score, asleep: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return asleep * np.nan_to_num(score.actual - score.expected)[:, None]
 
 
 def _owners(totals: Totals) -> tuple[Any, Any]:

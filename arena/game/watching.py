@@ -10,6 +10,8 @@ from typing import Any
 from arena.game.messages import Feedback, unwatched
 from arena.kernels.layout import Array
 
+RNG = Feedback._fields.index("rng")
+
 
 class Watch:
     """It is the tap of the master's Rng, and its feedback passes through `watched`."""
@@ -38,7 +40,7 @@ class Watch:
         if feedback.glimpse is not None:  # What it is shown then depends on its draw, or on a coin.
             self.read_its_draw = True
             return feedback._replace(rng=rng)
-        return self.feedback_class._make(feedback._replace(rng=rng))
+        return tuple.__new__(self.feedback_class, (*feedback[:RNG], rng, *feedback[RNG + 1 :]))  # A quick _replace.
 
     def __call__(self, uniforms: Array, rows: slice) -> Array:
         self.took_numbers = True

@@ -7,14 +7,14 @@ import math
 
 import numpy as np
 
-from arena.kernels.compiler import fused_kernel
+from arena.kernels.compiler import fused_kernel, kernel
 from arena.kernels.layout import Array
 
 PADE = (1.0, 1 / 2, 5 / 44, 1 / 66, 1 / 792, 1 / 15840, 1 / 665280)
 LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves the nearest integer, biased, in the low mantissa bits.
 UNDERFLOW, HUGE = -708.0, 1e308
-STRETCH = 256  # Replicas handled in one pass, so that they stay in the first-level cache.
+LANES = 256  # Replicas handled in one pass, so that they stay in the first-level cache.
 
 
 @fused_kernel
@@ -36,21 +36,21 @@ def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
     An infinite total gets no odds, unless all are infinite.
     """
     experts, replicas = totals.shape
-    odds, least = np.empty((experts, replicas)), np.empty(STRETCH)
+    odds, least = np.empty((experts, replicas)), np.empty(LANES)
     each = rates if len(rates) > 1 else np.full(replicas, rates[0])
-    for first in range(0, replicas, STRETCH):
-        rate, least[:] = each[first : first + STRETCH], HUGE
+    for first in range(0, replicas, LANES):
+        rate, least[:] = each[first : first + LANES], HUGE
         for i in range(experts):
             complexity, total, row = (
                 complexities[i],
-                totals[i, first : first + STRETCH],
-                odds[i, first : first + STRETCH],
+                totals[i, first : first + LANES],
+                odds[i, first : first + LANES],
             )
             for r in range(len(rate)):
                 row[r] = score = min(rate[r] * total[r] + complexity, HUGE)
                 least[r] = min(least[r], score) + 0.0
         for i in range(experts):
-            row = odds[i, first : first + STRETCH]
+            row = odds[i, first : first + LANES]
             for r in range(len(rate)):
                 row[r] = _exp(least[r] - row[r])
     return odds
@@ -60,24 +60,24 @@ def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
 def exponential_shares(totals: Array, rates: Array) -> Array:
     """The proportions of the relative odds without complexities, for finite totals."""
     experts, replicas = totals.shape
-    shares, least, sums = np.empty((experts, replicas)), np.empty(STRETCH), np.empty(STRETCH)
+    shares, least, sums = np.empty((experts, replicas)), np.empty(LANES), np.empty(LANES)
     each = rates if len(rates) > 1 else np.full(replicas, rates[0])
-    for first in range(0, replicas, STRETCH):
-        rate = each[first : first + STRETCH]
+    for first in range(0, replicas, LANES):
+        rate = each[first : first + LANES]
         least[:], sums[:] = HUGE, 0.0
         for i in range(experts):
-            total = totals[i, first : first + STRETCH]
+            total = totals[i, first : first + LANES]
             for r in range(len(rate)):
                 least[r] = min(least[r], total[r]) + 0.0
         for i in range(experts):
-            total, share = totals[i, first : first + STRETCH], shares[i, first : first + STRETCH]
+            total, share = totals[i, first : first + LANES], shares[i, first : first + LANES]
             for r in range(len(rate)):
                 share[r] = odds = _exp(rate[r] * (least[r] - total[r]))
                 sums[r] += odds
         for r in range(len(rate)):
             sums[r] = 1 / sums[r]
         for i in range(experts):
-            share = shares[i, first : first + STRETCH]
+            share = shares[i, first : first + LANES]
             for r in range(len(rate)):
                 share[r] *= sums[r]
     return shares
@@ -121,3 +121,20 @@ def sample(weights: Array, uniforms: Array) -> Array:
             choice[r] = max(choice[r], float(i) if min(left[r], weights[i, r]) > 0 else 0.0) + 0.0
             left[r] -= weights[i, r]
     return choice.astype(np.int64)
+
+
+@kernel
+def exp3_rounds(totals: Array, rates: Array, biases: Array, uniforms: Array, losses: Array, floor: float) -> Array:
+    """Exp3's weights in a stretch. In each round it draws, and adds loss / (weight + bias) to that total, in place."""
+    experts, replicas = totals.shape
+    weights = np.empty(losses.shape)
+    for first in range(0, len(rates), replicas):
+        shares = exponential_shares(totals, rates[first : first + replicas])
+        choice = sample(shares, uniforms[first : first + replicas])
+        for i in range(experts):
+            share, weight = shares[i], weights[i, first : first + replicas]
+            for r in range(replicas):
+                weight[r] = share[r]
+        for r, i in enumerate(choice):
+            totals[i, r] += losses[i, first + r] / (max(shares[i, r], floor) + biases[first + r])
+    return weights

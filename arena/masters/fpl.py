@@ -11,6 +11,7 @@ The rates and their theorems are in fpl_theorems.py, the exact law of I_t in ker
 3.108811776
 """
 
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import attrs
@@ -23,8 +24,9 @@ from arena.game.messages import Decision, Feedback, Turn
 from arena.game.players import Law
 from arena.game.rng import Rng
 from arena.game.rules import Game
+from arena.game.stretch import each_round
 from arena.game.weighted import Complexities, WeightedMaster, complexities_for, odds
-from arena.kernels.layout import Array, by_expert, zeros
+from arena.kernels.layout import Array, by_expert, totals_along, zeros
 from arena.kernels.odds import perturbed_leader
 from arena.kernels.quadrature import leader_probabilities
 from arena.masters import fpl_theorems
@@ -103,6 +105,13 @@ class FPL(WeightedMaster):
     def update(self, state: State, feedback: Feedback) -> State:
         own = feedback.actual if self.rate == "actual-loss" else feedback.weighted_loss
         return State(state.totals + feedback.losses, state.own + own[:, None], state.tuned, state.uniforms)
+
+    def decide_stretch(self, state: State, turn: Turn, losses: Array) -> tuple[Decision, State] | None:
+        if self.rate not in ("static", "time") or self.draws == "once" or turn.game.hides_losses:
+            return None
+        before, after = totals_along(state.totals, losses)
+        rate = partial(fpl_theorems.rate, self.rate, self.tuning, state.tuned, totals=state.totals, own=state.own)
+        return self.follow(state, before, each_round(rate, turn.round), turn), state._replace(totals=after)
 
     def state_from_totals(self, game: Game, totals: Array) -> State | None:
         if self.rate in ("self-confident", "actual-loss"):

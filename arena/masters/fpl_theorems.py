@@ -41,11 +41,6 @@ def rate(kind: Rate, tuning: Tuning, tuned: Tuned, t: int, totals: Array, own: A
     return sqrt(K / (2 * np.maximum(K, totals.min(axis=1, keepdims=True))))
 
 
-def root(x: Any) -> Any:
-    """x ** 0.5, rounded in an array as in a number."""
-    return np.float_power(x, 0.5)
-
-
 def ln_plus(x: Any) -> Any:
     """With a plain logarithm Theorem 8(ii) is false for a small s."""
     return np.log(np.maximum(1, x))
@@ -55,8 +50,8 @@ THEOREMS: dict[tuple[str, str], tuple[str, str, Any]] = {
     ("static", "general"): ("5(i)", "sqrt(L) (k + 1)", lambda s, k, K, L, T: sqrt(L) * (k + 1)),
     ("static", "uniform"): ("5(ii)", "2 sqrt(L K)", lambda s, k, K, L, T: 2 * sqrt(L * K)),
     ("static", "expert"): ("5(iii)", "2 sqrt(L k) + 3 k", lambda s, k, K, L, T: 2 * sqrt(L * K) + 3 * K),
-    ("time", "general"): ("6(i)", "sqrt(T) (k + 2)", lambda s, k, K, L, T: root(T) * (k + 2)),
-    ("time", "uniform"): ("6(ii)", "2 sqrt(2 T K)", lambda s, k, K, L, T: 2 * root(2 * T * K)),
+    ("time", "general"): ("6(i)", "sqrt(T) (k + 2)", lambda s, k, K, L, T: sqrt(T) * (k + 2)),
+    ("time", "uniform"): ("6(ii)", "2 sqrt(2 T K)", lambda s, k, K, L, T: 2 * sqrt(2 * T * K)),
     ("self-confident", "general"): (
         "7(i)",
         "(k + 1) sqrt(2 (s + 1)) + 2 (k + 1)^2",

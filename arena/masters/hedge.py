@@ -76,11 +76,9 @@ class Hedge(WeightedMaster):
         period = state.period.clip(min=feedback.round.bit_length()) if self.rate == "doubling" else state.period
         return State(totals, state.own + feedback.weighted_loss[:, None], period, state.k)
 
-    @property
-    def decides_stretches(self) -> bool:
-        return type(self) is Hedge and self.rate in ("static", "time", "time-cbl")
-
-    def decide_stretch(self, state: State, turn: Turn, losses: Array) -> tuple[Decision, State]:
+    def decide_stretch(self, state: State, turn: Turn, losses: Array) -> tuple[Decision, State] | None:
+        if self.rate not in ("static", "time", "time-cbl") or turn.game.hides_losses:
+            return None
         before, after = totals_along(state.totals, losses)
         return self.decide(state._replace(totals=before), turn), state._replace(totals=after)
 

@@ -13,6 +13,8 @@ from arena.kernels.layout import Array, zeros
 
 
 class OnEachExpert(RegretMetric):
+    needs_each_round = False
+
     def init(self, game: Game, replicas: int) -> Array:
         return zeros(replicas, game.experts)
 

@@ -1,8 +1,8 @@
 """The round log: one structlog JSON line for each round of a block."""
 
 import secrets
-from collections.abc import Callable, Generator, Iterator
-from itertools import islice
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import islice, repeat
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,52 +18,63 @@ from arena.runs.folder import Block
 
 LONGEST_LINE = 2**30
 DIGEST_KEY = b'"digest":"'
+Write = Callable[[list[bytes]], object]
 
 
 class RoundLog:
     """It keeps the size and the checksum of its lines, and a digest that does not depend on what is traced."""
 
-    def __init__(self, write: Callable[[bytes], object], block: Block, traced: int, has_expected: bool) -> None:
+    def __init__(self, write: Write, block: Block, traced: int, has_expected: bool) -> None:
         """`traced` counts the replicas of the whole match that are written in full."""
         self._write, self.replicas, self.has_expected = write, block.replicas, has_expected
         self.traced = range(min(traced - self.replicas.start, len(self.replicas)))
         self.size, self.checksum, self.digest = 0, xxhash.xxh3_64(), xxhash.xxh3_64()
+        self._lines: list[bytes] = []
         self._logger = structlog.wrap_logger(
-            SimpleNamespace(info=self._emit),
+            SimpleNamespace(info=self._lines.append),
             processors=[_render],
             wrapper_class=structlog.make_filtering_bound_logger("info"),
             context_class=dict,
             cache_logger_on_first_use=False,
         ).bind(match=block.match, block=block.number)
 
-    def write(self, stretch: Stretch, last: int, **occasional: Any) -> None:
+    def write(self, stretch: Stretch, last: int, replies: dict[str, Any]) -> None:
         """A line for each of its rounds up to `last`."""
-        score, info = stretch.rows.score, self._logger.info
+        score, info, events = stretch.rows.score, self._logger.info, stretch.events
         expected = _totals(stretch, score.expected) if self.has_expected else [None] * len(stretch.rounds)
-        actual, digests = _totals(stretch, score.actual), _digests(stretch)
+        digests = _digests(stretch)[: last + 1 - stretch.rounds.start]
         traces = [trace(stretch, self.replicas, row, self.has_expected) for row in self.traced]
-        occasional = {name: content for name, content in occasional.items() if content}
-        for step, round in enumerate(range(stretch.rounds.start, last + 1)):
+        traced: Iterable[Any] = zip(*traces, strict=True) if traces else repeat(())
+        columns = zip(stretch.rounds, expected, _totals(stretch, score.actual), digests, traced, strict=False)
+        for round, expected_loss, actual_loss, digest, entries in columns:
+            rare = _rare_fields(events.get(round), replies) if events or replies else {}
             info(
                 "round",
                 round=round,
-                expected_loss=expected[step],
-                actual_loss=actual[step],
-                digest=digests[step],
-                traced=[entries[step] for entries in traces],
-                **occasional,
+                expected_loss=expected_loss,
+                actual_loss=actual_loss,
+                digest=digest,
+                traced=entries,
+                **rare,
             )
+        lines = self._lines.copy()
+        self._lines.clear()
+        self._add_to_sums(b"".join(lines), "".join(digests).encode())
+        self._write(lines)
 
     def take_in(self, line: bytes) -> None:
         """Add a line to the sums."""
         start = line.find(DIGEST_KEY) + len(DIGEST_KEY)
-        self.size += len(line)
-        self.checksum.update(line)
-        self.digest.update(line[start : line.find(b'"', start)])
+        self._add_to_sums(line, line[start : line.find(b'"', start)])
 
-    def _emit(self, line: bytes) -> None:
-        self.take_in(line)
-        self._write(line)
+    def _add_to_sums(self, text: bytes, digests: bytes) -> None:
+        self.size += len(text)
+        self.checksum.update(text)
+        self.digest.update(digests)
+
+
+def _rare_fields(events: Any, replies: dict[str, Any]) -> dict[str, Any]:
+    return {name: content for name, content in (("events", events), ("replies", replies)) if content}
 
 
 def _totals(stretch: Stretch, losses: Array) -> list[Any]:
@@ -77,11 +88,13 @@ def _render(logger: Any, method: str, event: Any) -> bytes:
 
 
 def _digests(stretch: Stretch) -> list[str]:
-    digests = [xxhash.xxh3_64() for _ in stretch.rounds]
-    for part in stretch.rows.exchanged():
-        for digest, said in zip(digests, stretch.by_round(part), strict=True):
-            digest.update(said)
-    return [digest.hexdigest() for digest in digests]
+    parts: list[Any] = [stretch.by_round(part).view(np.uint8) for part in stretch.rows.exchanged()]
+    if len(stretch.rounds) > 1:
+        return list(map(xxhash.xxh3_64_hexdigest, np.concatenate(parts, axis=1)))
+    digest = xxhash.xxh3_64()  # A round by itself may be large, so its parts are not copied.
+    for part in parts:
+        digest.update(part)
+    return [digest.hexdigest()]
 
 
 def trace(stretch: Stretch, replicas: range, row: int, has_expected: bool) -> list[dict[str, Any]]:
@@ -97,14 +110,14 @@ def trace(stretch: Stretch, replicas: range, row: int, has_expected: bool) -> li
         expected = score.expected if has_expected else None
         parts += (("losses", score.losses), ("expected_loss", expected), ("actual_loss", score.actual))
     parts.append(("seen", played.feedback.glimpse and played.feedback.glimpse.seen))
-    entries: list[dict[str, Any]] = [{"replica": replicas[row]} for _ in stretch.rounds]
     rows = slice(row, None, len(replicas))
-    for name, array in parts:
-        if array is not None:
-            for entry, value in zip(entries, array[rows].tolist(), strict=True):
-                entry[name] = value
-    if advice is not None and offer.awake is not None:  # Such a round comes alone.
-        entries[0]["advice"] = np.where(offer.awake[row], advice[row].T, np.nan).T.tolist()
+    columns = {name: array[rows].tolist() for name, array in parts if array is not None}
+    if advice is not None and offer.awake is not None:
+        columns["advice"] = np.where(offer.awake[rows].T, advice[rows].T, np.nan).T.tolist()
+    entries: list[dict[str, Any]] = [{"replica": replicas[row]} for _ in stretch.rounds]
+    for name, column in columns.items():
+        for entry, value in zip(entries, column, strict=True):
+            entry[name] = value
     return entries
 
 

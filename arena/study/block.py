@@ -9,7 +9,7 @@ from arena.game.match import Match
 from arena.kernels.memory import keep_freed_memory
 from arena.runs.environment import processor
 from arena.runs.folder import Block, Folder
-from arena.runs.log import RoundLog
+from arena.runs.log import RoundLog, Write
 from arena.runs.record import Record
 from arena.study.examination import may_have_expected_loss
 from arena.study.plan import Plan
@@ -45,12 +45,12 @@ def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
 
 
 class BlockInPlay:
-    """`write` takes each line of the log. `stored` and `live` are as for the referee."""
+    """`write` takes the log's lines, a stretch at a time. `stored` and `live` are as for the referee."""
 
     def __init__(
         self,
         job: Job,
-        write: Callable[[bytes], object],
+        write: Write,
         stored: Iterator[Replies] | None = None,
         live: bool = True,
         checks_bounds: bool = True,
@@ -68,9 +68,7 @@ class BlockInPlay:
             try:
                 self.recorder.observe(report)
             finally:  # If a formula or a metric fails, the log ends with that round.
-                self.log.write(
-                    report.stretch, self.recorder.card.totals.round, events=report.events, replies=report.replies
-                )
+                self.log.write(report.stretch, self.recorder.card.totals.round, report.replies)
             for watcher in watchers:
                 watcher(report)
 

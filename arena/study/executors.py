@@ -48,12 +48,13 @@ class WorkerLost(ArenaError):
 def in_process(observers: tuple[Observer, ...]) -> Executor:
     def execute(jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]:
         for job in jobs:
-            follow = partial(each_line, advance, len(job.block.replicas))
+            follow = partial(follow_lines, advance, len(job.block.replicas))
             yield job.block, play_into(job, files_of(job, folder), follow).to_bytes()
 
-    def each_line(advance: Advance, replicas: int, line: bytes) -> None:
-        advance(replicas)
-        tell(observers, line)
+    def follow_lines(advance: Advance, replicas: int, lines: list[bytes]) -> None:
+        advance(replicas * len(lines))
+        for line in lines if observers else ():
+            tell(observers, line)
 
     return execute
 

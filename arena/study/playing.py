@@ -1,14 +1,14 @@
 """Playing a block into its files, from its checkpoint if it has one."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, nullcontext
 from itertools import islice, takewhile
 from typing import BinaryIO, NamedTuple
 
 from arena.engine.referee import Replies, RoundReport
 from arena.runs.door import StoredFile
-from arena.runs.log import lines_of, logged_replies
+from arena.runs.log import Write, lines_of, logged_replies
 from arena.runs.record import Record
 from arena.study import read_files
 from arena.study.block import BlockInPlay, Job
@@ -24,8 +24,8 @@ class BlockFiles(NamedTuple):
     checkpoint: StoredFile
 
 
-def play_into(job: Job, files: BlockFiles, tell: Callable[[bytes], object] = lambda line: None) -> Record:
-    """`tell` is given each line of the log as it is written."""
+def play_into(job: Job, files: BlockFiles, tell: Write = lambda lines: None) -> Record:
+    """`tell` is given the lines of the log as they are written."""
     read_files.forget_changed()
     with read_files.noting(except_under=files.log.root) if job.has_plugins else nullcontext():
         if files.checkpoint.exists() and not job.match.recorded:
@@ -40,7 +40,7 @@ def play_into(job: Job, files: BlockFiles, tell: Callable[[bytes], object] = lam
 class _Attempt:
     file: BinaryIO
 
-    def __init__(self, job: Job, files: BlockFiles, tell: Callable[[bytes], object]) -> None:
+    def __init__(self, job: Job, files: BlockFiles, tell: Write) -> None:
         self.log, self.tell, self.recorded = files.log, tell, job.match.recorded
         self.open_files = ExitStack()
         self.playing = BlockInPlay(job, self._write, self._earlier_replies() if self.recorded else None)
@@ -72,14 +72,14 @@ class _Attempt:
         self.open_files.close()
         self.file = self.open_files.enter_context(self.log.appending())
 
-    def _write(self, line: bytes) -> None:
-        if (logged := next(self.expected, None)) is None:
-            self.file.write(line)
-        elif logged != line:
+    def _write(self, lines: list[bytes]) -> None:
+        logged = list(islice(self.expected, len(lines)))
+        if logged != lines[: len(logged)]:
             raise Stale("the rounds after it differ from their log (does a player keep anything outside its state?)")
+        self.file.write(b"".join(lines[len(logged) :]))
         if self.recorded:
             self.file.flush()
-        self.tell(line)
+        self.tell(lines)
 
     def _save(self, report: RoundReport) -> None:
         if self.checkpoints.is_ready(report):

@@ -55,9 +55,13 @@ def play_against(
         if difference := _difference(stored, again, tolerance):
             raise Mismatch(round, difference)
 
+    def compare_each(played: list[bytes]) -> None:
+        for line in played:
+            compare(line)
+
     replies = logged_replies(folder.log(job.block)) if job.match.recorded else None
     try:
-        return BlockInPlay(job, compare, replies, live=False, checks_bounds=folder.format > 1).play(watch)
+        return BlockInPlay(job, compare_each, replies, live=False, checks_bounds=folder.format > 1).play(watch)
     except PlayerFault as fault:
         raise Mismatch(round + 1, str(fault).rstrip(".")) from None
 

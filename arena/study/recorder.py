@@ -55,12 +55,12 @@ class Recorder:
         ]
 
     def alone(self) -> list[int]:
-        """The rounds after which a metric or a bound is read from the card, which stands at the end of a stretch."""
-        points = self.curves.rounds.tolist() if self.curves.measurements else []
-        return [*points, *self.distribution.places, self.examination.repetition.rounds]
+        """The rounds after which a bound is read from the card, which knows those only at the end of a stretch."""
+        return [*self.distribution.places, self.examination.repetition.rounds]
 
     def observe(self, report: RoundReport) -> None:
-        totals = self.card.add_stretch(report.stretch)
+        stops = self.curves.points_in(report.stretch.rounds) if self.curves.measurements else []
+        totals = self.card.add_stretch(report.stretch, stops, self.curves.observe_metrics)
         for course in self.courses:
             course.observe(report.stretch, totals)
         for follower in self.followers:
@@ -102,7 +102,7 @@ class Recorder:
             "violation": checker.violation and checker.violation._asdict(),
             "tightness": float(checker.tightness) if np.isfinite(checker.tightness) else None,
             "read": sorted(checker.formulas.read),
-            "checksum": float(checker.checksum),
+            "checksum": float(checker.checksums.sum()),
         }
         if checker.reason is None and checker.bound.kind == "tail":
             finding["exceedances"] = int((self.card.excess(checker) > 0).sum())
@@ -117,9 +117,10 @@ class EventCount:
         self.events: dict[tuple[str, str], dict[str, Any]] = {}
 
     def observe(self, report: RoundReport) -> None:
-        for event in report.events:
-            first = event | {"count": 0, "first_round": report.stretch.rounds.start}
-            self.events.setdefault((event["event"], event["player"]), first)["count"] += event["count"]
+        for round, events in report.stretch.events.items():
+            for event in events:
+                first = event | {"count": 0, "first_round": round}
+                self.events.setdefault((event["event"], event["player"]), first)["count"] += event["count"]
 
     def record(self) -> Record:
         return Record({"events": list(self.events.values())}, {})
@@ -129,34 +130,35 @@ class Curves:
     """The regret and each metric over time, and the metrics' final values. Metric number 0 is the regret."""
 
     def __init__(self, match: Match, card: Scorecard) -> None:
-        self.card, self.rounds, self.point = card, curve_rounds(match.game.rounds, match.curve_points), 0
+        self.card, self.rounds = card, curve_rounds(match.game.rounds, match.curve_points)
         self.measurements = [card.measurements[metric.label] for metric in match.metrics]
         widths = [1, *(match.game.experts if metric.by_expert else 1 for metric in match.metrics)]
         self.curves = [[Curve(len(self.rounds), width) for _ in FORMS] for width in widths]
 
+    def points_in(self, rounds: range) -> list[int]:
+        first, end = self.rounds.searchsorted((rounds.start, rounds.stop))
+        return list(self.rounds[first:end].tolist())
+
     def observe(self, stretch: Stretch, totals: Totals) -> None:
-        if self.rounds[self.point] >= stretch.rounds.stop:
-            return
-        found = self._values(totals)
-        while self.point < len(self.rounds) and (round := int(self.rounds[self.point])) in stretch.rounds:
-            rows = stretch.rows_of(round)
-            for curves, values in zip(self.curves, found, strict=True):
-                for curve, value in zip(curves, values, strict=True):
-                    curve.add(self.point, value[rows])
-            self.point += 1
+        if points := self.points_in(stretch.rounds):
+            first = int(self.rounds.searchsorted(points[0]))
+            for curve, regrets in zip(self.curves[0], (totals.expected_regret, totals.actual_regret), strict=True):
+                for point, round in enumerate(points, first):
+                    curve.add(point, regrets[stretch.rows_of(round)])
+
+    def observe_metrics(self, round: int) -> None:
+        point = int(self.rounds.searchsorted(round))
+        for curves, measurement in zip(self.curves[1:], self.measurements, strict=True):
+            for curve, form in zip(curves, FORMS, strict=True):
+                curve.add(point, measurement.value(form))
 
     def record(self) -> Record:
         arrays: dict[str, Array] = {}
-        for number, (curves, values) in enumerate(zip(self.curves, self._values(self.card.totals), strict=True)):
-            for form, curve, value in zip(FORMS, curves, values, strict=True):
-                arrays |= {f"curve-{number}-{form}": curve.moments} | (
-                    {f"metric-{number}-{form}": value} if number else {}
-                )
+        for number, curves in enumerate(self.curves):
+            arrays |= {f"curve-{number}-{form}": curve.moments for form, curve in zip(FORMS, curves, strict=True)}
+        for number, measurement in enumerate(self.measurements, 1):
+            arrays |= {f"metric-{number}-{form}": measurement.value(form) for form in FORMS}
         return Record({"metrics": [measurement.findings() for measurement in self.measurements]}, arrays)
-
-    def _values(self, totals: Totals) -> list[list[Array]]:
-        regrets = [totals.expected_regret, totals.actual_regret]
-        return [regrets, *([measurement.value(form) for form in FORMS] for measurement in self.measurements)]
 
 
 class Distribution:

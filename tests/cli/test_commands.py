@@ -14,7 +14,7 @@ GAME = "run --master fpl --adversary chaser"
     ("command", "message"),
     [
         ("rnu", "Did you mean 'run'?"),
-        ("run", "Give a scenario script, or --master and --adversary"),
+        ("run", "Give a scenario script, --master and --adversary"),
         ("run --master hedg --adversary chaser", "Did you mean 'hedge'? Choices: "),
         ("run --master fpl:rte=time --adversary chaser", "Did you mean 'rate'?"),
         ("run --master fpl:rate=tiem --adversary chaser", "Did you mean 'time'? Choices: static, time"),

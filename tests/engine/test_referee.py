@@ -48,7 +48,7 @@ async def test_a_late_answer_is_never_used(autojump_clock):
         masters="fpl", adversaries="markov-source", experts=experts, loss="square", rounds=5, deadline=0.08
     )
     for round, report in enumerate(reports, 1):
-        played, events = report.played, report.events
+        played, events = report.played, list(report.played.events)
         if round in (2, 3):  # In round 3 it is still at work on round 2.
             assert [event["event"] for event in events] == ["missed-deadline", "asleep"]
             assert played.decision.weights[0, 1] == 0

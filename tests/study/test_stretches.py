@@ -1,5 +1,7 @@
 """Nothing that a block leaves behind depends on how many rounds its stretches have."""
 
+import contextlib
+import copy
 import json
 import math
 import time
@@ -10,8 +12,10 @@ import pytest
 
 import arena
 from arena.engine import pace
-from arena.errors import PlayerFault
+from arena.errors import InputError, PlayerFault
+from arena.game import stretch
 from arena.game.rng import Rng, stream_keys
+from arena.plugins import registry
 from arena.runs.folder import Block
 from arena.runs.packing import Packer, Unpacker
 from arena.study.block import BlockInPlay, Job
@@ -64,10 +68,55 @@ class Counting(arena.Adversary):
 
 
 class FalselyDeclared(arena.Adversary):
-    ignores_the_round = True
+    takes_stretches = True
 
     def move(self, state, view):
         return view.rng.uniform(view.game.experts) / np.min(view.round)
+
+
+@attrs.frozen
+class Weigher(arena.WeightedMaster):
+    """It gives only weights, in an array that it goes on to change. From round 150 it may have a habit."""
+
+    habit: str = ""
+
+    def init(self, game, rng):
+        return {"totals": arena.zeros(rng.replicas, game.experts), "weights": arena.zeros(rng.replicas, game.experts)}
+
+    def weights(self, state, turn):
+        noise = turn.rng.uniform(turn.game.experts) if self.habit == "noise" and turn.round % 3 else 0
+        state["weights"][:] = arena.softmax(noise - state["totals"] / 5)
+        if turn.round == 153:
+            state["weights"][-1] *= 2 if self.habit == "bad sum" else 1
+            return state["weights"][:, : 3 if self.habit == "bad shape" else None]
+        return state["weights"]
+
+    def update(self, state, feedback):
+        losses = feedback.losses
+        losses *= 0.5
+        state["totals"] += losses
+        if feedback.round >= 150 and self.habit in HABITS:
+            state["totals"] += HABITS[self.habit](feedback)
+        return state
+
+    def bounds(self, game):
+        return [
+            arena.Bound("by round", lambda s: 3 * math.sqrt(s.round)),
+            arena.Bound("by expert", lambda s: np.arange(s.experts) + 50 * s.round**0.5),
+            arena.Bound("small loss", lambda s: 9 + s.best.clip(1) ** 0.7 + s.last.own[:, None]),
+            arena.Bound("observed", lambda s: s.round, observed=lambda s: s.totals.sum(axis=1, keepdims=True) / 11),
+            arena.Bound("changes its shape", lambda s: 99 if s.round % 2 else 99 + 0 * s.totals),
+            arena.Bound("false", lambda s: -99 if s.round == 201 else 99),
+        ]
+
+
+HABITS = {
+    "regrets": lambda feedback: -feedback.regrets,
+    "choice": lambda feedback: arena.chosen(feedback.choice, 10) * feedback.actual[:, None],
+    "copy": lambda feedback: copy.deepcopy(feedback).weights + feedback._replace(round=0).losses + feedback[2],
+    "rng": lambda feedback: feedback.rng.uniform(10),
+    "fails": lambda feedback: 1 / (feedback.round - 152),
+}
 
 
 def spread(played):
@@ -75,6 +124,7 @@ def spread(played):
 
 
 ADVICE = {"experts": [f"constant:value=0.{digit}" for digit in range(10)], "loss": "square"}
+NO_ADVERSARY = {"adversaries": (), "experts": None}
 GAMES = {
     "at once": {"masters": "hedge"},
     "at once, by expert": {"masters": "hedge:eta=0.3,complexities=log", "adversaries": "drift"},
@@ -89,9 +139,27 @@ GAMES = {
     "advice": {"masters": "fpl:play=weights", "adversaries": "markov-source", **ADVICE},
     "gradient": {"masters": "ml-poly:play=weights", "adversaries": "recorded:outcomes=" + "011" * 100, **ADVICE}
     | {"gradient": True},
-    "metrics": {"masters": "hedge", "metrics": ["swap", spread], "curve_points": 10},
+    "metrics": {"masters": "hedge", "metrics": ["swap", spread], "curve_points": 70},
+    "metrics of the totals": {"masters": "exp3", "feedback": "bandit", "metrics": "quantile", "curve_points": 70},
     "users' players": {"masters": InPlace(), "adversaries": Counting()},
     "false declaration": {"masters": "hedge", "adversaries": FalselyDeclared()},
+    "users' players, adaptive": {"masters": InPlace(), "adversaries": "chaser"},
+    "users' weights": {"masters": Weigher()},
+    "users' weights, played": {"masters": Weigher(play="weights"), "adversaries": "drift"},
+    **{
+        f"users' weights, {habit}": {"masters": Weigher(habit)}
+        for habit in ("noise", "regrets", "choice", "copy", "rng")
+    },
+    "sleep": {"masters": "ml-poly", "deadline": 0.3, "latency": 1, "experts": 40},
+    "entry": {
+        "masters": "fpl:tuning=general",
+        "experts": arena.Countable(enters=lambda i: i**2),
+    },
+    "labels": {"masters": "exp3", "feedback": "labels:p=0.5"},
+    "arms": {"masters": "exp4", "feedback": "bandit", "experts": "mixtures:advice=[[1,0,0],[0.2,0.3,0.5]]"},
+    "decisions": {"masters": "kalai-vempala", "decisions": "grid", "experts": None},
+    "self-play": {"game": "weighted-rps", "players": [InPlace(), "fpl"], **NO_ADVERSARY},
+    "alternation": {"game": "weighted-rps", "players": ["hedge", InPlace()], "alternate": True, **NO_ADVERSARY},
 }
 
 
@@ -110,11 +178,12 @@ def played(monkeypatch):
 
     def play(longest, **scenario):
         monkeypatch.setattr(pace, "SHORTEST", 2)
+        monkeypatch.setattr(stretch, "FEWEST_JOINED", 2)
         monkeypatch.setattr(pace, "LONGEST", longest)
         monkeypatch.setattr(pace, "SECONDS", 1e3)
         lines, lengths = [], []
         try:
-            record = block_of(lines.append, **scenario).play(lambda report: lengths.append(len(report.stretch.rounds)))
+            record = block_of(lines.extend, **scenario).play(lambda report: lengths.append(len(report.stretch.rounds)))
         except (PlayerFault, ZeroDivisionError) as error:
             return lines, [str(error), *getattr(error, "__notes__", ())], lengths
         return lines, contents(record), lengths
@@ -134,6 +203,14 @@ def test_log_and_record_are_the_same_for_any_length(played, name):
             assert again == [lines, record] and 1 < max(lengths) <= longest
 
 
+@pytest.mark.parametrize("master", registry.entries("master"))
+def test_no_built_in_master_changes_a_round_that_waits_to_be_measured(played, master):
+    for setting in ({}, {"feedback": "bandit"}, {"adversaries": "chaser"}):
+        scenario = {"masters": master, "experts": 3, "rounds": 60, "replicas": 2} | setting
+        with contextlib.suppress(InputError):
+            assert played(1, **scenario)[:2] == played(1000, **scenario)[:2]
+
+
 def test_first_violation_of_a_built_in_bound_is_the_same(played, monkeypatch):
     monkeypatch.setattr("arena.masters.hedge.normalise", lambda odds: np.full(odds.shape, 0.1))
     _, record, _ = played(1, masters="hedge")
@@ -151,6 +228,7 @@ def fails_in_153(tally):
         ({"masters": InPlace(fouls_in=153)}, 152),
         ({"masters": InPlace(fouls_in=153), "adversaries": "chaser"}, 152),
         ({"masters": "hedge", "adversaries": Counting(fouls_in=153)}, 152),
+        *(({"masters": Weigher(habit)}, 152) for habit in ("bad sum", "bad shape", "fails")),
         ({"masters": InPlace(fouls_in=153), "adversaries": Counting(fouls_in=155)}, 152),
         ({"masters": InPlace(fouls_in=155), "bounds": [arena.Bound("failing", fails_in_153)]}, 153),
         ({"masters": InPlace(fouls_in=155), "bounds": [arena.Bound("f", fails_in_153)], "adversaries": "chaser"}, 153),
@@ -188,7 +266,7 @@ def test_a_slow_round_ends_its_stretch_and_the_moves_left_over_are_saved(monkeyp
     monkeypatch.setattr(pace, "SECONDS", 0.015)
     monkeypatch.setattr(pace.Pace, "stretch_from", lambda self, first: range(first, 160 if first == 151 else first + 1))
     lines, later, saved, scenario = [], [], [], {"masters": Slowing(), "adversaries": Counting(), "replicas": 1}
-    whole, resumed = block_of(lines.append, **scenario), block_of(later.append, **scenario)
+    whole, resumed = block_of(lines.extend, **scenario), block_of(later.extend, **scenario)
 
     def save(report):
         if report.stretch.rounds.start == 151:

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 class AdviceGame(Protocol):
     """Experts give advice, and a loss scores it against the adversary's outcome."""
 
-    has_stretches = True
-
     def loss_range(self, game: Game) -> Interval | None:
         return game.loss_function.range
 

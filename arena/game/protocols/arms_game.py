@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 class ArmsGame(LossGame):
     """Experts advise distributions over arms, whose losses the adversary sets."""
 
-    has_stretches = False
     has_chance = True
 
     def game_of(self, seat: str, game: Game) -> Game:

@@ -26,7 +26,6 @@ DUST = 1e-9
 class DecisionGame(LossGame):
     """The master plays a vector from a decision set."""
 
-    has_stretches = False
     has_experts = False
 
     def refusal(self, match: "Match") -> tuple[str, str] | None:

@@ -19,7 +19,6 @@ class LossGame(Protocol):
     """The adversary sets each expert's loss."""
 
     sets = "losses"
-    has_stretches = True
 
     def loss_range(self, game: Game) -> Interval | None:
         return game.stated_range

@@ -53,7 +53,6 @@ class SelfPlay(LossGame):
     counts_by_weights: tuple[bool, ...]
     """For each player, whether the others are fed its law in place of its draw."""
     asks_adversary = False
-    has_stretches = False
 
     def seat_of(self, player: int) -> str:
         return "master" if player == self.followed else f"player {player + 1}"

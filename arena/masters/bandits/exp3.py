@@ -14,16 +14,20 @@ Stoltz (2005), and m = 1 / p.
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 
 import attrs
 
 from arena.game.bounds import Bound
+from arena.game.feedback.bandit import Bandit
 from arena.game.feedback.labels import Labels
-from arena.game.messages import Feedback, Turn
+from arena.game.messages import SMALLEST_CHANCE, Decision, Feedback, Turn
 from arena.game.rules import Game
+from arena.game.stretch import each_round
 from arena.game.weighted import exponential_weights
-from arena.kernels.layout import Array
+from arena.kernels.layout import Array, by_expert
+from arena.kernels.odds import exp3_rounds, sample
 from arena.masters.bandits.estimates import (
     SURVEY,
     OnEstimates,
@@ -39,6 +43,14 @@ Rate = Literal["static", "time"]
 
 def exp3_rate(rate: Rate, m: float, game: Game, round: int) -> float:
     return math.sqrt(game.log_experts / m * (2 / game.rounds if rate == "static" else 1 / round))
+
+
+def exp3_stretch(rate: Rate, bias: float, totals: Array, turn: Turn, losses: Array) -> tuple[Decision, Array]:
+    """The decisions of a bandit's stretch, and the totals after it. An estimate divides by w_I + bias * eta."""
+    rates = each_round(partial(exp3_rate, rate, turn.game.experts, turn.game), turn.round).ravel()
+    after, uniforms = totals.T.copy(), turn.rng.untapped_uniform()
+    weights = exp3_rounds(after, rates, bias * rates, uniforms, by_expert(losses), SMALLEST_CHANCE)
+    return Decision(sample(weights, uniforms), weights.T), after.T
 
 
 def exp3_bounds(name: str, rate: Rate, m: float, letter: str, game: Game, source: str) -> list[Bound]:
@@ -65,6 +77,9 @@ class Exp3(OnEstimates):
         if feedback.game.variance_factor:
             return totals + feedback.estimates()
         return plus_at_choice(totals, feedback, feedback.actual / weight_of_choice(feedback))
+
+    def decide_stretch(self, totals: Array, turn: Turn, losses: Array) -> tuple[Decision, Array] | None:
+        return exp3_stretch(self.rate, 0.0, totals, turn, losses) if type(turn.game.feedback) is Bandit else None
 
     def bounds(self, game: Game) -> list[Bound]:
         if (m := game.variance_factor) is None:

@@ -21,8 +21,9 @@ import attrs
 import numpy as np
 
 from arena.game.bounds import Bound
+from arena.game.feedback.bandit import Bandit
 from arena.game.feedback.graph import Graph
-from arena.game.messages import Feedback, Turn
+from arena.game.messages import Decision, Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.weighted import exponential_weights
@@ -35,7 +36,7 @@ from arena.masters.bandits.estimates import (
     plus_at_choice,
     weight_of_choice,
 )
-from arena.masters.bandits.exp3 import Rate, exp3_rate
+from arena.masters.bandits.exp3 import Rate, exp3_rate, exp3_stretch
 
 
 class State(NamedTuple):
@@ -73,6 +74,12 @@ class Exp3IX(OnEstimates):
             return State(state.totals + feedback.estimates(bias=eta), state.q + q)
         estimate = feedback.actual / (weight_of_choice(feedback) + eta / 2)
         return State(plus_at_choice(state.totals, feedback, estimate), state.q)
+
+    def decide_stretch(self, state: State, turn: Turn, losses: Array) -> tuple[Decision, State] | None:
+        if type(turn.game.feedback) is not Bandit:
+            return None
+        decision, totals = exp3_stretch(self.rate, 0.5, state.totals, turn, losses)
+        return decision, State(totals, state.q)
 
     def bounds(self, game: Game) -> list[Bound]:
         if not isinstance(game.feedback, Graph):

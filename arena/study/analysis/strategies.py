@@ -24,12 +24,13 @@ class Strategies:
         self.paths: dict[int, list[Any]] = {player: [] for player, is_drawn in enumerate(drawn) if is_drawn}
 
     def observe(self, report: RoundReport) -> None:
-        self.rounds += 1
-        for total, strategy in zip(self.sums, report.played.strategies, strict=True):
-            total += strategy
-        for player, path in self.paths.items() if self.rounds <= PATH_ROUNDS else ():
-            own = report.played.of_each_player[player].decision.weights
-            path.append((report.played.strategies[player] if own is None else own)[0].tolist())
+        for played in report.stretch.each():
+            self.rounds += 1
+            for total, strategy in zip(self.sums, played.strategies, strict=True):
+                total += strategy
+            for player, path in self.paths.items() if self.rounds <= PATH_ROUNDS else ():
+                own = played.of_each_player[player].decision.weights
+                path.append((played.strategies[player] if own is None else own)[0].tolist())
 
     def record(self) -> Record:
         averages = [total / self.rounds for total in self.sums]

@@ -1,0 +1,143 @@
+"""The master's part in a stretch for which the others have replied ahead. It runs in the master's own task.
+
+Users' code is shown one round at a time, and learns a round only after deciding it. The three ways of doing so differ
+in how much of the protocol's checking and scoring is done in one call for the whole stretch.
+"""
+
+import time
+from copy import copy
+from functools import partial
+from typing import Any, NamedTuple
+
+from arena.engine import pace
+from arena.engine.seat import Seat, awaited
+from arena.errors import Foul
+from arena.game.declarations import arena_draws, has_users_code
+from arena.game.feedback.model import Full
+from arena.game.messages import Turn
+from arena.game.protocols.loss_game import LossGame
+from arena.game.rng import Rng
+from arena.game.rounds import Offer, Round
+from arena.game.seating import Seating, learned
+from arena.game.stretch import Stretch, round_column, stretches_of
+from arena.game.unscored import UnscoredFeedback
+from arena.game.validation import as_numbers
+from arena.game.variations.delay import Delivery
+from arena.kernels.layout import Array, zeros
+
+
+class Progress(NamedTuple):
+    stretches: list[Stretch]
+    failure: BaseException | None = None
+    """In the round after those."""
+
+
+class MastersErrand:
+    def __init__(self, seating: Seating) -> None:
+        self.seating, self.game, self.replicas = seating, seating.match.game, len(seating.replicas)
+        self.master: Any = seating.match.master
+        self.protocol = self.game.protocol
+        is_prompt = self.game.entry is None and not seating.delay.longest
+        is_plain = is_prompt and type(self.protocol) is LossGame and self.game.loss_range in (None, (0, 1))
+        self.may_decide_at_once = is_plain and "decide_stretch" in vars(type(self.master))
+        self.may_decide_at_once &= not has_users_code(self.master)
+        self.may_score_later = is_plain and isinstance(self.game.feedback, Full)
+        self.may_score_later &= self.master.batch and arena_draws(self.master)
+
+    async def play(self, seat: Seat, rounds: range, advice: Array | None, moves: Array) -> Progress:
+        """It plays the first of the rounds, or more, as time allows."""
+        if self.may_decide_at_once and len(rounds) > 1 and (whole := await self._decide_at_once(seat, rounds, moves)):
+            return Progress([whole])
+        if self.may_score_later and len(rounds) > 1:
+            return await self._score_later(seat, rounds, moves)
+        return await self._score_each(seat, rounds, advice, moves)
+
+    async def _score_each(self, seat: Seat, rounds: range, advice: Array | None, moves: Array) -> Progress:
+        seating, game, protocol, until = self.seating, self.game, self.protocol, time.monotonic() + pace.SECONDS
+        kept: list[Round] = []
+        for round, rows in zip(rounds, self._rows_of(rounds), strict=True):
+            offered = protocol.offer(game, round, self.replicas, None if advice is None else advice[rows].copy("F"))
+            turn = offered.turn(game, round, seating.rng("master", round))
+            try:
+                decision = protocol.checked_decision(await seat.answer("decide", turn), self.master, turn)
+            except (Exception, SystemExit) as error:
+                return Progress(stretches_of(kept), seating.blamed("master", round, error))
+            try:
+                decision = seating.insulated("master", decision)
+                played = protocol.settle(self.master, turn, offered, decision, moves[rows].copy("F"))
+                seat.unread = seating.deliveries(played)
+            except Exception as error:
+                return Progress(stretches_of(kept), seating.blamed_on_the_game(round, error))
+            if not pace.can_wait(played):
+                return Progress([*stretches_of(kept), Stretch.of(played)])
+            kept.append(played)
+            if time.monotonic() > until:
+                break
+        return Progress(stretches_of(kept))
+
+    async def _score_later(self, seat: Seat, rounds: range, moves: Array) -> Progress:
+        """The master gives its weights and learns the losses. The draws, the checks and the scores come afterwards."""
+        seating, game, master, until = self.seating, self.game, self.master, time.monotonic() + pace.SECONDS
+        weights, shape = zeros(*moves.shape), (self.replicas, game.experts)
+        rngs: list[Rng] = []
+        feedback = failure = None
+        try:
+            await seat.answer("", None)
+            for round, rows in zip(rounds, self._rows_of(rounds), strict=True):
+                if feedback is not None:
+                    seat.state = learned(seat.state, await awaited(master.update(seat.state, feedback)), None)
+                turn = Turn(game, round, seating.rng("master", round))
+                weights[rows] = as_numbers(await awaited(master.weights(seat.state, turn)), shape, "weights")
+                rngs.append(turn.rng)
+                score = partial(self._score_now, turn, weights, moves, rows)
+                feedback = UnscoredFeedback.of(turn, moves[rows].copy("F"), seating.rng("master", round, 1), score)
+                if not self.may_score_later or time.monotonic() > until:
+                    break
+        except (Exception, SystemExit) as error:
+            failure = seating.blamed("master", rounds[len(rngs)], error)
+        progress = self._scored(rounds.start, rngs, weights, moves, failure)
+        if progress.failure is None:
+            seat.unread = seating.deliveries(progress.stretches[-1].at(rounds[len(rngs) - 1]))
+        return progress
+
+    def _scored(self, first: int, rngs: list[Rng], weights: Array, moves: Array, failure: Any) -> Progress:
+        if not rngs:
+            return Progress([], failure)
+        rounds, rows = range(first, first + len(rngs)), slice(len(rngs) * self.replicas)
+        turn = Turn(self.game, first if len(rounds) == 1 else round_column(rounds, self.replicas), Rng.joined(rngs))
+        try:
+            played = self._settled(turn, self.master.commit(weights[rows], turn), moves[rows])
+        except Foul as foul:
+            step, foul.row = divmod(foul.row or 0, self.replicas)
+            return self._scored(first, rngs[:step], weights, moves, self.seating.blamed("master", first + step, foul))
+        return Progress([Stretch(rounds, played)], failure)
+
+    def _score_now(self, turn: Turn, weights: Array, moves: Array, rows: slice) -> Any:
+        """For a master that looks at its draw or its loss. Its later stretches are scored round by round."""
+        self.may_score_later = False
+        turn = turn._replace(rng=copy(turn.rng))
+        played = self._settled(turn, self.master.commit(weights[rows].copy("F"), turn), moves[rows].copy("F"))
+        return self.seating.handed_over(Delivery("master", played.feedback))
+
+    async def _decide_at_once(self, seat: Seat, rounds: range, moves: Array) -> Stretch | None:
+        """None leaves the state as it was. If that is for a foul, playing round by round names its round."""
+        await seat.answer("", None)
+        rng = self.seating.rng("master", rounds.start).over(len(rounds))
+        turn = Turn(self.game, round_column(rounds, self.replicas), rng)
+        if (reply := self.master.decide_stretch(seat.state, turn, moves)) is None:
+            self.may_decide_at_once = False
+            return None
+        decision, state = reply
+        try:
+            played = self._settled(turn, decision, moves)
+        except Foul:
+            return None
+        seat.state = state
+        return Stretch(rounds, played)
+
+    def _settled(self, turn: Turn, reply: Any, moves: Array) -> Round:
+        decision = self.protocol.checked_decision(reply, self.master, turn)
+        return self.protocol.settle(self.master, turn, Offer(), decision, moves)
+
+    def _rows_of(self, rounds: range) -> list[slice]:
+        return [slice(step * self.replicas, (step + 1) * self.replicas) for step in range(len(rounds))]
