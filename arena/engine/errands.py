@@ -9,6 +9,8 @@ from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from arena.engine import pace
 from arena.engine.seat import Seat, awaited
 from arena.errors import Foul
@@ -39,14 +41,18 @@ class MastersErrand:
         self.protocol = self.game.protocol
         is_prompt = self.game.entry is None and not seating.delay.longest
         is_plain = is_prompt and type(self.protocol) is LossGame and self.game.loss_range in (None, (0, 1))
-        self.may_decide_at_once = is_plain and "decide_stretch" in vars(type(self.master))
+        is_advised = is_prompt and self.game.loss is not None and isinstance(self.game.feedback, Full)
+        self.may_decide_at_once = is_advised if self.master.needs_advice else is_plain
+        self.may_decide_at_once &= "decide_stretch" in vars(type(self.master))
         self.may_decide_at_once &= not has_users_code(self.master)
         self.may_score_later = is_plain and isinstance(self.game.feedback, Full)
         self.may_score_later &= self.master.batch and arena_draws(self.master)
 
     async def play(self, seat: Seat, rounds: range, advice: Array | None, moves: Array) -> Progress:
         """It plays the first of the rounds, or more, as time allows."""
-        if self.may_decide_at_once and len(rounds) > 1 and (whole := await self._decide_at_once(seat, rounds, moves)):
+        is_complete = advice is None or not (np.isnan(advice).any() or np.isnan(moves).any())
+        at_once = self.may_decide_at_once and len(rounds) > 1 and is_complete
+        if at_once and (whole := await self._decide_at_once(seat, rounds, advice, moves)):
             return Progress([whole])
         if self.may_score_later and len(rounds) > 1:
             return await self._score_later(seat, rounds, moves)
@@ -119,11 +125,11 @@ class MastersErrand:
         played = self._settled(turn, self.master.commit(weights[rows].copy("F"), turn), moves[rows].copy("F"))
         return self.seating.handed_over(Delivery("master", played.feedback))
 
-    async def _decide_at_once(self, seat: Seat, rounds: range, moves: Array) -> Stretch | None:
+    async def _decide_at_once(self, seat: Seat, rounds: range, advice: Array | None, moves: Array) -> Stretch | None:
         """None leaves the state as it was. If that is for a foul, playing round by round names its round."""
         await seat.answer("", None)
         rng = self.seating.rng("master", rounds.start).over(len(rounds))
-        turn = Turn(self.game, round_column(rounds, self.replicas), rng)
+        turn = Turn(self.game, round_column(rounds, self.replicas), rng, advice=advice)
         if (reply := self.master.decide_stretch(seat.state, turn, moves)) is None:
             self.may_decide_at_once = False
             return None
@@ -137,7 +143,7 @@ class MastersErrand:
 
     def _settled(self, turn: Turn, reply: Any, moves: Array) -> Round:
         decision = self.protocol.checked_decision(reply, self.master, turn)
-        return self.protocol.settle(self.master, turn, Offer(), decision, moves)
+        return self.protocol.settle(self.master, turn, Offer(turn.advice), decision, moves)
 
     def _rows_of(self, rounds: range) -> list[slice]:
         return [slice(step * self.replicas, (step + 1) * self.replicas) for step in range(len(rounds))]

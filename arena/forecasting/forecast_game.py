@@ -90,9 +90,10 @@ class DealtOutcomes(Adversary):
     starts: Array
     sets = "outcome"
     may_withhold = True
+    takes_stretches = True
 
     def move(self, state: None, view: View) -> Array:
-        return dealt(self.table, self.rows, self.starts, view.round)[0]
+        return dealt(self.table, self.rows, self.starts, np.full(view.rng.replicas, view.round))[0]
 
 
 @attrs.frozen(eq=False)
@@ -101,10 +102,11 @@ class DealtAdvice(Expert):
     rows: Array
     starts: Array
     may_abstain = True
+    takes_stretches = True
 
     @property
     def size(self) -> int:
         return int(self.table.shape[1])
 
     def advise(self, state: None, turn: Turn) -> Array:
-        return dealt(self.table, self.rows, self.starts, turn.round).T
+        return dealt(self.table, self.rows, self.starts, np.full(turn.rng.replicas, turn.round)).T

@@ -35,7 +35,7 @@ class ForecastKeeper:
         """Of a table of one series: the round, the advice and the master's state, for each row without an outcome."""
 
     def observe(self, report: RoundReport) -> None:
-        """A round in which an expert sleeps, or that has no outcome, comes alone."""
+        """A round that is not scored in some series comes alone."""
         rounds, played = report.stretch.rounds, report.stretch.rows
         offer, decision = played.offer, played.decision
         places = (np.arange(rounds.start - 1, rounds.stop - 1)[:, None] + self.firsts).ravel()

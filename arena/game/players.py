@@ -52,6 +52,8 @@ class Player(Component):
 class Master(Player):
     plays_vectors: ClassVar[bool] = False
     """Whether it plays on a decision set instead of experts."""
+    needs_advice: ClassVar[bool] = False
+    """Whether it works from the advice and the outcome. If so, the moves of `decide_stretch` are outcomes."""
 
     # The declarations. facts.py weighs them against what is seen, and declarations.py says when they lapse.
 

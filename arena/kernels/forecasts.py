@@ -42,11 +42,13 @@ def linear_losses(slope: Array, prediction: Array, outcome: Array, weights: Arra
 
 
 @kernel
-def dealt(table: Array, rows: Array, starts: Array, round: int) -> Array:
-    """Each series' row of the table for this round, as (columns, series). It is NaN once the series has ended."""
-    cells = np.full((table.shape[1], len(starts) - 1), np.nan)
-    for r in range(len(starts) - 1):
+def dealt(table: Array, rows: Array, starts: Array, rounds: Array) -> Array:
+    """Each series' row of the table in each of its rounds, as (columns, rounds and series). NaN once it has ended."""
+    series = len(starts) - 1
+    cells = np.full((table.shape[1], len(rounds)), np.nan)
+    for place, round in enumerate(rounds):
+        r = place % series
         if 0 < round <= starts[r + 1] - starts[r]:
             for i in range(table.shape[1]):
-                cells[i, r] = table[rows[starts[r] + round - 1], i]
+                cells[i, place] = table[rows[starts[r] + round - 1], i]
     return cells

@@ -8,16 +8,16 @@ from arena.kernels.layout import Array
 POLY, MEAN, MEDIAN = range(3)
 REGRET, SPREAD, GAP = range(3)
 """The columns of `sizes`: the largest regret so far, the largest spread so far, and the sum of the gaps."""
+State = tuple[Array, Array, Array, Array]
 FIRST_SIZE = 4
 TIE = 1e-9
 NOISE = 1e-13
 
 
 @kernel
-def three_forecasts(
-    R: Array, V: Array, totals: Array, sizes: Array, advice: Array, awake: Array | None
-) -> tuple[Array, Array]:
+def three_forecasts(state: State, advice: Array, awake: Array | None) -> tuple[Array, Array]:
     """The weights that their mix comes to, and the forecasts of ML-Poly, the mean and the median."""
+    R, V, totals, sizes = state
     experts, replicas = advice.shape
     weights, forecasts = np.empty((experts, replicas)), np.empty((replicas, 3))
     parts, values, shares = np.empty((3, experts)), np.empty(experts), np.empty(3)
@@ -53,16 +53,15 @@ def three_forecasts(
 
 @kernel
 def learned(
-    state: tuple[Array, Array, Array, Array],
+    state: State,
     forecasts: Array,
-    losses: Array,
     advice: Array,
-    expert_losses: Array,
     awake: Array | None,
     outcomes: Array,
     slopes: Array | None,
-) -> tuple[Array, Array, Array, Array]:
-    """`slopes` are those of the loss at ML-Poly's forecast, for the gradient trick."""
+    gradient: bool,
+) -> State:
+    """`slopes` are those of the loss below and above each outcome, (2, replicas). None is the square loss."""
     R, V, totals, sizes = state[0].copy(), state[1].copy(), state[2].copy(), state[3].copy()
     experts, replicas = advice.shape
     regrets, ordered, own, shares = np.empty(experts), np.empty(experts), np.empty(3), np.empty(3)
@@ -70,20 +69,24 @@ def learned(
         count, is_first = 0, not (sizes[r, REGRET] and sizes[r, SPREAD])
         for i in range(experts if is_first else 0):
             if True if awake is None else awake[r, i]:
-                _insert(ordered, count, expert_losses[i, r])
+                _insert(ordered, count, _loss(advice[i, r] - outcomes[r], slopes, r))
                 count += 1
         stand_in = FIRST_SIZE * (ordered[(count - 1) // 2] + ordered[count // 2]) / 2 if count else 0.0
         unit = _smallest(advice[:, r])
         for k in range(3):
-            own[k] = losses[r, k] if _differ(forecasts[r, k], outcomes[r], unit) else 0.0
+            is_miss = _differ(forecasts[r, k], outcomes[r], unit)
+            own[k] = _loss(forecasts[r, k] - outcomes[r], slopes, r) if is_miss else 0.0
+        error = forecasts[r, POLY] - outcomes[r]
+        slope = 2 * error if slopes is None else slopes[int(error > 0), r]
 
         regrets[:] = 0.0
         for i in range(experts):
             if (True if awake is None else awake[r, i]) and _differ(forecasts[r, POLY], advice[i, r], unit):
-                if slopes is not None:
-                    regrets[i] = slopes[r] * (forecasts[r, POLY] - advice[i, r]) if own[POLY] else 0.0
-                elif abs(own[POLY] - expert_losses[i, r]) > TIE * own[POLY]:
-                    regrets[i] = own[POLY] - expert_losses[i, r]
+                if gradient:
+                    regrets[i] = slope * (forecasts[r, POLY] - advice[i, r]) if own[POLY] else 0.0
+                else:
+                    regret = own[POLY] - _loss(advice[i, r] - outcomes[r], slopes, r)
+                    regrets[i] = regret if abs(regret) > TIE * own[POLY] else 0.0
         sizes[r, REGRET] = _clip(regrets, sizes[r, REGRET], stand_in)
         for i in range(experts):
             R[r, i] += regrets[i]
@@ -98,6 +101,30 @@ def learned(
             for k in range(3):
                 totals[r, k] += own[k]
     return R, V, totals, sizes
+
+
+@kernel
+def both_steps(
+    state: State, advice: Array, outcomes: Array, slopes: Array | None, gradient: bool
+) -> tuple[Array, State]:
+    """The weights in each round of a stretch, and the state after it."""
+    weights, replicas = np.empty(advice.shape), len(state[0])
+    for start in range(0, len(outcomes), replicas):
+        rows = slice(start, start + replicas)
+        offered, outcome = advice[:, rows].copy(), outcomes[rows].copy()
+        own, forecasts = three_forecasts(state, offered, None)
+        for i, r in np.ndindex(own.shape):
+            weights[i, start + r] = own[i, r]
+        if slopes is None:
+            state = learned(state, forecasts, offered, None, outcome, None, gradient)
+        else:
+            state = learned(state, forecasts, offered, None, outcome, slopes[:, rows].copy(), gradient)
+    return weights, state
+
+
+@kernel
+def _loss(error: float, slopes: Array | None, r: int) -> float:
+    return error * (error if slopes is None else slopes[int(error > 0), r])
 
 
 @kernel

@@ -22,13 +22,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.game.losses import RealLoss
+from arena.game.declarations import is_built_in
+from arena.game.losses import RealLoss, Square
 from arena.game.messages import Decision, Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.weighted import WeightedMaster
-from arena.kernels.guarded import POLY, learned, three_forecasts
+from arena.kernels.guarded import both_steps, learned, three_forecasts
 from arena.kernels.layout import Array, by_expert
+
+_FAR = (np.array(-np.inf), np.array(np.inf))
 
 
 class State(NamedTuple):
@@ -43,24 +46,35 @@ class State(NamedTuple):
 class GuardedMLPoly(WeightedMaster):
     """ML-Poly mixed with the mean and the median of the advice. It needs no range, and outlives a wild forecast."""
 
+    needs_advice = True
+
     def refusal(self, game: Game) -> str | None:
-        return None if isinstance(game.loss, RealLoss) else "it combines forecasts, under a loss such as square"
+        is_known = isinstance(game.loss, RealLoss) and is_built_in(type(game.loss))
+        return None if is_known else "it combines advice under the square, absolute, percentage or pinball loss"
 
     def init(self, game: Game, rng: Rng) -> State:
         return State(*(np.zeros((rng.replicas, width)) for width in (game.experts, game.experts, 3, 3)))
 
     def decide(self, state: State, turn: Turn) -> Decision:
-        weights, forecasts = three_forecasts(*state, by_expert(turn.advice), turn.awake)
+        weights, forecasts = three_forecasts((*state,), by_expert(turn.advice), turn.awake)
         return self.commit(weights.T, turn, forecasts=forecasts)
 
     def update(self, state: State, feedback: Feedback) -> State:
-        loss, outcome, forecasts = feedback.game.loss_function, feedback.outcome, feedback.notes["forecasts"]
-        column = outcome[:, None]
-        three = forecasts, loss(forecasts, column)
-        experts = by_expert(feedback.advice), by_expert(loss(feedback.advice, column))
-        slopes = loss.gradient(forecasts[:, POLY], outcome) if feedback.game.gradient else None
-        return State(*learned((*state,), *three, *experts, feedback.awake, outcome, slopes))
+        game, outcome, forecasts = feedback.game, feedback.outcome, feedback.notes["forecasts"]
+        advice, slopes = by_expert(feedback.advice), _slopes(game, outcome)
+        return State(*learned((*state,), forecasts, advice, feedback.awake, outcome, slopes, game.gradient))
+
+    def decide_stretch(self, state: State, turn: Turn, outcomes: Array) -> tuple[Decision, State]:
+        advice, slopes = by_expert(turn.advice), _slopes(turn.game, outcomes)
+        weights, after = both_steps((*state,), advice, outcomes, slopes, turn.game.gradient)
+        return self.commit(weights.T, turn), State(*after)
 
     def admit(self, state: State, newcomers: int) -> State:
         room = ((0, 0), (0, newcomers))
         return state._replace(R=np.pad(state.R, room), V=np.pad(state.V, room))
+
+
+def _slopes(game: Game, outcomes: Array) -> Array | None:
+    """Every loss but the square is a straight line on either side of the outcome."""
+    loss = game.loss_function
+    return None if isinstance(loss, Square) else np.array([loss.gradient(far, outcomes) for far in _FAR], float)

@@ -23,7 +23,13 @@ def thinned(values: Array) -> Array:
 def figures(combination: Entry) -> list[Figure]:
     weights = [_weights(combination, index) for index in range(len(combination["results"]))]
     if has_several(combination):
-        return [_by_series(combination), _loss_bars(combination), *_gains(combination), _forecasts(combination), *weights]
+        return [
+            _by_series(combination),
+            _loss_bars(combination),
+            *_gains(combination),
+            _forecasts(combination),
+            *weights,
+        ]
     return [_forecasts(combination), *weights, _loss_bars(combination), *_gains(combination)]
 
 
