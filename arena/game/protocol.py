@@ -180,7 +180,8 @@ class Protocol(Component):
         if decision.prediction is not None:
             raise Foul("gave a prediction, which takes an advice game and randomised = False,")
         if decision.choice is not None:
-            return Decision(checked_choice(decision.choice, turn), decision.weights, notes=decision.notes)
+            choice = checked_choice(decision.choice, turn)
+            return decision if choice is decision.choice else decision._replace(choice=choice)
         if decision.weights is None or master.randomised:
             raise Foul("gave no choice")
         return decision
@@ -193,7 +194,7 @@ class Protocol(Component):
         if reply.weights is None and master.gives_law:
             raise Foul("declares that it gives its law, but gave no weights")
         weights = None if reply.weights is None else checked_weights(reply.weights, turn)
-        return Decision(reply.choice, weights, reply.prediction, None, reply.notes)
+        return reply if weights is reply.weights else reply._replace(weights=weights)
 
     def shown_choice(self, decision: Decision) -> Array | None:
         """What an adversary is told was chosen: of a master that plays its weights, the heaviest expert."""
@@ -218,10 +219,11 @@ class Protocol(Component):
         if decision.choice is None:
             expected = moments(by_expert(weights), by_expert(losses))[0]
             return Score(losses, expected, expected, np.zeros(len(expected)))
-        actual = pick(by_expert(losses), decision.choice)
+        each_experts = by_expert(losses)
+        actual = pick(each_experts, decision.choice)
         if not (master.randomised and master.gives_law):
             return Score(losses, actual, actual, np.zeros(len(actual)))
-        expected, variance = moments(by_expert(weights), by_expert(losses))
+        expected, variance = moments(by_expert(weights), each_experts)
         return Score(losses, expected, actual, variance)
 
     def settle(self, master: Master, turn: Turn, offered: Offer, decision: Decision, move: Array) -> Round:

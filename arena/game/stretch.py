@@ -5,6 +5,7 @@ each row by itself, as the checks and the scoring do, takes a whole stretch in o
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from operator import is_
 from typing import Any, NamedTuple
 
@@ -64,9 +65,12 @@ class Stretch(NamedTuple):
         return np.ascontiguousarray(array.T.reshape(-1, count, self.replicas).swapaxes(0, 1)).reshape(count, -1)
 
 
+@lru_cache(1)
 def round_column(rounds: range, replicas: int) -> Any:
     """It stands in for the number of the round."""
-    return np.arange(rounds.start, rounds.stop).repeat(replicas)[:, None]
+    column = np.arange(rounds.start, rounds.stop).repeat(replicas)[:, None]
+    column.setflags(write=False)
+    return column
 
 
 def each_round(function: Callable[[int], float], rounds: Any) -> Array:

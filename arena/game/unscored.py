@@ -20,7 +20,7 @@ class UnscoredFeedback(Feedback):
 
     @classmethod
     def of(cls, turn: Turn, losses: Array, rng: Rng, score: Callable[[], Feedback]) -> "UnscoredFeedback":
-        return cls(turn.game, turn.round, losses, own=[score], actual=None, rng=rng)  # type: ignore[arg-type]
+        return cls(turn.game, turn.round, losses, [score], None, rng=rng)  # type: ignore[arg-type]
 
     def scored(self) -> Any:
         """In place of `own` it holds a list: with the function that scores the round, and then with the result."""

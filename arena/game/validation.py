@@ -12,7 +12,9 @@ from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import all_within, as_floats, first_non_distribution
 
-FLOAT, LARGEST = np.dtype(float), np.finfo(float).max
+FLOAT, BOOL, LARGEST = np.dtype(float), np.dtype(bool), np.finfo(float).max
+FEW = 4096
+"""Up to so many, NumPy converts sooner than a kernel is called."""
 
 
 @contextmanager
@@ -25,11 +27,12 @@ def blaming(player: str, round: int, replicas: range) -> Iterator[None]:
 
 def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool = False) -> Array:
     """The reply as floats of the given shape. A reply without the replica axis stands for every replica."""
-    if not copy and type(reply) is np.ndarray and reply.dtype is FLOAT and reply.shape == shape:
+    is_usual = type(reply) is np.ndarray and reply.shape == shape
+    if is_usual and reply.dtype is FLOAT and not copy:
         return np.asfortranarray(reply)
+    if is_usual and reply.dtype is BOOL and reply.size > FEW:
+        return as_floats(reply.ravel("F")).reshape(shape, order="F")
     given = as_array(reply, what)
-    if given.shape == shape and given.dtype == bool:
-        return as_floats(given.ravel("F")).reshape(shape, order="F")
     if given.shape == shape:
         return given.astype(FLOAT, "F", copy=copy)
     if given.shape != shape[1:]:

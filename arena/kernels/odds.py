@@ -14,7 +14,7 @@ PADE = (1.0, 1 / 2, 5 / 44, 1 / 66, 1 / 792, 1 / 15840, 1 / 665280)
 LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves the nearest integer, biased, in the low mantissa bits.
 UNDERFLOW, HUGE = -708.0, 1e308
-LANES = 256  # Replicas handled in one pass, so that they stay in the first-level cache.
+LANES = 512  # Replicas handled in one pass, so that they stay in the first-level cache.
 
 
 @fused_kernel
@@ -36,23 +36,20 @@ def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
     An infinite total gets no odds, unless all are infinite.
     """
     experts, replicas = totals.shape
-    odds, least = np.empty((experts, replicas)), np.empty(LANES)
-    each = rates if len(rates) > 1 else np.full(replicas, rates[0])
+    odds, least = np.empty((experts, replicas)), np.empty(min(LANES, replicas))
+    each = rates if len(rates) > 1 else np.full(len(least), rates[0])
     for first in range(0, replicas, LANES):
-        rate, least[:] = each[first : first + LANES], HUGE
+        rate = each[first:] if len(rates) > 1 else each
+        least[:] = HUGE
         for i in range(experts):
-            complexity, total, row = (
-                complexities[i],
-                totals[i, first : first + LANES],
-                odds[i, first : first + LANES],
-            )
-            for r in range(len(rate)):
-                row[r] = score = min(rate[r] * total[r] + complexity, HUGE)
-                least[r] = min(least[r], score) + 0.0
+            complexity, total = complexities[i], totals[i, first : first + LANES]
+            for r in range(len(total)):
+                least[r] = min(least[r], rate[r] * total[r] + complexity) + 0.0
         for i in range(experts):
+            complexity, total = complexities[i], totals[i, first : first + LANES]
             row = odds[i, first : first + LANES]
-            for r in range(len(rate)):
-                row[r] = _exp(least[r] - row[r])
+            for r in range(len(total)):
+                row[r] = _exp(least[r] - min(rate[r] * total[r] + complexity, HUGE))
     return odds
 
 
@@ -60,7 +57,8 @@ def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
 def exponential_shares(totals: Array, rates: Array) -> Array:
     """The proportions of the relative odds without complexities, for finite totals."""
     experts, replicas = totals.shape
-    shares, least, sums = np.empty((experts, replicas)), np.empty(LANES), np.empty(LANES)
+    shares = np.empty((experts, replicas))
+    least, sums = np.empty(min(LANES, replicas)), np.empty(min(LANES, replicas))
     each = rates if len(rates) > 1 else np.full(replicas, rates[0])
     for first in range(0, replicas, LANES):
         rate = each[first : first + LANES]
@@ -102,13 +100,17 @@ def proportions(mass: Array) -> Array:
 def perturbed_leader(odds: Array, uniforms: Array) -> Array:
     """argmin of c - q with q = -ln(uniform), found as argmax of exp(-c) / uniform to spare the logarithms."""
     experts, replicas = odds.shape
-    leader, highest = np.zeros(replicas), np.zeros(replicas)
-    for i in range(experts):
-        for r in range(replicas):
-            perturbed, record, before = odds[i, r] / uniforms[i, r], highest[r], leader[r]
-            leader[r] = (float(i) if perturbed > record else before) + 0.0
-            highest[r] = max(perturbed, record) + 0.0
-    return leader.astype(np.int64)
+    leaders, highest = np.zeros(replicas, np.int64), np.empty(min(LANES, replicas))
+    for first in range(0, replicas, LANES):
+        leader = leaders[first : first + LANES]
+        highest[:] = 0.0
+        for i in range(experts):
+            a, uniform = odds[i, first : first + LANES], uniforms[i, first : first + LANES]
+            for r in range(len(leader)):
+                perturbed = a[r] / uniform[r]
+                leader[r] = max(leader[r], i * (perturbed > highest[r]))
+                highest[r] = max(perturbed, highest[r]) + 0.0
+    return leaders
 
 
 @fused_kernel

@@ -25,10 +25,10 @@ def first_non_distribution(weights: Array) -> int:
     for i in range(experts):
         for r in range(replicas):
             sums[r] += weights[i, r] if weights[i, r] >= 0 else np.inf
+    valid = 0
     for r in range(replicas):
-        if not abs(sums[r] - 1) <= ROUNDING:
-            return r
-    return -1
+        valid += abs(sums[r] - 1) <= ROUNDING
+    return -1 if valid == replicas else int(np.argmin(np.abs(sums - 1) <= ROUNDING))
 
 
 @fused_kernel

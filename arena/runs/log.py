@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import islice, repeat
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -29,36 +28,25 @@ class RoundLog:
         self._write, self.replicas, self.has_expected = write, block.replicas, has_expected
         self.traced = range(min(traced - self.replicas.start, len(self.replicas)))
         self.size, self.checksum, self.digest = 0, xxhash.xxh3_64(), xxhash.xxh3_64()
-        self._lines: list[bytes] = []
-        self._logger = structlog.wrap_logger(
-            SimpleNamespace(info=self._lines.append),
-            processors=[_render],
-            wrapper_class=structlog.make_filtering_bound_logger("info"),
-            context_class=dict,
-            cache_logger_on_first_use=False,
-        ).bind(match=block.match, block=block.number)
+        self._logger = _Lines(None, [_render], {"match": block.match, "block": block.number})
 
     def write(self, stretch: Stretch, last: int, replies: dict[str, Any]) -> None:
         """A line for each of its rounds up to `last`."""
-        score, info, events = stretch.rows.score, self._logger.info, stretch.events
-        expected = _totals(stretch, score.expected) if self.has_expected else [None] * len(stretch.rounds)
-        digests = _digests(stretch)[: last + 1 - stretch.rounds.start]
+        score, rounds = stretch.rows.score, stretch.rounds
+        expected = _totals(stretch, score.expected) if self.has_expected else [None] * len(rounds)
+        digests = _digests(stretch)[: last + 1 - rounds.start]
         traces = [trace(stretch, self.replicas, row, self.has_expected) for row in self.traced]
         traced: Iterable[Any] = zip(*traces, strict=True) if traces else repeat(())
-        columns = zip(stretch.rounds, expected, _totals(stretch, score.actual), digests, traced, strict=False)
-        for round, expected_loss, actual_loss, digest, entries in columns:
-            rare = _rare_fields(events.get(round), replies) if events or replies else {}
-            info(
-                "round",
-                round=round,
-                expected_loss=expected_loss,
-                actual_loss=actual_loss,
-                digest=digest,
-                traced=entries,
-                **rare,
-            )
-        lines = self._lines.copy()
-        self._lines.clear()
+        columns = zip(rounds, expected, _totals(stretch, score.actual), digests, traced, strict=False)
+        fields = {
+            round: {"round": round, "expected_loss": mean, "actual_loss": actual, "digest": digest, "traced": entries}
+            for round, mean, actual, digest, entries in columns
+        }
+        for round, events in stretch.events.items():
+            fields.get(round, {})["events"] = events
+        if replies:
+            fields.get(last, {})["replies"] = replies
+        lines = self._logger.lines("round", fields.values())
         self._add_to_sums(b"".join(lines), "".join(digests).encode())
         self._write(lines)
 
@@ -73,8 +61,10 @@ class RoundLog:
         self.digest.update(digests)
 
 
-def _rare_fields(events: Any, replies: dict[str, Any]) -> dict[str, Any]:
-    return {name: content for name, content in (("events", events), ("replies", replies)) if content}
+class _Lines(structlog.BoundLoggerBase):
+    def lines(self, event: str, each: Iterable[dict[str, Any]]) -> list[bytes]:
+        """One event for each dict of fields, rendered and not yet written."""
+        return [self._process_event("info", event, fields)[0][0] for fields in each]
 
 
 def _totals(stretch: Stretch, losses: Array) -> list[Any]:
@@ -88,13 +78,11 @@ def _render(logger: Any, method: str, event: Any) -> bytes:
 
 
 def _digests(stretch: Stretch) -> list[str]:
-    parts: list[Any] = [stretch.by_round(part).view(np.uint8) for part in stretch.rows.exchanged()]
-    if len(stretch.rounds) > 1:
-        return list(map(xxhash.xxh3_64_hexdigest, np.concatenate(parts, axis=1)))
-    digest = xxhash.xxh3_64()  # A round by itself may be large, so its parts are not copied.
-    for part in parts:
-        digest.update(part)
-    return [digest.hexdigest()]
+    digests = [xxhash.xxh3_64() for _ in stretch.rounds]
+    for part in stretch.rows.exchanged():
+        for digest, said in zip(digests, stretch.by_round(part), strict=True):
+            digest.update(said)
+    return [digest.hexdigest() for digest in digests]
 
 
 def trace(stretch: Stretch, replicas: range, row: int, has_expected: bool) -> list[dict[str, Any]]:

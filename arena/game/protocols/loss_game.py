@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from arena.errors import Foul
 from arena.game.losses import Interval
 from arena.game.messages import Turn
@@ -30,6 +32,8 @@ class LossGame(Protocol):
 
     def checked_move(self, reply: Any, turn: Turn, may_withhold: bool = False) -> Array:
         losses = as_numbers(reply, (turn.rng.replicas, turn.game.experts), "losses", copy=True)
+        if type(reply) is np.ndarray and reply.dtype == bool and turn.game.loss_range == (0, 1):
+            return losses
         try:
             require_within(losses, turn.game.loss_range, "loss")
         except Foul as foul:
