@@ -13,10 +13,12 @@ import arena
 
 NAMES = [f"model {number}" for number in range(20)]
 MEASURED = """
-import re
-from arena.cli.main import main
-assert main() == 0
-print(1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+import sys, time
+import arena, polars
+source = polars.read_parquet(sys.argv[1]) if sys.argv[1].endswith(".parquet") else sys.argv[1]
+arena.combine(source, "y")
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(time.process_time(), 1024 * int(peak.split()[1]))
 """
 
 
@@ -29,9 +31,9 @@ def made_up(rows):
 
 
 def timed(work, *arguments):
-    start = time.perf_counter()
+    start = time.process_time()
     work(*arguments)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def combining(rows):
@@ -73,24 +75,27 @@ def panel(series, rows=100):
     return made_up(series * rows)[:, :11].with_columns(unique_id="series " + names, ds=days + 1, cutoff=days)
 
 
+def in_a_process(name, folder):
+    """CPU seconds and peak bytes, from the start of Python to the report."""
+    done = subprocess.run([sys.executable, "-c", MEASURED, name], cwd=folder, check=True, capture_output=True)
+    return map(float, done.stdout.split())
+
+
 def many_series(series=10_000):
-    """The command runs in a process of its own, from start to report. The loop is timed without reading or writing."""
-    frame = panel(series)
-    with tempfile.TemporaryDirectory() as scratch:
-        frame.write_csv(Path(scratch, "panel.csv"))
-        panel(3).write_csv(Path(scratch, "small.csv"))
-        command = [sys.executable, "-c", MEASURED, "combine", "--outcome", "y"]
-        subprocess.run([*command, "small.csv"], cwd=scratch, check=True, capture_output=True)
-        start = time.perf_counter()
-        done = subprocess.run([*command, "panel.csv"], cwd=scratch, check=True, capture_output=True, text=True)
-        ours, peak = time.perf_counter() - start, int(done.stdout.split()[-1]) / 1e6
-    loop = 0.0
+    """The loop starts from the frame, and keeps and writes nothing."""
+    frame, loop = panel(series), 0.0
     for own in frame[:, :11].iter_slices(100):
-        loop += timed(with_combiner, [(row, row.pop("y")) for row in own.to_dicts()])
-    print(
-        f"{series:,} series: combine {ours:.1f} s, a loop of Combiners {loop:.1f} s: ratio {loop / ours:.1f} (target 3)"
-    )
-    print(f"its peak memory: {peak:.0f} MB (target 1000)")
+        loop += timed(lambda rows: with_combiner([(row, row.pop("y")) for row in rows.to_dicts()]), own)
+    print(f"{series:,} series: a loop of Combiners takes {loop:.1f} s")
+    with tempfile.TemporaryDirectory() as scratch:
+        panel(3).write_csv(Path(scratch, "compiling.csv"))
+        in_a_process("compiling.csv", scratch)
+        frame.write_parquet(Path(scratch, "frame.parquet"))
+        frame.write_csv(Path(scratch, "4 decimals.csv"), float_precision=4)
+        frame.write_csv(Path(scratch, "17 digits.csv"))
+        for name in ("frame.parquet", "4 decimals.csv", "17 digits.csv"):
+            seconds, peak = in_a_process(name, scratch)
+            print(f"{name}: {seconds:.1f} s, ratio {loop / seconds:.1f} (target 3); {peak / 1e6:.0f} MB (target 1000)")
 
 
 def one_series():

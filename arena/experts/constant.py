@@ -12,6 +12,7 @@ from arena.game.messages import Turn
 from arena.game.players import Expert
 from arena.game.rng import Rng
 from arena.game.rules import Game
+from arena.game.totals import read_only
 from arena.kernels.layout import Array
 
 
@@ -52,7 +53,9 @@ class Periodic(Expert):
 
 
 def _as_table(rows: Any) -> Array:
-    return np.array(rows, dtype=float).reshape(len(rows), -1)
+    """A copy that cannot change, unless it is such an array already."""
+    is_fixed = isinstance(rows, np.ndarray) and not rows.flags.writeable
+    return read_only((np.asarray if is_fixed else np.array)(rows, dtype=float).reshape(len(rows), -1))
 
 
 @attrs.frozen(eq=False)

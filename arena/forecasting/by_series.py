@@ -14,11 +14,13 @@ Entry = dict[str, Any]
 def each_series(table: Sheet, scores: Scores, weights: list[Array]) -> list[Entry]:
     """A series' best expert is the best of those that cover all its scored rows."""
     series, count = table.series, table.series_count
-    rows = np.bincount(series, ~np.isnan(scores.average), count)
+    is_scored = ~np.isnan(scores.average)
+    rows = np.bincount(series, is_scored, count)
     experts = np.full((count, len(table.experts)), np.inf)
     for number, losses in enumerate(scores.experts.T):
-        covers = (np.bincount(series, ~np.isnan(losses), count) == rows) & (rows > 0)
-        experts[covers, number] = means_by(series, losses, count)[covers]
+        totals = np.bincount(series, np.where(is_scored, losses, 0), count)
+        covers = ~np.isnan(totals) & (rows > 0)
+        experts[covers, number] = totals[covers] / rows[covers]
     best, least = experts.argmin(axis=1).tolist(), experts.min(axis=1).tolist()
     average, median, *masters = (plain(means_by(series, each, count)) for each in _rivals(scores))
     return [

@@ -18,6 +18,7 @@ from arena.forecasting.schedule import schedule, what_was_known
 from arena.forecasting.sheet import Sheet, read_sheet, sheet_files
 from arena.forecasting.terms import first_unusable
 from arena.game.losses import RealLoss
+from arena.game.totals import read_only
 from arena.readers.forecasts import read_forecasts
 from arena.readers.panels.table import Forecasts
 from arena.report.page import write_page
@@ -96,6 +97,7 @@ def _read(source: Any, options: dict[str, Any], loss: RealLoss, earlier: Sheet |
     played = schedule(table, delay, order, in_file_order=earlier is None and not layout.expert_column)
     kept = {name: options[name] for name in KEPT if name in options} | {"switches": int(options["switches"])}
     read = {field.name: getattr(table, field.name) for field in attrs.fields(Forecasts)}
+    read |= {"outcomes": table.outcomes.copy(), "advice": read_only(np.ascontiguousarray(table.advice))}
     return Sheet(**read, schedule=played, options=kept, knew=what_was_known(table, played, delay))
 
 

@@ -59,7 +59,7 @@ def continued(earlier: Forecasts, new: Forecasts, layout: Layout, order: str | N
     values, columns = np.full((len(taken), 1 + len(experts)), np.nan), {name: i for i, name in enumerate(experts, 1)}
     changed = 0
     for table, rows in ((earlier, np.arange(count)), (new, places)):
-        cells = np.ix_(rows, [0, *(columns[name] for name in table.experts)])
+        cells = np.ix_(rows, np.array([0, *(columns[name] for name in table.experts)]))
         values[cells], changed = _overlaid(values[cells], np.column_stack([table.outcomes, table.advice]))
     taken[places] = count + np.arange(len(places))
     shown = places if len(places) == len(taken) else np.arange(len(taken))  # The whole table again keeps its order.

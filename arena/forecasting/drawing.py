@@ -30,6 +30,7 @@ def drawn(table: Sheet, tracks: list[Track], scores: Scores) -> dict[str, Any]:
         "forecasts": [in_time(track.forecasts, shown).tolist() for track in tracks],
         "weights": [np.column_stack([*map(in_time, track.weights.T)]).round(5).tolist() for track in tracks],
         **({"series": worst} if table.series_count > 1 else {}),
+        **({"has_horizons": True} if np.bincount(when[shown]).max() > 1 else {}),
     }
 
 

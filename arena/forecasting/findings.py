@@ -58,10 +58,11 @@ def findings(table: Sheet, loss: RealLoss, tracks: list[Track], weights: list[Ar
         "levels": each_level(table, scores, tracks),
         "notes": [*table.notes, *_doubts(table), *notes],
         "conclusion": _conclusion(results[best], average, oracles["expert"], name)
-        + (_in_the_series(across[best]) if len(series) > 1 else _rival_with_gaps(experts, average["rows"])),
+        + _in_the_series(across[best])
+        + _rival_with_gaps(experts, average["rows"]),
         "ahead": [
             {
-                "label": ", ".join(filter(None, [series_name(series[table.series[row]]), table.label(row)])),
+                "label": _row_name(table, series[table.series[row]], row),
                 "forecasts": [track.forecasts[row] for track in tracks],
             }
             for row in np.flatnonzero(np.isnan(table.outcomes))[-20:]
@@ -69,6 +70,11 @@ def findings(table: Sheet, loss: RealLoss, tracks: list[Track], weights: list[Ar
         "drawn": drawn(table, tracks, scores),
         "gains": gains(table, scores),
     }
+
+
+def _row_name(table: Sheet, series: dict[str, Any], row: int) -> str:
+    issued = table.layout.issued and f"issued {table.carried[table.layout.issued][row]}"
+    return ", ".join(filter(None, [series_name(series), table.label(row), issued]))
 
 
 def _oracles(table: Sheet, loss: RealLoss, losses: Array) -> tuple[dict[str, Any], list[str]]:
@@ -118,7 +124,7 @@ def _conclusion(best: dict[str, Any], average: dict[str, Any], expert: dict[str,
 
 
 def _in_the_series(across: dict[str, Any]) -> str:
-    if not across["series"]:
+    if across["series"] < 2:
         return ""
     worst = "" if across["worst"] is None else f", and its loss is at worst {across['worst']:.3g} times the average's"
     return f" It is ahead of the average in {across['ahead']:,} of {across['series']:,} series{worst}."

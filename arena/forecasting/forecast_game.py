@@ -20,6 +20,9 @@ from arena.game.protocols.advice_game import AdviceGame
 from arena.kernels.forecasts import dealt
 from arena.kernels.layout import Array
 
+MOST_SERIES_IN_A_BLOCK = 4096
+"""A block's record holds the weights of all its rows, and is read whole."""
+
 
 @attrs.frozen(eq=False)
 class ForecastGame(AdviceGame):
@@ -57,7 +60,7 @@ class ForecastGame(AdviceGame):
         )
 
     def largest_block(self, match: Match) -> int | None:
-        return 1 if self.alone else None
+        return 1 if self.alone else MOST_SERIES_IN_A_BLOCK
 
     def in_block(self, match: Match, replicas: range) -> Match:
         game, (outcomes, advice), starts = match.game, _table_of(match), self.starts_of(replicas)

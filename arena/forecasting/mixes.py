@@ -7,11 +7,10 @@ meets the solvers' tolerances. With v_k ~ s_k w_k the simplex becomes v >= 0, c 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import linprog, nnls
 
 from arena.errors import ArenaError
 
-_ROWS_SOLVED_WHOLE = 2000
+_ROWS_SOLVED_WHOLE, _ROWS_A_PART = 2000, 50_000
 
 
 def least_squares(errors: np.ndarray) -> np.ndarray:
@@ -20,9 +19,11 @@ def least_squares(errors: np.ndarray) -> np.ndarray:
     >>> least_squares(np.array([[-1.0, 3.0]])).round(9).tolist()
     [0.75, 0.25]
     """
+    from scipy.optimize import nnls
 
     def solve(scaled: np.ndarray, budget: np.ndarray) -> np.ndarray:
-        system = np.vstack([np.linalg.qr(scaled, mode="r") / np.sqrt(len(scaled)), budget])
+        parts = [np.linalg.qr(part, mode="r") for part in np.array_split(scaled, len(scaled) // _ROWS_A_PART + 1)]
+        system = np.vstack([np.linalg.qr(np.vstack(parts), mode="r") / np.sqrt(len(scaled)), budget])
         target = np.zeros(len(system))
         target[-1] = 1
         return nnls(system, target, maxiter=100 * len(budget))[0]
@@ -40,7 +41,7 @@ def least_pinball(errors: np.ndarray, q: float) -> np.ndarray:
 
 
 def _without_units(errors: np.ndarray, solve: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-    sizes = (np.abs(errors) / len(errors)).sum(axis=0)
+    sizes = np.array([(np.abs(column) / len(errors)).sum() for column in errors.T])
     if not sizes.all():
         return (np.arange(len(sizes)) == sizes.argmin()).astype(float)
     budget = sizes.min() / sizes
@@ -75,6 +76,8 @@ def _by_few_rows(errors: np.ndarray, budget: np.ndarray, q: float) -> np.ndarray
 
 def _dual_program(errors: np.ndarray, fixed: np.ndarray, budget: np.ndarray, q: float) -> np.ndarray:
     """Maximise t subject to t c <= fixed + a E and -q <= a <= 1 - q. The multipliers are the solution."""
+    from scipy.optimize import linprog
+
     rows = len(errors)
     result = linprog(
         np.append(np.zeros(rows), -1.0),

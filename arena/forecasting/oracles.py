@@ -70,7 +70,7 @@ def best_expert(losses: ArrayLike) -> BestExpert:
     awake, left_out = _always_awake(scored)
     if not len(scored) or not awake.size:
         return BestExpert(len(scored), None, _why_none(scored), None, left_out)
-    means = (scored[:, awake] / len(scored)).sum(axis=0)
+    means = np.array([(scored[:, k] / len(scored)).sum() for k in awake])
     return BestExpert(len(scored), float(means.min()), None, int(awake[means.argmin()]), left_out)
 
 
@@ -95,7 +95,7 @@ def best_convex(advice: ArrayLike, outcomes: ArrayLike, loss: str = "square", q:
     awake, left_out = _always_awake(errors)
     if not rows.size or not awake.size:
         return BestConvex(len(rows), None, _why_none(errors), None, left_out)
-    errors = errors[:, awake]
+    errors = errors[:, awake] if left_out else errors
     if loss == "percentage":
         if not truth[rows].all():
             reason = "An outcome is 0, where the percentage loss is not defined."
@@ -184,7 +184,7 @@ def _as_table(values: ArrayLike, what: str) -> np.ndarray:
 
 def _scored(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows = np.flatnonzero(~np.isnan(table).all(axis=1))
-    return rows, table[rows]
+    return rows, table if len(rows) == len(table) else table[rows]
 
 
 def _always_awake(scored: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:

@@ -38,7 +38,7 @@ def products(folder: Folder, planned: Plan, table: Sheet) -> Products:
         tracks.append(_track(folder.manifest["matches"][index]["master"], stored, table))
         weights.append(np.concatenate([record.arrays["last_weights"] for record in records]))
         combiners.append(records[0].facts["combiner"])
-        del records, stored
+        del records, stored  # They are as large as the table.
     found = findings(table, planned.scenario.loss, tracks, weights)
     return Products(csv_pieces(columns_of(table, tracks)), found, combiners[0])
 
@@ -54,7 +54,7 @@ def tracks_of(folder: Folder, table: Sheet) -> list[Track]:
 
 def _track(master: str, blocks: list[dict[str, Array]], table: Sheet) -> Track:
     """The blocks' rows, back in the table's order."""
-    forecasts, weights, start = np.full(len(table.outcomes), np.nan), np.full(table.advice.shape, np.nan), 0
+    forecasts, weights, start = np.zeros(len(table.outcomes)), np.zeros(table.advice.shape), 0
     for block in blocks:
         rows = table.schedule.rows[start : start + len(block["forecasts"])]
         forecasts[rows], weights[rows] = block["forecasts"], block["weights"]

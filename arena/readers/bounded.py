@@ -41,8 +41,9 @@ def read_text(path: Path, most: int) -> str:
 def decoded(content: bytes, source: str, encoding: str | None, notes: list[str]) -> str:
     """Text with newlines as \\n, in the encoding given, or else in that of UTF-8, UTF-16 or Western Windows."""
     advice = "Name its encoding with --encoding (encoding= in Python), or save it as 'CSV UTF-8' or as xlsx."
+    known = encoding or ("utf-8" if content.isascii() else None)  # Guessing takes as long as parsing.
     try:
-        text, used = (content.decode(encoding), encoding) if encoding else ftfy.guess_bytes(content)
+        text, used = (content.decode(known), known) if known else ftfy.guess_bytes(content)
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Examples are utf-8, cp1250 and shift-jis.") from None
     except UnicodeError:

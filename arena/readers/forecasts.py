@@ -84,9 +84,7 @@ def read_forecasts(
     if use is None and not layout.expert_column:
         refuse_doubtful(table.places.source, names, values, sure)
     cells = {column.name: as_cells(column.text) for column in carried}
-    read = Forecasts(
-        target.name, values[:, 0].copy(), names, values[:, 1:].copy(), cells, layout, table.places, (*notes,)
-    )
+    read = Forecasts(target.name, values[:, 0], names, values[:, 1:], cells, layout, table.places, (*notes,))
     return widened(read, use, sure) if layout.expert_column else read
 
 

@@ -44,11 +44,11 @@ def _forecasts(combination: Entry) -> Chart:
     drawn, title = combination["drawn"], "Forecast against outcome"
     x, outcomes, forecasts = numbers(drawn["rows"]), numbers(drawn["outcomes"]), numbers(drawn["forecasts"])
     if "series" in drawn:
-        title += (
-            f", in the series furthest behind or least ahead: {series_name(combination['series'][drawn['series']])}"
-        )
+        title += f", in the series that did worst: {series_name(combination['series'][drawn['series']])}"
         own = ~np.isnan([outcomes, *forecasts]).all(axis=0)
-        x, outcomes, forecasts = (x[own], outcomes[own], forecasts[:, own]) if own.any() else (x, outcomes, forecasts)
+        own[[0, -1]] = True
+        x, outcomes, forecasts = x[own], outcomes[own], forecasts[:, own]
+    title += " (means over the horizons)" if drawn.get("has_horizons") else ""
     lines = [Series(combination["outcome"], x, outcomes, INK)]
     lines += [Series(r["master"], x, forecasts[i], colour(i + 1)) for i, r in enumerate(combination["results"])]
     return _in_time(combination, "forecasts", title, combination["outcome"], lines)

@@ -157,6 +157,7 @@ def _complete(planned: Plan, folder: Folder, jobs: list[Job], executor: Executor
             for block, record in finished:
                 folder.record_file(block).write(record)
                 folder.checkpoint(block).remove()
+                del record  # That of a combination is as large as its table.
         write_conclusions(planned, folder)
     except PlayerFault as fault:
         fault.add_note(f"The log so far is in {folder.path}.")

@@ -24,12 +24,16 @@ class Column:
     """The cells of one column. `point` and `comma` are their two readings, NaN where there is none."""
 
     name: str
-    text: pl.Series
+    cells: pl.Series
     blank: np.ndarray
     point: np.ndarray
     comma: np.ndarray
     is_index: bool = False
     remarks: list[str] = Factory(list)
+
+    @cached_property
+    def text(self) -> pl.Series:
+        return self.cells.cast(pl.String).fill_null("")
 
     @cached_property
     def is_number(self) -> np.ndarray:
@@ -45,7 +49,7 @@ class Column:
         return bool(self.is_number.sum() >= self.is_word.sum())
 
     def take(self, rows: np.ndarray | slice) -> "Column":
-        return evolve(self, **{name: getattr(self, name)[rows] for name in ("text", "blank", "point", "comma")})
+        return evolve(self, **{name: getattr(self, name)[rows] for name in ("cells", "blank", "point", "comma")})
 
     def without(self, missing: "Column") -> "Column":
         """With a blank for each cell that holds one of these words or numbers."""
@@ -64,7 +68,7 @@ def read_column(text: pl.Series, stored: pl.Series | None = None, name: str = ""
     >>> column.is_word.tolist()
     [False, False, False, False, True]
     """
-    text = text.fill_null("").str.strip_chars()
+    text = (text.str.strip_chars() if text.str.contains(r"^\s|\s$").any() else text).fill_null("")
     point = _floats(text if stored is None else stored)
     comma = point.copy()
     if stored is None:
@@ -81,6 +85,7 @@ def read_column(text: pl.Series, stored: pl.Series | None = None, name: str = ""
     hard = hard[text.gather(hard).str.contains(_MAY_BE_A_NUMBER).to_numpy()]
     if hard.size:
         point[hard], comma[hard] = _both_readings(text.gather(hard))
+    point, comma = (np.broadcast_to(np.nan, len(text)) if np.isnan(each).all() else each for each in (point, comma))
     return Column(name, text, blank, point, comma)
 
 

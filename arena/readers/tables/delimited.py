@@ -2,6 +2,7 @@
 
 import csv
 import re
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -13,6 +14,7 @@ from arena.readers.tables.cells import read_column
 from arena.readers.tables.grid import Grid, IsWanted, Places, check_size
 
 _CELL, _ROW = "\r", "\0"  # These part cells and rows once the quotation marks are gone. Decoded text has neither.
+_OTHER_BYTES = bytes(set(range(256)) - set((_CELL + _ROW).encode()))
 
 
 def read_delimited(text: str, source: str, is_wanted: IsWanted, notes: list[str]) -> Grid:
@@ -47,20 +49,22 @@ def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
     return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _unquoted(text: str, separator: str) -> tuple[bytes, np.ndarray]:
-    """The rows, for polars to part in bulk, and the count of lines before each and after the last."""
+def _unquoted(text: str, separator: str) -> tuple[list[str], np.ndarray]:
+    """Pieces of whole rows, for polars to part in bulk, and the count of lines before each row and after the last."""
     if separator != " " and '"' not in text:
-        return (text.replace(separator, _CELL).replace("\n", _ROW) + _ROW).encode(), np.arange(text.count("\n") + 2)
+        pieces = (found[1] for found in re.finditer(r"(?s)(?:^|\n)(.{0,40000000}[^\n]*)", text))
+        return [each.replace(separator, _CELL).replace("\n", _ROW) for each in pieces], np.arange(text.count("\n") + 2)
     reader = _reader([*text.split("\n"), ""], separator)
     rows = {reader.line_num: _CELL.join(cells) for cells in reader}  # noqa: B035
-    return _ROW.join([*rows.values(), ""]).encode(), np.array([0, *rows])
+    return [_ROW.join(rows.values())], np.array([0, *rows])
 
 
-def _grid(rows: bytes, starts: np.ndarray, *, separator: str, source: str) -> Grid:
-    marks = np.frombuffer(rows.translate(None, bytes(set(range(256)) - set((_CELL + _ROW).encode()))), np.uint8)
-    widths = np.diff(np.flatnonzero(marks == ord(_ROW)), prepend=-1)
+def _grid(pieces: list[str], starts: np.ndarray, *, separator: str, source: str) -> Grid:
+    marks = b"".join(piece.encode().translate(None, _OTHER_BYTES) + _ROW.encode() for piece in pieces)
+    widths = np.diff(np.flatnonzero(np.frombuffer(marks, np.uint8) == ord(_ROW)), prepend=-1)
     check_size(source, len(widths), width := int(widths.max()))
-    header = (_CELL.join(map(str, range(width))) + _ROW).encode()
-    cells = pl.read_csv(header + rows, separator=_CELL, eol_char=_ROW, quote_char=None, infer_schema=False)
+    header = _CELL.join(map(str, range(width)))
+    parse = partial(pl.read_csv, separator=_CELL, eol_char=_ROW, quote_char=None, infer_schema=False)
+    cells = pl.concat([parse(_ROW.join([header, pieces.pop(0), ""]).encode()) for _ in range(len(pieces))])
     columns = [read_column(cells.drop_in_place(name)) for name in cells.columns]
     return Grid(columns, Places(source, "line", starts[:-1] + 1), widths, False, separator in ", " or width == 1)

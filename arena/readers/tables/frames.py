@@ -60,7 +60,7 @@ def without_midnight(text: pl.Series) -> pl.Series:
 def _read_series(series: pl.Series) -> Column:
     name = series.name.strip()
     if series.dtype.is_numeric():
-        return read_column(series.cast(pl.String), series.cast(pl.Float64), name)
+        return Column(name, series, np.isnan(values := series.cast(pl.Float64).to_numpy()), values, values)
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary, pl.Duration):
         series = pl.Series([None if cell is None else str(cell) for cell in series.to_list()], dtype=pl.String)
     return read_column(without_midnight(series.cast(pl.String)), name=name)

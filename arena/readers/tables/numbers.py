@@ -38,7 +38,7 @@ def _read(table: Grid, column: Column, mark: str | None) -> np.ndarray:
         raise table.error(row, column, f"is not a number. {repair}")
     if mark is None:
         doubtful = column.is_number & (column.point != column.comma)
-        if table.favours_point:
+        if table.favours_point and doubtful.any():
             doubtful &= column.text.str.contains(",", literal=True).to_numpy()
         if doubtful.any():
             row = int(doubtful.argmax())

@@ -39,7 +39,9 @@ def open_grid(
         elif path.suffix.lower() in (".parquet", ".pq"):
             grid = read_parquet(content, name, notes)
         else:
-            grid = read_delimited(decoded(content, name, encoding, notes), name, is_wanted, notes)
+            texts = [decoded(content, name, encoding, notes)]
+            del content  # With the pop, this leaves one copy of a large file.
+            grid = read_delimited(texts.pop(), name, is_wanted, notes)
     else:
         grid = read_frame(source)
     if missing is None:
