@@ -65,6 +65,11 @@ class Bound:
         """Whether its subject has an expected form, on which a sure bound is checked."""
         return not isinstance(self.metric, Metric) or self.metric.has_two_forms
 
+    @property
+    def strongest_sight(self) -> Sight:
+        """Of the adversaries for which it is claimed."""
+        return "clairvoyant" if self.against == "informed" and "seen-draws" in self.survives else self.against
+
     def __attrs_post_init__(self) -> None:
         if self.kind not in KINDS:
             raise unknown("kind of bound", self.kind, KINDS)

@@ -141,6 +141,7 @@ class ClaimVerdict(TypedDict):
     delta: float | None
     verified_rounds: int | None
     round: int | None
+    horizon: int | None
     shortest: bool
     value: float | None
     low: float | None

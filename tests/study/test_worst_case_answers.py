@@ -251,3 +251,70 @@ def test_the_predictor_hits_a_master_that_can_be_predicted(master, least, most):
 def test_a_long_witness_takes_few_words():
     noise = np.random.default_rng(0).random((300, 40))
     assert len(pattern(Attack.of_losses(np.vstack([noise, np.ones((200, 40))])))) < 150
+
+
+def test_a_claim_that_survives_seen_draws_meets_a_clairvoyant_adversary():
+    claims = [
+        arena.Bound("mean", lambda s: 4, kind="mean", survives={"seen-draws"}),
+        arena.Bound("tail", lambda s: 4, kind="tail", delta=0.1, survives={"seen-draws"}),
+        arena.Bound("sure", lambda s: 4, against="clairvoyant"),
+    ]
+    mean, tail, sure = arena.worst_case(Mine(), 2, 10, bounds=claims).bounds
+    assert (mean["verdict"], tail["verdict"], sure["verdict"]) == ("refuted", "refuted", "not-applicable")
+
+
+def test_a_verdict_says_when_it_covers_only_fixed_sequences():
+    claims = [root(2, against="adaptive"), root(2, kind="mean", against="oblivious"), root(2)]
+    named, mean, default = arena.worst_case("fpl:draws=once", 2, 12, bounds=claims).bounds[-3:]
+    assert named["verdict"] == "not-applicable" and "marginal" in named["reason"]
+    for each in (mean, default):
+        assert (each["verdict"], each["sight"]) == ("verified", "oblivious") and "fixed in advance" in each["reason"]
+
+
+def test_the_adaptive_adversary_does_not_see_hidden_draws():
+    class Textbook(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            perturbed = totals / np.sqrt(turn.round) - turn.rng.exponential(2)
+            return arena.chosen(perturbed.argmin(axis=1), 2).astype(float)
+
+    assert arena.worst_case(Textbook(), 2, 20, exceed=10)["probability"] < 0.01
+
+
+def test_the_search_keeps_to_the_premise_of_a_tail_bound():
+    premise = arena.Premise("best <= 3", lambda s: s.best <= 3)
+    claim = arena.Bound("small", lambda s: 1.0, kind="tail", delta=0.1, premise=premise)
+    assert arena.worst_case(Mine(), 2, 20, bounds=[claim]).bounds[0]["verdict"] == "refuted"
+
+
+class Pinned(Mine):
+    """It favours an expert in two rounds, and still declares that it treats them alike."""
+
+    favourite, rounds = 0, (2, 3)
+
+    def weights(self, totals, turn):
+        return np.eye(2)[self.favourite] if turn.round in self.rounds else super().weights(totals, turn)
+
+    def symmetries(self, game):
+        return ["shift", "permutation"]
+
+
+@pytest.mark.parametrize("favourite", [0, 1])
+def test_a_false_symmetry_gives_no_false_exact_answer(monkeypatch, favourite):
+    monkeypatch.setattr(Pinned, "favourite", favourite)
+    right = arena.worst_case(Pinned(), 2, 30)["regret"]
+    monkeypatch.setattr("arena.study.probes.worst_case.exact.QUICK_STEPS", 0)
+    assert arena.worst_case(Pinned(), 2, 30)["regret"] == pytest.approx(right)
+    monkeypatch.setattr("arena.study.probes.worst_case.exact._holds_on_a_sample", lambda *_: True)
+    assert not arena.worst_case(Pinned(), 2, 30)["exact"]
+
+
+def test_a_counter_example_in_a_shorter_game_names_its_length():
+    claim = arena.Bound("tuned", lambda s: 0.1 * np.sqrt(s.game.rounds) + 0.1 * s.round)
+    found = arena.worst_case("hedge:rate=static", 2, 100, bounds=[claim]).bounds[-1]
+    assert found["horizon"] == 3 and "in round 1 of a game of 3" in found["reason"]
+
+
+def test_a_huge_threshold():
+    assert arena.worst_case("fpl", 2, 5, exceed=1e200)["probability"] == 0
+    with pytest.raises(arena.InputError, match="finite number"):
+        arena.worst_case("fpl", 2, 5, exceed=10**400)

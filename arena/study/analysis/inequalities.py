@@ -130,7 +130,7 @@ def _at(delta: float, match: Match, regret: Bound | None, facts: Facts) -> list[
 
 def tail_probabilities(match: Match, facts: Facts, deviation: float, expected: float) -> dict[str, float | str]:
     """Each inequality's limit on P[u - l >= deviation], or why it gives none. `expected` is the largest l."""
-    d, b = max(deviation, 0.0), variance_budget(match)
+    d, b = min(max(deviation, 0.0), 1e100), variance_budget(match)
     c = (1.5 * (math.sqrt(2 * b + 8 * d / 3) - math.sqrt(2 * b)) / 2) ** 2
     dependent, irregular = why_not_independent(match, facts), why_no_martingale(match, facts)
     too_far = "it needs a deviation of at most l" if d > expected or not expected else None

@@ -1,6 +1,5 @@
 """The worst case of a master, from the question to the answer and its saved runs."""
 
-import math
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from arena.errors import InputError
 from arena.game import solo
 from arena.game.bounds import Bound
+from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
 from arena.kernels.memory import keep_freed_memory
 from arena.memory import require_memory
 from arena.plugins.specs import spec_of
@@ -17,8 +17,9 @@ from arena.study.examination import examine, observations
 from arena.study.limits import replica_memory
 from arena.study.plan import plan
 from arena.study.probes.worst_case import chance, extremes, wording
-from arena.study.probes.worst_case.finding import NOT_APPLICABLE, Finding
+from arena.study.probes.worst_case.finding import NOT_APPLICABLE, REFUTED, Finding
 from arena.study.probes.worst_case.minimax import minimax
+from arena.study.probes.worst_case.odds import strongest_sight
 from arena.study.probes.worst_case.search import MOST_CELLS, effort
 from arena.study.probes.worst_case.solutions import Attack
 from arena.study.probes.worst_case.sure import Sequences
@@ -26,7 +27,7 @@ from arena.study.probes.worst_case.target import Claim, Target, target_of
 from arena.study.probes.worst_case.witnesses import FRESH_REPLICAS, Witness, Witnesses
 from arena.study.scenario import Scenario
 
-MOST_LEVELS = 100
+MOST_LEVELS, LARGEST = 100, 1e308
 BROKEN_FORMULA = "on some losses its formula gives NaN, or it mixes the replicas"
 
 
@@ -89,7 +90,7 @@ def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[T
         raise InputError("A worst case is sought for one master and one metric at a time.")
     if not (isinstance(levels, Integral) and 1 <= int(levels) <= MOST_LEVELS):
         raise InputError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels!r:.80}.")
-    if not (exceed is None or (isinstance(exceed, Real) and math.isfinite(exceed))):
+    if not (exceed is None or (isinstance(exceed, Real) and -LARGEST <= exceed <= LARGEST)):
         raise InputError(f"exceed must be a finite number, not {exceed!r:.80}.")
     match, metric = plan(base).matches[0], next(iter(base.metrics), None)
     master, game = match.master, match.game
@@ -120,7 +121,18 @@ def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witness
     if finding.verdict == NOT_APPLICABLE and finding.reason is None:
         shown = worst.verdict(claim)
         finding.reason = shown["reason"] if shown["verdict"] == NOT_APPLICABLE else BROKEN_FORMULA
-    return finding
+    return _within_its_reach(finding, bound, sequences.target)
+
+
+def _within_its_reach(finding: Finding, bound: Bound, target: Target) -> Finding:
+    """A claim that names its adversaries is not vouched for on the strength of weaker ones."""
+    if finding.verdict == NOT_APPLICABLE:
+        return finding
+    finding.sight = strongest_sight(target, bound)
+    if finding.verdict == REFUTED or bound.against in ("informed", finding.sight):
+        return finding
+    reason = why_not_applicable(bound, target.facts, bound.against, target.match.game)
+    return Finding(reason=reason or why_no_expected_loss(target.facts, bound.against))
 
 
 def _violation(claim: Claim, example: Witness, reason: str | None) -> dict[str, Any]:

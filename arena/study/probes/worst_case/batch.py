@@ -1,6 +1,7 @@
 """Playing many candidate loss sequences as one block."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import attrs
@@ -116,6 +117,12 @@ def _measured(target: Target, card: Scorecard) -> Array:
     values = measurement.value("actual" if target.facts.why_no_law else "expected")
     target.require_measurable(measurement.findings()["reason"])
     return values
+
+
+def regret_on(target: Target, losses: Array) -> float:
+    """The expected regret in one game, after these first rounds of it."""
+    played = rounds_against(target.match, stream_keys(0, "search", range(1)), losses[None].copy())
+    return sum(float(each.score.expected[0]) for each in islice(played, len(losses))) - losses.sum(axis=0).min()
 
 
 def rounds_against(match: Match, keys: Array, losses: Array) -> Iterator[Round]:

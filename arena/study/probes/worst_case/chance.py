@@ -9,9 +9,9 @@ from arena.game.bounds import Bound
 from arena.game.formulas import allowed_in_the_mean
 from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
-from arena.study.probes.worst_case.batch import ratios
+from arena.study.probes.worst_case.batch import ratios, regret_on
 from arena.study.probes.worst_case.finding import NOT_APPLICABLE, REFUTED, SURVIVED, VERIFIED, Finding
-from arena.study.probes.worst_case.odds import expected_loss_on, solve, strongest_sight
+from arena.study.probes.worst_case.odds import solve, strongest_sight
 from arena.study.probes.worst_case.solutions import Attack, Odds
 from arena.study.probes.worst_case.tactics import propose
 from arena.study.probes.worst_case.target import Claim, Target
@@ -53,10 +53,7 @@ def judge(target: Target, claim: Claim, bound: Bound, witnesses: Witnesses, hint
                 finding = attrs.evolve(tried, verdict=VERIFIED, example=None, reason=None)
         finding.witness, finding.verified_rounds = finding.witness or play(odds.attack, "witness"), rounds
     if finding.verdict != NOT_APPLICABLE:
-        finding.sight, finding.curve = (
-            sight,
-            target.at_shorter_horizons(claim, _tightness) | {rounds: finding.tightness},
-        )
+        finding.curve = target.at_shorter_horizons(claim, _tightness) | {rounds: finding.tightness}
     return finding
 
 
@@ -65,7 +62,10 @@ def _refuted_by(losses: Array, target: Target, bound: Bound, play: Callable[[Att
     if bound.kind != "mean" or bound.metric != "regret" or target.repeats > 1 or target.facts.why_own_draws:
         return None
     totals = losses.sum(axis=0, keepdims=True)
-    regrets, allowed = expected_loss_on(target, losses) - totals, allowed_in_the_mean(bound, target.match.game, totals)
+    regrets, allowed = (
+        regret_on(target, losses) - (totals - totals.min()),
+        allowed_in_the_mean(bound, target.match.game, totals),
+    )
     if not (regrets - allowed).max() > ROUNDING * len(losses):
         return None
     example = play(Attack.of_losses(losses), "counter-example")
@@ -92,7 +92,7 @@ def _as_tried(claim: Claim, trial: Witness) -> Finding:
 
 def _is_on_grid(attack: Attack, target: Target) -> bool:
     """The solver has covered such an adversary, so a trial that says otherwise has erred."""
-    return bool((attack.rows[:, :-1] * target.levels % 1 == 0).all())
+    return target.is_on_grid(attack.rows[:, :-1])
 
 
 def _tightness(target: Target, bound: Bound) -> float | None:

@@ -1,5 +1,6 @@
 """The facts that the lattice of totals rests on, and the tests that try to refute them."""
 
+import math
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
@@ -21,7 +22,7 @@ from arena.study.probes.worst_case.search import founders
 from arena.study.probes.worst_case.target import NotExact, Target, attempt
 from arena.study.progress import progress_bar
 
-TRIAL_CELLS, QUICK_STEPS, SAMPLED_ROUNDS, SAMPLED_STATES = 10**6, 2 * 10**7, 300, 2000
+TRIAL_CELLS, QUICK_STEPS, SAMPLED_STATES = 10**6, 2 * 10**7, 600_000
 SYMMETRIES = ("shift", "permutation")
 
 
@@ -141,12 +142,17 @@ def _holds_everywhere(target: Target, lattice: Lattice, name: str) -> bool:
 
 
 def _holds_on_a_sample(target: Target, name: str) -> bool:
+    """Every round is tried, and the early ones, which every game goes through, in all their states."""
     game, rng = target.match.game, np.random.default_rng(0)
-    count = SAMPLED_STATES if target.match.master.batch else SAMPLED_STATES // 50
-    for round in np.unique(np.linspace(1, game.rounds, SAMPLED_ROUNDS).astype(int)).tolist():
+    budget = SAMPLED_STATES if target.match.master.batch else SAMPLED_STATES // 50
+    count = int(np.clip(budget / game.rounds, 8, 2000))
+    for round in range(1, game.rounds + 1):
         top = (round - 1) * target.levels
-        spreads = ((top + 1) ** rng.random((count, 1))).astype(int).clip(max=top)  # Close races matter most.
-        states = rng.integers(top - spreads + 1) + rng.integers(spreads + 1, size=(count, game.experts))
+        if game.experts * math.log(top + 1) <= math.log(budget / 100):
+            states = np.indices([top + 1] * game.experts).reshape(game.experts, -1).T
+        else:
+            spreads = ((top + 1) ** rng.random((count, 1))).astype(int).clip(max=top)  # Close races matter most.
+            states = rng.integers(top - spreads + 1) + rng.integers(spreads + 1, size=(count, game.experts))
         if not _holds_at(target, round, states, name):
             return False
     return True

@@ -23,6 +23,7 @@ class Finding:
     exact: bool = False
     verified_rounds: int | None = None
     round: int | None = None
+    horizon: int | None = None
     shortest: bool = False
     value: float | None = None
     low: float | None = None

@@ -18,7 +18,7 @@ from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
 from arena.memory import require_memory
 from arena.study.probes.worst_case import exact
-from arena.study.probes.worst_case.batch import ratios
+from arena.study.probes.worst_case.batch import ratios, regret_on
 from arena.study.probes.worst_case.lattice import Lattice
 from arena.study.probes.worst_case.reading import allowed_at, require_on_the_regret
 from arena.study.probes.worst_case.solutions import Solved
@@ -34,6 +34,8 @@ class Follower:
         self.tightest: tuple[int, int] | None = None
         self.broken: tuple[int, int] | None = None
         self.tightness, self.reason = -np.inf, ""
+        self.regret = 0.0
+        """At the tightest place."""
 
     def judge(self, round: int, chunk: slice, regrets: Array) -> None:
         lattice = self.lattice
@@ -53,6 +55,7 @@ class Follower:
         self.curve[round - 1] = max(self.curve[round - 1], tightness.max())
         if tightness.max() > self.tightness:
             self.tightness, self.tightest = tightness.max(), (round, chunk.start + int(tightness.argmax()))
+            self.regret = regrets[tightness.argmax()]
         if self.broken is None and excess.max() > ROUNDING * round:
             self.broken = round, chunk.start + int(excess.argmax())
 
@@ -109,6 +112,8 @@ def _answers(target: Target, lattice: Lattice, followers: list[Follower]) -> lis
     rounds, answers, sequences = lattice.game.rounds, list[Solved | str](), []
     for each in followers:
         witness, breach = losses_to(each.tightest), losses_to(each.broken)
+        if witness is not None and abs(regret_on(target, witness) - each.regret) > ROUNDING * rounds:
+            raise NotExact("real play of the solved sequence gives another regret, so a declared symmetry is false")
         answers.append(each.reason or Solved(rounds, each.curve, witness, breach))
         sequences += [np.pad(x, ((0, rounds - len(x)), (0, 0))) for x in (witness, breach) if x is not None]
     if sequences:

@@ -5,10 +5,8 @@ import attrs
 from arena.game.bounds import Bound
 from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
 from arena.game.messages import SIGHTS, Sight
-from arena.game.rng import stream_keys
-from arena.kernels.layout import Array
 from arena.study.probes.worst_case import backward, exact, forward, on_the_tree
-from arena.study.probes.worst_case.batch import rounds_against
+from arena.study.probes.worst_case.batch import regret_on
 from arena.study.probes.worst_case.solutions import Attack, Odds
 from arena.study.probes.worst_case.target import NotExact, Target, attempt
 
@@ -16,9 +14,13 @@ from arena.study.probes.worst_case.target import NotExact, Target, attempt
 def strongest_sight(target: Target, bound: Bound) -> Sight | None:
     """Of those for which the bound is claimed and that this master can face."""
     facts, game = target.facts, target.match.game
-    for sight in reversed(SIGHTS[: SIGHTS.index(bound.against) + 1]):
+    for sight in reversed(SIGHTS[: SIGHTS.index(bound.strongest_sight) + 1]):
         has_no_weights = sight == "informed" and facts.why_no_law
-        lacks_l = bound.observed is not None and why_no_expected_loss(facts, sight) != facts.why_no_law
+        lacks_l = (
+            bound.kind != "sure"
+            and bound.observed is not None
+            and why_no_expected_loss(facts, sight) != facts.why_no_law
+        )
         if not (has_no_weights or lacks_l or why_not_applicable(bound, facts, sight, game)):
             return sight
     return None
@@ -56,10 +58,5 @@ def _by_a_sequence(target: Target, bound: Bound) -> Odds:
         raise NotExact("it allows nothing positive")
     if bound.kind == "tail":
         return Odds.of_tail(float(is_broken), bound, Attack.of_losses(losses))
-    regret = expected_loss_on(target, losses) - losses.sum(axis=0).min()
+    regret = regret_on(target, losses)
     return Odds(regret, tightness, is_broken, Attack.of_losses(losses))
-
-
-def expected_loss_on(target: Target, losses: Array) -> float:
-    rounds = rounds_against(target.match, stream_keys(0, "search", range(1)), losses[None].copy())
-    return sum(float(played.score.expected[0]) for played in rounds)

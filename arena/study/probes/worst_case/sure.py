@@ -3,18 +3,20 @@
 import numpy as np
 
 from arena.game.bounds import Bound
+from arena.kernels.scoring import ROUNDING
 from arena.study.probes.worst_case import forward, on_the_tree
-from arena.study.probes.worst_case.batch import sure_claims
+from arena.study.probes.worst_case.batch import play_candidates, sure_claims
 from arena.study.probes.worst_case.counter_examples import counter_example, how_it_fails
 from arena.study.probes.worst_case.finding import SURVIVED, VERIFIED, Finding
 from arena.study.probes.worst_case.search import Found, effort, search
 from arena.study.probes.worst_case.solutions import Attack, Solved
 from arena.study.probes.worst_case.target import Claim, Target, attempt
-from arena.study.probes.worst_case.witnesses import Witnesses
+from arena.study.probes.worst_case.witnesses import Witness, Witnesses
 from arena.study.progress import progress_bar
 
 WORST = Claim(-1, "")
 """Stands for the question of how large the regret, or the metric, can be."""
+CONTRADICTED = "real play contradicts the solver, so a declaration of the master is false"
 
 
 def solve(target: Target, bounds: list[Bound]) -> list[Solved | str]:
@@ -44,10 +46,21 @@ class Sequences:
         share = 1.0 if self.why_searched else 0.3
         with progress_bar(effort(target, share)[1], target.progress, "Searching") as advance:
             self.found = search(target, target.match.seed, share, advance)
+        if isinstance(worst, Solved) and self._search_beats(worst):
+            worst = self.why_searched = CONTRADICTED
+            self.solved = dict.fromkeys(self.solved, CONTRADICTED)
         self.worst = self.found.losses if isinstance(worst, str) or worst.witness is None else worst.witness
         is_better = isinstance(worst, Solved) and worst.curve.max() >= self.found.regret
         self.worst_of_all = self.worst if is_better else self.found.losses
         """With real losses too."""
+
+    def _search_beats(self, worst: Solved) -> bool:
+        """Where that can be told from one game. Rounding the losses may gain or lose."""
+        losses = (self.found.losses * self.target.levels).round() / self.target.levels
+        if self.target.repeats > 1 or not np.isfinite(worst.curve.max()):
+            return False
+        reached = play_candidates(self.target, self.target.match.seed, losses[None]).regret[0]
+        return bool(reached > worst.curve.max() + ROUNDING * self.rounds * max(1, abs(reached)))
 
     def judge(self, claim: Claim, bound: Bound, witnesses: Witnesses) -> Finding:
         if claim not in self.solved:
@@ -57,6 +70,8 @@ class Sequences:
         example = counter_example(self.target, claim, bound, known, self.found.breaches.get(claim), witnesses)
         if example is None and claim not in self.found.curves:  # Its formulas failed in the search.
             return Finding()
+        if self._contradicts(example, known):
+            solved, known = CONTRADICTED, Solved(0, unknown, None, None)
         searched = self.found.curves.get(claim, unknown)
         agrees = (example is None) == (known.breach is None)
         exact = known.rounds == self.rounds and agrees
@@ -79,8 +94,22 @@ class Sequences:
         if example is not None:
             finding.round, reason = how_it_fails(claim, example, known)
             finding.shortest = bound.anytime and known.breach is not None and len(known.breach) == finding.round
+            finding.horizon = self._other_horizon(claim, bound, example, finding)
             finding.refute(example, reason)
         return finding
+
+    def _contradicts(self, example: Witness | None, known: Solved) -> bool:
+        if example is None or known.breach is not None or example.attack.losses is None:
+            return False
+        return example.scenario.rounds == known.rounds and self.target.is_on_grid(example.attack.losses)
+
+    def _other_horizon(self, claim: Claim, bound: Bound, example: Witness, finding: Finding) -> int | None:
+        """The length of the counter-example's game, where a master or a bound that is tuned to it may tell."""
+        length, played = len(example.attack.rows), example.verdict(claim).get("tightness") or 0
+        is_tighter = finding.exact and played > (finding.tightness or 0) + 1e-6
+        is_tuned = self.target.match.master.needs_horizon or not bound.anytime
+        differs = is_tuned or is_tighter or finding.round != length
+        return length if length < self.rounds and differs else None
 
     def _by_horizon(self, claim: Claim) -> dict[int, float | None]:
         def tightness(shorter: Target, bound: Bound) -> float:

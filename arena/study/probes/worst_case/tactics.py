@@ -125,7 +125,10 @@ def _play(target: Target, bound: Bound, books: Array, times: int, stream: str) -
         mean = observed[:1].mean(axis=1, keepdims=True)
         return margin.mean(axis=1), _known(ratios(mean, mean - margin[0].mean())[0])
     softness = max(0.2 * np.median(margin.std(axis=1)), 1e-3)  # A near miss counts for a little, to show the way.
-    return logsumexp(log_expit(margin / softness), axis=1), float((excess[0] > 0).mean()) / (bound.delta or 1)
+    fitness = logsumexp(log_expit(margin / softness), axis=1)
+    if bound.premise is not None:  # One game without it makes a trial void.
+        fitness = np.where(np.isneginf(excess).any(axis=1), -1e15 * np.isneginf(excess).mean(axis=1), fitness)
+    return fitness, float((excess[0] > 0).mean()) / (bound.delta or 1)
 
 
 def _finite(values: Array) -> Array:

@@ -12,6 +12,7 @@ from arena.game.match import Match
 from arena.game.messages import View
 from arena.game.metric import Metric
 from arena.game.players import Adversary
+from arena.kernels.layout import Array
 from arena.study.analysis.inequalities import Markov
 from arena.study.fitness import refusal
 from arena.study.plan import bounds_of, stated_bounds
@@ -73,13 +74,17 @@ class Target:
             if position < stated or not (bound.observed or isinstance(bound, Markov))
         }
 
+    def is_on_grid(self, losses: Array) -> bool:
+        """Whether these losses are among those that the solvers cover."""
+        return bool((losses * self.levels % 1 == 0).all())
+
     def require_measurable(self, why_not: str | None) -> None:
         if self.metric is not None and why_not:
             raise InputError(f"The metric '{self.metric.label}' cannot be measured: {why_not}.")
 
     def question(self, allowed: float, **kind: Any) -> Bound:
         """A bound on the metric at the end. At 1, its tightness is the metric's value."""
-        survives = ("hidden-draws", *self.match.game.departures)
+        survives = tuple(self.match.game.departures)
         return Bound("", lambda _: allowed, anytime=False, metric=self.metric or "regret", survives=survives, **kind)  # type: ignore[arg-type]
 
     def at_shorter_horizons(self, claim: Claim, tightness: Callable[["Target", Bound], Any]) -> dict[int, Any]:

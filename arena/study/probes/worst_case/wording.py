@@ -47,13 +47,15 @@ def reason(target: "Target", bound: Bound, finding: "Finding") -> str | None:
 
 def _reach(bound: Bound, finding: "Finding", losses: str, rounds: int) -> str:
     if finding.verdict == "survived":
-        return f"a search of {rounds:,} rounds" + (f" with {finding.sight} adversaries" if finding.sight else "")
+        return f"a search of {rounds:,} rounds" + f" with {finding.sight} adversaries" * (bound.kind != "sure")
     if finding.verdict == "verified":
         adapting = "" if bound.kind == "sure" else ", however they adapt,"
-        return f"for all {losses}{adapting} {_when(bound, rounds)}"
+        scope = " that are fixed in advance," if finding.sight == "oblivious" else adapting
+        return f"for all {losses}{scope} {_when(bound, rounds)}"
     if bound.kind == "sure":
         earliest = f", the earliest possible with {losses}" * finding.shortest
-        return f"in round {finding.round:,}{earliest}: {str(finding.reason).partition(' at replica')[0]}"
+        game = f" of a game of {finding.horizon:,}" if finding.horizon else ""
+        return f"in round {finding.round:,}{game}{earliest}: {str(finding.reason).partition(' at replica')[0]}"
     how = f"in {finding.replicas:,} fresh games" if finding.replicas else "by computation"
     return f"{how}: {finding.reason}"
 
