@@ -16,7 +16,7 @@ import xlsxwriter
 
 import arena
 from arena import memory
-from arena.readers import labelled
+from arena.readers import corpus, stop_words
 from arena.readers.tables import delimited, grid, sources
 from arena.readers.tables.unpacked import text_bytes
 from arena.study.limits import free_memory, require_memory
@@ -114,7 +114,7 @@ READERS = [
 @pytest.mark.parametrize("source", ["pipe", "device"])
 def test_readers_stop_on_an_endless_input(cli, monkeypatch, command, source):
     limits = [(delimited, "MAX_BYTES"), (sources, "MAX_BYTES"), (model, "LARGEST_FILE")]
-    for module, name in [*limits, (labelled, "LARGEST_CORPUS"), (labelled, "LONGEST_STOP_LIST")]:
+    for module, name in [*limits, (corpus, "LARGEST_CORPUS"), (stop_words, "LONGEST_STOP_LIST")]:
         monkeypatch.setattr(module, name, 3 * MB)
     path = Path(command[command.index("endless") :].split()[0]).resolve()
 

@@ -7,20 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from arena.cli.answer import Answer
+from arena.cli.mallet_flags import MalletParser
 from arena.cli.output import tell
 from arena.errors import InputError, printable
 
+TEXT_FLAGS = ("token_regex", "preserve_case", "remove_stopwords", "stoplist_file", "extra_stopwords")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True, parser_class=MalletParser)
     train = actions.add_parser("train", help="learn from labelled rows, and report how well")
     train.add_argument(
-        "file",
+        "files",
         type=Path,
+        nargs="*",
         metavar="FILE",
-        help="SVMlight rows, 'name label text' lines, or a folder of classes",
+        help="SVMlight rows, 'name label text' lines, a folder of class folders, or the class folders themselves",
     )
-    train.add_argument("--model", type=Path, metavar="OUT", help="write the model to this file")
+    train.add_argument("--model", "--output-classifier", type=Path, metavar="OUT", help="write the model to this file")
+    train.add_argument(
+        "--split-signed", action="store_true", help="split each SVMlight feature into a positive and a negative part"
+    )
 
     add = train.add_argument_group("learning").add_argument
     add("--epsilon", type=float, default=0.5, help="size of an update, between 0 and 1 (default 0.5)")
@@ -31,19 +38,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seed", "--random-seed", type=int, default=0, help="for shuffles, splits and folds (default 0)")
 
     add = train.add_argument_group("testing").add_mutually_exclusive_group().add_argument
-    add("--test", type=Path, metavar="FILE", help="test on these labelled rows")
+    add(
+        "--test", "--testing-file", type=Path, nargs="+", default=[], metavar="FILE", help="test on these labelled rows"
+    )
     add("--training-portion", type=float, metavar="P", help="train on this random fraction, test on the rest")
     add("--cross-validation", type=int, metavar="K", help="test on K random folds, then train on all rows")
 
     add = train.add_argument_group("text").add_argument
     add("--token-regex", metavar="PATTERN", help="what a word is (default: MALLET's, three letters or more)")
     add("--preserve-case", action="store_true", help="do not lower the case")
-    add("--stoplist-file", type=Path, metavar="FILE", help="words to leave out, with white space between")
+    add("--remove-stopwords", action="store_true", help="leave out common English words, such as 'the'")
+    add("--stoplist-file", type=Path, metavar="FILE", help="leave out the words in this file instead")
+    add("--extra-stopwords", type=Path, metavar="FILE", help="leave out the words in this file as well")
 
     classify = actions.add_parser("classify", help="label rows with a saved model")
     add = classify.add_argument
     add("model", type=Path, metavar="MODEL", help="a file written by 'train --model'")
-    add("file", type=Path, metavar="FILE", help="SVMlight rows, 'name text' lines, or a folder of texts")
+    add("files", type=Path, nargs="+", metavar="FILE", help="SVMlight rows, 'name text' lines, or folders of texts")
     add(
         "--text", choices=["named-lines", "lines", "whole"], help="a text is a line after its name, a line, or the file"
     )
@@ -56,6 +67,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     for action in (train, classify):
         action.add_argument("--format", choices=["svmlight", "text"], help="default: told from the content")
+        action.add_argument("--encoding", default="UTF-8", help="of the files read, such as cp1252 (default UTF-8)")
 
 
 def execute(arguments: Namespace) -> Answer:
@@ -66,9 +78,14 @@ def _train(arguments: Namespace) -> Answer:
     from arena.winnow.checks import check_parameters
     from arena.winnow.classifier import PARAMETERS
     from arena.winnow.evaluation import split
-    from arena.winnow.sources import check_destination, doubts_about_training, read_like, read_training
+    from arena.winnow.precautions import check_destination, doubts_about_training
+    from arena.winnow.sources import Source, read_like
     from arena.winnow.trials import Trainer, evaluate_model
 
+    if not arguments.files and len(arguments.test) == 2:  # train --test TEST FILE
+        arguments.files = [arguments.test.pop()]
+    if not arguments.files:
+        raise InputError("Name the FILE to train on. See 'arena winnow train --help'.")
     parameters = {name: getattr(arguments, name) for name in PARAMETERS}
     check_parameters(**parameters)
     portion = 1.0 if arguments.training_portion is None else arguments.training_portion
@@ -77,15 +94,12 @@ def _train(arguments: Namespace) -> Answer:
     if arguments.seed < 0:
         raise InputError(f"--seed must be 0 or more, not {arguments.seed}.")
     if arguments.model:
-        inputs = [arguments.file, arguments.test, arguments.stoplist_file]
+        inputs = [*arguments.files, *arguments.test, arguments.stoplist_file, arguments.extra_stopwords]
         check_destination(arguments.model, [path for path in inputs if path])
 
-    data, tokeniser = read_training(arguments.file, arguments.format, _tokeniser(arguments))
-    if tokeniser is None and (arguments.token_regex or arguments.preserve_case or arguments.stoplist_file):
-        raise InputError(
-            f"{arguments.file} is SVMlight; --token-regex, --preserve-case and --stoplist-file are for text."
-        )
-    warnings = [*data.warnings, *doubts_about_training(data, arguments.file, shuffled=arguments.shuffle)]
+    source = Source(arguments.files, arguments.format, arguments.encoding)
+    data, tokeniser = _read_training(source, arguments)
+    warnings = [*data.warnings, *doubts_about_training(data, str(source), shuffled=arguments.shuffle)]
     trainer = Trainer(parameters, tokeniser, arguments.seed if arguments.shuffle else None)
     test = held_out = None
     if arguments.cross_validation is not None:
@@ -94,7 +108,7 @@ def _train(arguments: Namespace) -> Answer:
         data, held_out = map(data.take, split(len(data.names), portion, arguments.seed))
     model = trainer.train(data)
     if arguments.test:
-        held_out = read_like(arguments.test, arguments.format, model, labelled=True)
+        held_out = read_like(Source(arguments.test, arguments.format, arguments.encoding), model, labelled=True)
         warnings += held_out.warnings
     if held_out is not None:
         test = evaluate_model(model, held_out)
@@ -119,12 +133,28 @@ def _train(arguments: Namespace) -> Answer:
     return Answer(result, lambda: _show_training(result))
 
 
+def _read_training(source: Any, arguments: Namespace) -> tuple[Any, Any]:
+    """The rows and their tokeniser, if the flags suit their kind."""
+    from arena.winnow.sources import read_training
+
+    data, tokeniser = read_training(source, _tokeniser(arguments), split_signed=arguments.split_signed)
+    if tokeniser is None and (given := [name for name in TEXT_FLAGS if getattr(arguments, name)]):
+        raise InputError(f"{source} is SVMlight, and --{given[0].replace('_', '-')} is for text.")
+    if tokeniser is not None and arguments.split_signed:
+        raise InputError(f"{source} is text, and --split-signed is for SVMlight rows.")
+    if data.dropped and data.dropped.mostly_measurements and not arguments.token_regex:
+        raise InputError(f"{source}: {data.dropped.complaint()}")
+    return data, tokeniser
+
+
 def _tokeniser(arguments: Namespace) -> Any:
-    from arena.readers.labelled import LONGEST_STOP_LIST, read_utf8
+    from arena.readers.stop_words import ENGLISH, read_stop_list, with_every_apostrophe
     from arena.readers.text import MALLET_TOKEN, Tokeniser
 
-    stop_words = read_utf8(arguments.stoplist_file, LONGEST_STOP_LIST).split() if arguments.stoplist_file else []
-    return Tokeniser(arguments.token_regex or MALLET_TOKEN, arguments.preserve_case, stop_words)
+    words = ENGLISH.split() if arguments.remove_stopwords and not arguments.stoplist_file else []
+    for path in filter(None, [arguments.stoplist_file, arguments.extra_stopwords]):
+        words += read_stop_list(path, arguments.encoding)
+    return Tokeniser(arguments.token_regex or MALLET_TOKEN, arguments.preserve_case, with_every_apostrophe(words))
 
 
 def _show_training(result: dict[str, Any]) -> Iterator[Any]:
@@ -151,10 +181,11 @@ def _classify(arguments: Namespace) -> Answer:
     from arena.winnow.display import accuracy_line
     from arena.winnow.evaluation import evaluate
     from arena.winnow.model import Model
-    from arena.winnow.sources import read_like
+    from arena.winnow.sources import Source, read_like
 
     model = Model.load(arguments.model)
-    data = read_like(arguments.file, arguments.format, model, labelled=arguments.labelled, unit=arguments.text)
+    source = Source(arguments.files, arguments.format, arguments.encoding)
+    data = read_like(source, model, labelled=arguments.labelled, unit=arguments.text)
     labels, predictions, shares = model.labels, model.predict(data), model.shares(data)
     test = evaluate(data.labels, predictions, labels) if arguments.labelled else None
 

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from arena.errors import InputError
+from arena.readers.corpus import UNPACKERS
 from arena.readers.labelled import Lines
 from arena.readers.svmlight import PAIR
 
@@ -42,7 +43,8 @@ def looks_like_svmlight(lines: Lines, source: Path) -> bool:
     """Half the fields suffice, so that the reader gets to name a malformed line."""
     fields = [field for _, fields in _sample(lines) for field in fields[1:]]
     pairs = sum(PAIR.fullmatch(field) is not None for field in fields)
-    return source.suffix.lower() in SVMLIGHT_SUFFIXES or 0 < len(fields) <= 2 * pairs
+    suffix = (source.with_suffix("") if source.suffix.lower() in UNPACKERS else source).suffix
+    return suffix.lower() in SVMLIGHT_SUFFIXES or 0 < len(fields) <= 2 * pairs
 
 
 def refuse_table(lines: Lines, source: Path) -> None:

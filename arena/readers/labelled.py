@@ -1,21 +1,21 @@
-"""Rows with a label and named sparse features, and the lines they are read from."""
+"""Rows with a label and named sparse features."""
 
-import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 from attrs import evolve, frozen
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from arena.errors import InputError
-from arena.readers.bounded import CHUNK, read_text, require_room
+from arena.readers.dropped_text import Dropped
+from arena.readers.named_columns import rearranged
 
-LARGEST_CORPUS, LONGEST_STOP_LIST = 2 * 10**9, 10**8
-ROW_MEMORY, FIELD_MEMORY = 300, 30
+NEGATIVE_PART = ":negative"
+"""Ends the name of a feature's negative part. No feature in a file can hold a colon."""
 
 Lines = list[tuple[int, str]]
 """The lines of a file that are not blank, each with its number."""
@@ -27,23 +27,31 @@ class Labelled:
     labels: list[str]
     """A label for each row; empty where the row has none."""
     features: list[str]
-    """A name for each column, in order of first appearance."""
+    """A name for each column."""
     matrix: csr_array
     """Columns are sorted within a row, repeats are summed and no zero is stored."""
     warnings: tuple[str, ...] = ()
+    split_signed: bool = False
+    dropped: Dropped | None = None
+    """For texts: what tokenising left out."""
 
     def take(self, rows: np.ndarray) -> "Labelled":
         names, labels = [self.names[row] for row in rows], [self.labels[row] for row in rows]
         return evolve(self, names=names, labels=labels, matrix=self.matrix[rows])
 
-    def matrix_over(self, features: Sequence[str]) -> csr_array:
+    def matrix_over(self, features: list[str]) -> csr_array:
         """The matrix with these features as its columns. Other features are dropped."""
-        column_of = {feature: column for column, feature in enumerate(features)}
-        renumbered = np.array([column_of.get(feature, -1) for feature in self.features], dtype=np.int64)
-        entries = self.matrix.tocoo()
-        known = renumbered[entries.col] >= 0
-        places = (entries.row[known], renumbered[entries.col[known]])
-        return csr_array((entries.data[known], places), shape=(len(self.names), len(features)))
+        return rearranged(self.matrix, self.features, features)
+
+    def over(self, features: list[str]) -> "Labelled":
+        return evolve(self, features=features, matrix=self.matrix_over(features))
+
+    def split_by_sign(self) -> "Labelled":
+        """Each feature x becomes max(x, 0) under its own name, and max(-x, 0) under a new one."""
+        matrix = csr_array(hstack([self.matrix.maximum(0), (-self.matrix).maximum(0)], format="csr"))
+        matrix.eliminate_zeros()
+        features = [*self.features, *(feature + NEGATIVE_PART for feature in self.features)]
+        return evolve(self, features=features, matrix=matrix, split_signed=True)
 
 
 class Collector:
@@ -69,7 +77,7 @@ class Collector:
         self.values.extend(values)
         self.starts.append(len(self.columns))
 
-    def finish(self, source: Path, warnings: Iterable[str] = ()) -> Labelled:
+    def finish(self, source: Path | str, warnings: Iterable[str] = ()) -> Labelled:
         if not self.names:
             raise InputError(f"{source} holds no rows.")
         parts = (np.asarray(self.values), np.asarray(self.columns), np.asarray(self.starts))
@@ -77,29 +85,3 @@ class Collector:
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         return Labelled(self.names, self.labels, list(self.column_of), matrix, tuple(warnings))
-
-
-def read_utf8(path: Path, most: int = LARGEST_CORPUS) -> str:
-    """A file's text, with newlines as \\n and each accented letter as one character."""
-    return unicodedata.normalize("NFC", _decoded(path, most))
-
-
-def read_lines(path: Path) -> Lines:
-    lines = enumerate(_decoded(path, LARGEST_CORPUS).split("\n"), start=1)
-    return [(number, unicodedata.normalize("NFC", line)) for number, line in lines if line and not line.isspace()]
-
-
-def _decoded(path: Path, most: int) -> str:
-    try:
-        text = read_text(path, most)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line}: a zero byte, so this is not UTF-8 text. Save it as UTF-8.")
-    if len(text) > CHUNK:
-        require_room(path, len(text) + ROW_MEMORY * text.count("\n") + FIELD_MEMORY * text.count(" "))
-    return text.replace("\ufeff", "")  # Files that were joined with `cat` have byte-order marks in the middle.

@@ -1,66 +1,131 @@
-"""SVMlight files, `label feature:value ... # comment`, read as by MALLET's `import-svmlight`.
+"""SVMlight files, `label feature:value ... # comment`. What the names mean is in svmlight_names.py.
 
-Labels and features are arbitrary strings, in any order. Only the label `+1` is rewritten, to `1`.
-
->>> data = parse_svmlight([(1, "+1 7:2 3:1 7:1"), (2, "-1  # no features")], Path("votes.svm"))
+>>> data = parse_svmlight([(1, "+1 qid:4 7:2 3:1 7:1"), (2, "-1.0  # no features")], Path("votes.svm"))
 >>> data.labels, data.features, data.matrix.toarray().tolist()
 (['1', '-1'], ['7', '3'], [[3.0, 1.0], [0.0, 0.0]])
 """
 
 import re
 import sys
+import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+import numpy as np
+from attrs import evolve
 
 from arena.errors import InputError
 from arena.readers.bounded import as_path
-from arena.readers.labelled import Collector, Labelled, Lines, read_lines
+from arena.readers.corpus import Decoder
+from arena.readers.labelled import Collector, Labelled, Lines
+from arena.readers.named_columns import named, rearranged
+from arena.readers.svmlight_names import NUMBER, class_names, column_order, feature_names
 
-PAIR = re.compile(r"[^\s:]++:[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d++)?+")
+PAIR = re.compile(rf"[^\s:]++:{NUMBER.pattern}")
 PAIRS = re.compile(rf"(?:{PAIR.pattern}(?:\s++|$))*+")
 
 
-def read_svmlight(path: str | Path) -> Labelled:
-    """Every row has a label, and every value is finite and not negative."""
-    return parse_svmlight(read_lines(as_path(path)), Path(path))
+def read_svmlight(
+    path: str | Path, *, features: Iterable[str] | None = None, split_signed: bool = False, encoding: str = "UTF-8"
+) -> Labelled:
+    """Labelled rows, whose matrix knows the names of its columns.
+
+    `features`, such as those of a training file, fixes the columns. `split_signed` gives each feature a
+    second column for its negative values, which are otherwise refused.
+    """
+    path, decoder = as_path(path), Decoder(encoding)
+    wanted = None if features is None else _distinct_names(features)
+    data = parse_svmlight(decoder.lines(path), path, signed=split_signed, known_features=wanted or ())
+    data = decoder.checked(data)
+    if wanted is None:
+        data = data.over(column_order(data.features))
+    if split_signed:
+        data = data.split_by_sign()
+    if wanted is not None:
+        data = data.over(wanted)
+    for warning in data.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return evolve(data, matrix=named(data.matrix, data.features))
+
+
+def _distinct_names(features: Iterable[str]) -> list[str]:
+    names = list(features) if isinstance(features, Iterable) and not isinstance(features, str) else []
+    if not names or len({name for name in names if isinstance(name, str)}) != len(names):
+        raise InputError("features must be a list of distinct strings, such as the .features of another file.")
+    return names
 
 
 def parse_svmlight(
-    lines: Lines, source: Path, *, labelled: bool = True, largest: float = sys.float_info.max
+    lines: Lines,
+    source: Path,
+    *,
+    labelled: bool = True,
+    signed: bool = False,
+    largest: float = sys.float_info.max,
+    known_labels: Sequence[str] = (),
+    known_features: Sequence[str] = (),
 ) -> Labelled:
-    """Unless `labelled`, a row may leave out its label."""
-    rows = Collector()
+    """Features are in order of first appearance, as in MALLET. Unless `labelled`, a row may leave out its label."""
+    rows, line_numbers = Collector(), []
     for number, line in lines:
         if content := line.partition("#")[0].strip():
             try:
-                label, pairs = _split_label(content, labelled)
-                rows.add(f"array:{len(rows.names)}", label, *_parse_pairs(pairs, largest))
+                label, pairs = _split_label(content, labelled, known_labels)
+                rows.add(f"array:{len(rows.names)}", label, *_parse_pairs(pairs))
             except InputError as error:
                 raise InputError(f"{source}, line {number}: {error}") from None
-    return rows.finish(source)
+            line_numbers.append(number)
+    data = _with_meanings(rows.finish(source), source, known_labels, known_features)
+    values = data.matrix.data
+    if (bad := np.flatnonzero(~((values >= (-largest if signed else 0)) & (values <= largest)))).size:
+        row = np.searchsorted(data.matrix.indptr, bad[0], side="right") - 1
+        place = f"{source}, line {line_numbers[row]}: feature '{data.features[data.matrix.indices[bad[0]]]}'"
+        if values[bad[0]] < 0 and not signed:
+            raise InputError(
+                f"{place} is negative ({values[bad[0]]:g}). Train with --split-signed (in read_svmlight, "
+                "split_signed=True), which splits each feature into a positive and a negative part."
+            )
+        raise InputError(f"{place} is above {largest:g} in size. Scale it down.")
+    return data
 
 
-def _split_label(content: str, labelled: bool) -> tuple[str, str]:
+def _with_meanings(data: Labelled, source: Path, labels: Sequence[str], features: Sequence[str]) -> Labelled:
+    doubts = []
+    class_of = class_names(data.labels, labels)
+    first_spelling: dict[str, str] = {}
+    for label, name in class_of.items():
+        first = first_spelling.setdefault(name, label)
+        if first != label and not float(name).is_integer():  # 3.1 and 3.10 may be two sections of a book.
+            doubts.append(f"{source}: the labels '{first}' and '{label}' are the same number, so they are one class.")
+            break
+    names = feature_names(data.features, features)
+    if names != data.features:
+        if "cost" in data.features and "cost" not in names:
+            doubts.append(f"{source}: the rows' costs are left out, since Winnow counts every row the same.")
+        kept = [name for name in dict.fromkeys(names) if name]
+        data = evolve(data, features=kept, matrix=rearranged(data.matrix, names, kept))
+    return evolve(data, labels=[class_of[label] for label in data.labels], warnings=tuple(doubts))
+
+
+def _split_label(content: str, labelled: bool, known: Sequence[str]) -> tuple[str, str]:
     label = content.split(maxsplit=1)[0]
-    if not PAIR.fullmatch(label):
-        return "1" if label == "+1" else label, content[len(label) :].lstrip()
-    if labelled:
-        raise InputError(f"the label is missing before '{label}'. A row is 'label feature:value ...'.")
-    return "", content
+    if PAIR.fullmatch(label):
+        if labelled:
+            raise InputError(f"the label is missing before '{label}'. A row is 'label feature:value ...'.")
+        return "", content
+    if labelled and "," in label and label not in known:
+        raise InputError(
+            f"'{label[:60]}' is a list of labels, and Winnow takes no multi-label rows. "
+            "Train a model for each label, or write a single label without a comma."
+        )
+    return label, content[len(label) :].lstrip()
 
 
-def _parse_pairs(pairs: str, largest: float) -> tuple[list[str], list[float]]:
+def _parse_pairs(pairs: str) -> tuple[list[str], Iterable[float]]:
     if not PAIRS.fullmatch(pairs):
         raise _malformed(next(field for field in pairs.split() if not PAIR.fullmatch(field)))
     fields = pairs.replace(":", " ").split()
-    features, values = fields[::2], list(map(float, fields[1::2]))
-    if values and min(values) < 0:
-        raise InputError(
-            f"feature '{features[values.index(min(values))]}' is negative ({min(values):g}). "
-            "Split it into a positive and a negative part, or shift it to start at 0."
-        )
-    if values and max(values) > largest:
-        raise InputError(f"feature '{features[values.index(max(values))]}' is above {largest:g}. Scale it down.")
-    return features, values
+    return fields[::2], map(float, fields[1::2])
 
 
 def _malformed(field: str) -> InputError:

@@ -1,6 +1,6 @@
-"""Texts as word counts, read as by MALLET's `import-file` (a row a line) and `import-dir` (a row a file)."""
+"""Texts as word counts, and lines of text as MALLET's `import-file` reads them."""
 
-import os
+import random
 import re
 import unicodedata
 from collections import Counter
@@ -9,19 +9,20 @@ from functools import cached_property
 from pathlib import Path
 
 import regex
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from attrs.validators import deep_iterable, instance_of
 
 from arena.errors import InputError
-from arena.readers.bounded import check_bytes
-from arena.readers.labelled import LARGEST_CORPUS, Collector, Labelled, Lines, read_utf8
+from arena.readers.dropped_text import dropped_by
+from arena.readers.labelled import Collector, Labelled, Lines
 
 MALLET_TOKEN = r"\p{L}[\p{L}\p{P}]+\p{L}"
 NAME_LABEL_TEXT = re.compile(r"(\S*)[\s,]*(\S*)[\s,]*(.*)")
 NAME_TEXT = re.compile(r"(\S*)()[\s,]*(.*)")
 COMMENT = re.compile(r"\s*#(?!\d)")
 """`#12` is a row's name."""
-SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
+TEXTS_EXAMINED, CHARACTERS_EXAMINED = 300, 3000
+"""The sample in which to look for what tokenising drops."""
 
 
 @frozen
@@ -46,8 +47,11 @@ class Tokeniser:
     def _dropped(self) -> set[str]:
         return {"", *(word.lower() for word in self.stop_words)}
 
+    def cased(self, text: str) -> str:
+        return text if self.preserve_case else text.lower()
+
     def count(self, text: str) -> Counter[str]:
-        matches = regex.finditer(self.token_regex, text if self.preserve_case else text.lower())
+        matches = regex.finditer(self.token_regex, self.cased(text))
         dropped = self._dropped
         return Counter(token for match in matches if (token := match[0]).lower() not in dropped)
 
@@ -78,60 +82,35 @@ def _unquote(cell: str) -> str:
 
 def parse_text(lines: Lines, source: Path, tokeniser: Tokeniser, *, labelled: bool = True) -> Labelled:
     """Lines of `name label text`, or of `name text` unless `labelled`."""
-    rows = Collector()
-    for number, name, label, text in split_lines(lines, labelled=labelled):
+    rows = split_lines(lines, labelled=labelled)
+    for number, _, label, _ in rows:
         if labelled and not label:
             raise InputError(
                 f"{source}, line {number}: the label is missing. "
                 "A row is 'name label text', with spaces or tabs between."
             )
+    return count_words((row[1:] for row in rows), len(rows), source, tokeniser)
+
+
+def parse_texts(texts: Sequence[tuple[str, str]], source: Path, tokeniser: Tokeniser) -> Labelled:
+    """A row without a label for each name and text."""
+    rows = ((name, "", unicodedata.normalize("NFC", text)) for name, text in texts)
+    return count_words(rows, len(texts), source, tokeniser)
+
+
+def count_words(
+    texts: Iterable[tuple[str, str, str]], how_many: int, source: Path | str, tokeniser: Tokeniser
+) -> Labelled:
+    """A row for each name, label and text, with what tokenising drops from a sample of them."""
+    rows, sample = Collector(), []
+    # The sample is drawn, since a fixed step could fall on one class of several that take turns.
+    examined = set(random.Random(0).sample(range(how_many), min(how_many, TEXTS_EXAMINED)))
+    for row, (name, label, text) in enumerate(texts):
         counts = tokeniser.count(text)
         rows.add(name, label, counts, counts.values())
-    return rows.finish(source)
-
-
-def parse_texts(texts: Iterable[tuple[str, str]], source: Path, tokeniser: Tokeniser) -> Labelled:
-    """A row without a label for each name and text."""
-    rows = Collector()
-    for name, text in texts:
-        counts = tokeniser.count(unicodedata.normalize("NFC", text))
-        rows.add(name, "", counts, counts.values())
-    return rows.finish(source)
-
-
-def read_folder(folder: Path, tokeniser: Tokeniser, *, labelled: bool = True) -> Labelled:
-    """A row for each file. If `labelled`, the subfolder it lies under is its class."""
-    rows, loose = Collector(), []
-    paths = documents(folder)
-    check_bytes(folder, sum(path.stat().st_size for path in paths), LARGEST_CORPUS)
-    for path in paths:
-        first, *deeper = path.relative_to(folder).parts
-        if labelled and not deeper:
-            loose.append(_printable(first))
-            continue
-        counts = tokeniser.count(read_utf8(path))
-        rows.add(_printable(path), _printable(first) if labelled else "", counts, counts.values())
-    if loose and not rows.names:
-        raise InputError(f"{folder} has no folder for each class. Give the folder that holds those folders.")
-    warnings = [f"{folder}: left out {len(loose)} file(s) in no class folder, such as {name}." for name in loose[:1]]
-    return rows.finish(folder, warnings)
-
-
-def documents(folder: Path) -> list[Path]:
-    """The files below a folder, in order of name, without hidden and system files."""
-    found = []
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith(".") and path.name.lower() not in SYSTEM_FILES:
-            if path.is_file():
-                found.append(path)
-            elif not path.is_dir():
-                raise InputError(f"{path} is not a regular file. Move it out of the folder.")
-            elif folder.resolve().is_relative_to(path.resolve()):
-                raise InputError(f"{path} links to a folder that holds it. Remove the link.")
-            else:
-                found += documents(path)
-    return found
-
-
-def _printable(name: str | Path) -> str:
-    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
+        if row in examined:
+            sample.append(tokeniser.cased(text[:CHARACTERS_EXAMINED]))
+    dropped = dropped_by(tokeniser.token_regex, sample)
+    complaint = dropped.complaint()
+    data = rows.finish(source, [f"{source}: {complaint}"] if complaint else [])
+    return evolve(data, dropped=dropped)

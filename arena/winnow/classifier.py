@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from arena.errors import InputError, unknown
 from arena.kernels.winnow import sparse_pass, sparse_scores
+from arena.readers.named_columns import features_of, rearranged
 from arena.winnow.checks import (
     as_labels,
     as_matrix,
@@ -41,6 +42,8 @@ class BalancedWinnow:
     """The kernel's (features + 1, classes), with the bias last and the classes as in `class_order_`."""
     seen_: np.ndarray
     """Which features have been present in training. The others have no part in a score."""
+    features_: list[str] | None
+    """The columns' names, if the rows came from `read_svmlight`. Other rows from it are matched to these."""
     feature_names_in_: np.ndarray
     n_features_in_: int
     n_iter_: int
@@ -60,7 +63,7 @@ class BalancedWinnow:
         labels = as_labels(y, matrix.shape[0])
         order = _by_first_appearance(labels)
         numbers = _number(labels, order)
-        self._start(order, matrix.shape[1], column_names(X))
+        self._start(order, matrix.shape[1], X)
         self._learn(matrix, numbers, self.max_iterations)
         return self
 
@@ -74,9 +77,14 @@ class BalancedWinnow:
         if fitted and set(order) != set(self.classes_):
             raise InputError(f"classes={order.tolist()} differs from the earlier {self.classes_.tolist()}.")
         matrix = self._as_known_matrix(X) if fitted else as_matrix(X)
+        if fitted and features_of(X) and matrix.nnz < X.count_nonzero():
+            raise InputError(
+                "X has features that the first call of partial_fit lacked. "
+                "Give read_svmlight the same features= for every file, with all that may occur."
+            )
         numbers = _number(as_labels(y, matrix.shape[0]), self.class_order_ if fitted else order)
         if not fitted:
-            self._start(order, matrix.shape[1], column_names(X))
+            self._start(order, matrix.shape[1], X)
         self._learn(matrix, numbers, passes=1)
         return self
 
@@ -119,13 +127,14 @@ class BalancedWinnow:
         winnow.weights_[:], winnow.seen_[:] = weights, True
         return winnow
 
-    def _start(self, order: np.ndarray, features: int, names: np.ndarray | None) -> None:
+    def _start(self, order: np.ndarray, features: int, X: Any) -> None:
         check_size(features, order.size)
         self.class_order_, self.classes_ = order, np.sort(order)
         self.weights_, self.seen_ = np.ones((features + 1, order.size)), np.zeros(features, dtype=bool)
         self.n_features_in_, self.n_iter_ = features, 0
         vars(self).pop("feature_names_in_", None)
-        if names is not None:
+        self.features_ = features_of(X)
+        if (names := column_names(X)) is not None:
             self.feature_names_in_ = names
 
     def _learn(self, matrix: csr_array, labels: np.ndarray, passes: int) -> None:
@@ -145,6 +154,9 @@ class BalancedWinnow:
     def _as_known_matrix(self, X: Any) -> csr_array:
         if not self.__sklearn_is_fitted__():
             raise sklearn_exception("NotFittedError", InputError)("Call fit or partial_fit first.")
+        given, wanted = features_of(X), getattr(self, "features_", None)
+        if given is not None and wanted is not None and given != wanted:
+            X = rearranged(X, given, wanted)
         matrix, names = as_matrix(X), column_names(X)
         if matrix.shape[1] != self.n_features_in_:
             raise InputError(
@@ -167,6 +179,14 @@ class BalancedWinnow:
         vars(self).update(parameters)
         return self
 
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Whether scikit-learn's metadata routing passes `sample_weight` to `score`, or under which name."""
+        self._metadata_request = _score_request(sample_weight)  # `sklearn.clone` copies this attribute.
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        return self._metadata_request if hasattr(self, "_metadata_request") else _score_request(None)
+
     def __repr__(self) -> str:
         return f"BalancedWinnow({', '.join(f'{name}={value!r}' for name, value in self.get_params().items())})"
 
@@ -183,6 +203,14 @@ class BalancedWinnow:
             classifier_tags=ClassifierTags(poor_score=True),
             input_tags=InputTags(sparse=True, positive_only=True),
         )
+
+
+def _score_request(sample_weight: bool | str | None) -> Any:
+    from sklearn.utils.metadata_routing import MetadataRequest
+
+    request = MetadataRequest(owner="BalancedWinnow")
+    request.score.add_request(param="sample_weight", alias=sample_weight)
+    return request
 
 
 def _by_first_appearance(labels: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from arena.readers.labelled import Labelled
 from arena.readers.text import Tokeniser, parse_texts
 from arena.winnow.classifier import PARAMETERS, BalancedWinnow
 
-FORMAT, VERSION = "arena-winnow", 1
+FORMAT, VERSION = "arena-winnow", 2
 LARGEST_FILE = 4 * 10**9
 """Room for the most weights that a classifier may have."""
 JSON_MEMORY = 50
@@ -31,11 +31,13 @@ class Model:
     features: list[str]
     tokeniser: Tokeniser | None
     """None for a model of SVMlight rows."""
+    split_signed: bool = False
+    """Whether each feature was split into a positive and a negative part."""
 
     @classmethod
     def train(cls, data: Labelled, tokeniser: Tokeniser | None = None, **parameters: Any) -> Self:
         classifier = BalancedWinnow(**parameters).fit(data.matrix, np.array(data.labels, dtype=object))
-        return cls(classifier, data.features, tokeniser)
+        return cls(classifier, data.features, tokeniser, data.split_signed)
 
     @property
     def labels(self) -> list[str]:
@@ -50,7 +52,7 @@ class Model:
         texts = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else []
         if self.tokeniser is None or not texts or not all(isinstance(text, str) for text in texts):
             raise InputError("classify takes a list of texts, and a model that was trained on text.")
-        return self.predict(parse_texts((("", text) for text in texts), Path("The list"), self.tokeniser))
+        return self.predict(parse_texts([("", text) for text in texts], Path("The list"), self.tokeniser))
 
     def shares(self, data: Labelled) -> np.ndarray:
         """What MALLET reports: score * (1 / total), with the classes as in `labels`."""
@@ -71,6 +73,7 @@ class Model:
             "version": VERSION,
             "parameters": self.classifier.get_params(),
             "tokeniser": None if self.tokeniser is None else asdict(self.tokeniser),
+            "split_signed": self.split_signed,
             "labels": self.labels,
             "features": [self.features[column] for column in np.flatnonzero(self.classifier.seen_)],
             "weights": weights[:-1],
@@ -92,10 +95,12 @@ class Model:
             parameters = {name: content["parameters"][name] for name in PARAMETERS}
             classifier = BalancedWinnow.from_weights(np.array(labels, dtype=object), weights, **parameters)
             tokeniser = None if content["tokeniser"] is None else Tokeniser(**content["tokeniser"])
+            if not isinstance(content["split_signed"], bool):
+                raise ValueError("split_signed is neither true nor false")
         except (KeyError, TypeError, ValueError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error.args[0]).rstrip(".")
             raise InputError(f"{path} is a damaged model: {cause}. Train it again.") from None
-        return cls(classifier, features, tokeniser)
+        return cls(classifier, features, tokeniser, content["split_signed"])
 
     def _matrix(self, data: Labelled) -> Any:
         return data.matrix if data.features is self.features else data.matrix_over(self.features)
@@ -122,6 +127,8 @@ def _open(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} has model format version {version}, newer than the {VERSION} read here. Upgrade Arena."
         )
+    if version == 1:
+        return content | {"split_signed": False}
     if version != VERSION:
         raise InputError(f"{path} is a damaged model: its format version is {version!r}. Train it again.")
     return content

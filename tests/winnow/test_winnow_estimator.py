@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
+from sklearn import config_context
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -30,6 +31,19 @@ def test_grid_search_over_a_pipeline():
     search = GridSearchCV(pipeline, {"balancedwinnow__max_iterations": [0, 5]}, cv=2).fit(texts, labels)
     assert search.best_params_ == {"balancedwinnow__max_iterations": 5}
     assert pickle.loads(pickle.dumps(search)).predict(["more flour", "high tide"]).tolist() == ["oven", "sea"]
+
+
+def test_metadata_routing():
+    texts, labels = ["wind and tide", "eggs and flour"] * 4, ["sea", "oven"] * 4
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(CountVectorizer(), BalancedWinnow()).fit(texts, labels)
+        assert pipeline.score(texts, labels) == 1
+        with pytest.raises(ValueError, match="set_score_request"):
+            pipeline.score(texts, labels, sample_weight=np.ones(8))
+        pipeline[-1].set_score_request(sample_weight=True)
+        assert pipeline.score(texts[:2], ["sea", "sea"], sample_weight=[3, 1]) == 0.75
+        search = GridSearchCV(pipeline, {"balancedwinnow__max_iterations": [0]}, cv=2)
+        assert search.fit(texts, labels, sample_weight=np.array([3, 1] * 4)).best_score_ == 0.75
 
 
 def test_works_without_scikit_learn():

@@ -76,7 +76,7 @@ def test_bad_files_are_named_and_spare_the_old_model(cli, content, message):
     assert Path("model").read_text() == "old"
 
 
-@given(st.lists(st.lists(st.tuples(st.sampled_from(["1", "01", "qid", "é"]), st.integers(0, 9))), min_size=1))
+@given(st.lists(st.lists(st.tuples(st.sampled_from(["1", "2", "sun", "é"]), st.integers(0, 9))), min_size=1))
 def test_svmlight_sums_repeats_and_numbers_features_as_they_appear(rows):
     lines = [(1, "+1 " + " ".join(f"{name}:{value}" for name, value in row)) for row in rows]
     data = parse_svmlight(lines, Path("rows"))
@@ -227,7 +227,7 @@ def test_a_model_of_format_version_1_opens(cli):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "Upgrade"),
+        ({"version": 3}, "Upgrade"),
         ({"version": "1"}, "damaged"),
         ({"format": "other"}, "no model"),
         ({"bias": [1, 1]}, "damaged"),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
-from arena.readers.labelled import read_lines
+from arena.readers.corpus import Decoder
 from arena.readers.svmlight import read_svmlight
 from arena.readers.text import Tokeniser, parse_text
 from arena.winnow import BalancedWinnow
@@ -64,7 +64,7 @@ def test_normal_edge_cases(shared):
 
 def test_tokens(shared):
     path = shared / "winnow" / "text.train.txt"
-    data = parse_text(read_lines(path), path, Tokeniser())
+    data = parse_text(Decoder().lines(path), path, Tokeniser())
     counts = {
         name: {word: count for word, count in zip(data.features, row, strict=True) if count}
         for name, row in zip(data.names, data.matrix.toarray(), strict=True)
