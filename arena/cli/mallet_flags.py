@@ -4,15 +4,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from arena.cli.main import Parser
-from arena.errors import InputError
+from arena.errors import InputError, unknown
 
 SWITCHES = ("--preserve-case", "--remove-stopwords")
 """MALLET lets TRUE or FALSE follow these."""
+REMEMBERED = (*SWITCHES, "--token-regex", "--stoplist-file", "--extra-stopwords", "--split-signed")
 
 
 class MalletParser(Parser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        return super().parse_known_args(respelt(args, training=self.prog.endswith("train")), namespace)
+        arguments, extra = super().parse_known_args(respelt(args, training=self.prog.endswith("train")), namespace)
+        if extra and extra[0] in REMEMBERED:
+            raise InputError(f"{extra[0]} is for 'arena winnow train'. The model remembers it.")
+        if extra and extra[0].startswith("--"):
+            flags = [flag for action in self._actions for flag in action.option_strings if flag.startswith("--")]
+            raise unknown("flag", extra[0], flags)
+        return arguments, extra
 
 
 def respelt(words: Sequence[str], *, training: bool) -> list[str]:

@@ -19,7 +19,7 @@ from arena.readers.labelled import Labelled, Lines
 LARGEST_CORPUS = 2 * 10**9
 ROW_MEMORY, FIELD_MEMORY = 300, 30
 UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-UNDECODED, REPLACEMENT = re.compile("[\udc80-\udcff]"), "\ufffd"
+UNDECODED, REPLACEMENT = re.compile("[\0\udc80-\udcff]"), "\ufffd"
 MOST_REPLACED = 0.2
 """The share of all characters past which the encoding must be wrong."""
 ADVICE = "Give the encoding, such as --encoding cp1252 or --encoding utf-16."
@@ -45,7 +45,7 @@ class Decoder:
     def text(self, path: Path) -> str:
         """With newlines as \\n, and each accented letter as one character."""
         text = self._read(path)
-        if not text.isascii() and (first := UNDECODED.search(text)):
+        if ("\0" in text or not text.isascii()) and (first := UNDECODED.search(text)):
             self.first_place = self.first_place or _place(path, text, first.start())
             text, count = UNDECODED.subn(REPLACEMENT, text)
             self.replaced += count
@@ -83,10 +83,10 @@ class Decoder:
             with opener(path, "rt", encoding=self.encoding, errors="surrogateescape") as file:
                 while part := file.read(CHUNK):
                     parts.append(part)
-                    if "\0" in part:
+                    if _is_binary(part):
                         text = "".join(parts)
                         place = _place(path, text, text.index("\0"))
-                        raise InputError(f"{place}: a zero byte, so this is not {self.encoding} text. {ADVICE}")
+                        raise InputError(f"{place}: zero bytes, so this is not {self.encoding} text. {ADVICE}")
                     self.characters += len(part)
                     check_bytes(path, (len(parts) - 1) * CHUNK + len(part), self.most)
                     if self.characters > self.most:
@@ -96,6 +96,11 @@ class Decoder:
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}.") from None
         return "".join(parts)
+
+
+def _is_binary(text: str) -> bool:
+    """A stray zero byte is only a bad byte. Pictures, archives and UTF-16 have many."""
+    return "\0" in text and UNDECODED.subn("", text)[1] > 3 + len(text) // 100
 
 
 def _place(path: Path, text: str, position: int) -> str:

@@ -1,7 +1,6 @@
-"""Texts as word counts, and lines of text as MALLET's `import-file` reads them."""
+"""Texts as word counts, tokenised as by MALLET."""
 
 import random
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,13 +13,9 @@ from attrs.validators import deep_iterable, instance_of
 
 from arena.errors import InputError
 from arena.readers.dropped_text import dropped_by
-from arena.readers.labelled import Collector, Labelled, Lines
+from arena.readers.labelled import Collector, Labelled
 
 MALLET_TOKEN = r"\p{L}[\p{L}\p{P}]+\p{L}"
-NAME_LABEL_TEXT = re.compile(r"(\S*)[\s,]*(\S*)[\s,]*(.*)")
-NAME_TEXT = re.compile(r"(\S*)()[\s,]*(.*)")
-COMMENT = re.compile(r"\s*#(?!\d)")
-"""`#12` is a row's name."""
 TEXTS_EXAMINED, CHARACTERS_EXAMINED = 300, 3000
 """The sample in which to look for what tokenising drops."""
 
@@ -54,42 +49,6 @@ class Tokeniser:
         matches = regex.finditer(self.token_regex, self.cased(text))
         dropped = self._dropped
         return Counter(token for match in matches if (token := match[0]).lower() not in dropped)
-
-
-def split_lines(lines: Lines, *, labelled: bool) -> list[tuple[int, str, str, str]]:
-    """The number, name, label and text of each row. Where tabs part every row, they alone do."""
-    lines = [(number, line) for number, line in lines if not COMMENT.match(line)]
-    tabs = 2 if labelled else 1
-    tabbed = all(line.lstrip().count("\t") >= tabs for _, line in lines) and any(
-        line.strip().count("\t") >= tabs for _, line in lines
-    )
-    rows = []
-    for number, line in lines:
-        if tabbed:
-            name, *label, text = line.split("\t", tabs)
-            rows.append((number, _unquote(name), _unquote("".join(label)), text))
-        else:
-            name, word, text = (NAME_LABEL_TEXT if labelled else NAME_TEXT).findall(line.strip())[0]
-            rows.append((number, name, word, text))
-    return rows
-
-
-def _unquote(cell: str) -> str:
-    """R and spreadsheets put quotes around the cells of a tab-separated file."""
-    cell = cell.strip()
-    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
-
-
-def parse_text(lines: Lines, source: Path, tokeniser: Tokeniser, *, labelled: bool = True) -> Labelled:
-    """Lines of `name label text`, or of `name text` unless `labelled`."""
-    rows = split_lines(lines, labelled=labelled)
-    for number, _, label, _ in rows:
-        if labelled and not label:
-            raise InputError(
-                f"{source}, line {number}: the label is missing. "
-                "A row is 'name label text', with spaces or tabs between."
-            )
-    return count_words((row[1:] for row in rows), len(rows), source, tokeniser)
 
 
 def parse_texts(texts: Sequence[tuple[str, str]], source: Path, tokeniser: Tokeniser) -> Labelled:

@@ -13,7 +13,8 @@ from arena.readers.folders import name_of, read_folders
 from arena.readers.formats import layout_of, looks_like_svmlight, refuse_table
 from arena.readers.labelled import NEGATIVE_PART, Labelled, Lines
 from arena.readers.svmlight import parse_svmlight
-from arena.readers.text import Tokeniser, parse_text, parse_texts, split_lines
+from arena.readers.text import Tokeniser, parse_texts
+from arena.readers.text_lines import parse_text, split_lines
 from arena.winnow.model import Model
 
 
@@ -125,6 +126,13 @@ def _is_prose(name: str, tokeniser: Tokeniser, words: set[str]) -> bool:
     return name.rstrip(",.:;!?").isalpha() and not words.isdisjoint(tokeniser.count(name))
 
 
+def _begin_with_labels(lines: Lines, path: Path, labels: list[str]) -> bool:
+    try:
+        return {label for _, _, label, _ in split_lines(lines, path, labelled=True)} <= set(labels)
+    except InputError:
+        return False
+
+
 def _parse_text_lines(
     lines: Lines, path: Path, layout: str | None, tokeniser: Tokeniser, labels: list[str], labelled: bool
 ) -> Labelled:
@@ -133,7 +141,7 @@ def _parse_text_lines(
     if layout is None:
         refuse_table(lines, path)
     data = parse_text(lines, path, tokeniser, labelled=labelled)
-    if not labelled and {label for _, _, label, _ in split_lines(lines, labelled=True)} <= set(labels):
+    if not labelled and _begin_with_labels(lines, path, labels):
         warning = f"{path}: every text begins with a label, which is read as a word without --labelled."
         return evolve(data, warnings=(*data.warnings, warning))
     return data

@@ -75,6 +75,23 @@ def test_the_limit_counts_what_is_unpacked():
         Decoder(most=1000).text(Path(saved("a.gz", gzip.compress(b"a" * 5000))))
 
 
+def test_a_stray_zero_byte_is_replaced_and_a_binary_file_refused(cli):
+    saved("news/cars/1", b"The engine\0runs all day " + b"and night " * 500)
+    saved("news/space/1", "The rocket")
+    assert "Replaced 1 byte(s)" in cli("winnow train news").err
+    saved("news/space/picture", bytes(range(256)))
+    done = cli("winnow train news")
+    assert done.status == 2 and "news/space/picture" in done.err
+
+
+def test_one_row_does_not_change_how_tabs_part_the_others(cli):
+    saved("data", 'd1\tsci fi\t"Robots\n\n# say ""hello""\nand dream"\nd2\tsea\t"Tide\nd3\tsea\tWind"\n')
+    assert features(cli, "data") == ["robots", "say", "hello", "and", "dream", "tide", "wind"]
+    assert Model.load("m").labels == ["sci fi", "sea"]
+    saved("data", "d1\tsci fi\tRobots\ndream on\nd2\tsea\tTide\n")
+    assert "line 2: a tab is missing" in cli("winnow train data").err
+
+
 def test_measurements_are_not_taken_for_text(cli):
     done = cli("winnow train", saved("boxes", MEASURED))
     assert done.status == 2 and "'height=3.2'" in done.err and "SVMlight" in done.err
@@ -166,5 +183,7 @@ def test_mallets_flags(cli):
     expected = cli("winnow classify m new --layout mallet").out
     assert expected.count("\t") == 4
     assert cli("winnow classify --input new --output - --classifier m").out == expected
+    assert "model remembers" in cli("winnow classify m new --remove-stopwords").err
+    assert "--epsilon" not in cli("winnow classify m new --bogus").err
     assert "only trainer" in cli("winnow train data --trainer MaxEnt").err
     assert "> out" in cli("winnow classify m new --output out").err

@@ -9,7 +9,8 @@ from sklearn.datasets import load_digits
 
 from arena.readers.corpus import Decoder
 from arena.readers.svmlight import read_svmlight
-from arena.readers.text import Tokeniser, parse_text
+from arena.readers.text import Tokeniser
+from arena.readers.text_lines import parse_text
 from arena.winnow import BalancedWinnow
 from arena.winnow.model import Model
 
