@@ -16,8 +16,9 @@ from arena.runs.environment import differences, versions
 from arena.runs.folder import Folder
 from arena.runs.record import array_to_bytes
 from arena.runs.sealed import seal
+from arena.study.claims import bounds_of
 from arena.study.limits import block_size
-from arena.study.plan import Plan, bounds_of
+from arena.study.plan import Plan
 from arena.study.scenario import Scenario
 from arena.study.sweeps import with_typed_sweep
 

@@ -19,8 +19,8 @@ from arena.study.analysis.curves import Curve, curve_rounds
 from arena.study.analysis.first_replica import FirstReplica
 from arena.study.analysis.inequalities import headline
 from arena.study.analysis.strategies import Strategies
+from arena.study.claims import bounds_of
 from arena.study.examination import Examination
-from arena.study.plan import bounds_of
 
 
 class Follower(Protocol):

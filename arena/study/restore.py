@@ -15,9 +15,10 @@ from arena.plugins.trust import NeedsTrust, holds_text
 from arena.runs.door import names_in
 from arena.runs.folder import Folder
 from arena.study import limits
+from arena.study.converters import MOST_REPLICAS
 from arena.study.manifest import describe, scenario_in
 from arena.study.plan import Plan, plan
-from arena.study.scenario import MOST_REPLICAS, Scenario
+from arena.study.scenario import Scenario
 from arena.study.sweeps import untrusted_sweep, with_typed_sweep
 
 PLAIN_TEXT = ("question", "trace", "curve_points", "feed")

@@ -15,7 +15,8 @@ from arena.game.players import Master
 from arena.game.protocols.self_play import OtherPlayers, SelfPlay
 from arena.game.rules import Game
 from arena.plugins.specs import spec_of
-from arena.study.scenario import Scenario, as_metric
+from arena.study.converters import as_metric
+from arena.study.scenario import Scenario
 
 GAPS = {"duality": "duality", "last_duality": "duality:of=last", "coarse": "coarse", "correlated": "correlated"}
 """The name under which each is reported, and its metric."""

@@ -15,7 +15,8 @@ from arena.study.analysis.growth import fit
 from arena.study.analysis.inequalities import tail_probabilities
 from arena.study.analysis.statistics import mean_limits, quantile_ranks, spent_at
 from arena.study.analysis.verdicts import tail_verdict
-from arena.study.plan import bounds_of, plan
+from arena.study.claims import bounds_of
+from arena.study.plan import plan
 from arena.study.probes.trials import transcript
 
 ALTERNATING = {"masters": "fpl:rate=time,tuning=uniform", "adversaries": "alternating"}

@@ -29,8 +29,9 @@ from arena.study.analysis.strategies import play_of
 from arena.study.analysis.tournament import tournament
 from arena.study.analysis.verdict_words import NOT_APPLICABLE
 from arena.study.analysis.verdicts import Evidence, judge
+from arena.study.claims import bounds_of
 from arena.study.examination import facts_from
-from arena.study.plan import Plan, bounds_of
+from arena.study.plan import Plan
 from arena.study.self_play import GAPS
 
 SLEEP = (

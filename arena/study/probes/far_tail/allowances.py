@@ -9,7 +9,7 @@ from arena.game.facts import Facts
 from arena.game.hypotheses import SLEEP
 from arena.study.analysis.inequalities import headline, tail_probabilities
 from arena.study.analysis.verdicts import why_not_judged
-from arena.study.plan import stated_bounds
+from arena.study.claims import stated_bounds
 from arena.study.probes.far_tail.sampling import Event, Paths
 
 

@@ -17,6 +17,7 @@ from arena.memory import require_memory
 from arena.study.analysis.inequalities import why_no_martingale
 from arena.study.answers import FarTail
 from arena.study.conduct import Means, workers_for
+from arena.study.converters import as_metric
 from arena.study.examination import examine, facts_from
 from arena.study.executors import in_order
 from arena.study.fields import MetricLike
@@ -27,7 +28,7 @@ from arena.study.probes.far_tail.limits import Weighing, Weights
 from arena.study.probes.far_tail.pilots import choose_proposal
 from arena.study.probes.far_tail.sampling import Event, blocks_of, paths_of
 from arena.study.progress import progress_bar
-from arena.study.scenario import Scenario, as_metric
+from arena.study.scenario import Scenario
 
 
 def estimate_tail(

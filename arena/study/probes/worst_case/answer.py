@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 from arena.errors import InputError
 from arena.game import solo
@@ -90,7 +90,7 @@ def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[T
         raise InputError("A worst case is sought for one master and one metric at a time.")
     if not (isinstance(levels, Integral) and 1 <= int(levels) <= MOST_LEVELS):
         raise InputError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels!r:.80}.")
-    if not (exceed is None or (isinstance(exceed, Real) and exceed < LARGEST and -exceed < LARGEST)):
+    if not (exceed is None or (isinstance(exceed, Real) and abs(cast(float, exceed)) < LARGEST)):
         raise InputError(f"exceed must be a finite number, not {exceed!r:.80}.")
     match, metric = plan(base).matches[0], next(iter(base.metrics), None)
     master, game = match.master, match.game

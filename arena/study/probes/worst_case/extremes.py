@@ -10,7 +10,8 @@ from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
 from arena.study.analysis.inequalities import headline, tail_probabilities
 from arena.study.analysis.statistics import binomial_limits
-from arena.study.plan import column_names, stated_bounds
+from arena.study.claims import stated_bounds
+from arena.study.plan import column_names
 from arena.study.probes.worst_case.odds import solve, strongest_sight
 from arena.study.probes.worst_case.reading import fixed_allowance
 from arena.study.probes.worst_case.solutions import Odds

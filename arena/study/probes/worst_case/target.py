@@ -14,8 +14,8 @@ from arena.game.metric import Metric
 from arena.game.players import Adversary
 from arena.kernels.layout import Array
 from arena.study.analysis.inequalities import Markov
+from arena.study.claims import bounds_of, stated_bounds
 from arena.study.fitness import refusal
-from arena.study.plan import bounds_of, stated_bounds
 
 NOISY_REPEATS = 32
 T = TypeVar("T")
