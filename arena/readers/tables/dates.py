@@ -26,7 +26,7 @@ _DAY_SPELLINGS = {
     r"w\d": "-${0}",
     **{f"q{quarter}": f"-{month}" for quarter, month in enumerate(["jan", "apr", "jul", "oct"], 1)},
     r"[-/.,\s]+": "-",
-    r"^-": "",
+    r"^-|^\d\d?-\d\d?-\d$": "",  # 1.2.3 is a version.
     r"$": "-1",  # A period starts on its day 1.
 }
 _CLOCKS = ["%F %H:%M", "%F %H:%M:%S%.f", "%F %I:%M%p", "%F %I:%M:%S%.f%p"]

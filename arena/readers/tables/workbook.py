@@ -35,7 +35,7 @@ def read_workbook(content: bytes, source: str, sheet: str | None, is_wanted: IsW
     except Exception:  # openpyxl has no error of its own for a damaged file.
         raise InputError(f"{source} is not a readable xlsx workbook. Save it as xlsx or CSV.") from None
     if not grids:
-        raise InputError(f"{source} is empty.")
+        raise InputError(f"{source} is empty, or in Excel's Strict format, which is not read.")
     wanted = [name for name, grid in grids.items() if is_wanted(grid)]
     if len(wanted) > 1:
         repair = f"Choose one, as with {option('sheet', wanted[0])}."
