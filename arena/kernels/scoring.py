@@ -25,10 +25,10 @@ def first_non_distribution(weights: Array) -> int:
     for i in range(experts):
         for r in range(replicas):
             sums[r] += weights[i, r] if weights[i, r] >= 0 else np.inf
+    valid = 0
     for r in range(replicas):
-        if not abs(sums[r] - 1) <= ROUNDING:
-            return r
-    return -1
+        valid += abs(sums[r] - 1) <= ROUNDING
+    return -1 if valid == replicas else int(np.argmin(np.abs(sums - 1) <= ROUNDING))
 
 
 @fused_kernel
@@ -77,6 +77,16 @@ def add_own_losses(sums: Array, expected: Array, actual: Array, variance: Array)
     own, least, regret = sums[0], sums[3], sums[4]
     for r in range(len(own)):
         regret[r] = 0.0 if own[r] == least[r] else own[r] - least[r]
+
+
+@kernel
+def add_ordinary(sums: Array, values: Array) -> None:
+    """Add a stretch to each replica's sum, in place and in the order of the rounds. NaN and huge values count as 0."""
+    for first in range(0, values.shape[1], len(sums)):
+        for i in range(len(values)):
+            row = values[i, first:]
+            for r in range(len(sums)):
+                sums[r] += row[r] if abs(row[r]) < 1e100 else 0.0
 
 
 @kernel
