@@ -29,7 +29,8 @@ def test_the_requirements_are_exactly_what_is_imported():
     providers = packages_distributions()
     imported = {providers[name][0].lower() for name in modules - sys.stdlib_module_names - {"arena"}}
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert imported - OPTIONAL == {requirement.partition(">=")[0] for requirement in requirements}
+    loaded_by_others = {"pandas", "tzdata"}  # By pyarrow for a Parquet file, and by zoneinfo.
+    assert (imported - OPTIONAL) | loaded_by_others == {requirement.partition(">=")[0] for requirement in requirements}
 
 
 def test_importing_a_built_in_gives_the_registered_class():
