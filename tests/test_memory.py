@@ -17,9 +17,9 @@ import xlsxwriter
 
 import arena
 from arena import memory
-from arena.readers import labelled
 from arena.readers.forecasts import read_forecasts
 from arena.readers.tables import grid, sources
+from arena.readers import corpus, stop_words
 from arena.study.limits import free_memory, require_memory
 from arena.winnow import model
 
@@ -115,7 +115,7 @@ READERS = [
 @pytest.mark.parametrize("source", ["pipe", "device"])
 def test_readers_stop_on_an_endless_input(cli, monkeypatch, command, source):
     limits = [(sources, "MAX_BYTES"), (model, "LARGEST_FILE")]
-    for module, name in [*limits, (labelled, "LARGEST_CORPUS"), (labelled, "LONGEST_STOP_LIST")]:
+    for module, name in [*limits, (corpus, "LARGEST_CORPUS"), (stop_words, "LONGEST_STOP_LIST")]:
         monkeypatch.setattr(module, name, 3 * MB)
     path = Path(command[command.index("endless") :].split()[0]).resolve()
 
