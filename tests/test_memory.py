@@ -17,9 +17,9 @@ import xlsxwriter
 
 import arena
 from arena import memory
+from arena.readers import corpus, stop_words
 from arena.readers.forecasts import read_forecasts
 from arena.readers.tables import grid, sources
-from arena.readers import corpus, stop_words
 from arena.study.limits import free_memory, require_memory
 from arena.winnow import model
 
