@@ -17,8 +17,9 @@ from arena.game.players import Master
 from arena.game.seating import Seating
 from arena.kernels.layout import Array
 from arena.plugins import registry
+from arena.study.converters import LONGEST_DELAY
 from arena.study.plan import plan
-from arena.study.scenario import LONGEST_DELAY, Scenario
+from arena.study.scenario import Scenario
 
 MOST_PADDED_CELLS = 10**10
 TRIAL_LENGTHS = (20, 9, 14)

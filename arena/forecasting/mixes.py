@@ -10,7 +10,7 @@ import numpy as np
 
 from arena.errors import ArenaError
 
-_ROWS_SOLVED_WHOLE, _ROWS_A_PART = 2000, 50_000
+_ROWS_SOLVED_WHOLE, _ROWS_A_PART = 2000, 5000
 
 
 def least_squares(errors: np.ndarray) -> np.ndarray:
@@ -22,13 +22,17 @@ def least_squares(errors: np.ndarray) -> np.ndarray:
     from scipy.optimize import nnls
 
     def solve(scaled: np.ndarray, budget: np.ndarray) -> np.ndarray:
-        parts = [np.linalg.qr(part, mode="r") for part in np.array_split(scaled, len(scaled) // _ROWS_A_PART + 1)]
-        system = np.vstack([np.linalg.qr(np.vstack(parts), mode="r") / np.sqrt(len(scaled)), budget])
+        system = np.vstack([scaled / np.sqrt(len(scaled)), budget])
         target = np.zeros(len(system))
         target[-1] = 1
         return nnls(system, target, maxiter=100 * len(budget))[0]
 
-    return _without_units(errors, solve)
+    parts = np.array_split(errors, len(errors) // max(_ROWS_A_PART, 4 * errors.shape[1]) + 1)
+    return _without_units(_triangle(np.vstack([*map(_triangle, parts)])), solve)
+
+
+def _triangle(matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def least_pinball(errors: np.ndarray, q: float) -> np.ndarray:
@@ -41,7 +45,7 @@ def least_pinball(errors: np.ndarray, q: float) -> np.ndarray:
 
 
 def _without_units(errors: np.ndarray, solve: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-    sizes = np.array([(np.abs(column) / len(errors)).sum() for column in errors.T])
+    sizes = (np.abs(errors) / len(errors)).sum(axis=0)
     if not sizes.all():
         return (np.arange(len(sizes)) == sizes.argmin()).astype(float)
     budget = sizes.min() / sizes

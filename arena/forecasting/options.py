@@ -11,7 +11,7 @@ from arena.game.component import as_tuple
 from arena.game.losses import Pinball, RealLoss
 from arena.game.players import Master
 from arena.readers.panels.layout import Layout
-from arena.study.scenario import LONGEST_DELAY
+from arena.study.converters import LONGEST_DELAY
 
 READING = ("decimal", "dates", "sheet", "last_row", "encoding", "missing")
 KEPT = ("use", "delay", "decimal", "dates", "encoding", "missing")

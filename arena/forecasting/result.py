@@ -23,8 +23,16 @@ class Combination(Result):
         super().__init__(folder)
         self._first = first
         self.table = table or read_sheet(folder)
-        self.findings: dict[str, Any] = folder.combination() or {}
-        self.oracles: dict[str, Any] = self.findings["oracles"]
+
+    @cached_property
+    @from_stored
+    def findings(self) -> dict[str, Any]:
+        return self._folder.combination() or {}
+
+    @property
+    @from_stored
+    def oracles(self) -> dict[str, Any]:
+        return dict(self.findings["oracles"])
 
     @cached_property
     @from_stored

@@ -7,7 +7,7 @@ import numpy as np
 from arena.errors import InputError
 from arena.kernels.layout import Array
 from arena.readers.panels.layout import SEVERAL
-from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, first_rows, groups_of
+from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, first_rows, groups_of, ranks_of
 from arena.readers.panels.times import HOUR, Times, horizons_of, is_repeated_hour, levels_of, numbers_of, times_of
 from arena.readers.tables.grid import option
 
@@ -119,7 +119,7 @@ def _waits(series: Array, made: Array, known: Array) -> Array:
     >>> _waits(np.zeros(4, int), made=np.array([0, 0, 1, 1]), known=np.array([1, 2, 2, 3])).tolist()
     [1, 2, 1, 0]
     """
-    ranks = np.unique(np.concatenate([made, known]), return_inverse=True)[1] + 1
+    ranks = ranks_of(np.concatenate([made, known])) + 1
     made, known = ranks.reshape(2, -1) + series * (ranks.max() + 1)  # One axis of time, series after series.
     knows = np.minimum.accumulate(np.minimum(made, known - 1)[::-1])[::-1]
     first_to_learn = np.maximum(np.searchsorted(knows, known), np.searchsorted(made, made, "right"))

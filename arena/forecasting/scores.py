@@ -54,8 +54,10 @@ def means_by(groups: Array, values: Array, count: int) -> Array:
     [2.0, nan, 5.0]
     """
     known = ~np.isnan(values)
-    sizes = np.bincount(groups, known, count)
-    return np.bincount(groups, np.where(known, values, 0), count) / np.where(sizes, sizes, np.nan)
+    if not known.all():
+        groups, values = groups[known], values[known]
+    sizes = np.bincount(groups, minlength=count)
+    return np.bincount(groups, values, count) / np.where(sizes, sizes, np.nan)
 
 
 def plain(values: Array) -> list[Any]:

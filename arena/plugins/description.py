@@ -47,7 +47,9 @@ class Describer:
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
             return {"mapping": {key: self.describe(item) for key, item in value.items()}}
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            key = hashlib.sha256(f"{value.dtype}{value.shape}".encode() + value.tobytes()).hexdigest()[:16]
+            digest = hashlib.sha256(f"{value.dtype}{value.shape}".encode())
+            digest.update(value.ravel().view(np.uint8).data)
+            key = digest.hexdigest()[:16]
             self.arrays[key] = value
             return {"array": key}
         if getattr(value, "format", None) == "csr":

@@ -8,7 +8,8 @@ import numpy as np
 from attrs import evolve
 
 from arena.errors import InputError, unknown
-from arena.readers.panels.experts import refuse_doubtful, sort_columns
+from arena.readers.panels.doubts import refuse_doubtful
+from arena.readers.panels.experts import sort_columns
 from arena.readers.panels.layout import SEVERAL, Layout, as_in_table, find, has_column, listed, with_dates
 from arena.readers.panels.long import widened
 from arena.readers.panels.table import Forecasts, as_cells
@@ -157,11 +158,11 @@ def _check_order(table: Grid, date: Column, order: str | None, notes: list[str])
     try:
         check_order(table, date, order, notes)
     except InputError as error:
-        repeats = (~date.text.is_first_distinct()).to_numpy() & ~date.blank
-        if repeats.any():
+        fault, sorting, _ = str(error).partition(" Sort the rows")
+        if sorting and date.text.filter(~date.blank).is_duplicated().any():
             keep = f"To take the rows as they come, give {option('dates', 'unchecked')}."
-            raise table.error(int(repeats.argmax()), date, f"has come before. {SEVERAL} {keep}") from None
-        raise InputError(f"{error} {SEVERAL}") from None
+            raise InputError(f"{fault} {SEVERAL} {keep}") from None
+        raise InputError(f"{error} {SEVERAL}" if sorting else fault) from None
 
 
 def _note_gaps(table: Grid, columns: Sequence[Column], values: np.ndarray, notes: list[str]) -> None:

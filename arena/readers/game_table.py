@@ -92,7 +92,7 @@ def _labels_the_rows(table: Grid, is_headed: bool) -> bool:
     column = table.columns[0]
     if column.is_index or (is_headed and not column.name) or column.text.str.contains(r"^\W*\p{L}").all():
         return not column.blank.all() or not column.name
-    if len(table) > 1 and (np.diff(column.point) == 1).all() and is_counter(table, column, None, []):
+    if len(table) > 1 and (np.diff(column.point) == 1).all() and is_counter(column):
         raise InputError(
             f"{table.places.source}: column '{column.name}' may number the rows. "
             "If it does, empty its header; if it is an action, rename it."

@@ -43,7 +43,7 @@ def read_numbers(
             check_order(table, column, None, [])
         elif is_unnamed_index and place == 0:
             raise InputError(f"{table.places.source}: the first column has no name. If it labels the rows, delete it.")
-        elif len(table.columns) > 1 and (column.is_index or is_counter(table, column, None, [])):
+        elif len(table.columns) > 1 and (column.is_index or is_counter(column)):
             raise InputError(f"{table.places.source}: column '{column.name}' numbers the rows. Delete it.")
         else:
             columns.append(column)

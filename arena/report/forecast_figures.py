@@ -45,7 +45,7 @@ def _forecasts(combination: Entry) -> Chart:
     x, outcomes, forecasts = numbers(drawn["rows"]), numbers(drawn["outcomes"]), numbers(drawn["forecasts"])
     if "series" in drawn:
         title += f", in the series that did worst: {series_name(combination['series'][drawn['series']])}"
-        own = ~np.isnan([outcomes, *forecasts]).all(axis=0)
+        own = np.asarray(~np.isnan([outcomes, *forecasts]).all(axis=0))
         own[[0, -1]] = True
         x, outcomes, forecasts = x[own], outcomes[own], forecasts[:, own]
     title += " (means over the horizons)" if drawn.get("has_horizons") else ""

@@ -154,10 +154,11 @@ def test_negative_regret_is_not_clamped():
 
 
 def test_a_latecomer_does_not_take_all_the_weight(shared):
-    default, opera = arena.combine(
-        shared / "forecasts/electric_load_gaps.csv", "outcome", ["guarded-ml-poly", "ml-prod:form=opera"]
+    poly, default, opera = arena.combine(
+        shared / "forecasts/electric_load_gaps.csv", "outcome", ["ml-poly", "guarded-ml-poly", "ml-prod:form=opera"]
     ).tracks
-    assert default.weights[20:23, 2].max() < 0.6 < 0.9 < opera.weights[20, 2]
+    assert default.weights[20:23, 2].max() < 2 / 3  # It is the median in one of these rows.
+    assert poly.weights[20:23, 2].max() < 0.6 < 0.9 < opera.weights[20, 2]
 
 
 @settings(max_examples=200)

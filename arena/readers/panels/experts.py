@@ -1,13 +1,11 @@
 """Telling the forecasts of the outcome from the other columns."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import pairwise
 
 import numpy as np
 
-from arena.errors import InputError
+from arena.readers.panels.doubts import counts_the_rows
 from arena.readers.panels.layout import HORIZON, ISSUE, is_named
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_counter, is_numeric_date
@@ -22,9 +20,6 @@ _COUNT = r"t|step|period|round|target|day|week|month|quarter|hour"
 _LEVEL = r"quantile(?:_level)?|q|tau|alpha|level|prob(?:ability)?|percentile|output_type_id"
 _BOUND = r"(?:.*_)?(?:lower|upper|lwr|upr)(?:_?(?:bound|limit|ci|pi))?_?[\d_%]*|(?:.*_)?(?:lo|hi|low|high)_?\d\d[\d_%]*"
 _OF_ANOTHER = r"(.+)[-_ .](?:lo|hi|low|high|lb|ub|min|max|sd|std|se|var|variance|err|error|resid|residual)"
-_QUANTILE = r"(.*?)(?<![a-z])(?:q|p|quantile|ql)[-_ ]?(\d+(?:\.\d+)?)"
-_FEWEST_ROWS, _SAMPLE = 10, 20_000
-_ASK = "Name the experts with --use, or leave it out with --exclude."
 
 
 def sort_columns(
@@ -51,7 +46,9 @@ def sort_columns(
             if chosen is None and (column.is_number.any() or (has_digit and not holds_dates(column))):
                 notes.append(f"Column '{column.name}' has numbers among its text, but is not an expert.")
         elif (
-            column.is_index or is_numeric_date(column) or (chosen is None and is_counter(table, column, target, notes))
+            column.is_index
+            or is_numeric_date(column)
+            or (chosen is None and (is_counter(column) or counts_the_rows(table, column, target, notes)))
         ):
             carried.append(column)
             notes.append(f"Column '{column.name}' numbers or dates the rows, so it is not an expert.")
@@ -106,30 +103,3 @@ def _kind_of_label(column: Column, names: Collection[str]) -> str | None:
     if is_named(column, _CODE) and is_whole:
         return "codes"
     return "horizons or dates of issue" if is_whole and is_named(column, f"{HORIZON}|{ISSUE}") else None
-
-
-def refuse_doubtful(source: str, names: Sequence[str], values: np.ndarray, sure: Collection[str]) -> None:
-    """Ask about what may be quantiles or codes. The first column of `values` holds the outcomes."""
-    values = values[:: -(-len(values) // _SAMPLE)]
-    sets = defaultdict(list)
-    for number, name in enumerate(names, 1):
-        if name not in sure and (parts := re.fullmatch(_QUANTILE, name.lower())):
-            sets[parts[1]].append((float(parts[2]), number))
-    for levels in sets.values():
-        numbers = [number for _, number in sorted(levels)]
-        is_counting = any(high - low == 1 for (low, _), (high, _) in pairwise(sorted(levels)))
-        if len(numbers) > 1 and not is_counting and (np.diff(values[:, numbers]) < 0).mean() < 0.05:
-            raise InputError(f"{source}: column '{names[numbers[0] - 1]}' looks like one of several quantiles. {_ASK}")
-    errors = abs(values[:, 1:] - values[:, :1])
-    scored = {i: own for i, column in enumerate(errors.T) if len(own := column[~np.isnan(column)]) >= _FEWEST_ROWS}
-    typical = {i: np.array([np.median(own), own.mean()]) for i, own in scored.items()}
-    for i, error in typical.items():
-        distinct = np.unique(values[:, i + 1][~np.isnan(values[:, i + 1])])
-        is_far = (error > 5 * np.min(list(typical.values()), axis=0)).all() and error[0] > np.nanmean(
-            abs(values[:, 0])
-        ) / 2
-        if names[i] not in sure and is_far and 1 < len(distinct) <= len(scored[i]) / 2:
-            raise InputError(
-                f"{source}: column '{names[i]}' has only {len(distinct)} values, far from the outcome, as codes or "
-                f"horizons do. {_ASK} If it names series, give --by."
-            )

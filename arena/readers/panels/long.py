@@ -9,7 +9,8 @@ from attrs import evolve
 from arena.errors import InputError, unknown
 from arena.readers.panels.experts import only_forecasts
 from arena.readers.panels.layout import listed
-from arena.readers.panels.table import Forecasts, codes_of, distinct, earlier_alike, first_rows, groups_of
+from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, first_rows, groups_of
+from arena.readers.tables.cells import distinct
 from arena.readers.tables.grid import check_size
 from arena.readers.tables.layout import tidy
 

@@ -7,6 +7,7 @@ import polars as pl
 from attrs import frozen
 
 from arena.readers.panels.layout import Layout
+from arena.readers.tables.cells import distinct
 from arena.readers.tables.grid import Places
 
 
@@ -44,12 +45,6 @@ def labels_of(dates: Sequence[str]) -> tuple[str, ...]:
     return tuple(dates) if all(dates) else tuple(date or str(number) for number, date in enumerate(dates, 1))
 
 
-def distinct(text: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    """The distinct cells in order, and each cell's place among them."""
-    values = text.unique().sort()
-    return values, text.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int64)
-
-
 def codes_of(cells: Sequence[str]) -> np.ndarray:
     return distinct(pl.Series(cells, dtype=pl.String))[1]
 
@@ -68,9 +63,13 @@ def groups_of(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
     """
     groups = np.zeros(rows, np.int64)
     for column in columns:
-        ranks = np.unique(column, return_inverse=True)[1]
-        groups = np.unique(groups * rows + ranks, return_inverse=True)[1] if groups.any() else ranks
+        groups = ranks_of(groups * rows + ranks_of(column)) if groups.any() else ranks_of(column)
     return groups
+
+
+def ranks_of(values: np.ndarray) -> np.ndarray:
+    """Each value's place among the distinct ones."""
+    return np.searchsorted(pl.Series(values).unique().sort().to_numpy(), values)
 
 
 def earlier_alike(groups: np.ndarray) -> np.ndarray:

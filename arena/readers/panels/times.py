@@ -7,8 +7,8 @@ import polars as pl
 from attrs import evolve
 
 from arena.errors import InputError
-from arena.readers.panels.table import Forecasts, distinct, first_rows
-from arena.readers.tables.cells import Column, read_column
+from arena.readers.panels.table import Forecasts, first_rows
+from arena.readers.tables.cells import Column, distinct, read_column
 from arena.readers.tables.dates import came_twice, is_date, moments
 from arena.readers.tables.grid import Grid
 from arena.readers.tables.numbers import to_numbers

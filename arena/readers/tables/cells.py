@@ -15,6 +15,7 @@ BLANKS = (
     *("null", "na", "n/a", "n.a.", "<na>", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?"),
     *("#num!", "#null!", "#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!"),
 )
+_SAMPLE = 20_000
 _READS_BOTH_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _MAY_BE_A_NUMBER = r"^[^0-9A-Za-z]*(?:∞|[0-9][^-/:A-Za-z]*(?:-|[eE][+-]?[0-9]+%?)?)$"
 
@@ -68,6 +69,11 @@ def read_column(text: pl.Series, stored: pl.Series | None = None, name: str = ""
     >>> column.is_word.tolist()
     [False, False, False, False, True]
     """
+    if stored is None and len(text) > _SAMPLE and text.head(_SAMPLE).n_unique() < _SAMPLE / 10:
+        values, places = distinct(text.fill_null(""))  # Names and dates repeat, and each is read once.
+        if len(values) < len(text) / 2:
+            read = read_column(values, name=name).take(places)
+            return evolve(read, point=_lean(read.point), comma=_lean(read.comma))
     text = (text.str.strip_chars() if text.str.contains(r"^\s|\s$").any() else text).fill_null("")
     point = _floats(text if stored is None else stored)
     comma = point.copy()
@@ -85,8 +91,17 @@ def read_column(text: pl.Series, stored: pl.Series | None = None, name: str = ""
     hard = hard[text.gather(hard).str.contains(_MAY_BE_A_NUMBER).to_numpy()]
     if hard.size:
         point[hard], comma[hard] = _both_readings(text.gather(hard))
-    point, comma = (np.broadcast_to(np.nan, len(text)) if np.isnan(each).all() else each for each in (point, comma))
-    return Column(name, text, blank, point, comma)
+    return Column(name, text, blank, _lean(point), _lean(comma))
+
+
+def _lean(values: np.ndarray) -> np.ndarray:
+    return np.broadcast_to(np.nan, len(values)) if np.isnan(values).all() else values
+
+
+def distinct(text: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The distinct cells in order, and each cell's place among them."""
+    values = text.unique().sort()
+    return values, text.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int64)
 
 
 def _floats(cells: pl.Series) -> np.ndarray:

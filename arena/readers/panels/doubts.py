@@ -1,0 +1,72 @@
+"""Columns whose values, and not their names, suggest that they are no forecasts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from arena.errors import InputError
+from arena.readers.tables.cells import Column
+from arena.readers.tables.counters import finite_values
+from arena.readers.tables.grid import Grid
+
+_RUN_TO_NOTE, _RUN_TO_REFUSE, _RUN_TO_SET_ASIDE = 4, 5, 10
+_QUANTILE = r"(.*?)(?<![a-z])(?:q|p|quantile|ql)[-_ ]?(\d+(?:\.\d+)?)"
+_FEWEST_ROWS, _SAMPLE = 10, 20_000
+_ASK = "Name the experts with --use, or leave it out with --exclude."
+
+
+def counts_the_rows(table: Grid, column: Column, outcome: Column, notes: list[str]) -> bool:
+    """Whether it certainly does. A doubtful column is refused or, if short, noted."""
+    values = finite_values(column)
+    if not values.size or column.is_word.any() or (values != np.round(values)).any():
+        return False
+    rises = bool((np.diff(values) > 0).all())
+    run = len(values) if _counts(values) else 0
+    if not _counts(finite_values(outcome)):
+        if run >= _RUN_TO_SET_ASIDE:
+            return True
+        if run >= _RUN_TO_REFUSE:
+            raise InputError(
+                f"{table.places.source}: column '{column.name}' counts {values[0]:.0f}, {values[1]:.0f}, "
+                f"{values[2]:.0f}, ..., as row numbers do. Name the experts with --use (use= in Python), "
+                "with this column if it is one."
+            )
+    only_it_rises = rises and len(values) >= _RUN_TO_SET_ASIDE and (np.diff(finite_values(outcome)) < 0).any()
+    if run >= _RUN_TO_NOTE or only_it_rises:
+        notes.append(f"Column '{column.name}' looks like row numbers, but was read as an expert.")
+    return False
+
+
+def _counts(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return bool((steps == 1).all() or (steps == -1).all())
+
+
+def refuse_doubtful(source: str, names: Sequence[str], values: np.ndarray, sure: Collection[str]) -> None:
+    """Ask about what may be quantiles or codes. The first column of `values` holds the outcomes."""
+    values = values[:: -(-len(values) // _SAMPLE)]
+    sets = defaultdict(list)
+    for number, name in enumerate(names, 1):
+        if name not in sure and (parts := re.fullmatch(_QUANTILE, name.lower())):
+            sets[parts[1]].append((float(parts[2]), number))
+    for levels in sets.values():
+        numbers = [number for _, number in sorted(levels)]
+        is_counting = any(high - low == 1 for (low, _), (high, _) in pairwise(sorted(levels)))
+        if len(numbers) > 1 and not is_counting and (np.diff(values[:, numbers]) < 0).mean() < 0.05:
+            raise InputError(f"{source}: column '{names[numbers[0] - 1]}' looks like one of several quantiles. {_ASK}")
+    errors = abs(values[:, 1:] - values[:, :1])
+    scored = {i: own for i, column in enumerate(errors.T) if len(own := column[~np.isnan(column)]) >= _FEWEST_ROWS}
+    typical = {i: np.array([np.median(own), own.mean()]) for i, own in scored.items()}
+    for i, error in typical.items():
+        distinct = np.unique(values[:, i + 1][~np.isnan(values[:, i + 1])])
+        is_far = (error > 5 * np.min(list(typical.values()), axis=0)).all() and error[0] > np.nanmean(
+            abs(values[:, 0])
+        ) / 2
+        if names[i] not in sure and is_far and 1 < len(distinct) <= len(scored[i]) / 2:
+            raise InputError(
+                f"{source}: column '{names[i]}' has only {len(distinct)} values, far from the outcome, as codes or "
+                f"horizons do. {_ASK} If it names series, give --by."
+            )
