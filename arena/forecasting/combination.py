@@ -102,7 +102,7 @@ def _read(source: Any, options: dict[str, Any], loss: RealLoss, earlier: Sheet |
 
 
 def _usable(table: Forecasts, loss: RealLoss) -> Forecasts:
-    if unusable := first_unusable(np.column_stack([table.outcomes, table.advice]), loss):
+    if unusable := first_unusable(table.outcomes, table.advice, loss):
         row, column, reason = unusable
         raise InputError(f"{table.place(row, (table.outcome, *table.experts)[column])}: {reason}.")
     return table

@@ -70,7 +70,7 @@ def best_expert(losses: ArrayLike) -> BestExpert:
     awake, left_out = _always_awake(scored)
     if not len(scored) or not awake.size:
         return BestExpert(len(scored), None, _why_none(scored), None, left_out)
-    means = np.array([(scored[:, k] / len(scored)).sum() for k in awake])
+    means = np.einsum("t,tk->k", np.full(len(scored), 1 / len(scored)), scored)[awake]
     return BestExpert(len(scored), float(means.min()), None, int(awake[means.argmin()]), left_out)
 
 

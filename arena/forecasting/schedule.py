@@ -46,9 +46,11 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     series = without_level if levels is None else groups_of([without_level, levels], count)
     shown |= {} if levels is None else {str(layout.quantile): levels}
 
-    when = _rounds_by_date(table, series, issued, due, order)
+    repeats = earlier_alike(groups_of([series, *(each.ticks for each in (due, issued) if each)], count))
+    when = repeats if due is None else _places_in_time(table, repeats, due, order)
     if issued and due:
-        made, known = issued.ticks, due.ticks + HOUR * _comes_twice(series, issued, due)
+        # An outcome in the hour that a local clock repeats may be that of the second time.
+        made, known = issued.ticks, due.ticks + HOUR * due.are_dates * np.isin(due.ticks, due.ticks[repeats > 0])
     else:
         known = np.empty(count, np.int64)
         known[np.lexsort((when, series))] = np.arange(count)
@@ -69,9 +71,12 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
 
 
 def _goes_by_date(table: Forecasts, order: str | None, in_file_order: bool) -> bool:
+    if order == "unchecked":
+        return bool(table.layout.issued)
+    if not (in_file_order and table.layout.is_one_run_of_dates):
+        return True
     dates = list(filter(None, table.carried[str(table.date)]))
-    is_checked = in_file_order and table.layout.is_one_run_of_dates and len(set(dates)) == len(dates)
-    return bool(table.layout.issued) or not (order == "unchecked" or is_checked)
+    return len(set(dates)) < len(dates)
 
 
 def _horizons(table: Forecasts, issued: Times | None, due: Times | None) -> tuple[str, Array]:
@@ -83,14 +88,9 @@ def _horizons(table: Forecasts, issued: Times | None, due: Times | None) -> tupl
     return f"{unit}s ahead", ahead
 
 
-def _rounds_by_date(
-    table: Forecasts, series: Array, issued: Times | None, due: Times | None, order: str | None
-) -> Array:
-    """Each row's place in time. Two forecasts of a series for one date, made at one time, are refused."""
-    if due is None:
-        return earlier_alike(series)
-    count = len(series)
-    repeats = earlier_alike(groups_of([series, due.ticks, *([issued.ticks] if issued else [])], count))
+def _places_in_time(table: Forecasts, repeats: Array, due: Times, order: str | None) -> Array:
+    """`repeats` counts the earlier rows of the same series, date and issue. Only a local clock excuses one."""
+    count = len(repeats)
     if not repeats.any() or order == "unchecked":
         return groups_of([due.ticks], count)
     if repeats.max() > 1 or not (due.are_dates and is_repeated_hour(due.ticks[repeats > 0], due.ticks)):
@@ -100,17 +100,11 @@ def _rounds_by_date(
         ]
         raise InputError(
             f"{table.place(row, table.date)}: {table.labels[row][:40]!r} has come before"
-            f"{' in its series' * bool(layout.by)}{', with the same date of issue' * bool(issued)}. {SEVERAL} "
+            f"{' in its series' * bool(layout.by)}{', with the same date of issue' * bool(layout.issued)}. {SEVERAL} "
             + (f"Other columns: {', '.join(others[:10])}. " if others else "")
             + f"To take the rows as they come, give {option('dates', 'unchecked')}."
         )
     return groups_of([due.ticks // HOUR, repeats, due.ticks], count)
-
-
-def _comes_twice(series: Array, issued: Times, due: Times) -> Array:
-    """An outcome in the hour that a local clock repeats may be that of the second time."""
-    alike = groups_of([series, due.ticks, issued.ticks], len(series))
-    return np.isin(due.ticks, due.ticks[np.bincount(alike)[alike] > 1]) & due.are_dates
 
 
 def _waits(series: Array, made: Array, known: Array) -> Array:

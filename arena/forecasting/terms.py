@@ -79,14 +79,15 @@ def complaint(value: float, loss: RealLoss, is_outcome: bool) -> str | None:
     return None
 
 
-def first_unusable(values: Array, loss: RealLoss) -> tuple[int, int, str] | None:
-    """Row, column and complaint, in a table whose first column holds the outcomes."""
+def first_unusable(outcomes: Array, advice: Array, loss: RealLoss) -> tuple[int, int, str] | None:
+    """Row, column and complaint, where column 0 holds the outcomes."""
     low, high = usable_range(loss)
-    suspect = (values < low) | (values > high)
-    suspect[:, 0] |= abs(values[:, 0]) < 1 / LARGEST
-    for row, column in np.argwhere(suspect).tolist():
-        if reason := complaint(values[row, column], loss, is_outcome=column == 0):
-            return row, column, reason
+    suspect = (outcomes < low) | (outcomes > high) | ((advice < low) | (advice > high)).any(axis=1)
+    suspect |= isinstance(loss, Percentage) & (abs(outcomes) < 1 / LARGEST)
+    for row in np.flatnonzero(suspect).tolist():
+        for column, value in enumerate([outcomes[row], *advice[row]]):
+            if reason := complaint(value, loss, is_outcome=column == 0):
+                return row, column, reason
     return None
 
 

@@ -15,7 +15,7 @@ from arena.readers.panels.long import widened
 from arena.readers.panels.table import Forecasts, as_cells
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_named_as_date
-from arena.readers.tables.dates import ORDERS, check_order
+from arena.readers.tables.dates import ORDERS, check_order, is_date
 from arena.readers.tables.grid import Grid, option
 from arena.readers.tables.layout import cut_table, find_header, rows_naming, without_empty_rows
 from arena.readers.tables.numbers import to_numbers
@@ -121,7 +121,11 @@ def _of_those_present(table: Grid, layout: Layout) -> Layout:
 
 
 def _without_totals(table: Grid, layout: Layout, last_row: str | None, notes: list[str]) -> Grid:
-    """A series or a model may well be named Total."""
+    """A series or a model may well be named Total. Where every row has a series and a date, none is a total."""
+    if layout.by and layout.dated and last_row is None:
+        date = find(table, layout.dated)
+        if not date.blank.any() and is_date(date.text.unique()).all():
+            return table
     others = [column for column in table.columns if column.name not in (*layout.by, layout.expert_column)]
     kept = without_totals(evolve(table, columns=others), last_row, notes).places.numbers
     return table if len(kept) == len(table) else table.take(np.flatnonzero(np.isin(table.places.numbers, kept)))

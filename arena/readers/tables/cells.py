@@ -50,7 +50,8 @@ class Column:
         return bool(self.is_number.sum() >= self.is_word.sum())
 
     def take(self, rows: np.ndarray | slice) -> "Column":
-        return evolve(self, **{name: getattr(self, name)[rows] for name in ("cells", "blank", "point", "comma")})
+        point, comma = _lean(self.point[rows]), _lean(self.comma[rows])
+        return evolve(self, cells=self.cells[rows], blank=self.blank[rows], point=point, comma=comma)
 
     def without(self, missing: "Column") -> "Column":
         """With a blank for each cell that holds one of these words or numbers."""
@@ -72,8 +73,7 @@ def read_column(text: pl.Series, stored: pl.Series | None = None, name: str = ""
     if stored is None and len(text) > _SAMPLE and text.head(_SAMPLE).n_unique() < _SAMPLE / 10:
         values, places = distinct(text.fill_null(""))  # Names and dates repeat, and each is read once.
         if len(values) < len(text) / 2:
-            read = read_column(values, name=name).take(places)
-            return evolve(read, point=_lean(read.point), comma=_lean(read.comma))
+            return read_column(values, name=name).take(places)
     text = (text.str.strip_chars() if text.str.contains(r"^\s|\s$").any() else text).fill_null("")
     point = _floats(text if stored is None else stored)
     comma = point.copy()
