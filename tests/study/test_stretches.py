@@ -139,6 +139,12 @@ GAMES = {
     "advice": {"masters": "fpl:play=weights", "adversaries": "markov-source", **ADVICE},
     "gradient": {"masters": "ml-poly:play=weights", "adversaries": "recorded:outcomes=" + "011" * 100, **ADVICE}
     | {"gradient": True},
+    **{
+        f"forecasts at once, {loss}": {"masters": f"guarded-ml-poly:play={play}", "adversaries": "markov-source"}
+        | ADVICE
+        | {"loss": loss, "gradient": play == "weights"}
+        for loss, play in (("square", "weights"), ("pinball:q=0.8", "draw"))
+    },
     "metrics": {"masters": "hedge", "metrics": ["swap", spread], "curve_points": 70},
     "metrics of the totals": {"masters": "exp3", "feedback": "bandit", "metrics": "quantile", "curve_points": 70},
     "users' players": {"masters": InPlace(), "adversaries": Counting()},

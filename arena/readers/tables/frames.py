@@ -63,8 +63,8 @@ def _read_series(series: pl.Series) -> Column:
         return Column(name, series, np.isnan(values := series.cast(pl.Float64).to_numpy()), values, values)
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary, pl.Duration):
         series = pl.Series([None if cell is None else str(cell) for cell in series.to_list()], dtype=pl.String)
-    values, places = distinct(series.cast(pl.String).fill_null(""))
-    return read_column(without_midnight(values), name=name).take(places)
+    texts, places = distinct(series.cast(pl.String).fill_null(""))
+    return read_column(without_midnight(texts), name=name).take(places)
 
 
 def _pandas_columns(frame: Any) -> Iterator[Column]:
