@@ -222,6 +222,11 @@ def test_horizons_are_counted_in_the_steps_of_the_calendar(dates):
     assert_allclose(play(per_horizon=True), [1 / 2, 1 / 2, 1 / 3, 1 / 2, 1 / 5, 1 / 3])
 
 
+def test_unique_id_names_series_unless_it_numbers_the_rows():
+    assert_allclose(toy(unique_id=[*"xyxy"])(), [1 / 2, 1 / 2, 1 / 3, 1 / 3])
+    assert_allclose(toy(unique_id=[*"wxyz"])(), [1 / 2, 1 / 3, 1 / 5, 1 / 9])
+
+
 def test_a_series_named_total_is_data():
     assert len(toy(shop=["Total", "x", "y"] * 2, date=[day(n // 3) for n in range(6)])(by="shop")) == 6
 

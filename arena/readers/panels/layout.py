@@ -79,10 +79,12 @@ def as_in_table(table: Grid, layout: Layout) -> Layout:
     """With the table's own spelling of each name, and with statsforecast's columns where it has them."""
     by = listed(layout.by, [column.name for column in table.columns])
     usual = {name for name in ("unique_id", "cutoff") if has_column(table, name) and has_column(table, "ds")}
+    if has_column(table, "unique_id") and find(table, "unique_id").text.n_unique() < len(table):
+        usual.add("unique_id")
     usual -= set(map(tidy, listed(layout.exclude, ())))
     given = {
         "issued": layout.issued or ("cutoff" if "cutoff" in usual else None),
-        "dated": layout.dated or ("ds" if usual else None),
+        "dated": layout.dated or ("ds" if usual and has_column(table, "ds") else None),
         "quantile": layout.quantile,
         "expert_column": layout.expert_column,
         "value_column": layout.value_column,
