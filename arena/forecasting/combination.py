@@ -20,6 +20,7 @@ from arena.forecasting.terms import first_unusable
 from arena.game.losses import RealLoss
 from arena.game.totals import read_only
 from arena.readers.forecasts import read_forecasts
+from arena.readers.panels.doubts import nearly_alike
 from arena.readers.panels.table import Forecasts
 from arena.report.page import write_page
 from arena.runs.folder import Folder
@@ -98,6 +99,8 @@ def _read(source: Any, options: dict[str, Any], loss: RealLoss, earlier: Sheet |
     kept = {name: options[name] for name in KEPT if name in options} | {"switches": int(options["switches"])}
     read = {field.name: getattr(table, field.name) for field in attrs.fields(Forecasts)}
     read |= {"outcomes": table.outcomes.copy(), "advice": read_only(np.ascontiguousarray(table.advice))}
+    doubts = [note for name in table.layout.by for note in nearly_alike("series", map(str, played.names[name]))]
+    read["notes"] = (*table.notes, *doubts, *nearly_alike("experts", table.experts))
     return Sheet(**read, schedule=played, options=kept, knew=what_was_known(table, played, delay))
 
 

@@ -227,6 +227,11 @@ def test_unique_id_names_series_unless_it_numbers_the_rows():
     assert_allclose(toy(unique_id=[*"wxyz"])(), [1 / 2, 1 / 3, 1 / 5, 1 / 9])
 
 
+def test_a_series_that_is_spelt_in_two_ways_is_pointed_out():
+    frame = pl.DataFrame({"shop": ["Oslo", "oslo", "Bergen"], "y": 0, "a": 1})
+    assert "'Oslo' and 'oslo' are kept apart" in arena.combine(frame, "y", by="shop").findings["notes"][0]
+
+
 def test_a_series_named_total_is_data():
     assert len(toy(shop=["Total", "x", "y"] * 2, date=[day(n // 3) for n in range(6)])(by="shop")) == 6
 

@@ -1,8 +1,9 @@
-"""Columns whose values, and not their names, suggest that they are no forecasts."""
+"""Columns whose values suggest that they are no forecasts, and names that may be misspelt."""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -70,3 +71,17 @@ def refuse_doubtful(source: str, names: Sequence[str], values: np.ndarray, sure:
                 f"{source}: column '{names[i]}' has only {len(distinct)} values, far from the outcome, as codes or "
                 f"horizons do. {_ASK} If it names series, give --by."
             )
+
+
+def nearly_alike(kind: str, names: Iterable[str]) -> list[str]:
+    """A note on the first two names that may be one name, typed in two ways.
+
+    >>> nearly_alike("series", ["Oslo", "06", "6", "oslo."])
+    ["The series '06' and '6' are kept apart. If they are one, spell them alike."]
+    """
+    seen: dict[str, str] = {}
+    for name in names:
+        plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").lstrip("0").rstrip(".")
+        if seen.setdefault(plain, name) != name:
+            return [f"The {kind} {seen[plain]!r} and {name!r} are kept apart. If they are one, spell them alike."]
+    return []
