@@ -12,11 +12,21 @@ import polars as pl
 import arena
 
 NAMES = [f"model {number}" for number in range(20)]
+COMBINE = 'arena.combine(source, "y")'
+LOOP = """
+forecasts = []
+for _, own in source.group_by("unique_id"):
+    combiner = arena.Combiner()
+    for row in own.drop("unique_id", "ds", "cutoff").iter_rows(named=True):
+        outcome = row.pop("y")
+        forecasts.append(combiner.predict(row))
+        combiner.update(outcome)
+"""
 MEASURED = """
 import sys, time
 import arena, polars
 source = polars.read_parquet(sys.argv[1]) if sys.argv[1].endswith(".parquet") else sys.argv[1]
-arena.combine(source, "y")
+{work}
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
 print(time.process_time(), 1024 * int(peak.split()[1]))
 """
@@ -43,7 +53,7 @@ def combining(rows):
 
 
 def with_combiner(rounds):
-    combiner = arena.Combiner(list(rounds[0][0]))
+    combiner = arena.Combiner(NAMES)
     for forecasts, outcome in rounds:
         combiner.predict(forecasts)
         combiner.update(outcome)
@@ -75,26 +85,26 @@ def panel(series, rows=100):
     return made_up(series * rows)[:, :11].with_columns(unique_id="series " + names, ds=days + 1, cutoff=days)
 
 
-def in_a_process(name, folder):
-    """CPU seconds and peak bytes, from the start of Python to the report."""
-    done = subprocess.run([sys.executable, "-c", MEASURED, name], cwd=folder, check=True, capture_output=True)
-    return map(float, done.stdout.split())
+def in_a_process(work, name, folder):
+    """CPU seconds and peak bytes, from the start of Python."""
+    command = [sys.executable, "-c", MEASURED.format(work=work), name]
+    return [*map(float, subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout.split())]
 
 
 def many_series(series=10_000):
-    """The loop starts from the frame, and keeps and writes nothing."""
-    frame, loop = panel(series), 0.0
-    for own in frame[:, :11].iter_slices(100):
-        loop += timed(lambda rows: with_combiner([(row, row.pop("y")) for row in rows.to_dicts()]), own)
-    print(f"{series:,} series: a loop of Combiners takes {loop:.1f} s")
+    """The loop always starts from the frame, and writes nothing."""
+    frame = panel(series)
     with tempfile.TemporaryDirectory() as scratch:
-        panel(3).write_csv(Path(scratch, "compiling.csv"))
-        in_a_process("compiling.csv", scratch)
+        panel(3).write_parquet(Path(scratch, "compiling.parquet"))
+        for work in (COMBINE, LOOP):
+            in_a_process(work, "compiling.parquet", scratch)
         frame.write_parquet(Path(scratch, "frame.parquet"))
         frame.write_csv(Path(scratch, "4 decimals.csv"), float_precision=4)
         frame.write_csv(Path(scratch, "17 digits.csv"))
+        loop, _ = in_a_process(LOOP, "frame.parquet", scratch)
+        print(f"{series:,} series: a loop of Combiners takes {loop:.1f} s")
         for name in ("frame.parquet", "4 decimals.csv", "17 digits.csv"):
-            seconds, peak = in_a_process(name, scratch)
+            seconds, peak = in_a_process(COMBINE, name, scratch)
             print(f"{name}: {seconds:.1f} s, ratio {loop / seconds:.1f} (target 3); {peak / 1e6:.0f} MB (target 1000)")
 
 

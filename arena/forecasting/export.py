@@ -4,12 +4,12 @@ import codecs
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 
 import numpy as np
 import polars as pl
 
 from arena.errors import InputError
+from arena.readers.tables.cells import distinct
 
 PIECE_CELLS = 10**6
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -49,8 +49,10 @@ def _cells(values: Iterable[object]) -> pl.Series | np.ndarray:
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
         return values.astype(float, copy=False)
     values = list(values)
-    spell = cache(_cell) if set(map(type, values)) == {str} else _cell
-    return pl.Series(list(map(spell, values)), dtype=pl.String)
+    if set(map(type, values)) != {str}:
+        return pl.Series(list(map(_cell, values)), dtype=pl.String)
+    texts, places = distinct(pl.Series(values))
+    return pl.Series(list(map(_cell, texts)), dtype=pl.String).gather(places)
 
 
 def _cell(value: object) -> str | None:
@@ -66,7 +68,7 @@ def _as_text(text: str) -> str:
 def distinct_headers(headers: list[str]) -> list[str]:
     """Number the repeats of a header, whatever their letter case, without taking another's name."""
     taken = {header.casefold() for header in headers}
-    seen, distinct = set(), []
+    seen, names = set(), []
     for header in headers:
         name, number = header, 1
         while header.casefold() in seen and name.casefold() in taken:
@@ -74,5 +76,5 @@ def distinct_headers(headers: list[str]) -> list[str]:
             name = f"{header} ({number})"
         seen.add(header.casefold())
         taken.add(name.casefold())
-        distinct.append(name)
-    return distinct
+        names.append(name)
+    return names

@@ -72,7 +72,8 @@ def read_forecasts(
     table = _without_totals(table, layout, last_row, notes)
     target = find(table, outcome)
     experts, carried, layout = _columns(table, target, use, layout, earlier, notes)
-    values = to_numbers(table, [target, *experts], decimal)
+    outcomes = to_numbers(table, [target], decimal)[:, 0]
+    advice = to_numbers(table, experts, decimal) if experts else np.empty((len(table), 0))
     if earlier is None and all(column.blank.all() for column in experts):
         raise InputError(f"{table.places.source} has no column of forecasts beside '{target.name}'.")
     layout = with_dates(table, layout, carried, dates)
@@ -80,12 +81,12 @@ def read_forecasts(
         _check_order(table, find(table, layout.dated), dates, notes)
     elif not layout.dated and (unread := [column.name for column in carried if is_named_as_date(column)]):
         notes.append(f"The dates in '{unread[0]}' are in no known form, so their order was not checked.")
-    _note_gaps(table, [target, *experts], values, notes)
+    _note_gaps(table, [target, *experts], [outcomes, *advice.T], notes)
     names, sure = tuple(column.name for column in experts), earlier.experts if earlier else ()
     if use is None and not layout.expert_column:
-        refuse_doubtful(table.places.source, names, values, sure)
+        refuse_doubtful(table.places.source, names, outcomes, advice, sure)
     cells = {column.name: as_cells(column.text) for column in carried}
-    read = Forecasts(target.name, values[:, 0], names, values[:, 1:], cells, layout, table.places, (*notes,))
+    read = Forecasts(target.name, outcomes, names, advice, cells, layout, table.places, (*notes,))
     return widened(read, use, sure) if layout.expert_column else read
 
 
@@ -169,11 +170,11 @@ def _check_order(table: Grid, date: Column, order: str | None, notes: list[str])
         raise InputError(f"{error} {SEVERAL}" if sorting else fault) from None
 
 
-def _note_gaps(table: Grid, columns: Sequence[Column], values: np.ndarray, notes: list[str]) -> None:
+def _note_gaps(table: Grid, columns: Sequence[Column], values: list[np.ndarray], notes: list[str]) -> None:
     gapped = sum(bool(column.blank.any()) for column in columns[1:])
     if gapped > _MOST_GAPS_NOTED:
         notes.append(f"{gapped} of the {len(columns) - 1} experts have blanks, where they sleep.")
-    for column, cells in zip(columns, values.T, strict=True):
+    for column, cells in zip(columns, values, strict=True):
         if column.blank.any() and (column is columns[0] or gapped <= _MOST_GAPS_NOTED):
             notes.append(f"Column '{column.name}' is blank on {table.places.rows(np.flatnonzero(column.blank))}.")
         coded = np.flatnonzero(np.isin(cells, _CODES_FOR_MISSING))

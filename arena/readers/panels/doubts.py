@@ -46,9 +46,12 @@ def _counts(values: np.ndarray) -> bool:
     return bool((steps == 1).all() or (steps == -1).all())
 
 
-def refuse_doubtful(source: str, names: Sequence[str], values: np.ndarray, sure: Collection[str]) -> None:
-    """Ask about what may be quantiles or codes. The first column of `values` holds the outcomes."""
-    values = values[:: -(-len(values) // _SAMPLE)]
+def refuse_doubtful(
+    source: str, names: Sequence[str], outcomes: np.ndarray, advice: np.ndarray, sure: Collection[str]
+) -> None:
+    """Ask about what may be quantiles or codes."""
+    step = -(-len(outcomes) // _SAMPLE)
+    values = np.column_stack([outcomes[::step], advice[::step]])
     sets = defaultdict(list)
     for number, name in enumerate(names, 1):
         if name not in sure and (parts := re.fullmatch(_QUANTILE, name.lower())):
