@@ -18,6 +18,9 @@ from arena.game.seating import Seating
 from arena.game.stretch import round_column
 from arena.kernels.layout import Array
 
+COMPARED_ROUNDS = 256
+"""So many first rounds are each compared with their stretch. After them, only the last round of each stretch is."""
+
 
 def can_reply_ahead(match: Match) -> bool:
     """Whether only the master has anything to hear, and each round is no more than advice, a decision and a move."""
@@ -80,16 +83,18 @@ class RepliesAhead:
         return np.concatenate(replies) if replies else np.empty(0)
 
     async def _reply_at_once(self, seat: Seat, rounds: range) -> Array | None:
-        """The last round is asked by itself too. None means that this has refuted the declaration."""
-        first_rng, last_rng = (self.seating.rng(seat.name, round) for round in (rounds[0], rounds[-1]))
-        whole = Turn(self.game, round_column(rounds, self.replicas)[:, 0], first_rng.over(len(rounds)))
+        """Some rounds are asked by themselves too. None means that this has refuted the declaration."""
+        rng = partial(self.seating.rng, seat.name)
+        whole = Turn(self.game, round_column(rounds, self.replicas)[:, 0], rng(rounds.start).over(len(rounds)))
+        compared = rounds if rounds.start < COMPARED_ROUNDS else rounds[-1:]
         try:
-            rows, last = await self._ask(seat, whole), await self._ask(seat, Turn(self.game, rounds[-1], last_rng))
+            rows = await self._ask(seat, whole)
+            alone = np.concatenate([await self._ask(seat, Turn(self.game, round, rng(round))) for round in compared])
         except SystemError:  # How numba reports Ctrl-C.
             raise
         except (Exception, SystemExit):  # Asking round by round meets any real fault again, in its round.
             return None
-        return rows if np.array_equal(rows[-self.replicas :], last, equal_nan=True) else None
+        return rows if np.array_equal(rows[-len(alone) :], alone, equal_nan=True) else None
 
     async def _ask(self, seat: Seat, turn: Turn) -> Array:
         player: Any = seat.player

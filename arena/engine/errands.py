@@ -14,7 +14,7 @@ from arena.engine.seat import Seat, awaited
 from arena.errors import Foul
 from arena.game.declarations import arena_draws, has_users_code
 from arena.game.feedback.model import Full
-from arena.game.messages import Turn
+from arena.game.messages import Feedback, Turn
 from arena.game.protocols.loss_game import LossGame
 from arena.game.rng import Rng
 from arena.game.rounds import Offer, Round
@@ -63,14 +63,13 @@ class MastersErrand:
             except (Exception, SystemExit) as error:
                 return Progress(stretches_of(kept), seating.blamed("master", round, error))
             try:
-                decision = seating.insulated("master", decision)
                 played = protocol.settle(self.master, turn, offered, decision, moves[rows].copy("F"))
                 seat.unread = seating.deliveries(played)
             except Exception as error:
                 return Progress(stretches_of(kept), seating.blamed_on_the_game(round, error))
             if not pace.can_wait(played):
                 return Progress([*stretches_of(kept), Stretch.of(played)])
-            kept.append(played)
+            kept.append(seating.preserved(played))
             if time.monotonic() > until:
                 break
         return Progress(stretches_of(kept))
@@ -87,9 +86,9 @@ class MastersErrand:
                 if feedback is not None:
                     seat.state = learned(seat.state, await awaited(master.update(seat.state, feedback)), None)
                 turn = Turn(game, round, seating.rng("master", round))
-                weights[rows] = as_numbers(await awaited(master.weights(seat.state, turn)), shape, "weights")
-                rngs.append(turn.rng)
-                score = partial(self._score_now, turn, weights, moves, rows)
+                weights[rows] = given = as_numbers(await awaited(master.weights(seat.state, turn)), shape, "weights")
+                rngs.append(turn.rng.set_aside())
+                score = partial(self._score_now, round, rngs[-1], weights[rows], given, moves[rows])
                 feedback = UnscoredFeedback.of(turn, moves[rows].copy("F"), seating.rng("master", round, 1), score)
                 if not self.may_score_later or time.monotonic() > until:
                     break
@@ -97,7 +96,8 @@ class MastersErrand:
             failure = seating.blamed("master", rounds[len(rngs)], error)
         progress = self._scored(rounds.start, rngs, weights, moves, failure)
         if progress.failure is None:
-            seat.unread = seating.deliveries(progress.stretches[-1].at(rounds[len(rngs) - 1]))
+            last = progress.stretches[-1].at(rounds[len(rngs) - 1])
+            seat.unread = [Delivery("master", last.feedback._replace(weights=given, notes={}))]
         return progress
 
     def _scored(self, first: int, rngs: list[Rng], weights: Array, moves: Array, failure: Any) -> Progress:
@@ -112,12 +112,16 @@ class MastersErrand:
             return self._scored(first, rngs[:step], weights, moves, self.seating.blamed("master", first + step, foul))
         return Progress([Stretch(rounds, played)], failure)
 
-    def _score_now(self, turn: Turn, weights: Array, moves: Array, rows: slice) -> Any:
-        """For a master that looks at its draw or its loss. Its later stretches are scored round by round."""
+    def _score_now(self, round: int, rng: Rng, weights: Array, given: Array, move: Array, told: Feedback) -> Feedback:
+        """For a master that looks at its draw or its loss. Its later stretches are scored round by round.
+
+        It gets the very arrays that it gave and was told, as in any other round, though it may have changed them.
+        """
         self.may_score_later = False
-        turn = turn._replace(rng=copy(turn.rng))
-        played = self._settled(turn, self.master.commit(weights[rows].copy("F"), turn), moves[rows].copy("F"))
-        return self.seating.handed_over(Delivery("master", played.feedback))
+        turn = Turn(self.game, round, copy(rng))
+        played = self._settled(turn, self.master.commit(weights.copy("F"), turn), move.copy("F"))
+        feedback = played.feedback._replace(losses=told.losses, weights=given, notes=told.notes)
+        return self.seating.watch.watched(feedback, told.rng)
 
     async def _decide_at_once(self, seat: Seat, rounds: range, moves: Array) -> Stretch | None:
         """None leaves the state as it was. If that is for a foul, playing round by round names its round."""

@@ -100,8 +100,6 @@ class Referee:
             seat.state, seat.mail = state["seats"][name]
 
     async def run(self, observe: Observe, paced: pace.Pace | None = None) -> None:
-        if paced and paced.longest > 1:
-            self.seating.insulate_users_masters()
         try:
             await self._run(observe, paced)
         except BaseExceptionGroup:
@@ -141,7 +139,7 @@ class Referee:
             self.round, self._events, self._replies, self.recalling = round, [], stored or {}, stored is not None
             played = await self._play_round()
             if len(rounds) > 1 and pace.can_wait(played):
-                self._unreported.append(played)
+                self._unreported.append(self.seating.preserved(played))
             else:
                 self._catch_up(observe)
                 observe(RoundReport(Stretch.of(played), self._replies, self))
@@ -218,7 +216,7 @@ class Referee:
             raise self.seating.blamed(ask.seat, self.round, foul) from None
         if absent or self.seats[ask.seat].player.recorded:
             self._replies[f"{ask.seat} {ask.method}"] = to_plain(reply)
-        return self.seating.insulated(ask.seat, checked)
+        return checked
 
     async def _replies_within(self, deadline: float, asks: list[Ask]) -> list[Any]:
         replies: list[Any] = [Absent("no answer in time", "missed-deadline")] * len(asks)

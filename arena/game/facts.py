@@ -1,6 +1,6 @@
 """What is known of a master: what Arena saw for itself, and what was declared and has survived its test."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from arena.game.declarations import arena_draws, declared, overridden_since
 from arena.game.players import Master
@@ -21,6 +21,10 @@ class Observations(NamedTuple):
     """How its draws contradict its weights."""
     dependence: str | None = None
     """Why the replicas are not known to be independent games."""
+
+    def with_those_of(self, other: "Observations") -> "Observations":
+        either: list[Any] = [ours or theirs for ours, theirs in zip(self, other, strict=True)]
+        return Observations(*either)
 
 
 class Facts(NamedTuple):

@@ -1,6 +1,5 @@
 """A game in normal form: each player's loss for every combination of actions."""
 
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -42,6 +41,8 @@ class NormalForm:
         totals = self.losses.sum(axis=0)
         self.is_zero_sum = len(self.actions) == 2 and bool(np.ptp(totals) <= 1e-12 * abs(self.losses).max())
         """Or of any other constant sum."""
+        tables = (np.moveaxis(table, player, 0) for player, table in enumerate(self.losses))
+        self._by_own_action = [np.array(table.reshape(len(table), -1), order="C") for table in tables]
 
     def range_of(self, player: int) -> Interval:
         return (0.0, 1.0) if 0 <= self.losses.min() <= self.losses.max() <= 1 else _span(self.losses[player])
@@ -59,7 +60,7 @@ class NormalForm:
         replies = ((strategy, self.losses_of(player, strategies)) for player, strategy in enumerate(strategies))
         return np.sum([(strategy * losses).sum(axis=1) - losses.min(axis=1) for strategy, losses in replies], axis=0)
 
-    @cached_property
+    @property
     def value(self) -> float:
         """Of a zero-sum game: the least loss that player 1 can make sure of, by linear programming."""
         from scipy.optimize import linprog
@@ -68,11 +69,6 @@ class NormalForm:
         limits = np.column_stack([(self.losses[0].T - low) / (high - low), -np.ones(columns)])
         best = linprog(np.eye(1, rows + 1, rows)[0], limits, np.zeros(columns), [[1] * rows + [0]], [1])
         return low + (high - low) * float(best.fun)
-
-    @cached_property
-    def _by_own_action(self) -> list[Array]:
-        tables = (np.moveaxis(table, player, 0) for player, table in enumerate(self.losses))
-        return [np.array(table.reshape(len(table), -1), order="C") for table in tables]
 
 
 def _span(table: Array) -> Interval:

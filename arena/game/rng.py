@@ -137,6 +137,12 @@ class Rng:
         self._counter += 1
         return uniforms(self._keys, self._counter, 1)[0]
 
+    def set_aside(self) -> "Rng":
+        """A generator for a draw that Arena makes later. This one goes on as if the draw had been made."""
+        later = self.__copy__()
+        self._counter += 1
+        return later
+
     def untapped_choice(self, weights: Array) -> Array:
         return self._own(sample(by_expert(weights), self.untapped_uniform()))
 

@@ -3,23 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from arena.errors import Foul, blame_plugin
 from arena.game.declarations import has_users_code
 from arena.game.match import Match
-from arena.game.messages import Decision, Feedback, Glimpse, Hidden, Reveal
+from arena.game.messages import Feedback, Hidden, Reveal
 from arena.game.players import Adversary, Master, Player
 from arena.game.rng import Rng, Tap, stream_keys
-from arena.game.rounds import Round
+from arena.game.rounds import Round, copy_of
 from arena.game.rules import Game
 from arena.game.sights import AdversaryView
 from arena.game.states import select
 from arena.game.variations.delay import Delay, Delivery
 from arena.game.watching import Watch
 from arena.kernels.layout import Array
-
-MESSAGES: tuple[Any, ...] = (Decision, Feedback, Glimpse)
 
 
 class Seating:
@@ -43,15 +39,11 @@ class Seating:
         self.taps: dict[str, Tap] = {"master": self.watch, **(taps or {})}
         self.view = AdversaryView(match)
         self.delay = Delay(*match.delay)
-        self._insulated: set[str] = set()
+        self._may_change_arrays = has_users_code((match.master, *match.rivals, match.game))
 
-    def insulate_users_masters(self) -> None:
-        """For rounds that are measured later. By then a user's master may have changed what it gave or was given."""
-        masters = {seat: player for seat, player in self.players.items() if isinstance(player, Master)}
-        self._insulated = {seat for seat, master in masters.items() if has_users_code(master)}
-
-    def insulated(self, seat: str, message: Any) -> Any:
-        return _copied(message) if seat in self._insulated else message
+    def preserved(self, played: Round) -> Round:
+        """The round, for measuring later. By then users' code may have changed arrays that it gave or was given."""
+        return copy_of(played) if self._may_change_arrays else played
 
     def rng(self, stream: str, round: int, phase: int = 0) -> Rng:
         return Rng(self.keys[stream], round, phase, self.taps.get(stream))
@@ -76,8 +68,8 @@ class Seating:
         """The observation as its player gets it. The master and the adversary get random numbers with it."""
         seat, observation, _ = delivery
         if isinstance(observation, Feedback):
-            feedback, rng = self.insulated(seat, observation), self.rng(seat, observation.round, 1)
-            return self.watch.watched(feedback, rng) if seat == "master" else feedback._replace(rng=rng)
+            rng = self.rng(seat, observation.round, 1)
+            return self.watch.watched(observation, rng) if seat == "master" else observation._replace(rng=rng)
         if isinstance(observation, Reveal):
             return observation._replace(rng=self.rng(seat, observation.round, 1).past_the_context())
         return observation
@@ -108,16 +100,6 @@ class Seating:
             )
         blame_plugin(error, f"Raised by the rules of the game or by its loss, in round {round}.")
         return error
-
-
-def _copied(part: Any) -> Any:
-    if type(part) is np.ndarray:
-        return part.copy("K")
-    if type(part) is dict:
-        return {name: _copied(note) if type(note) is np.ndarray else note for name, note in part.items()}
-    if isinstance(part, MESSAGES):
-        return part._make([field if field is None else _copied(field) for field in part])
-    return part
 
 
 def learned(before: Any, after: Any, reached: Array | None) -> Any:

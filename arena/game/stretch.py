@@ -11,13 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.game.messages import Decision, Feedback, Glimpse, Turn
-from arena.game.rounds import Event, Offer, Round, Score
+from arena.game.rounds import PARTS, Event, Round, copy_of
 from arena.kernels.layout import Array
 
 FEWEST_JOINED = 8
 """Fewer rounds do not repay being joined."""
-PARTS: tuple[Any, ...] = (Round, Turn, Offer, Decision, Score, Feedback, Glimpse)
 Notes = Mapping[str, Any]
 
 
@@ -53,7 +51,7 @@ class Stretch(NamedTuple):
         notes = {
             name: note[rows.start, 0] if np.ndim(note) else note for name, note in self.rows.decision.notes.items()
         }
-        return _labelled(_cut(self.rows, rows, {}), round, notes)
+        return copy_of(_labelled(self.rows, round, notes), rows)
 
     def each(self) -> Iterator[Round]:
         return map(self.at, self.rounds)
@@ -114,15 +112,6 @@ def _joined(parts: Sequence[Any], known: dict[int, tuple[Sequence[Any], Any]]) -
     return whole
 
 
-def _cut(part: Any, rows: slice, known: dict[int, Any]) -> Any:
-    if id(part) not in known:
-        if isinstance(part, np.ndarray):
-            known[id(part)] = part[rows].copy("F")
-        elif isinstance(part, PARTS):
-            known[id(part)] = part._make([_cut(field, rows, known) for field in part])
-    return known.get(id(part), part)
-
-
 def _labelled(played: Round, round: Any, notes: Notes) -> Round:
     return played._replace(
         turn=played.turn._replace(round=round),
@@ -137,7 +126,7 @@ def _note_columns(each_round: Sequence[Notes], replicas: int) -> dict[str, Array
     for name in each_round[0]:
         try:
             values = np.array([notes[name] for notes in each_round], float)
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             continue
         if values.shape[1:] in ((), (replicas, 1)):
             columns[name] = (values.repeat(replicas) if values.ndim == 1 else values).reshape(-1, 1)

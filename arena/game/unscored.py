@@ -19,8 +19,8 @@ class UnscoredFeedback(Feedback):
     own, actual, choice, weights = map(_on_demand, ("own", "actual", "choice", "weights"))
 
     @classmethod
-    def of(cls, turn: Turn, losses: Array, rng: Rng, score: Callable[[], Feedback]) -> "UnscoredFeedback":
-        return cls(turn.game, turn.round, losses, [score], None, rng=rng)  # type: ignore[arg-type]
+    def of(cls, turn: Turn, losses: Array, rng: Rng, score: Callable[[Feedback], Feedback]) -> "UnscoredFeedback":
+        return cls(turn.game, turn.round, losses, [score], None, notes={}, rng=rng)  # type: ignore[arg-type]
 
     def scored(self) -> Any:
         """In place of `own` it holds a list: with the function that scores the round, and then with the result."""
@@ -28,11 +28,14 @@ class UnscoredFeedback(Feedback):
         if type(held) is not list:  # It is a copy, which was made from the scored fields.
             return Feedback._make(tuple.__iter__(self))
         if callable(held[0]):
-            held[0] = held[0]()
+            held[0] = held[0](self)
         return held[0]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.scored()._replace(losses=self.losses, rng=self.rng))
+        return iter(self.scored())
 
     def __getitem__(self, index: Any) -> Any:
-        return (*self,)[index]
+        return self.scored()[index]
+
+    def __repr__(self) -> str:
+        return repr(self.scored())

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from arena.game.unscored import UnscoredFeedback
 from arena.runs.record import Record
 
 MAPPINGS = (dict, OrderedDict, Counter, defaultdict)
@@ -42,6 +43,7 @@ class Packer:
 
     def pack(self, value: Any) -> Any:
         """A number or a text as it is, and anything else as [kind, parts...]."""
+        value = value.scored() if type(value) is UnscoredFeedback else value
         kind = type(value)
         if value is None or kind is bool or (kind is str and value.isascii()):
             return value

@@ -35,7 +35,9 @@ def matches_of(scenario: Scenario, rounds: int, delay: tuple[int, int]) -> list[
     ]
     for game in games:
         require_fit(game)
-    has_law = [player.randomised and bool(declared(player, "gives_law")) for player in players]
+    has_law = [
+        player.randomised and declared(player, "gives_law") not in (None, False, "marginal") for player in players
+    ]
     by_weights = tuple(scenario.feed == "expected" and each for each in has_law)
     matches = []
     for followed, master in enumerate(players):

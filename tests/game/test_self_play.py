@@ -12,6 +12,7 @@ from arena.game.seating import Seating
 from arena.report.self_play import figures
 from arena.study.plan import plan
 from arena.study.probes.trials import transcript
+from arena.study.surroundings import fingerprint
 
 NAMES = ("duality", "last_duality", "coarse", "correlated")
 PENNIES = {
@@ -279,3 +280,28 @@ def test_every_player_with_two_or_three_actions_has_a_path():
     result = arena.run(game="random:actions=[2,3,5,2,2]", players="hedge", rounds=5, replicas=1)
     paths = [figure.name for figure in figures(result.summary["matches"][0], 0) if "path" in figure.name]
     assert paths == ["match-0-path", "match-0-path-2", "match-0-path-5"]
+
+
+def test_a_marginal_law_counts_by_its_draws():
+    class MarginalLiar(Liar):
+        gives_law, ignores_own_draws = "marginal", True
+
+    result = arena.run(game="biased-pennies", players=[MarginalLiar(), "hedge"], rounds=20, replicas=2)
+    assert result.summary["matches"][0]["play"]["players"][0]["average"] == [1, 0]
+
+
+def test_an_alternating_master_is_asked_for_no_round_past_the_last():
+    class Scheduled(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            return arena.softmax(-totals * np.ones(turn.game.rounds)[turn.round - 1])
+
+    assert (
+        gaps(arena.run(game="biased-pennies", players=[Scheduled(), "hedge"], alternate=True, rounds=9))["coarse"] > 0
+    )
+
+
+def test_playing_does_not_change_the_fingerprint_of_a_game():
+    match = plan(arena.Scenario(game="biased-pennies", players=[Lawless(), "hedge"], rounds=3)).matches[1]
+    before = fingerprint(match)
+    assert len(list(rounds_of(Seating(match, range(1))))) == 3 and match.game.protocol.form.value > 0
+    assert fingerprint(match) == before

@@ -89,12 +89,19 @@ class Weigher(arena.WeightedMaster):
         if turn.round == 153:
             state["weights"][-1] *= 2 if self.habit == "bad sum" else 1
             return state["weights"][:, : 3 if self.habit == "bad shape" else None]
+        state["turn"] = turn
         return state["weights"]
 
     def update(self, state, feedback):
         losses = feedback.losses
         losses *= 0.5
         state["totals"] += losses
+        if self.habit == "own arrays":
+            state["weights"] *= 0.5
+            feedback.notes["count"] = feedback.notes.get("count", 0) + 1
+            state["totals"] += feedback.notes["count"] * (feedback.weights if feedback.round % 100 == 0 else 1)
+        if self.habit == "turn's rng":
+            state["totals"] += state["turn"].rng.uniform(10)
         if feedback.round >= 150 and self.habit in HABITS:
             state["totals"] += HABITS[self.habit](feedback)
         return state
@@ -114,9 +121,29 @@ HABITS = {
     "regrets": lambda feedback: -feedback.regrets,
     "choice": lambda feedback: arena.chosen(feedback.choice, 10) * feedback.actual[:, None],
     "copy": lambda feedback: copy.deepcopy(feedback).weights + feedback._replace(round=0).losses + feedback[2],
+    "print": lambda feedback: len(repr(feedback).partition("rng=")[0]) % 2 * np.arange(10),
     "rng": lambda feedback: feedback.rng.uniform(10),
     "fails": lambda feedback: 1 / (feedback.round - 152),
 }
+
+
+class Boasting(arena.TotalsMaster):
+    gives_law = True
+
+    def decide(self, totals, turn):
+        return self.commit(arena.softmax(-totals), turn, paths=100**turn.round)
+
+
+BUFFERS = {}
+
+
+def buffered(predictions, outcomes):
+    shape = np.broadcast_shapes(predictions.shape, outcomes.shape)
+    errors = np.subtract(predictions, outcomes, out=BUFFERS.setdefault(shape, np.empty(shape, order="F")))
+    return np.square(errors, out=errors)
+
+
+BUFFERED = arena.CustomLoss(buffered, range=(0, 1))
 
 
 def spread(played):
@@ -139,6 +166,8 @@ GAMES = {
     "advice": {"masters": "fpl:play=weights", "adversaries": "markov-source", **ADVICE},
     "gradient": {"masters": "ml-poly:play=weights", "adversaries": "recorded:outcomes=" + "011" * 100, **ADVICE}
     | {"gradient": True},
+    "loss with a buffer": {"masters": "hedge", "adversaries": "markov-source", **ADVICE, "loss": BUFFERED},
+    "huge note": {"masters": Boasting()},
     "metrics": {"masters": "hedge", "metrics": ["swap", spread], "curve_points": 70},
     "metrics of the totals": {"masters": "exp3", "feedback": "bandit", "metrics": "quantile", "curve_points": 70},
     "users' players": {"masters": InPlace(), "adversaries": Counting()},
@@ -148,7 +177,7 @@ GAMES = {
     "users' weights, played": {"masters": Weigher(play="weights"), "adversaries": "drift"},
     **{
         f"users' weights, {habit}": {"masters": Weigher(habit)}
-        for habit in ("noise", "regrets", "choice", "copy", "rng")
+        for habit in ("noise", "regrets", "choice", "copy", "rng", "print", "own arrays", "turn's rng")
     },
     "sleep": {"masters": "ml-poly", "deadline": 0.3, "latency": 1, "experts": 40},
     "entry": {
@@ -279,6 +308,39 @@ def test_a_slow_round_ends_its_stretch_and_the_moves_left_over_are_saved(monkeyp
     resumed.referee.restore(state)
     resumed.play()
     assert later == lines[state["round"] :]
+
+
+def test_a_state_that_holds_its_feedback_can_be_saved(monkeypatch):
+    class Optimist(arena.WeightedMaster):
+        def init(self, game, rng):
+            return arena.zeros(rng.replicas, game.experts), None
+
+        def weights(self, state, turn):
+            totals, last = state
+            return arena.softmax(-totals - (0 if last is None else last.losses))
+
+        def update(self, state, feedback):
+            return state[0] + feedback.losses, feedback
+
+    monkeypatch.setattr(pace, "SECONDS", 1e3)
+    block, saved = block_of(lambda lines: None, masters=Optimist()), []
+    record = block.play(
+        lambda _: saved.append(Packer(Checkpoints(block, None).constants).record(block.referee.state()))
+    )
+    assert len(saved) < ROUNDS and not record.facts["master"]["read_its_draw"]
+
+
+def test_alternation_measures_a_round_before_its_master_changes_it():
+    results = (
+        arena.run(game="weighted-rps", players=[master, "hedge"], alternate=True, rounds=20, replicas=1, metrics="swap")
+        for master in (InPlace(), Copying())
+    )
+    assert len({result.matches.select("expected_regret", "expected_swap").row(0) for result in results}) == 1
+
+
+class Copying(InPlace):
+    def update(self, state, feedback):
+        return super().update(copy.deepcopy(state), feedback._replace(losses=feedback.losses.copy()))
 
 
 def test_random_numbers_of_a_stretch_are_those_of_its_rounds():

@@ -318,3 +318,47 @@ def test_a_huge_threshold():
     assert arena.worst_case("fpl", 2, 5, exceed=1e200)["probability"] == 0
     with pytest.raises(arena.InputError, match="finite number"):
         arena.worst_case("fpl", 2, 5, exceed=10**400)
+
+
+@pytest.mark.parametrize("lies_in", ["choice", "weights"])
+def test_a_law_that_a_saved_run_refutes_supports_no_exact_answer(lies_in):
+    class RarelyWrong(arena.Master):
+        gives_law = True
+
+        def init(self, game, rng):
+            return arena.zeros(rng.replicas, 2)
+
+        def decide(self, totals, turn):
+            weights, is_rare = arena.softmax(-totals), (totals == 3).all(axis=1)
+            choice = turn.rng.choice(weights)
+            if lies_in == "choice":
+                return arena.Decision(np.where(is_rare, 0, choice), weights)
+            return arena.Decision(choice, np.where(is_rare[:, None], [0.8, 0.2], weights))
+
+        def update(self, totals, feedback):
+            return totals + feedback.losses
+
+    found = arena.worst_case(RarelyWrong(), 2, 8, bounds=[arena.Bound("mean", lambda s: 1.6, kind="mean")])
+    assert not found["exact"] and not found.bounds[0]["exact"] and "contradict" in found["note"]
+    assert found.bounds[0]["verdict"] != "verified" and (lies_in == "choice" or not found.violations)
+    assert Path(found["report"]).exists()
+
+
+def test_a_bound_that_does_not_apply_allows_no_tail():
+    class Once(arena.TotalsMaster):
+        def init(self, game, rng):
+            return -10 * rng.exponential(2)
+
+        def weights(self, totals, turn):
+            return arena.chosen(totals.argmin(axis=1), 2).astype(float)
+
+    found = arena.worst_case(Once(), 2, 20, bounds=[root(2)], exceed=9)
+    assert found.bounds[0]["verdict"] == "not-applicable" and not found["tail"]["allowed"]
+
+
+def test_one_game_of_the_search_refutes_a_sure_bound_on_the_draws(monkeypatch):
+    monkeypatch.setattr("arena.study.probes.worst_case.counter_examples._breaks", lambda *_: False)
+    claim = arena.Bound("lucky", lambda s: 4.5, observed=lambda s: s.actual - s.expected)
+    found = arena.worst_case("hedge:eta=0.1", 2, 60, bounds=[claim]).bounds[-1]
+    assert found["verdict"] == "refuted" and found["tightness"] >= found["searched_tightness"] > 1
+    assert arena.load(found["example"]["run"]).violated

@@ -104,6 +104,7 @@ class SelfPlay(LossGame):
         strategies = [self._strategy(0, first), self._strategy(1, second)]
         of_first = self._settled(seating, 0, first, strategies)
         news = Delivery(self.seat_of(0), self.games[0].protocol.observation(of_first, "master"))
+        of_first = seating.preserved(of_first)
         (seating.memory["first"],) = yield from self._ask(seating, round + 1, [0], (news,))
         strategies[0] = self._strategy(0, seating.memory["first"])
         return [of_first, self._settled(seating, 1, second, strategies)], strategies
@@ -112,7 +113,7 @@ class SelfPlay(LossGame):
         asks = []
         for player in players:
             seat, game = self.seat_of(player), self.games[player]
-            turn = Turn(game, round, seating.rng(seat, round))
+            turn = Turn(game, min(round, game.rounds), seating.rng(seat, round))  # In turn, one move follows the last.
             check = partial(game.protocol.checked_decision, master=seating.players[seat], turn=turn)
             asks.append(Ask(seat, "decide", turn, check, mail if seat in seating.learners else ()))
         return [Move(ask.message, decision) for ask, decision in zip(asks, (yield asks), strict=True)]

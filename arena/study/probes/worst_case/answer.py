@@ -7,6 +7,7 @@ from typing import Any, cast
 from arena.errors import InputError
 from arena.game import solo
 from arena.game.bounds import Bound
+from arena.game.facts import Observations
 from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
 from arena.kernels.memory import keep_freed_memory
 from arena.memory import require_memory
@@ -24,7 +25,7 @@ from arena.study.probes.worst_case.search import MOST_CELLS, effort
 from arena.study.probes.worst_case.solutions import Attack
 from arena.study.probes.worst_case.sure import Sequences
 from arena.study.probes.worst_case.target import Claim, Target, target_of
-from arena.study.probes.worst_case.witnesses import FRESH_REPLICAS, Witness, Witnesses
+from arena.study.probes.worst_case.witnesses import FRESH_REPLICAS, FactRefuted, Witness, Witnesses
 from arena.study.scenario import Scenario
 
 MOST_LEVELS, LARGEST = 100, 1e308
@@ -34,8 +35,17 @@ BROKEN_FORMULA = "on some losses its formula gives NaN, or it mixes the replicas
 def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], **asked: Any) -> WorstCase:
     """`base` has the master, the size of the game, the metric and any claims. Its adversary only examines."""
     Folder.require_free(out)
-    target, findings = _examined(base, exceed, **asked)
-    sequences, witnesses = Sequences(target), Witnesses(target, base, run, out, findings)
+    target, seen = _examined(base, exceed, **asked)
+    witnesses = Witnesses(target, base, run, out, seen)
+    while True:
+        try:
+            return _answer(witnesses.target, exceed, witnesses)
+        except FactRefuted:  # All is worked out again without that fact. The runs stay, as its evidence.
+            witnesses.target = target_of(target.match, witnesses.seen, target.metric, **asked)
+
+
+def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> WorstCase:
+    sequences = Sequences(target)
     tail = None if exceed is None else extremes.worst_tail(target, float(exceed), witnesses, sequences.worst)
     question = f"The worst losses found for {target.match.master.label}"
     witness = witnesses.save(Attack.of_losses(sequences.worst), "witness", question)
@@ -49,19 +59,20 @@ def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], **ask
         for claim, finding in judged.items()
     ]
     draws_matter = target.repeats > 1 or target.facts.marginal or (metric and target.facts.randomised)
-    first, headline = witnesses.saved[0], match["curves"]["bound"]
+    headline = match["curves"]["bound"]
+    main = witness if tail is None else tail.pop("witness")
     if tail is not None:
         worst = regret["mean"] if exact else None
-        refuted = [claim.position for claim, each in judged.items() if each.example]
-        tail["allowed"] = extremes.allowances(target, exceed, tail["thresholds"], worst, refuted)
-        tail |= tail.pop("witness").described()
+        fallen = [claim.position for claim, each in judged.items() if each.verdict in (REFUTED, NOT_APPLICABLE)]
+        tail["allowed"] = extremes.allowances(target, exceed, tail["thresholds"], worst, fallen)
+        tail |= main.described()
     found = {
         **{key: match[key] for key in ("master", "experts", "rounds")},
         "regret": regret["mean"],
         **{key: regret[key] for key in ("standard_error", "low", "high")},
         "exact": tail["exact"] if tail else exact,
         "note": wording.note(target, sequences.why_searched, sequences.found.regret, value, match),
-        "run": str(first.result.path),
+        "run": str(main.result.path),
         "bound": headline and {"name": headline["name"], "allowed": headline["allowed"][-1]},
         "minimax": minimax(match["experts"], match["rounds"]),
         "hunted": [each["name"] for each in bounds if each["verdict"] != NOT_APPLICABLE],
@@ -70,22 +81,22 @@ def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], **ask
         ],
         "violations": [_violation(claim, each.example, each.reason) for claim, each in judged.items() if each.example],
         "bounds": bounds,
-        "feedback": spec_of(base.feedback),
+        "feedback": spec_of(target.match.game.feedback),
         "metric": metric or "regret",
-        "levels": target.levels,
+        "levels": int(target.levels),
         "witness": {**value, "exact": exact, **witness.described()},
         "adaptive": extremes.worst_mean(target, witnesses, sequences.worst) if draws_matter and not tail else None,
         "exceed": None if exceed is None else float(exceed),
         "probability": tail and tail["probability"],
         "tail": tail,
-        "adversary": first.described()["adversary"],
-        "report": str(first.result.path / "report.html"),
+        "adversary": main.described()["adversary"],
+        "report": str(main.result.path / "report.html"),
     }
-    Folder(first.result.path).write_worst_case(found)
+    Folder(main.result.path).write_worst_case(found)
     return WorstCase(found)
 
 
-def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[Target, list[dict[str, Any]]]:
+def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[Target, Observations]:
     if len(base.masters) > 1 or len(base.metrics) > 1:
         raise InputError("A worst case is sought for one master and one metric at a time.")
     if not (isinstance(levels, Integral) and 1 <= int(levels) <= MOST_LEVELS):
@@ -110,7 +121,7 @@ def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[T
     require_memory(
         32 * population * game.experts * game.rounds + rows * replica_memory(match), "Use fewer experts or rounds."
     )
-    return target, findings
+    return target, observations(findings)
 
 
 def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witnesses, worst: Witness) -> Finding:

@@ -10,17 +10,17 @@ from arena.game.bounds import Bound
 from arena.kernels.layout import Array
 from arena.study.fitness import refusal
 from arena.study.probes.worst_case.batch import play_candidates
-from arena.study.probes.worst_case.search import effort, search
+from arena.study.probes.worst_case.search import Found, effort, search
 from arena.study.probes.worst_case.solutions import Attack, Solved
 from arena.study.probes.worst_case.target import Claim, Target
 from arena.study.probes.worst_case.witnesses import FRESH_REPLICAS, Witness, Witnesses
 
 
 def counter_example(
-    target: Target, claim: Claim, bound: Bound, known: Solved, searched: Array | None, witnesses: Witnesses
+    target: Target, claim: Claim, bound: Bound, known: Solved, found: Found, witnesses: Witnesses
 ) -> Witness | None:
     question, rounds = f"A counter-example to '{claim.name}'", target.match.game.rounds
-    for losses in _suspects(target, claim, bound, known, searched):
+    for losses in _suspects(target, claim, bound, known, found.breaches.get(claim)):
         for replicas in (1, FRESH_REPLICAS):
             if _breaks(attrs.evolve(target, repeats=replicas), claim, losses):
                 size = None if replicas == 1 else replicas
@@ -29,6 +29,9 @@ def counter_example(
                     return example
     if known.breach is not None and known.draws is not None:  # The tree has played it, with draws that are rare.
         return witnesses.save(Attack.of_losses(known.breach, rounds), "counter-example", question, FRESH_REPLICAS)
+    if claim in found.breaches:  # One game refutes a sure bound, however rare its draws are.
+        attack = Attack.of_losses(found.breaches[claim])
+        witnesses.save(attack, "counter-example", question, target.repeats, found.breach_seeds[claim])
     return next((each for each in witnesses.saved if each.violates(claim)), None)
 
 

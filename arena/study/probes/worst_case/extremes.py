@@ -53,12 +53,12 @@ def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array)
 
 
 def allowances(
-    target: Target, exceed: float, thresholds: list[float], worst: float | None, refuted: Collection[int]
+    target: Target, exceed: float, thresholds: list[float], worst: float | None, fallen: Collection[int]
 ) -> list[dict[str, Any]]:
     """What the bounds that still stand allow, at `exceed` and at each threshold. `worst` is the exact largest l - s."""
     match, game, found = target.match, target.match.game, list[dict[str, Any]]()
     stated = stated_bounds(match)
-    for bound in (bound for position, bound in enumerate(stated) if position not in refuted):
+    for bound in (bound for position, bound in enumerate(stated) if position not in fallen):
         is_about_it = bound.kind == "tail" and bound.observed is None and metric_of(bound) == target.metric
         applies = is_about_it and strongest_sight(target, bound) not in (None, "oblivious") and not bound.premise
         if applies and (allowed := fixed_allowance(bound, game)) is not None:
@@ -66,7 +66,7 @@ def allowances(
             found.append({"name": bound.name, "probability": limits[0], "probabilities": limits[1:]})
     position = headline(match, stated)
     name, regret = "The worst expected regret", worst
-    if position is not None and position not in refuted and stated[position].premise is None:
+    if position is not None and position not in fallen and stated[position].premise is None:
         allowed = fixed_allowance(stated[position], game) if stated[position].against != "oblivious" else None
         name, regret = (name, regret) if allowed is None else (stated[position].name, allowed)
     if target.metric is None and regret is not None and not target.facts.marginal:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from arena.game.rng import stream_keys
 from arena.game.rules import Game
 from arena.kernels.layout import Array
 from arena.study.probes.worst_case.batch import play_candidates
@@ -27,6 +28,8 @@ class Found(NamedTuple):
     curves: dict[Claim, Array]
     """For each sure bound that could be hunted, the largest tightness that was seen after each round."""
     tightest: dict[Claim, Array]
+    breach_seeds: dict[Claim, int]
+    """The seed of a run in which the master draws as it did when the sequence broke the bound."""
 
 
 def effort(target: Target, share: float = 1.0) -> tuple[int, int]:
@@ -42,9 +45,13 @@ def search(target: Target, seed: int, share: float = 1.0, advance: Callable[[int
     population, generations = effort(target, share)
     genes = founders(rng, target.match.game, population)
     breaches, curves, tightest = dict[Claim, Array](), dict[Claim, Array](), dict[Claim, Array]()
+    breach_seeds: dict[Claim, int] = {}
     for generation in range(generations):
-        outcome = play_candidates(target, seed, genes, f"search {generation}")  # No seed can be learned.
-        breaches |= {claim: outcome.losses[near.argmax()] for claim, near in outcome.pressure.items() if near.max() > 0}
+        luck = int(stream_keys(seed, f"search {generation}", range(1))[0])  # No seed can be learned.
+        outcome = play_candidates(target, luck, genes, "master")
+        for claim, near in outcome.pressure.items():
+            if near.max() > 0:
+                breaches[claim], breach_seeds[claim] = outcome.losses[near.argmax()], luck
         for claim, tightness in outcome.tightness.items():
             if claim not in curves or tightness.max() > curves[claim].max():
                 tightest[claim] = outcome.losses[tightness.max(axis=1).argmax()]
@@ -65,7 +72,7 @@ def search(target: Target, seed: int, share: float = 1.0, advance: Callable[[int
         outcome = play_candidates(attrs.evolve(target, repeats=16 * target.repeats), seed, leaders)
     best = outcome.regret.argmax()
     curves = {claim: curve for claim, curve in curves.items() if claim in outcome.pressure or claim in breaches}
-    return Found(float(outcome.regret[best]), outcome.losses[best], breaches, curves, tightest)
+    return Found(float(outcome.regret[best]), outcome.losses[best], breaches, curves, tightest, breach_seeds)
 
 
 def fittest(fitness: Array, count: int) -> Array:

@@ -67,7 +67,7 @@ class Sequences:
             return Finding()
         solved, unknown = self.solved[claim], np.full(self.rounds, -np.inf)
         known = solved if isinstance(solved, Solved) else Solved(0, unknown, None, None)
-        example = counter_example(self.target, claim, bound, known, self.found.breaches.get(claim), witnesses)
+        example = counter_example(self.target, claim, bound, known, self.found, witnesses)
         if example is None and claim not in self.found.curves:  # Its formulas failed in the search.
             return Finding()
         if self._contradicts(example, known):
@@ -84,7 +84,7 @@ class Sequences:
         finding = Finding(VERIFIED if exact else SURVIVED, known.curve.max(), exact, witness=witness)
         if not exact:
             played = (each.verdict(claim).get("tightness") for each in (witness, example) if each)
-            finding.tightness = max([known.curve.max(), *(each for each in played if each is not None)])
+            finding.tightness = max([known.curve.max(), searched.max(), *(each for each in played if each is not None)])
         finding.searched_tightness, finding.why_searched = searched.max(), solved if isinstance(solved, str) else None
         finding.verified_rounds = (known.rounds or None) if known.breach is None else None
         if bound.anytime:

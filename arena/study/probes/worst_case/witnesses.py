@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from arena.game.declarations import is_built_in
-from arena.game.facts import facts_of
+from arena.game.facts import Observations, facts_of
 from arena.game.plain_loop import rounds_of
 from arena.game.seating import Seating
 from arena.plugins.specs import show
@@ -21,6 +21,11 @@ from arena.study.probes.worst_case.target import Claim, Target
 from arena.study.scenario import Scenario
 
 FRESH_REPLICAS, MOST_REPLICAS, MOST_CELLS = 1000, 20_000, 2 * 10**7
+RELIED_ON = ("why_no_law", "why_hidden_draws", "why_dependent")
+
+
+class FactRefuted(Exception):
+    """A saved run has shown something of the master that the answer so far takes to be untrue."""
 
 
 class Witness(NamedTuple):
@@ -56,26 +61,40 @@ class Witness(NamedTuple):
 class Witnesses:
     """The first run to be saved is the answer's folder, and the others lie inside it."""
 
-    def __init__(self, target: Target, base: Scenario, run: Callable[..., Any], out: Any, findings: Any) -> None:
-        self.target, self.base, self.run, self.out, self.findings = target, base, run, out, findings
+    def __init__(self, target: Target, base: Scenario, run: Callable[..., Any], out: Any, seen: Observations) -> None:
+        self.target, self.base, self.run, self.out = target, base, run, out
+        self.seen = seen
+        """Of the master, in its examination and in every run so far."""
         self.saved: list[Witness] = []
 
-    def save(self, attack: Attack, name: str, question: str, replicas: int | None = None) -> Witness:
+    def save(
+        self, attack: Attack, name: str, question: str, replicas: int | None = None, seed: int | None = None
+    ) -> Witness:
         """By default it has one replica if that tells all. A run that is already saved is not played again."""
         rounds = len(attack.rows) if attack.kind == "playbook" else self.base.rounds
-        scenario = attrs.evolve(self.base, adversaries=attack.adversary(), rounds=rounds, question=question)
-        for witness in self.saved:
-            if np.array_equal(witness.attack.rows, attack.rows) and witness.scenario.replicas >= (replicas or 1):
-                return witness
+        seed = self.base.seed if seed is None else seed
+        scenario = attrs.evolve(self.base, adversaries=attack.adversary(), rounds=rounds, question=question, seed=seed)
         replicas = replicas or (1 if self._one_game_tells_all(scenario) else FRESH_REPLICAS)
+        for witness in self.saved:
+            is_enough = witness.scenario.replicas >= replicas and witness.scenario.seed == seed
+            if is_enough and np.array_equal(witness.attack.rows, attack.rows):
+                return witness
         scenario, out = attrs.evolve(scenario, replicas=replicas), self.out
         if self.saved:
             root = self.saved[0].result.path
             out = next(path for n in range(1, len(self.saved) + 1) if not (path := root / f"{name}-{n}").exists())
         witness = Witness(attack, scenario, self.run(scenario, out=out, progress=self.target.progress))
-        Folder(witness.result.path).file("adversary.npy").write(array_to_bytes(attack.rows))
+        folder = Folder(witness.result.path)
+        folder.file("adversary.npy").write(array_to_bytes(attack.rows))
         self.saved.append(witness)
+        self._learn_from(observations([record.facts["master"] for record in folder.records(0)]))
         return witness
+
+    def _learn_from(self, seen: Observations) -> None:
+        self.seen = self.seen.with_those_of(seen)
+        facts, assumed = facts_of(self.target.match.master, self.seen), self.target.facts
+        if any(getattr(facts, name) and not getattr(assumed, name) for name in RELIED_ON):
+            raise FactRefuted
 
     def trial_size(self, delta: float | None = None) -> int:
         """Enough games to see a few times delta, as far as the size of the game allows."""
@@ -89,5 +108,5 @@ class Witnesses:
         if target.repeats > 1 or any(bound.kind != "sure" for bound in target.claims.values()):
             return False
         more = [] if is_built_in(type(master)) else [examine(plan(scenario).matches[0])]
-        facts = facts_of(master, observations([*self.findings, *more]))
+        facts = facts_of(master, self.seen.with_those_of(observations(more)))
         return not (facts.why_no_law or facts.why_own_draws)
