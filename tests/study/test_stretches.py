@@ -323,6 +323,7 @@ def test_a_state_that_holds_its_feedback_can_be_saved(monkeypatch):
             return state[0] + feedback.losses, feedback
 
     monkeypatch.setattr(pace, "SECONDS", 1e3)
+    monkeypatch.setattr(pace, "SHORTEST", 2)
     block, saved = block_of(lambda lines: None, masters=Optimist()), []
     record = block.play(
         lambda _: saved.append(Packer(Checkpoints(block, None).constants).record(block.referee.state()))
