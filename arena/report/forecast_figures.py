@@ -108,5 +108,5 @@ def _loss_bars(combination: Entry) -> Bars:
     title = f"Mean {combination['loss']} loss on {scored:,} rows"
     if any(each.rows < scored for each in entries) and all(each.ratio is not None for each in entries):
         values = [each.ratio or 0.0 for each in entries]
-        title = f"Mean {combination['loss']} loss over the plain average's on the same rows"
+        title = "Loss over the average's, on the same rows"
     return Bars("losses", title + cut(combination), labels, values, [colours[each.kind] for each in entries])
