@@ -16,6 +16,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BASELINES = HERE.parents[1] / "shared/baselines"
 FPL = "fpl:rate=time,tuning=uniform"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed Arena has its bytecode.
 ONE_CORE = {min(os.sched_getaffinity(0))}
 
 
@@ -68,6 +69,16 @@ def others():
 def workers():
     one, two = (seconds(replicas=262_144, workers=count) for count in (1, 2))
     print(f"workers: one {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast (target 1.7)")
+    one, two = (min(tournament(count) for _ in range(3)) for count in (1, 2))
+    print(f"workers: 100 small matches, one {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast")
+
+
+def tournament(workers):
+    masters = [f"--master={name}" for name in ("hedge", "fpl", "adahedge", "ftl", "squint")]
+    adversaries = [f"--adversary={name}" for name in ("chaser", "small-gap", "alternating", "drift")]
+    size = ["--experts=5", "--replicas=100", "--sweep", "rounds=500,1000,2000,4000,8000", f"--workers={workers}"]
+    with tempfile.TemporaryDirectory() as scratch:
+        return measure([sys.executable, "-m", "arena", "run", *masters, *adversaries, *size, "--out", scratch])[0]
 
 
 def scaling():

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from games import BASELINES, FPL, ONE_CORE
+from games import BASELINES, ONE_CORE
 
 OWN_MASTER = """
 import numpy as np
@@ -58,7 +58,6 @@ ROWS = {
     "own-master": Row(f"{RUN} --master own.py:Own --adversary small-gap", 100_000, 100, None, 3),
     "fpl-chaser": Row(f"{RUN} --master fpl --adversary chaser", 100_000, 100, None, 1.7),
     "combine": Row("combine table.csv --outcome y", 100_000, 1, None, 4),
-    "reference": Row(f"{RUN} --master {FPL} --adversary chaser", 1000, 65_536, "numpy_fpl.py", 6),
 }
 
 
@@ -89,14 +88,11 @@ def arena(python, row):
 def yardstick(release, row):
     if row.script is None:
         return arena(release, row)
-    sizes = [row.replicas] if row.script == "numpy_fpl.py" else [row.rounds, row.replicas]
-    return seconds([sys.executable, BASELINES / row.script, *sizes], None)
+    return seconds([sys.executable, BASELINES / row.script, row.rounds, row.replicas], None)
 
 
 def compare(name, release, share, repeats):
-    row = ROWS[name]
-    size = "replicas" if name == "reference" else "rounds"
-    row = row._replace(**{size: int(share * getattr(row, size))})
+    row = ROWS[name]._replace(rounds=int(share * ROWS[name].rounds))
     for python in [sys.executable] if row.script else [sys.executable, release]:
         arena(python, row._replace(rounds=1000, replicas=2))  # Fills the cache of compiled kernels.
     ours, theirs = np.min([(arena(sys.executable, row), yardstick(release, row)) for _ in range(repeats)], axis=0)

@@ -44,11 +44,7 @@ def tables(summary: Entry) -> list[Table]:
 def _mixture(player: Entry) -> str:
     shares = numbers(player["average"])
     heaviest = np.sort(np.argsort(-shares, kind="stable")[:MOST_SHOWN])
-    rest = (
-        f"; the other {len(shares) - MOST_SHOWN}: {amount(1 - shares[heaviest].sum())}"
-        if len(shares) > MOST_SHOWN
-        else ""
-    )
+    rest = f"; the rest: {amount(1 - shares[heaviest].sum())}" if len(shares) > MOST_SHOWN else ""
     return "; ".join(f"{player['actions'][action]}: {amount(shares[action])}" for action in heaviest) + rest
 
 
@@ -85,7 +81,7 @@ def _first_action(number: int, player: Entry) -> tuple[np.ndarray, str]:
 
 
 def _in_a_triangle(name: str, title: str, player: Entry) -> Chart:
-    left, right, top = player["actions"]
+    left, right, top = (f"action {name}" if name.isdecimal() else name for name in player["actions"])
     x, y = CORNERS[[0, 1, 2, 0]].T
     outline = Series("the corners are pure actions", x, y, "#999999")
     lines = [outline, *_path(*(numbers(player["path"]) @ CORNERS).T)]
