@@ -5,7 +5,7 @@ A learner is a generator: it yields its weights and is sent the round's losses.
 
 from itertools import combinations, count
 from math import exp, inf, log, prod, sqrt
-from statistics import median
+from statistics import median, median_low
 
 from scipy.integrate import quad
 
@@ -186,7 +186,7 @@ def guarded_ml_poly(rows, loss, slope=None, delay=0):
         if t < delay:
             continue
         (y, advice), three = rows[t - delay], issued[t - delay]
-        p, stand_in = three[0], 4 * median(loss(x, y) for x in advice if x is not None)
+        p, stand_in = three[0], 4 * median_low(loss(x, y) for x in advice if x is not None)
         regrets = [0 if x is None else slope(p, y) * (p - x) if slope else loss(p, y) - loss(x, y) for x in advice]
         regrets, B = clipped(regrets, B, stand_in)
         R, V = add(R, regrets), add(V, [g * g for g in regrets])

@@ -10,6 +10,7 @@ from arena.errors import InputError
 from arena.experts.constant import AdviceTable
 from arena.forecasting.forecast_game import ForecastGame
 from arena.forecasting.terms import usable_range
+from arena.game.declarations import has_users_code
 from arena.game.losses import Pinball, RealLoss
 from arena.game.match import Match
 from arena.game.plain_loop import rounds_of
@@ -22,7 +23,7 @@ from arena.study.plan import plan
 from arena.study.scenario import Scenario
 
 MOST_PADDED_CELLS = 10**10
-TRIAL_LENGTHS = (20, 9, 14)
+SHORTEST_TRIAL, LONGEST_TRIAL = 20, 2000
 
 
 def scenario_of(
@@ -50,24 +51,28 @@ def scenario_of(
     )
 
 
-def keep_series_apart(names: Sequence[str], masters: Sequence[Master], loss: RealLoss, gradient: bool) -> bool:
+def keep_series_apart(
+    names: Sequence[str], masters: Sequence[Master], rounds: int, loss: RealLoss, gradient: bool
+) -> bool:
     """Whether made-up series get the same forecasts in one block as each alone.
 
     They do not where a master keeps one count or one scale for all replicas, which does no harm with one series.
     """
-    rng, count = np.random.default_rng(0), sum(TRIAL_LENGTHS)
+    rounds = int(np.clip(rounds * has_users_code((*masters,)), SHORTEST_TRIAL, LONGEST_TRIAL))
+    lengths = (rounds, rounds // 2, rounds - 2)
+    rng, count = np.random.default_rng(0), sum(lengths)
     low, high = usable_range(loss) if loss.domain else (1.0, 100.0)
-    sizes = np.repeat([0.05, 1.0, 0.3], TRIAL_LENGTHS)[:, None]
+    sizes = np.repeat([0.05, 1.0, 0.3], lengths)[:, None]
     values = low + (high - low) * sizes * rng.random((count, len(names)))
     values[rng.random(values.shape) < 0.1] = np.nan
     levels = np.array([0.2, 0.5, 0.9]) if isinstance(loss, Pinball) else None
-    game = ForecastGame(np.arange(count), np.cumsum([0, *TRIAL_LENGTHS]), rng.integers(3, size=count), levels)
+    game = ForecastGame(np.arange(count), np.cumsum([0, *lengths]), rng.integers(3, size=count), levels)
     trial = scenario_of(names, values[:, 0], values[:, 1:], game, masters, loss=loss, gradient=gradient)
     try:
         return all(
             np.allclose(together, _forecasts(match, range(series, series + 1))[0], rtol=1e-9, atol=0)
             for match in plan(trial).matches
-            for series, together in enumerate(_forecasts(match, range(len(TRIAL_LENGTHS))))
+            for series, together in enumerate(_forecasts(match, range(len(lengths))))
         )
     except Exception:  # Alone, a master meets only what a single series would bring.
         return False

@@ -80,7 +80,8 @@ def combine(
     sheet = _read(source, options, scoring, earlier)
     del earlier
     names, rules = (sheet.outcome, *sheet.experts), {"loss": scoring, "gradient": options.get("gradient", True)}
-    alone = sheet.series_count > 1 and not keep_series_apart(names, players, **rules)
+    longest = int(np.diff(sheet.schedule.starts).max())
+    alone = sheet.series_count > 1 and not keep_series_apart(names, players, longest, **rules)
     game = attrs.evolve(game_of(sheet), alone=alone)
     scenario = scenario_of(names, sheet.outcomes, sheet.advice, game, players, **rules)
     return finish(*conduct.start(scenario, out, conduct.Means(progress=progress), None, sheet_files(sheet)), sheet)

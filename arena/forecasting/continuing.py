@@ -15,7 +15,7 @@ from arena.plugins.description import NeedsCode, rebuild_plain
 from arena.plugins.trust import NeedsTrust
 from arena.readers.panels.layout import Layout
 from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, groups_of
-from arena.readers.panels.times import numbers_of, times_of
+from arena.readers.panels.times import durations_in, is_repeated_hour, numbers_of, times_of
 from arena.readers.tables.grid import Places, check_size
 from arena.runs.folder import Folder
 
@@ -50,6 +50,7 @@ def continued(earlier: Forecasts, new: Forecasts, layout: Layout, order: str | N
         return _with_outcomes(earlier, new, keys)
     places = _places(keys[:count], keys[count:])
     is_new = places < 0
+    _require_revisions(earlier, new, places, order)
     places[is_new] = count + np.arange(is_new.sum())
     taken = np.append(np.arange(count), count + np.flatnonzero(is_new))
     added = [name for name in new.experts if name not in earlier.experts]
@@ -98,7 +99,8 @@ def _keys(both: Forecasts, count: int, order: str | None) -> Array:
             raise InputError("To continue several series, the rows need dates. Name their column with --dated.")
         return np.append(np.arange(count), np.arange(rows - count) + _start_without_dates(both, count))
     columns = [codes_of(both.carried[name]) for name in layout.by]
-    columns += [numbers_of(both, name) for name in (layout.quantile, layout.horizon) if name]
+    columns += [numbers_of(both, layout.quantile)] if layout.quantile else []
+    columns += [durations_in(both, name)[0] for name in (layout.horizon, layout.clock) if name]
     columns += [times_of(both, name, order).ticks for name in (layout.issued, layout.dated) if name]
     return groups_of(columns, rows)
 
@@ -130,6 +132,32 @@ def _places(earlier: Array, new: Array) -> Array:
     places = np.full(len(keys), -1)
     places[keys[: len(earlier)]] = np.arange(len(earlier))
     return places[keys[len(earlier) :]]
+
+
+def _require_revisions(earlier: Forecasts, new: Forecasts, places: Array, order: str | None) -> None:
+    """A row that changes a forecast must be the same row, and not one that a single run would keep or refuse."""
+    rows, shared = np.flatnonzero(places >= 0), [name for name in new.experts if name in earlier.experts]
+    before, after = (each.advice[:, [each.experts.index(name) for name in shared]] for each in (earlier, new))
+    revised = rows[(abs(before[places[rows]] - after[rows]) > 0).any(axis=1)].tolist()
+    layout = new.layout
+    for name in (
+        name for name in new.carried if name in earlier.carried and name not in (*layout.keys, *layout.exclude)
+    ):
+        for row in revised if name != "index" else ():
+            if (old := earlier.carried[name][places[row]]) and new.carried[name][row] not in ("", old):
+                raise InputError(
+                    f"{new.place(row, name)}: the earlier row for that date has {old[:40]!r}. If the column names "
+                    "series, give it to --by. If the row is a correction, give the column to --exclude."
+                )
+    if revised and layout.dated and order != "unchecked":
+        due, every = times_of(new, layout.dated, order), times_of(earlier, layout.dated, order).ticks
+        first = due.ticks[:1]
+        is_split = due.are_dates and not due.has_zone and not layout.issued and (due.ticks == first).sum() == 1
+        if is_split and revised[0] == 0 and is_repeated_hour(first, every):
+            raise InputError(
+                f"{new.place(0, layout.dated)}: some clocks showed that hour twice, so the row may be new or a "
+                "correction. Start the file an hour or more earlier."
+            )
 
 
 def _with_outcomes(earlier: Forecasts, new: Forecasts, keys: Array) -> Forecasts:

@@ -8,7 +8,16 @@ from arena.errors import InputError
 from arena.kernels.layout import Array
 from arena.readers.panels.layout import SEVERAL
 from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, first_rows, groups_of, ranks_of
-from arena.readers.panels.times import HOUR, Times, horizons_of, is_repeated_hour, levels_of, numbers_of, times_of
+from arena.readers.panels.times import (
+    DAY,
+    HOUR,
+    Times,
+    durations_in,
+    horizons_of,
+    is_repeated_hour,
+    levels_of,
+    times_of,
+)
 from arena.readers.tables.grid import option
 
 
@@ -36,6 +45,8 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     issued = times_of(table, layout.issued, order) if layout.issued else None
     if issued and due and issued.are_dates != due.are_dates:
         raise InputError(f"Of '{layout.issued}' and '{layout.dated}', one holds dates and the other numbers.")
+    if issued and due and issued.has_zone != due.has_zone:
+        raise InputError(f"Of '{layout.issued}' and '{layout.dated}', only one has a time zone. Give it to both.")
     codes = {name: codes_of(table.carried[name]) for name in layout.by}
     shown: dict[str, Any] = {name: table.carried[name] for name in layout.by}
     if layout.per_horizon:
@@ -46,16 +57,26 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     series = without_level if levels is None else groups_of([without_level, levels], count)
     shown |= {} if levels is None else {str(layout.quantile): levels}
 
-    repeats = earlier_alike(groups_of([series, *(each.ticks for each in (due, issued) if each)], count))
-    when = repeats if due is None else _places_in_time(table, repeats, due, order)
+    clock = [durations_in(table, layout.clock)[0]] if layout.clock and due else []
+    repeats = earlier_alike(groups_of([series, *(each.ticks for each in (due, issued) if each), *clock], count))
+    when = repeats if due is None else groups_of([_places_in_time(table, repeats, due, order), *clock], count)
+    if due and due.has_short_years:
+        _require_in_order(table, series, [each.ticks for each in (due, issued) if each])
+    if due and order != "unchecked":
+        _require_one_outcome(table, groups_of([series, when], count))
+    ahead, unit = (
+        durations_in(table, str(layout.horizon)) if _waits_by_horizon(table, delay) else (np.ones(count), None)
+    )
     if issued and due:
         # An outcome in the hour that a local clock repeats may be that of the second time.
         made, known = issued.ticks, due.ticks + HOUR * due.are_dates * np.isin(due.ticks, due.ticks[repeats > 0])
+    elif due and due.are_dates and unit:
+        start = due.ticks // DAY * DAY if unit >= DAY else due.ticks  # A day ahead, it may be made at any hour.
+        made, known = start - (ahead * unit).astype(np.int64), due.ticks
     else:
         known = np.empty(count, np.int64)
         known[np.lexsort((when, series))] = np.arange(count)
-        has_horizon = layout.horizon and delay is None
-        made = known - (np.maximum(numbers_of(table, str(layout.horizon)), 1).astype(np.int64) if has_horizon else 1)
+        made = known - np.ceil(np.maximum(ahead, 1)).astype(np.int64)
     rows = np.lexsort((when, made, series))
     waits = _waits(series[rows], made[rows], known[rows]) + (delay or 0)
     firsts = first_rows(series)
@@ -70,10 +91,50 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     )
 
 
+def _waits_by_horizon(table: Forecasts, delay: int | None) -> bool:
+    return bool(table.layout.horizon) and not table.layout.issued and delay is None
+
+
+def _require_in_order(table: Forecasts, series: Array, times: list[Array]) -> None:
+    """With two digits for the year, neither the century nor the year's place is sure enough to sort rows by."""
+    rows = np.argsort(series, kind="stable")
+    for keys in (times, times[::-1]):
+        steps = np.diff(groups_of(keys, len(rows))[rows])[np.diff(series[rows]) == 0]
+        if (steps >= 0).all() or (steps <= 0).all():
+            return
+    raise InputError(
+        f"{table.places.source}: the rows of a series are not in the order of '{table.date}', whose years have two "
+        "digits and may be misread. Write the years with four digits."
+    )
+
+
+def _require_one_outcome(table: Forecasts, targets: Array) -> None:
+    """Two outcomes for one date, which another column explains, show series that only the dates of issue keep apart."""
+    known = np.flatnonzero(~np.isnan(table.outcomes))
+    outcomes = table.outcomes[known]
+
+    def differing(groups: Array) -> Array:
+        earliest = np.zeros(groups.max(initial=0) + 1)
+        earliest[groups[::-1]] = outcomes[::-1]
+        return known[~np.isclose(outcomes, earliest[groups], 1e-6, 0)]
+
+    if not (rows := differing(targets[known])).size:
+        return
+    for name in [name for name in table.carried if name not in (*table.layout.keys, *table.layout.exclude)]:
+        codes = codes_of(table.carried[name])[known]
+        if codes.max() < len(known) / 2 and not differing(groups_of([targets[known], codes], len(known))).size:
+            raise InputError(
+                f"{table.place(rows[0], table.outcome)} differs from an earlier row's outcome for the same "
+                f"'{table.date}'. If '{name}' names series, give --by {name}. If not, --exclude it."
+            )
+
+
 def _goes_by_date(table: Forecasts, order: str | None, in_file_order: bool) -> bool:
     if order == "unchecked":
         return bool(table.layout.issued)
-    if not (in_file_order and table.layout.is_one_run_of_dates):
+    if not (in_file_order and table.layout.is_one_run_of_dates) or (
+        table.layout.horizon and all(table.carried[str(table.date)])
+    ):
         return True
     dates = list(filter(None, table.carried[str(table.date)]))
     return len(set(dates)) < len(dates)
@@ -81,7 +142,7 @@ def _goes_by_date(table: Forecasts, order: str | None, in_file_order: bool) -> b
 
 def _horizons(table: Forecasts, issued: Times | None, due: Times | None) -> tuple[str, Array]:
     if table.layout.horizon:
-        return table.layout.horizon, numbers_of(table, table.layout.horizon)
+        return table.layout.horizon, durations_in(table, table.layout.horizon)[0]
     if issued is None or due is None:
         raise InputError("--per-horizon takes the date on which each forecast was made: name its column with --issued.")
     ahead, unit = horizons_of(issued, due)
@@ -130,10 +191,10 @@ def what_was_known(table: Forecasts, played: Schedule, delay: int | None) -> str
     if layout.issued:
         rule = f"whose '{table.date}' was no later than its '{layout.issued}'"
         return f"Each forecast knew only the outcomes{own} {rule}{late}."
-    if layout.horizon and delay is None and played.waits.any():
+    if _waits_by_horizon(table, delay) and played.waits.any():
         return (
-            f"Each forecast knew only the outcomes{own} that were at least its '{layout.horizon}' in rows before it. "
-            "If that column counts something else, give --issued or --delay."
+            f"Each forecast knew only the outcomes{own} that were at least its '{layout.horizon}' before it, "
+            "counted in rows unless the column has a unit of time. If that is wrong, give --issued or --delay."
         )
     doubt = "" if delay else " If the forecasts were made before those were known, give --issued or --delay."
     return f"Each forecast knew the outcomes of all earlier rows{own}{late}.{doubt}"

@@ -117,6 +117,7 @@ def plain_key(key: Any) -> Key:
     if isinstance(key, datetime.date):
         return key.isoformat().removesuffix("T00:00:00")
     key = key.item() if isinstance(key, np.generic) else key
+    key = str(key) if hasattr(key, "to_timestamp") else key  # A period of pandas.
     if not isinstance(key, str | int | float) or key != key:
         raise InputError(f"A key is text, a number or a date, not {key!r}.")
     return key

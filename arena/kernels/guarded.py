@@ -71,7 +71,7 @@ def learned(
             if True if awake is None else awake[r, i]:
                 _insert(ordered, count, _loss(advice[i, r] - outcomes[r], slopes, r))
                 count += 1
-        stand_in = FIRST_SIZE * (ordered[(count - 1) // 2] + ordered[count // 2]) / 2 if count else 0.0
+        stand_in = FIRST_SIZE * ordered[(count - 1) // 2] if count else 0.0
         unit = _smallest(advice[:, r])
         for k in range(3):
             is_miss = _differ(forecasts[r, k], outcomes[r], unit)

@@ -4,8 +4,8 @@
 2. AdaHedge mixes that forecast, the mean and the median by their true losses, at eta = ln(3) / (Delta + S).
    Delta sums its mixability gaps, and S is the largest spread of the three losses so far.
 3. A round's regrets are scaled down so that none is above 2 B, and its three losses so that their spread is at
-   most 2 S. So one wild forecast counts as two bad ones. While B or S is 0, four times the experts' median loss
-   stands in for it.
+   most 2 S. So one wild forecast counts as two bad ones. While B or S is 0, four times the experts' median loss (the
+   lower, of two) stands in for it.
 
 The parts are those of Gaillard, Stoltz and van Erven (2014) and de Rooij et al. (2014). The whole has no proved bound.
 

@@ -8,11 +8,13 @@ import numpy as np
 from attrs import evolve
 
 from arena.errors import InputError, unknown
+from arena.readers.panels.dating import with_dates
 from arena.readers.panels.doubts import refuse_doubtful
 from arena.readers.panels.experts import sort_columns
-from arena.readers.panels.layout import SEVERAL, Layout, as_in_table, find, has_column, listed, with_dates
+from arena.readers.panels.layout import SEVERAL, Layout, as_in_table, find, has_column, listed
 from arena.readers.panels.long import widened
 from arena.readers.panels.table import Forecasts, as_cells
+from arena.readers.panels.times import as_time
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_named_as_date
 from arena.readers.tables.dates import ORDERS, check_order, is_date
@@ -78,7 +80,7 @@ def read_forecasts(
         raise InputError(f"{table.places.source} has no column of forecasts beside '{target.name}'.")
     layout = with_dates(table, layout, carried, dates)
     if layout.dated and layout.is_one_run_of_dates and not (layout.expert_column or earlier):
-        _check_order(table, find(table, layout.dated), dates, notes)
+        _check_order(table, as_time(find(table, layout.dated)), dates, [] if layout.clock else notes)
     elif not layout.dated and (unread := [column.name for column in carried if is_named_as_date(column)]):
         notes.append(f"The dates in '{unread[0]}' are in no known form, so their order was not checked.")
     _note_gaps(table, [target, *experts], [outcomes, *advice.T], notes)

@@ -39,11 +39,18 @@ def read_numbers(
     is_unnamed_index = not table.columns[0].name and any(column.name for column in table.columns)
     columns = []
     for place, column in enumerate(numbered(table.columns)):
+        if column.remarks:
+            remark = column.remarks[0].removesuffix(", but was read.").rstrip(".")
+            raise InputError(
+                f"{table.places.source}: column '{column.name}' {remark}. Save the sheet as CSV, or mend it."
+            )
+        if column.is_index:
+            continue
         if holds_dates(column) or is_numeric_date(column):
             check_order(table, column, None, [])
         elif is_unnamed_index and place == 0:
             raise InputError(f"{table.places.source}: the first column has no name. If it labels the rows, delete it.")
-        elif len(table.columns) > 1 and (column.is_index or is_counter(column)):
+        elif len(table.columns) > 1 and is_counter(column):
             raise InputError(f"{table.places.source}: column '{column.name}' numbers the rows. Delete it.")
         else:
             columns.append(column)

@@ -35,7 +35,7 @@ def test_interval_bounds_are_no_experts(shared, cli):
         {"Lead time": [1] * 24},
         {"store_nbr": [101, 102, 103] * 8},
         {"quantile": [0.5] * 24},
-        {"step": [1, 2, 3] * 8},
+        {"step": list(range(5, 29))},
     ],
 )
 def test_what_is_named_as_no_forecast_is_set_aside_unless_used(more):

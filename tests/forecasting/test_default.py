@@ -52,6 +52,14 @@ def test_it_recovers_from_a_wild_forecast(shared, wild_row):
     assert ours < plain / 10
 
 
+@pytest.mark.parametrize("wild_row", [0, 1, 2])
+def test_it_recovers_where_one_of_only_two_experts_is_wild(wild_row):
+    good, biased = 100 + np.random.default_rng(0).normal([0, 10], 1, (600, 2)).T
+    good[wild_row] = 10_000
+    forecasts = combined(pl.DataFrame({"y": 100.0, "good": good, "biased": biased}))
+    assert ((forecasts - 100)[300:] ** 2).mean() < 2
+
+
 def test_no_series_or_horizon_of_m3_or_influenza_is_far_behind_the_average(shared):
     medians = pl.read_csv(shared / "forecasts/flu_quantiles.csv", infer_schema=False).filter(quantile="0.5")
     m3 = arena.combine(shared / "forecasts/m3_cv.csv", "y", per_horizon=True).series

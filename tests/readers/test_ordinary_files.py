@@ -171,3 +171,33 @@ def test_parquet_from_pandas_is_read_as_the_frame(frame):
     stored, direct = read_forecasts("t.parquet", "y"), read_forecasts(frame, "y")
     assert (stored.experts, stored.carried, stored.labels) == (("a",), direct.carried, direct.labels)
     assert_array_equal(stored.advice, [[2], [np.nan], [4]])
+
+
+def test_ditto_marks_swallow_no_rows():
+    rows = [f"{day},{day + 1},{day + 2},{chr(34) * (day in (2, 6))}" for day in range(9)]
+    Path("t.csv").write_text("\n".join(["y,a,b,note", *rows]))
+    with pytest.raises(arena.InputError, match="line 4: a quotation mark"):
+        arena.combine("t.csv", "y")
+
+
+def test_a_frame_with_unusual_types():
+    values = np.array([1.5, 2.5, 3.5])
+    columns = {"a": pd.arrays.SparseArray(values), "b": values.astype(">f8"), "c": values.astype(np.longdouble)}
+    table = arena.combine(pd.DataFrame({"y": values, **columns, "hash": [b"\xff\xfe"] * 3}), "y").table
+    assert table.experts == ("a", "b", "c") and (table.advice == values[:, None]).all()
+
+
+def test_a_table_of_losses_refuses_a_hidden_column_and_reads_escapes():
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, cells in enumerate([["mod\r\nel", "b"], [0.5, 0.25], [0.1, 0.2]]):
+            sheet.write_row(row, 0, cells)
+        sheet.set_column(1, 1, None, None, {"hidden": True})
+    with pytest.raises(arena.InputError, match="column 'b' is hidden"):
+        arena.read_numbers("t.xlsx")
+    assert arena.combine("t.xlsx", "b").table.experts == ("mod el",)
+
+
+def test_parquet_under_any_name_with_a_named_index():
+    pd.DataFrame({"a": [0.5, 0.1], "b": [0.2, 0.3]}).rename_axis("round").to_parquet("t.parquet.gzip")
+    assert arena.read_numbers("t.parquet.gzip")[0] == ("a", "b")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +14,8 @@ from arena.readers.tables.counters import finite_values
 from arena.readers.tables.grid import Grid
 
 _RUN_TO_NOTE, _RUN_TO_REFUSE, _RUN_TO_SET_ASIDE = 4, 5, 10
-_QUANTILE = r"(.*?)(?<![a-z])(?:q|p|quantile|ql)[-_ ]?(\d+(?:\.\d+)?)"
+_QUANTILE = r"(.*?)(?:(?<![a-z])(?:q|p|quantile|ql)[-_ ]?(\d+(?:\.\d+)?)|(?<![a-z\d.])(0?\.\d+)|(\d+(?:\.\d+)?) ?%)"
+_OPPOSITES = {"lo": "hi", "low": "high", "lb": "ub", "lower": "upper", "lwr": "upr", "min": "max"}
 _FEWEST_ROWS, _SAMPLE = 10, 20_000
 _ASK = "Name the experts with --use, or leave it out with --exclude."
 
@@ -52,15 +53,11 @@ def refuse_doubtful(
     """Ask about what may be quantiles or codes."""
     step = -(-len(outcomes) // _SAMPLE)
     values = np.column_stack([outcomes[::step], advice[::step]])
-    sets = defaultdict(list)
-    for number, name in enumerate(names, 1):
-        if name not in sure and (parts := re.fullmatch(_QUANTILE, name.lower())):
-            sets[parts[1]].append((float(parts[2]), number))
-    for levels in sets.values():
-        numbers = [number for _, number in sorted(levels)]
-        is_counting = any(high - low == 1 for (low, _), (high, _) in pairwise(sorted(levels)))
-        if len(numbers) > 1 and not is_counting and (np.diff(values[:, numbers]) < 0).mean() < 0.05:
-            raise InputError(f"{source}: column '{names[numbers[0] - 1]}' looks like one of several quantiles. {_ASK}")
+    unsure = {name: number for number, name in enumerate(names, 1) if name not in sure}
+    for kind, sets in (("one of several quantiles", _quantile_sets), ("one end of an interval", _intervals)):
+        for numbers in sets(unsure):
+            if (np.diff(values[:, numbers]) < 0).mean() < 0.05:
+                raise InputError(f"{source}: column '{names[numbers[0] - 1]}' looks like {kind}. {_ASK}")
     errors = abs(values[:, 1:] - values[:, :1])
     scored = {i: own for i, column in enumerate(errors.T) if len(own := column[~np.isnan(column)]) >= _FEWEST_ROWS}
     typical = {i: np.array([np.median(own), own.mean()]) for i, own in scored.items()}
@@ -74,6 +71,29 @@ def refuse_doubtful(
                 f"{source}: column '{names[i]}' has only {len(distinct)} values, far from the outcome, as codes or "
                 f"horizons do. {_ASK} If it names series, give --by."
             )
+
+
+def _quantile_sets(columns: Mapping[str, int]) -> Iterator[list[int]]:
+    """Columns that are named as the levels of one forecast, in the order of those."""
+    sets = defaultdict(list)
+    for name, number in columns.items():
+        if parts := re.fullmatch(_QUANTILE, name.lower()):
+            sets[parts[1]].append((float(parts[2] or parts[3] or parts[4]), number))
+    for levels in map(sorted, sets.values()):
+        is_counting = any(high - low == 1 for (low, _), (high, _) in pairwise(levels))
+        if len(levels) > 1 and not is_counting:
+            yield [number for _, number in levels]
+
+
+def _intervals(columns: Mapping[str, int]) -> Iterator[list[int]]:
+    """Pairs such as conf.low and conf.high. Plain `low` and `high` are common names of experts."""
+    by_words = {
+        (*re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", n).lower()),): i for n, i in columns.items()
+    }
+    for words, number in by_words.items():
+        opposite = tuple(_OPPOSITES.get(word, word) for word in words)
+        if opposite != words != ("low",) and opposite in by_words:
+            yield [number, by_words[opposite]]
 
 
 def nearly_alike(kind: str, names: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from arena.readers.panels.doubts import counts_the_rows
 from arena.readers.panels.layout import HORIZON, ISSUE, is_named
+from arena.readers.panels.steps import STEP
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_counter, is_numeric_date
 from arena.readers.tables.dates import holds_dates
@@ -16,7 +17,7 @@ _CODE = (
     r"(?:.*_)?(?:code|key|nbr)|series|location|region|zone|area|site|station|store|shop|item|product|sku|dept|fips|zip"
     r"|postcode|state|country|category|group|fold|window|split|sample|member|holiday|promo|dow|day_?of_?week|is_.*"
 )
-_COUNT = r"t|step|period|round|target|day|week|month|quarter|hour"
+_COUNT = f"{STEP}|quarter|hour"
 _LEVEL = r"quantile(?:_level)?|q|tau|alpha|level|prob(?:ability)?|percentile|output_type_id"
 _BOUND = r"(?:.*_)?(?:lower|upper|lwr|upr)(?:_?(?:bound|limit|ci|pi))?_?[\d_%]*|(?:.*_)?(?:lo|hi|low|high)_?\d\d[\d_%]*"
 _OF_ANOTHER = r"(.+)[-_ .](?:lo|hi|low|high|lb|ub|min|max|sd|std|se|var|variance|err|error|resid|residual)"

@@ -36,12 +36,14 @@ def widened(table: Forecasts, use: Sequence[str] | None, known: Collection[str])
         )
     experts = _chosen(table, names.to_list(), use, known, notes)
     numbers = {name: number for number, name in enumerate(names)}
+    advice = advice[:, [numbers[name] for name in experts]]
+    _require_shared_issues(table, {name: own[firsts] for name, own in codes.items()}, experts, ~np.isnan(advice))
     shared = [name for name, own in codes.items() if (own == own[firsts][rows]).all()]
     return evolve(
         table,
         outcomes=outcomes,
         experts=tuple(experts),
-        advice=advice[:, [numbers[name] for name in experts]],
+        advice=advice,
         carried={name: tuple(table.carried[name][row] for row in firsts.tolist()) for name in shared},
         places=evolve(table.places, numbers=table.places.numbers[firsts]),
         notes=tuple(notes),
@@ -62,6 +64,24 @@ def _rows(table: Forecasts, codes: dict[str, np.ndarray], models: np.ndarray) ->
             "rows cannot be paired. Name the columns that tell them apart with --dated, --by or --issued."
         )
     return np.argsort(np.argsort(first_rows(rows)))[rows]
+
+
+def _require_shared_issues(table: Forecasts, codes: dict[str, np.ndarray], names: list[str], given: np.ndarray) -> None:
+    """Models that send in their forecasts on different days would each be combined with nobody."""
+    layout = table.layout
+    if layout.issued is None or len(names) < 2:
+        return
+    targets = groups_of((codes[name] for name in layout.keys if name in codes and name != layout.issued), len(given))
+    covered = np.zeros((targets.max() + 1, len(names)), bool)
+    np.logical_or.at(covered, targets, given)
+    in_targets, in_rows = (each.T.astype(np.float32) @ each.astype(np.float32) for each in (covered, given))
+    fewer = np.minimum.outer(in_targets.diagonal(), in_targets.diagonal())
+    if len(apart := np.argwhere((in_rows == 0) & (in_targets > np.maximum(1, fewer / 2)))):
+        raise InputError(
+            f"{table.places.source}: '{names[apart[0, 0]]}' and '{names[apart[0, 1]]}' forecast the same dates, but "
+            f"never with the same '{layout.issued}', so they would not be combined. Give the forecasts of one round "
+            "one date of issue, such as the earliest."
+        )
 
 
 def _chosen(

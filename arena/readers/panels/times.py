@@ -9,34 +9,89 @@ from attrs import evolve
 from arena.errors import InputError
 from arena.readers.panels.table import Forecasts, first_rows
 from arena.readers.tables.cells import Column, distinct, read_column
-from arena.readers.tables.dates import came_twice, is_date, moments
+from arena.readers.tables.dates import came_twice, holds_dates, is_date, moments
 from arena.readers.tables.grid import Grid
 from arena.readers.tables.numbers import to_numbers
 
 HOUR = 3600 * 10**6
 DAY = 24 * HOUR
+DURATION = r"^(?:(\d+) days?,? ?)?(?:(\d+):(\d\d)(?::\d\d)?)?$"
+_ZONE = r"(?i):\d\d(?:\.\d+)? ?(?:z|utc|gmt|[+-]\d)"
+_MONTHS_IN = {
+    r"(?i)q[1-4]": 3,
+    r"(?i)^(?:\d{4}[-/m]?\d\d?|\d\d?[-/]\d{4}|[a-z]{3,9}\.?[- ]\d{2,4}|\d{4}[- ][a-z]+)$": 1,
+}
+_DATES_LIKE_NUMBERS = {
+    r"^(?:19|20)\d\d(?:\d\d){1,2}$": "${0}",
+    r"^\d\d?\.(?:19|20)\d\d$": "${0}",
+    r"^(\d\d?)(\d\d)((?:19|20)\d\d)$": "${1}-${2}-${3}",
+}
+_LEADS = {"minute": HOUR // 60, "hour": HOUR, "day": DAY, "week": 7 * DAY}
+LONGEST_HORIZON = 10**6
 
 
 class Times(NamedTuple):
     ticks: np.ndarray
     """Microseconds, or else millionths of whatever the numbers count."""
     are_dates: bool
+    has_zone: bool
+    has_short_years: bool
+
+
+def as_time(column: Column) -> Column:
+    """With dates such as 20210131 or 01.2021 as dates, though they look like numbers, and d_1, d_2 as numbers."""
+    if column.is_numeric:
+        for pattern, spelling in _DATES_LIKE_NUMBERS.items():
+            if (
+                column.text.str.contains(pattern).all()
+                and is_date(text := column.text.str.replace(pattern, spelling)).all()
+            ):
+                nothing = np.full(len(text), np.nan)
+                return evolve(column, cells=text, point=nothing, comma=nothing)
+        return column
+    if column.text.str.contains(r"^\d{4}-\d\d-\d\d/\d{4}-\d\d-\d\d$").all():  # A week, as pandas writes it.
+        return evolve(column, cells=column.text.str.slice(-10))
+    prefixes = column.text.str.extract(r"^([A-Za-z_ ]+)\d+$")
+    if prefixes.null_count() or prefixes.n_unique() > 1 or holds_dates(column):
+        return column
+    return read_column(column.text.str.strip_prefix(prefixes[0]), name=column.name)
 
 
 def times_of(table: Forecasts, name: str, order: str | None) -> Times:
     grid, column, places = _distinct_cells(table, name)
-    if (
-        column.is_numeric
-        and column.text.str.contains(r"^(?:19|20)\d\d(?:\d\d){1,2}$").all()
-        and is_date(column.text).all()
-    ):
-        nothing = np.full(len(grid), np.nan)  # They are yyyymmdd or yyyymm, whose differences as numbers mean little.
-        column = evolve(column, point=nothing, comma=nothing)
+    column = as_time(column)
     found = moments(grid, column, order, [])
     if np.isnat(found).any():
         first = min(np.flatnonzero(np.isnat(found)).tolist(), key=grid.places.numbers.__getitem__)
         raise grid.error(first, column, "is not a date, and the rows are put in order by this column.")
-    return Times(found.astype(np.int64)[places], not column.is_numeric)
+    found = found if column.is_numeric else _at_their_ends(column.text, found)
+    has_zone, has_year = (column.text.str.contains(pattern).any() for pattern in (_ZONE, r"\d{4}"))
+    return Times(found.astype(np.int64)[places], not column.is_numeric, has_zone, not (column.is_numeric or has_year))
+
+
+def _at_their_ends(text: pl.Series, starts: np.ndarray) -> np.ndarray:
+    """The outcome of a week, a month or a quarter is not known before its last day."""
+    if text.str.contains(r"(?i)^\d{4}-?w\d\d?$").all():
+        return starts + np.timedelta64(6, "D")
+    for pattern, months in _MONTHS_IN.items():
+        if text.str.contains(pattern).all():
+            return (starts.astype("datetime64[M]") + months).astype(starts.dtype) - np.timedelta64(1, "D")
+    return starts
+
+
+def durations_in(table: Forecasts, name: str) -> tuple[np.ndarray, int | None]:
+    """A column's horizons or times of day, and their unit in microseconds if the column or its name has one."""
+    grid, column, places = _distinct_cells(table, name)
+    if column.blank.any():
+        raise grid.error(int(column.blank.argmax()), column, "is blank, and the rows are told apart by this column.")
+    if column.text.str.contains(DURATION).all():
+        parts = column.text.str.extract_groups(DURATION).struct.unnest().cast(pl.Float64).fill_null(0).to_numpy()
+        hours = (parts @ [24, 1, 1 / 60])[places]
+        return (hours, HOUR) if (hours % 24).any() else (hours / 24, DAY)
+    ahead = numbers_of(table, name)
+    if (too_far := abs(ahead) > LONGEST_HORIZON).any():
+        raise InputError(f"{table.place(int(too_far.argmax()), name)}: the limit is {LONGEST_HORIZON:,}.")
+    return ahead, next((unit for word, unit in _LEADS.items() if word in name.lower()), None)
 
 
 def numbers_of(table: Forecasts, name: str) -> np.ndarray:

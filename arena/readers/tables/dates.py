@@ -65,10 +65,7 @@ def holds_dates(column: Column) -> bool:
 
 
 def moments(table: Grid, column: Column, order: str | None, notes: list[str]) -> np.ndarray:
-    """A column's dates in UTC as datetime64[us], NaT where there is none, in whatever order they come.
-
-    Numbers, such as steps, years or Unix time, count as seconds: compare them only with other numbers.
-    """
+    """A column's dates in UTC as datetime64[us], or NaT, in any order. Numbers, such as steps, count as seconds."""
     found, *others = _readings(column, None if order == "unchecked" else order).values()
     if others and (differs := ~np.isnan(found) & (found != others[0])).any():
         raise table.error(int(differs.argmax()), column, f"may have the day or the month first. {_SAY_WHICH}")

@@ -33,11 +33,14 @@ def read_delimited(text: str, source: str, is_wanted: IsWanted, notes: list[str]
     rows, starts = _unquoted(text, separator)
     if (long := np.flatnonzero(np.diff(starts) > 1)).size:
         lines = [*text.split("\n"), ""]
-        for row in long:
-            try:  # Over several lines the rules are strict, lest a stray quotation mark swallow rows.
-                list(_reader(lines[starts[row] : starts[row + 1]], separator, strict=True))
-            except csv.Error:
-                raise InputError(f"{source}, line {starts[row] + 1}: a quotation mark is never closed.") from None
+        for row in long:  # Over several lines the rules are strict, lest a stray quotation mark swallow rows.
+            first, *rest = (line.rstrip(" ") for line in lines[starts[row] : starts[row + 1]])
+            try:
+                (cells,) = _reader([first, *rest], separator, strict=True)
+            except (csv.Error, ValueError):
+                cells = []
+            if not cells or sum(line.count(separator) + 1 == len(cells) > 2 for line in rest) > 1:
+                raise InputError(f"{source}, line {starts[row] + 1}: a quotation mark is never closed in its row.")
         notes.append(f"A quoted cell spans several lines from {Places(source, 'line', starts + 1).rows(long)}.")
     del text
     return _grid(rows, starts, separator=separator, source=source)

@@ -78,5 +78,7 @@ def _pandas_columns(frame: Any) -> Iterator[Column]:
 
 
 def _from_pandas(name: object, series: Any) -> Column:
-    cells = series if series.dtype.kind in "iuf" else series.astype("string")
-    return _read_series(pl.Series(str(name), cells, nan_to_null=True))
+    if series.dtype.kind not in "iuf":
+        return _read_series(pl.Series(str(name), series.astype(object).map(str, "ignore").astype("string")))
+    kind = series.dtype.type if series.dtype.kind != "f" and not series.hasnans else float
+    return _read_series(pl.Series(str(name), np.asarray(series.astype(kind), kind), nan_to_null=True))

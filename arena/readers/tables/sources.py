@@ -36,7 +36,7 @@ def open_grid(
             grid = read_workbook(content, name, sheet, is_wanted, notes)
         elif sheet is not None:
             raise InputError(f"{name} has no sheets: it is not an xlsx workbook.")
-        elif path.suffix.lower() in (".parquet", ".pq"):
+        elif content.startswith(b"PAR1") or path.suffix.lower() in (".parquet", ".pq"):
             grid = read_parquet(content, name, notes)
         else:
             texts = [decoded(content, name, encoding, notes)]

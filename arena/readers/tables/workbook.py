@@ -48,7 +48,7 @@ def read_workbook(content: bytes, source: str, sheet: str | None, is_wanted: IsW
 
 def _read_sheet(sheet: Any, archive: zipfile.ZipFile, source: str) -> Grid:
     # The public reader does not tell which columns are hidden, and fills all gaps before they can be counted.
-    from openpyxl.utils import get_column_letter
+    from openpyxl.utils import escape, get_column_letter
     from openpyxl.worksheet._reader import WorkSheetParser
 
     xml, book = archive.read(sheet._worksheet_path), sheet.parent
@@ -66,7 +66,7 @@ def _read_sheet(sheet: Any, archive: zipfile.ZipFile, source: str) -> Grid:
     columns = []
     for number in range(1, width + 1):
         values: list[Any] = [cells[number].get(row) for row in rows]
-        text = pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+        text = pl.Series([None if value is None else escape.unescape(str(value)) for value in values], dtype=pl.String)
         stored = [float(value) if type(value) in (int, float) else None for value in values]
         columns.append(read_column(without_midnight(text), pl.Series(stored, dtype=pl.Float64)))
         if any(int(span["min"]) <= number <= int(span["max"]) for span in hidden):

@@ -1,0 +1,176 @@
+"""Finding time in a table, however it is laid out, so that no forecast learns a later outcome."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from panels import combined
+
+import arena
+
+DAYS = pd.date_range("2024-01-01", periods=24)
+MONTHS = pd.date_range("2021-01-01", periods=24, freq="MS")
+
+
+def table(**columns):
+    frame, rng = pd.DataFrame(columns), np.random.default_rng(0)
+    outcomes = 100 + rng.normal(size=len(frame))
+    return frame.assign(y=outcomes, A=outcomes + rng.normal(size=len(frame)), B=outcomes + rng.normal(2, 1, len(frame)))
+
+
+def two_shops(name, times):
+    return table(shop=np.repeat(["a", "b"], len(times)), **{name: [*times, *times]})
+
+
+TIMES = [
+    ("t", range(24)),
+    ("week", range(1, 25)),
+    ("time_idx", range(24)),
+    ("d", [f"d_{number}" for number in range(1, 25)]),
+    ("date", MONTHS.strftime("%m.%Y")),
+    ("date", pd.date_range("2024-01-13", periods=24).strftime("%d%m%Y")),
+    ("date", pd.period_range("2024-01-01", periods=24, freq="W").astype(str)),
+]
+
+
+@pytest.mark.parametrize(("name", "times"), [*TIMES, ("month", MONTHS.strftime("%b %y")), ("month", range(1, 13))])
+def test_stacked_series_are_not_taken_for_one(name, times):
+    with pytest.raises(arena.InputError, match="--by"):
+        combined(two_shops(name, times))
+
+
+@pytest.mark.parametrize(("name", "times"), TIMES)
+def test_shuffled_series_are_put_in_order(name, times):
+    frame = two_shops(name, times)
+    shuffled = frame.sample(frac=1, random_state=0)
+    assert_array_equal(combined(shuffled, by="shop"), combined(two_shops("ds", DAYS), by="shop")[shuffled.index])
+
+
+@pytest.mark.parametrize("spelling", ["%y-%m-%d", "%b-%y"])
+def test_years_of_two_digits_never_reorder_the_rows(spelling):
+    dates = pd.date_range("1968-01-01" if "%b" in spelling else "2021-01-01", periods=36, freq="MS")
+    with pytest.raises(arena.InputError, match="four digits"):
+        combined(two_shops("date", dates.strftime(spelling)), by="shop", dates="day-first")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"year": MONTHS.year, "month": MONTHS.month},
+        {"hour": [*range(12, 24), *range(12)]},
+        {"date": DAYS[:4].repeat(6), "hour": [*range(6)] * 4},
+        {"date": DAYS[:12].repeat(2), "time": ["06:00", "18:30"] * 12},
+        {"date": DAYS, "week_start": DAYS - pd.to_timedelta(DAYS.weekday, "D")},
+        {"date": DAYS, "updated": DAYS + pd.Timedelta(days=90)},
+        {"utc": DAYS[0] + pd.to_timedelta(range(24), "h"), "local": DAYS[0] + pd.to_timedelta(range(2, 26), "h")},
+        {"start": MONTHS.strftime("%d/%m/%Y"), "end": (MONTHS + pd.offsets.MonthEnd()).strftime("%d/%m/%Y")},
+    ],
+)
+def test_one_series_with_several_columns_of_time(columns):
+    assert_array_equal(combined(table(**columns)), combined(table(ds=DAYS)))
+
+
+def test_a_year_and_a_month_that_restart_are_refused():
+    frame = two_shops("month", MONTHS.month).assign(year=[*MONTHS.year] * 2)
+    assert_array_equal(combined(frame, by="shop"), combined(two_shops("ds", DAYS), by="shop"))
+    with pytest.raises(arena.InputError, match=r"row 25.*--by"):
+        combined(frame)
+
+
+EARLIER = DAYS - pd.Timedelta(days=6)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"time_idx": range(10, 34), "cutoff": range(4, 28)},
+        {"target_week": range(10, 34), "origin_week": range(4, 28)},
+        {"date": DAYS.strftime("%Y%m%d").astype(int), "issued": EARLIER.strftime("%Y%m%d").astype(int)},
+        {"date": DAYS, "horizon": DAYS - EARLIER},
+        {"date": DAYS, "lead_days": 6},
+        {"date": DAYS, "hours_ahead": 144},
+    ],
+)
+def test_the_time_of_issue_is_found(columns):
+    assert_array_equal(combined(table(**columns)), combined(table(ds=DAYS, cutoff=EARLIER)))
+
+
+@pytest.mark.parametrize(
+    ("columns", "advice"),
+    [
+        ({"snapshot_date": EARLIER, "forecast_date": DAYS}, "--issued snapshot_date"),
+        (
+            {"date": DAYS.strftime("%Y%m%d").astype(int), "fcst_date": EARLIER.strftime("%Y%m%d").astype(int)},
+            "--issued",
+        ),
+        ({"date": DAYS, "horizon": [None, *[6] * 23]}, "row 1, column 'horizon'"),
+        ({"date": DAYS, "horizon": 1e19}, "the limit"),
+        ({"ds": DAYS.tz_localize("Europe/Berlin"), "cutoff": EARLIER}, "time zone"),
+    ],
+)
+def test_an_unclear_time_of_issue_is_asked_about(columns, advice):
+    with pytest.raises(arena.InputError, match=advice):
+        combined(table(**columns))
+
+
+def test_a_quarter_is_known_only_at_its_end():
+    quarters = pd.period_range("2015Q1", periods=24, freq="Q")
+    issued = (quarters - 1).to_timestamp() + pd.Timedelta(days=45)
+    assert_array_equal(combined(table(quarter=quarters, issued=issued)), combined(table(ds=DAYS), delay=1))
+
+
+def test_series_that_only_their_dates_of_issue_keep_apart():
+    frame = table(item=[*"a" * 12, *"b" * 12], ds=[*DAYS[:12]] * 2, cutoff=[*EARLIER[:12], *EARLIER[1:13]])
+    with pytest.raises(arena.InputError, match="--by item"):
+        combined(frame)
+
+
+def test_models_that_never_share_a_date_of_issue():
+    frame = table(date=DAYS).melt(["date", "y"], var_name="model")
+    frame["issued"] = frame["date"] - pd.to_timedelta(np.where(frame["model"] == "A", 5, 6), "D")
+    with pytest.raises(arena.InputError, match="'A' and 'B'"):
+        combined(frame, expert_column="model", value_column="value")
+
+
+@pytest.mark.parametrize("names", [("0.1", "0.9"), ("A 5.0%", "A 95.0%"), ("conf.low", "conf.high"), ("lb", "ub")])
+def test_quantiles_and_bounds_are_asked_about(names):
+    frame = table(ds=DAYS)
+    with pytest.raises(arena.InputError, match="--use"):
+        combined(frame.assign(**{names[0]: frame["A"] - 2, names[1]: frame["A"] + 2}))
+
+
+def continued(first, second):
+    return arena.combine(second, continue_=arena.combine(first, "y").path).tracks[0].forecasts
+
+
+def test_steps_tell_a_late_outcome_from_a_new_row():
+    frame = table(t=range(24))
+    assert_array_equal(continued(frame.assign(y=frame["y"].where(frame["t"] != 9)), frame[9:10]), combined(frame))
+
+
+def test_another_series_or_the_second_of_two_hours_replaces_no_row():
+    shops = two_shops("date", DAYS)
+    with pytest.raises(arena.InputError, match="column 'shop'"):
+        continued(shops[:24], shops[24:])
+    hours = table(time=pd.date_range("2024-10-26 20:00", periods=12, freq="h", tz="Europe/Berlin").tz_localize(None))
+    with pytest.raises(arena.InputError, match="twice"):
+        continued(hours[:7], hours[7:])
+    assert_array_equal(continued(hours[:7], hours[5:]), combined(hours))
+
+
+def test_a_period_is_a_key():
+    frame = table(ds=pd.period_range("2020-01", periods=10, freq="M"))
+    combiner = arena.combine(frame.assign(y=frame["y"].where(frame.index != 3)), "y").combiner
+    combiner.update(100.0, key=frame["ds"][3])
+    assert not combiner.waiting
+
+
+def test_a_master_that_mixes_the_series_only_later_plays_each_alone():
+    class Late(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            return arena.softmax(-5 * totals / (abs(totals).max() + 1e-9) * (turn.round > 30))
+
+    frame = two_shops("t", range(40))
+    assert combined(frame, Late(), by="shop", range=(0, 200))[:40] == pytest.approx(
+        combined(frame[:40], Late(), range=(0, 200))
+    )
