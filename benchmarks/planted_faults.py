@@ -36,7 +36,7 @@ FAULTS = [
     ("Azuma's margin doubled", "study/analysis/inequalities.py", "math.log(1 / delta) / 2)", "math.log(1 / delta) * 2)", VERDICTS),
     ("Freedman past its budget", "study/analysis/inequalities.py", "s.variance <= b + 1e-9", "True", VERDICTS),
     ("Chernoff for weights that follow the draws", "study/analysis/inequalities.py", "return facts.why_own_draws and", "return None and", LEARNERS),
-    ("law check deaf to repeats", "kernels/law.py", "(choice[r] == previous[r]) - chance", "0.0", LEARNERS),
+    ("law check deaf to repeats", "kernels/law.py", "(choice[first + r] == previous[r]) - chance", "0.0", LEARNERS),
     ("law check cries wolf", "game/law_check.py", "FALSE_ALARM = 1e-9", "FALSE_ALARM = 10.0", RATES),
     ("declarations never lapse", "game/declarations.py", "lineage[: lineage.index(declarer)]", "()", LEARNERS),
     ("draws in weights go unseen", "game/watching.py", "self.took_numbers = True", "pass", LEARNERS),
