@@ -14,6 +14,8 @@ from arena.kernels.layout import Array
 from arena.plugins.description import NeedsCode, rebuild_plain
 from arena.plugins.trust import NeedsTrust
 from arena.readers.panels.layout import Layout
+from arena.readers.panels.parts import due_of
+from arena.readers.panels.steps import CYCLES
 from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, groups_of
 from arena.readers.panels.times import durations_in, is_repeated_hour, numbers_of, times_of
 from arena.readers.tables.grid import Places, check_size
@@ -100,8 +102,9 @@ def _keys(both: Forecasts, count: int, order: str | None) -> Array:
         return np.append(np.arange(count), np.arange(rows - count) + _start_without_dates(both, count))
     columns = [codes_of(both.carried[name]) for name in layout.by]
     columns += [numbers_of(both, layout.quantile)] if layout.quantile else []
-    columns += [durations_in(both, name)[0] for name in (layout.horizon, layout.clock) if name]
-    columns += [times_of(both, name, order).ticks for name in (layout.issued, layout.dated) if name]
+    columns += [durations_in(both, layout.horizon)[0]] if layout.horizon else []
+    columns += [times_of(both, layout.issued, order).ticks] if layout.issued else []
+    columns.append(due_of(both, order).ticks)
     return groups_of(columns, rows)
 
 
@@ -150,7 +153,12 @@ def _require_revisions(earlier: Forecasts, new: Forecasts, places: Array, order:
                     "series, give it to --by. If the row is a correction, give the column to --exclude."
                 )
     if revised and layout.dated and order != "unchecked":
-        due, every = times_of(new, layout.dated, order), times_of(earlier, layout.dated, order).ticks
+        due, every = due_of(new, order), due_of(earlier, order).ticks
+        if layout.dated.lower() in CYCLES and not due.are_dates:
+            raise InputError(
+                f"{new.place(revised[0], layout.dated)}: the row may be a correction, or a later one with the same "
+                f"{layout.dated}. Date the rows in full, and run the whole table again."
+            )
         first = due.ticks[:1]
         is_split = due.are_dates and not due.has_zone and not layout.issued and (due.ticks == first).sum() == 1
         if is_split and revised[0] == 0 and is_repeated_hour(first, every):

@@ -7,6 +7,7 @@ import numpy as np
 from arena.errors import InputError
 from arena.kernels.layout import Array
 from arena.readers.panels.layout import SEVERAL
+from arena.readers.panels.parts import due_of
 from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, first_rows, groups_of, ranks_of
 from arena.readers.panels.times import (
     DAY,
@@ -41,7 +42,7 @@ class Schedule(NamedTuple):
 def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_order: bool) -> Schedule:
     """`order` is that of day and month. `in_file_order` says that the reader has seen the dates run forwards."""
     layout, count = table.layout, len(table.outcomes)
-    due = times_of(table, layout.dated, order) if layout.dated and _goes_by_date(table, order, in_file_order) else None
+    due = due_of(table, order) if layout.dated and _goes_by_date(table, order, in_file_order) else None
     issued = times_of(table, layout.issued, order) if layout.issued else None
     if issued and due and issued.are_dates != due.are_dates:
         raise InputError(f"Of '{layout.issued}' and '{layout.dated}', one holds dates and the other numbers.")
@@ -57,11 +58,10 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     series = without_level if levels is None else groups_of([without_level, levels], count)
     shown |= {} if levels is None else {str(layout.quantile): levels}
 
-    clock = [durations_in(table, layout.clock)[0]] if layout.clock and due else []
-    repeats = earlier_alike(groups_of([series, *(each.ticks for each in (due, issued) if each), *clock], count))
-    when = repeats if due is None else groups_of([_places_in_time(table, repeats, due, order), *clock], count)
-    if due and due.has_short_years:
-        _require_in_order(table, series, [each.ticks for each in (due, issued) if each])
+    repeats = earlier_alike(groups_of([series, *(each.ticks for each in (due, issued) if each)], count))
+    when = repeats if due is None else _places_in_time(table, repeats, due, order)
+    if due and due.is_doubtful:
+        _require_in_order(table, series, [when, *([issued.ticks] if issued else [])])
     if due and order != "unchecked":
         _require_one_outcome(table, groups_of([series, when], count))
     ahead, unit = (
@@ -96,15 +96,17 @@ def _waits_by_horizon(table: Forecasts, delay: int | None) -> bool:
 
 
 def _require_in_order(table: Forecasts, series: Array, times: list[Array]) -> None:
-    """With two digits for the year, neither the century nor the year's place is sure enough to sort rows by."""
+    """For dates that are not sure enough to sort rows by."""
     rows = np.argsort(series, kind="stable")
     for keys in (times, times[::-1]):
         steps = np.diff(groups_of(keys, len(rows))[rows])[np.diff(series[rows]) == 0]
         if (steps >= 0).all() or (steps <= 0).all():
             return
+    named = ", ".join(f"'{name}'" for name in (table.date, *table.layout.parts.values()))
+    repair = "Sort them, or join these into one column of dates" if table.layout.parts else "Give its years four digits"
     raise InputError(
-        f"{table.places.source}: the rows of a series are not in the order of '{table.date}', whose years have two "
-        "digits and may be misread. Write the years with four digits."
+        f"{table.places.source}: the rows of a series are not in the order of {named}, which may be misread. {repair}. "
+        f"{SEVERAL} To take the rows as they come, give {option('dates', 'unchecked')}."
     )
 
 
@@ -132,8 +134,10 @@ def _require_one_outcome(table: Forecasts, targets: Array) -> None:
 def _goes_by_date(table: Forecasts, order: str | None, in_file_order: bool) -> bool:
     if order == "unchecked":
         return bool(table.layout.issued)
-    if not (in_file_order and table.layout.is_one_run_of_dates) or (
-        table.layout.horizon and all(table.carried[str(table.date)])
+    if (
+        table.layout.parts
+        or not (in_file_order and table.layout.is_one_run_of_dates)
+        or (table.layout.horizon and all(table.carried[str(table.date)]))
     ):
         return True
     dates = list(filter(None, table.carried[str(table.date)]))
@@ -156,13 +160,12 @@ def _places_in_time(table: Forecasts, repeats: Array, due: Times, order: str | N
         return groups_of([due.ticks], count)
     if repeats.max() > 1 or not (due.are_dates and is_repeated_hour(due.ticks[repeats > 0], due.ticks)):
         row, layout = int(np.argmax(repeats > 0)), table.layout
-        others = [
-            name for name in table.carried if name not in (*layout.by, layout.quantile, layout.issued, table.date)
-        ]
+        others = [name for name in table.carried if name not in layout.keys or name == layout.horizon]
         raise InputError(
             f"{table.place(row, table.date)}: {table.labels[row][:40]!r} has come before"
             f"{' in its series' * bool(layout.by)}{', with the same date of issue' * bool(layout.issued)}. {SEVERAL} "
             + (f"Other columns: {', '.join(others[:10])}. " if others else "")
+            + "If another column dates the rows, name it with --dated. "
             + f"To take the rows as they come, give {option('dates', 'unchecked')}."
         )
     return groups_of([due.ticks // HOUR, repeats, due.ticks], count)
@@ -189,7 +192,8 @@ def what_was_known(table: Forecasts, played: Schedule, delay: int | None) -> str
     layout, own = table.layout, " of its own series" if len(played.starts) > 2 else ""
     late = f", each of them {delay:,} row{'s' * (delay > 1)} late" if delay else ""
     if layout.issued:
-        rule = f"whose '{table.date}' was no later than its '{layout.issued}'"
+        dated = " and ".join(f"'{name}'" for name in (table.date, *layout.parts.values()))
+        rule = f"whose {dated} was no later than its '{layout.issued}'"
         return f"Each forecast knew only the outcomes{own} {rule}{late}."
     if _waits_by_horizon(table, delay) and played.waits.any():
         return (

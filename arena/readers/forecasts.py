@@ -80,7 +80,7 @@ def read_forecasts(
         raise InputError(f"{table.places.source} has no column of forecasts beside '{target.name}'.")
     layout = with_dates(table, layout, carried, dates)
     if layout.dated and layout.is_one_run_of_dates and not (layout.expert_column or earlier):
-        _check_order(table, as_time(find(table, layout.dated)), dates, [] if layout.clock else notes)
+        _check_order(table, as_time(find(table, layout.dated)), dates, [] if layout.parts else notes)
     elif not layout.dated and (unread := [column.name for column in carried if is_named_as_date(column)]):
         notes.append(f"The dates in '{unread[0]}' are in no known form, so their order was not checked.")
     _note_gaps(table, [target, *experts], [outcomes, *advice.T], notes)

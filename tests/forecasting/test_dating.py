@@ -60,7 +60,14 @@ def test_years_of_two_digits_never_reorder_the_rows(spelling):
         {"hour": [*range(12, 24), *range(12)]},
         {"date": DAYS[:4].repeat(6), "hour": [*range(6)] * 4},
         {"date": DAYS[:12].repeat(2), "time": ["06:00", "18:30"] * 12},
-        {"date": DAYS, "week_start": DAYS - pd.to_timedelta(DAYS.weekday, "D")},
+        {"year": MONTHS.year, "month": MONTHS.strftime("%b")},
+        {"year": MONTHS.year, "month": MONTHS.month, "day": 1, "hour": 6},
+        {"year": [2023] * 12 + [2024] * 12, "epi_week": [*range(41, 53), *range(1, 13)]},
+        {"Datum": DAYS[:12].repeat(2), "Uhrzeit": ["06:00 AM", "01:30 PM"] * 12},
+        {"date": DAYS[:6].repeat(4), "HE": [1, 1, 24, 24] * 6, "minute": [0, 30] * 12},
+        {"date": ["2024-10-27"] * 24, "hour": [0, 1, 2, *range(2, 23)]},
+        {"date": DAYS, "week_ending": DAYS + pd.to_timedelta(6 - DAYS.day_of_week, "D")},
+        {"date": DAYS, "week_start": DAYS - pd.to_timedelta(DAYS.day_of_week, "D")},
         {"date": DAYS, "updated": DAYS + pd.Timedelta(days=90)},
         {"utc": DAYS[0] + pd.to_timedelta(range(24), "h"), "local": DAYS[0] + pd.to_timedelta(range(2, 26), "h")},
         {"start": MONTHS.strftime("%d/%m/%Y"), "end": (MONTHS + pd.offsets.MonthEnd()).strftime("%d/%m/%Y")},
@@ -88,6 +95,10 @@ EARLIER = DAYS - pd.Timedelta(days=6)
         {"date": DAYS.strftime("%Y%m%d").astype(int), "issued": EARLIER.strftime("%Y%m%d").astype(int)},
         {"date": DAYS, "horizon": DAYS - EARLIER},
         {"date": DAYS, "lead_days": 6},
+        {"date": DAYS, "horizon": "6d"},
+        {"date": DAYS, "ForecastHorizon": "D+6"},
+        {"year": 2024, "month": 1, "day": DAYS.day, "issued": EARLIER},
+        {"year": MONTHS.year, "month": MONTHS.month, "issued": MONTHS - pd.DateOffset(months=5)},
         {"date": DAYS, "hours_ahead": 144},
     ],
 )
@@ -104,6 +115,11 @@ def test_the_time_of_issue_is_found(columns):
             "--issued",
         ),
         ({"date": DAYS, "horizon": [None, *[6] * 23]}, "row 1, column 'horizon'"),
+        ({"target_month": MONTHS.to_period(), "forecast_month": MONTHS.to_period() - 3}, "--issued forecast_month"),
+        ({"year": 2024, "month": [*range(1, 13)] * 2, "horizon": np.repeat([1, 2], 12)}, "--issued"),
+        ({"date": DAYS[:8].repeat(3), "time": ["22:00", "23:00", "00:00"] * 8}, "not in the order"),
+        ({"year": 2024, "month": [*range(4, 13), 1, 2, 3]}, "not in the order"),
+        ({"date": DAYS, "horizon": "6 fortnights"}, "no horizon"),
         ({"date": DAYS, "horizon": 1e19}, "the limit"),
         ({"ds": DAYS.tz_localize("Europe/Berlin"), "cutoff": EARLIER}, "time zone"),
     ],
@@ -111,6 +127,36 @@ def test_the_time_of_issue_is_found(columns):
 def test_an_unclear_time_of_issue_is_asked_about(columns, advice):
     with pytest.raises(arena.InputError, match=advice):
         combined(table(**columns))
+
+
+def test_an_hour_beside_the_date_counts_against_the_issue():
+    times = DAYS[0] + pd.to_timedelta(np.arange(48) * 6, "h")
+    issued = times.normalize() - pd.Timedelta(hours=12)
+    apart = table(date=times.normalize(), hour=times.hour, issued=issued)
+    assert_array_equal(combined(apart), combined(table(date=times, issued=issued)))
+    assert_array_equal(combined(apart, use=["A", "B"]), combined(apart))
+
+
+def test_a_model_with_the_name_of_a_horizon_is_an_expert():
+    frame = table(date=DAYS)
+    frame["day_ahead"] = frame["y"].round()
+    assert arena.combine(frame, "y").table.experts == ("A", "B", "day_ahead")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"store": np.repeat([*"ab"], 24), "dept": np.repeat([*"xyxy"], 12), "month": [*range(1, 13)] * 4},
+        {"store": np.repeat([*"ab"], 24), "month": [*range(1, 13)] * 4},
+        {"store": [*"ab"] * 12, "month": np.repeat(range(1, 13), 2)},
+        {"store": [*"aaabbb"], "week": [1, 2, 4] * 2},
+        {"store": [*"aaabbb"], "time_id": [1, 2, 4] * 2},
+    ],
+)
+@pytest.mark.parametrize("use", [None, ["A", "B"]])
+def test_series_whose_steps_come_round_are_not_taken_for_one(columns, use):
+    with pytest.raises(arena.InputError, match="--by"):
+        combined(table(**columns), use=use)
 
 
 def test_a_quarter_is_known_only_at_its_end():
@@ -146,6 +192,18 @@ def continued(first, second):
 def test_steps_tell_a_late_outcome_from_a_new_row():
     frame = table(t=range(24))
     assert_array_equal(continued(frame.assign(y=frame["y"].where(frame["t"] != 9)), frame[9:10]), combined(frame))
+
+
+def test_a_year_and_a_month_tell_which_rows_are_new():
+    frame = table(year=MONTHS.year, month=MONTHS.month)
+    assert_array_equal(continued(frame[:14], frame[10:]), combined(frame))
+    assert_array_equal(continued(frame.assign(y=frame["y"][:9]), frame[["year", "month", "y"]]), combined(frame))
+
+
+def test_a_week_that_comes_round_replaces_no_row():
+    frame = table(week=[*range(1, 53), 1])
+    with pytest.raises(arena.InputError, match="later one with the same week"):
+        continued(frame[:52], frame[52:])
 
 
 def test_another_series_or_the_second_of_two_hours_replaces_no_row():

@@ -7,7 +7,8 @@ import numpy as np
 
 from arena.readers.panels.doubts import counts_the_rows
 from arena.readers.panels.layout import HORIZON, ISSUE, is_named
-from arena.readers.panels.steps import STEP
+from arena.readers.panels.parts import NAMES, parts_among
+from arena.readers.panels.steps import CYCLES, STEP
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_counter, is_numeric_date
 from arena.readers.tables.dates import holds_dates
@@ -17,7 +18,7 @@ _CODE = (
     r"(?:.*_)?(?:code|key|nbr)|series|location|region|zone|area|site|station|store|shop|item|product|sku|dept|fips|zip"
     r"|postcode|state|country|category|group|fold|window|split|sample|member|holiday|promo|dow|day_?of_?week|is_.*"
 )
-_COUNT = f"{STEP}|quarter|hour"
+_COUNT = "|".join([STEP, *NAMES.values()])
 _LEVEL = r"quantile(?:_level)?|q|tau|alpha|level|prob(?:ability)?|percentile|output_type_id"
 _BOUND = r"(?:.*_)?(?:lower|upper|lwr|upr)(?:_?(?:bound|limit|ci|pi))?_?[\d_%]*|(?:.*_)?(?:lo|hi|low|high)_?\d\d[\d_%]*"
 _OF_ANOTHER = r"(.+)[-_ .](?:lo|hi|low|high|lb|ub|min|max|sd|std|se|var|variance|err|error|resid|residual)"
@@ -53,7 +54,7 @@ def sort_columns(
         ):
             carried.append(column)
             notes.append(f"Column '{column.name}' numbers or dates the rows, so it is not an expert.")
-        elif meaning := _kind_of_label(column, names):
+        elif (meaning := _kind_of_label(column, names)) and not _follows(column, target):
             carried.append(column)
             notes.append(f"Column '{column.name}' holds {meaning}, so it is not an expert.")
         elif chosen is not None:
@@ -87,6 +88,18 @@ def only_forecasts(names: Sequence[str], others: Collection[str], sure: Collecti
     return [name for name in names if name not in bounds]
 
 
+def _follows(column: Column, outcome: Column) -> bool:
+    """Whether it beats every constant by far, or moves with the outcome and near it, as a model would."""
+    values, outcomes = (np.fmin(each.point, each.comma) for each in (column, outcome))
+    known = np.isfinite(values) & np.isfinite(outcomes)
+    if len(np.unique(values[known])) < 3:
+        return False
+    values, outcomes = values[known], outcomes[known]
+    error, spread = abs(values - outcomes).mean(), abs(outcomes - np.median(outcomes)).mean()
+    is_near = spread > 0 and error < abs(outcomes).mean() / 5
+    return bool(error < spread / 2 or (is_near and np.corrcoef(values, outcomes)[0, 1] > 0.7))
+
+
 def _kind_of_label(column: Column, names: Collection[str]) -> str | None:
     """It takes both the name and the values, since a model may have any name."""
     name = column.name.lower()
@@ -100,7 +113,10 @@ def _kind_of_label(column: Column, names: Collection[str]) -> str | None:
     if is_named(column, _LEVEL) and values[0] >= 0 and (values[-1] <= 1 or (len(name) > 1 and values[-1] < 100)):
         return "levels" if values[-1] <= 1 or len(values) <= column.is_number.sum() / 2 else None
     if is_named(column, _COUNT):
-        return "steps" if is_whole and len(values) > 1 and (np.diff(values) == 1).all() else None
+        may_be_a_model = name in CYCLES and not (parts_among([column]) or (np.diff(values) == 1).all())
+        return "steps" if is_whole and not may_be_a_model else None
+    if re.fullmatch(r"[a-z]+[^s][ _.-]ahead", name):  # Unlike days_ahead, day_ahead is what a forecast is called.
+        return None
     if is_named(column, _CODE) and is_whole:
         return "codes"
     return "horizons or dates of issue" if is_whole and is_named(column, f"{HORIZON}|{ISSUE}") else None

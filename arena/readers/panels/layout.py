@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from arena.errors import InputError, unknown
 from arena.readers.tables.cells import Column
@@ -16,7 +16,10 @@ ISSUE = (
     r"|(?:origin|cutoff|issue)_(?:step|period|week|day|month)|train_end"
 )
 _UNITS = r"(?:step|minute|hour|day|week|month)s?"
-HORIZON = rf"(?:forecast_|fcst_)?(?:horizon|lead)(?:_?(?:time|{_UNITS}))?|f?h|(?:n|{_UNITS})_ahead|forecast_step"
+HORIZON = (
+    rf"(?:forecast_?|fcst_?)?(?:horizon|lead)(?:_?time)?(?:_?(?:{_UNITS}|h|d))?|f?h|(?:n|{_UNITS})_ahead"
+    r"|forecast_(?:step|hour)"
+)
 SEVERAL = (
     "If the table holds several series, name their columns with --by; several horizons, the date of issue with "
     "--issued; quantiles, their level with --quantile; a row for each model, give --expert-column and --value-column."
@@ -37,14 +40,16 @@ class Layout:
     value_column: str | None = None
     horizon: str | None = None
     """A column that counts the steps ahead. It has no flag."""
-    clock: str | None = None
-    """A column with the time of day, beside dates that have none. It has no flag."""
+    parts: dict[str, str] = field(factory=dict)
+    """The columns that complete `dated`, such as a month or an hour, by what they are. They have no flag."""
 
     @property
     def keys(self) -> list[str]:
         """The columns that tell one row from another."""
         return list(
-            dict.fromkeys(filter(None, (*self.by, self.quantile, self.horizon, self.issued, self.dated, self.clock)))
+            dict.fromkeys(
+                filter(None, (*self.by, self.quantile, self.horizon, self.issued, self.dated, *self.parts.values()))
+            )
         )
 
     @property

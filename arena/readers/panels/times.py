@@ -15,7 +15,13 @@ from arena.readers.tables.numbers import to_numbers
 
 HOUR = 3600 * 10**6
 DAY = 24 * HOUR
-DURATION = r"^(?:(\d+) days?,? ?)?(?:(\d+):(\d\d)(?::\d\d)?)?$"
+_DURATION = r"^(?:(\d+) days?,? ?)?(?:(\d+):(\d\d)(?::\d\d)?)?$"
+_WITH_A_UNIT = {
+    "minute": r"\d+ ?min[a-z]*",
+    "hour": r"\d+ ?h[a-z]*",
+    "day": r"(?:d\+\d+|\d+ ?d[a-z]*)",
+    "week": r"\d+ ?w[a-z]*",
+}
 _ZONE = r"(?i):\d\d(?:\.\d+)? ?(?:z|utc|gmt|[+-]\d)"
 _MONTHS_IN = {
     r"(?i)q[1-4]": 3,
@@ -35,7 +41,8 @@ class Times(NamedTuple):
     """Microseconds, or else millionths of whatever the numbers count."""
     are_dates: bool
     has_zone: bool
-    has_short_years: bool
+    is_doubtful: bool
+    """Whether they may be misread, as a short or a fiscal year may, and so should not reorder rows."""
 
 
 def as_time(column: Column) -> Column:
@@ -80,14 +87,21 @@ def _at_their_ends(text: pl.Series, starts: np.ndarray) -> np.ndarray:
 
 
 def durations_in(table: Forecasts, name: str) -> tuple[np.ndarray, int | None]:
-    """A column's horizons or times of day, and their unit in microseconds if the column or its name has one."""
+    """A column's horizons, and their unit in microseconds if the column or its name has one."""
     grid, column, places = _distinct_cells(table, name)
     if column.blank.any():
         raise grid.error(int(column.blank.argmax()), column, "is blank, and the rows are told apart by this column.")
-    if column.text.str.contains(DURATION).all():
-        parts = column.text.str.extract_groups(DURATION).struct.unnest().cast(pl.Float64).fill_null(0).to_numpy()
+    if column.text.str.contains(_DURATION).all():
+        parts = column.text.str.extract_groups(_DURATION).struct.unnest().cast(pl.Float64).fill_null(0).to_numpy()
         hours = (parts @ [24, 1, 1 / 60])[places]
         return (hours, HOUR) if (hours % 24).any() else (hours / 24, DAY)
+    for word, pattern in _WITH_A_UNIT.items():
+        if column.text.str.contains(f"(?i)^{pattern}$").all():
+            return column.text.str.extract(r"(\d{1,6})").cast(pl.Float64).to_numpy()[places], _LEADS[word]
+    if not column.is_numeric:
+        raise grid.error(
+            0, column, "is no horizon that can be read. Give --issued or --delay, or --exclude the column."
+        )
     ahead = numbers_of(table, name)
     if (too_far := abs(ahead) > LONGEST_HORIZON).any():
         raise InputError(f"{table.place(int(too_far.argmax()), name)}: the limit is {LONGEST_HORIZON:,}.")
