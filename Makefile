@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 QUICK := arena adversaries $(addprefix tests/,kernels readers report winnow test_memory.py api/test_observers.py \
 	cli/test_commands.py cli/test_users_text.py engine/test_outside.py forecasting/test_export.py runs/test_packing.py \
-	runs/test_runs.py study/test_workers.py)
+	runs/test_runs.py runs/test_formats.py study/test_workers.py)
 
 .PHONY: demo test lowest lint wheel bench
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import arena
+
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
@@ -14,3 +16,11 @@ def test_a_stored_run_reports_and_replays(cli, name):
     assert cli("report old --export none").status == 0
     replayed = cli("replay old --json")
     assert replayed.status == 0, replayed.out
+
+
+def test_a_combiner_of_format_2_goes_on():
+    combiner = arena.Combiner.load(FIXTURES / "combiner-v2.json")
+    with pytest.raises(arena.InputError):
+        combiner.update(1.5, key="2024-01-01")
+    combiner.update(2.5, key="2024-01-02")
+    assert combiner.predict({"a": 1, "b": 2}) == pytest.approx(1.429784876)
