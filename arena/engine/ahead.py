@@ -22,14 +22,20 @@ COMPARED_ROUNDS = 256
 """So many first rounds are each compared with their stretch. After them, only the last round of each stretch is."""
 
 
-def can_reply_ahead(match: Match) -> bool:
-    """Whether only the master has anything to hear, and each round is no more than advice, a decision and a move."""
-    game, kind, others = match.game, type(match.game.protocol), (match.adversary, *match.experts)
-    are_deaf = match.adversary.sight == "oblivious" and not any(player.overrides("update") for player in others)
+def is_simple(match: Match) -> bool:
+    """Whether each round is no more than advice, a decision and a move, for which no player awaits anything."""
+    game, kind = match.game, type(match.game.protocol)
     is_plain = kind.round is Protocol.round and kind.consult in (Protocol.consult, AdviceGame.consult)
     has_extras = game.features or game.feedback.tosses_coin or kind.has_chance or match.latency is not None
     waits = any(player.is_async for player in match.players) or match.master.overrides("revise")
-    return are_deaf and is_plain and not (has_extras or waits or has_users_code(match.experts))
+    return is_plain and not (has_extras or waits)
+
+
+def can_reply_ahead(match: Match) -> bool:
+    """Whether only the master has anything to hear."""
+    others = (match.adversary, *match.experts)
+    are_deaf = match.adversary.sight == "oblivious" and not any(player.overrides("update") for player in others)
+    return is_simple(match) and are_deaf and not has_users_code(match.experts)
 
 
 class RepliesAhead:

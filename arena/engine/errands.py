@@ -1,10 +1,11 @@
-"""The master's part in a stretch for which the others have replied ahead. It runs in the master's own task.
+"""The master's part in a stretch. The referee sends it as one message, and it runs in the master's own task.
 
 Users' code is shown one round at a time, and learns a round only after deciding it. The three ways of doing so differ
 in how much of the protocol's checking and scoring is done in one call for the whole stretch.
 """
 
 import time
+from collections.abc import Mapping
 from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.engine import pace
+from arena.engine.moves import LiveMoves, MovesAhead
 from arena.engine.seat import Seat, awaited
+from arena.engine.waiting import Waiting
 from arena.errors import Foul
 from arena.game.declarations import arena_draws, has_users_code
 from arena.game.feedback.model import Full
@@ -21,7 +24,7 @@ from arena.game.protocols.loss_game import LossGame
 from arena.game.rng import Rng
 from arena.game.rounds import Offer, Round
 from arena.game.seating import Seating, learned
-from arena.game.stretch import Stretch, round_column, stretches_of
+from arena.game.stretch import Stretch, round_column
 from arena.game.unscored import UnscoredFeedback
 from arena.game.validation import as_numbers
 from arena.game.variations.delay import Delivery
@@ -35,7 +38,8 @@ class Progress(NamedTuple):
 
 
 class MastersErrand:
-    def __init__(self, seating: Seating) -> None:
+    def __init__(self, seating: Seating, seats: Mapping[str, Seat], waiting: Waiting) -> None:
+        self.seats, self.waiting = seats, waiting
         self.seating, self.game, self.replicas = seating, seating.match.game, len(seating.replicas)
         self.master: Any = seating.match.master
         self.protocol = self.game.protocol
@@ -56,29 +60,31 @@ class MastersErrand:
             return Progress([whole])
         if self.may_score_later and len(rounds) > 1:
             return await self._score_later(seat, rounds, moves)
-        return await self._score_each(seat, rounds, advice, moves)
+        return await self.score_each(seat, rounds, advice, MovesAhead(moves, self.replicas))
 
-    async def _score_each(self, seat: Seat, rounds: range, advice: Array | None, moves: Array) -> Progress:
+    async def score_each(
+        self, seat: Seat, rounds: range, advice: Array | None, moves: MovesAhead | LiveMoves
+    ) -> Progress:
         seating, game, protocol, until = self.seating, self.game, self.protocol, time.monotonic() + pace.SECONDS
-        kept: list[Round] = []
         for round, rows in zip(rounds, self._rows_of(rounds), strict=True):
             offered = protocol.offer(game, round, self.replicas, None if advice is None else advice[rows].copy("F"))
             turn = offered.turn(game, round, seating.rng("master", round))
+            moves.request(turn)
             try:
                 decision = protocol.checked_decision(await seat.answer("decide", turn), self.master, turn)
             except (Exception, SystemExit) as error:
-                return Progress(stretches_of(kept), seating.blamed("master", round, error))
+                return Progress(self.waiting.cut(), seating.blamed("master", round, error))
             try:
-                played = protocol.settle(self.master, turn, offered, decision, moves[rows].copy("F"))
-                seat.unread = seating.deliveries(played)
+                played = protocol.settle(self.master, turn, offered, decision, await moves.after(turn, decision))
+                for delivery in seating.deliveries(played):
+                    (seat.unread if delivery.seat == "master" else self.seats[delivery.seat].mail).append(delivery)
             except Exception as error:
-                return Progress(stretches_of(kept), seating.blamed_on_the_game(round, error))
-            if not pace.can_wait(played):
-                return Progress([*stretches_of(kept), Stretch.of(played)])
-            kept.append(seating.preserved(played))
+                return Progress(self.waiting.cut(), seating.blamed_on_the_game(round, error))
+            if not self.waiting.keeps(played):
+                return Progress([*self.waiting.cut(), Stretch.of(played)])
             if time.monotonic() > until:
                 break
-        return Progress(stretches_of(kept))
+        return Progress(self.waiting.cut())
 
     async def _score_later(self, seat: Seat, rounds: range, moves: Array) -> Progress:
         """The master gives its weights and learns the losses. The draws, the checks and the scores come afterwards."""

@@ -5,11 +5,8 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterable
 
-import numpy as np
-
 from arena.game.declarations import is_built_in
 from arena.game.match import Match
-from arena.game.rounds import Round
 
 SHORTEST, LONGEST = 16, 1024
 """Fewer rounds than the first do not repay being gathered."""
@@ -17,7 +14,6 @@ MOST_CELLS = 2**17
 """Rounds times replicas times experts: few enough to stay in the cache."""
 SECONDS = 0.1
 """About the most that a stretch takes, so that the log, the progress bar and checkpoints keep up with slow code."""
-UNCHANGING = (float, int, str, np.number)
 
 
 class Pace:
@@ -40,15 +36,3 @@ class Pace:
         self.round, self.time = first, now
         length = min(self.longest, affordable, int(self.alone[bisect_left(self.alone, first)]) - first)
         return range(first, first + (length if length >= SHORTEST else 1))
-
-
-def can_wait(played: Round) -> bool:
-    """Whether the round may be measured later: it counts in every replica, and its notes cannot change meanwhile."""
-    notes, most = played.decision.notes, 3 * played.score.losses.size
-    if played.score.scored is not None or type(notes) is not dict:
-        return False
-    for note in notes.values():
-        is_small_array = type(note) is np.ndarray and not note.dtype.hasobject and note.size <= most
-        if not (is_small_array or isinstance(note, UNCHANGING)):
-            return False
-    return True

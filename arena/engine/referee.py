@@ -10,18 +10,20 @@ import numpy as np
 import trio
 
 from arena.engine import pace
-from arena.engine.ahead import RepliesAhead, can_reply_ahead
+from arena.engine.ahead import RepliesAhead, can_reply_ahead, is_simple
 from arena.engine.errands import MastersErrand
 from arena.engine.loop import complete
+from arena.engine.moves import LiveMoves
 from arena.engine.replies import from_plain, to_plain
-from arena.engine.seat import Absent, Seat
+from arena.engine.seat import Absent, Errand, Seat
+from arena.engine.waiting import Waiting
 from arena.errors import Foul, PlayerFault
 from arena.game.match import Match
 from arena.game.protocol import Ask
 from arena.game.rng import Tap
 from arena.game.rounds import Event, Round, event
 from arena.game.seating import Seating
-from arena.game.stretch import Stretch, stretches_of
+from arena.game.stretch import Stretch
 
 Replies = dict[str, Any]
 
@@ -69,9 +71,9 @@ class Referee:
         self.round, self.recalling = 0, False
         self._events: list[Event] = []
         self._replies: Replies = {}
-        self._unreported: list[Round] = []
-        self._can_reply_ahead = can_reply_ahead(match)
-        self._ahead, self._errand = RepliesAhead(self.seating), MastersErrand(self.seating)
+        self._waiting, self._ahead = Waiting(self.seating), RepliesAhead(self.seating)
+        self._errand = MastersErrand(self.seating, self.seats, self._waiting)
+        self._can_reply_ahead, self._is_duel = can_reply_ahead(match), is_simple(match) and not match.experts
 
     def play(self, observe: Observe, paced: pace.Pace | None = None) -> None:
         """Play to the last round, and raise any failure as its one root cause."""
@@ -122,6 +124,11 @@ class Referee:
                 rounds = paced.stretch_from(first) if paced else range(first, first + 1)
                 if self._ahead.are_left or (self._can_reply_ahead and len(rounds) > 1):
                     await self._play_ahead(rounds, observe)
+                elif self._is_duel and len(rounds) > 1:
+                    moves = LiveMoves(self.seats["adversary"])
+                    await self._delegate(
+                        partial(self._errand.score_each, rounds=rounds, advice=None, moves=moves), observe
+                    )
                 else:
                     await self._play_in_turn(rounds, observe)
             for seat in live:
@@ -138,9 +145,7 @@ class Referee:
             stored = next(self.stored, None if self.live else {})
             self.round, self._events, self._replies, self.recalling = round, [], stored or {}, stored is not None
             played = await self._play_round()
-            if len(rounds) > 1 and pace.can_wait(played):
-                self._unreported.append(self.seating.preserved(played))
-            else:
+            if len(rounds) == 1 or not self._waiting.keeps(played):
                 self._catch_up(observe)
                 observe(RoundReport(Stretch.of(played), self._replies, self))
             if time.monotonic() > until:
@@ -151,9 +156,11 @@ class Referee:
         """Each player gets one message for all the rounds."""
         rounds = await self._ahead.gather(self.seats, rounds)
         advice, moves = self._ahead.advice_and_moves(rounds)
-        master = self.seats["master"]
-        master.send(partial(self._errand.play, rounds=rounds, advice=advice, moves=moves), rounds.start, None)
-        stretches, failure = await master.receive()
+        await self._delegate(partial(self._errand.play, rounds=rounds, advice=advice, moves=moves), observe)
+
+    async def _delegate(self, errand: Errand, observe: Observe) -> None:
+        self.seats["master"].send(errand, self.round + 1, None)
+        stretches, failure = await self.seats["master"].receive()
         played = sum(len(stretch.rounds) for stretch in stretches)
         self._ahead.drop(played)
         self.round += played + (failure is not None)
@@ -163,8 +170,7 @@ class Referee:
             raise failure
 
     def _catch_up(self, observe: Observe) -> None:
-        played, self._unreported = self._unreported, []
-        for stretch in stretches_of(played):
+        for stretch in self._waiting.cut():
             observe(RoundReport(stretch, {}, self))
 
     async def _play_round(self) -> Round:

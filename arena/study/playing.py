@@ -1,5 +1,6 @@
 """Playing a block into its files, from its checkpoint if it has one."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, nullcontext
@@ -26,6 +27,7 @@ class BlockFiles(NamedTuple):
 
 def play_into(job: Job, files: BlockFiles, tell: Write = lambda lines: None) -> Record:
     """`tell` is given the lines of the log as they are written."""
+    gc.collect(1)  # An attempt and its block refer to each other, so the arrays of the last are still there.
     read_files.forget_changed()
     with read_files.noting(except_under=files.log.root) if job.has_plugins else nullcontext():
         if files.checkpoint.exists() and not job.match.recorded:

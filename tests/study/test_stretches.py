@@ -67,6 +67,30 @@ class Counting(arena.Adversary):
         return view.rng.uniform(view.game.experts) * (9 if view.round == self.fouls_in else state[0] % 3 / 2)
 
 
+@attrs.frozen
+class Reacting(arena.Adversary):
+    """It learns from the choices, and aims at the weights if it sees them."""
+
+    sight: str = "adaptive"
+    fouls_in: int = 0
+    fails_in: int = 0
+
+    def init(self, game, rng):
+        return arena.zeros(rng.replicas, game.experts)
+
+    def move(self, counts, view):
+        aim = counts / view.round if view.weights is None else view.weights
+        aim = aim if view.choice is None else arena.chosen(view.choice, view.game.experts)
+        return (
+            aim * view.rng.uniform(view.game.experts)
+            + 9 * (view.round == self.fouls_in)
+            + 0 / (view.round - self.fails_in)
+        )
+
+    def update(self, counts, reveal):
+        return counts + arena.chosen(reveal.choice, reveal.game.experts) * reveal.rng.uniform()[:, None]
+
+
 class FalselyDeclared(arena.Adversary):
     takes_stretches = True
 
@@ -158,6 +182,8 @@ GAMES = {
     "stepped": {"masters": "fpl:rate=static", "adversaries": "fair-coins"},
     "marginal law": {"masters": "fpl:draws=once"},
     "adaptive": {"masters": "fpl", "adversaries": "chaser"},
+    **{sight: {"masters": InPlace(), "adversaries": Reacting(sight)} for sight in ("informed", "clairvoyant")},
+    "learning adversary": {"masters": "exp3", "feedback": "bandit", "adversaries": Reacting(), "delay": (0, 2)},
     "revised": {"masters": "infeasible-fpl"},
     "unbounded": {"masters": "adahedge", "adversaries": "gaussian"},
     "bandit": {"masters": "exp3-ix", "feedback": "bandit"},
@@ -263,6 +289,8 @@ def fails_in_153(tally):
         ({"masters": InPlace(fouls_in=153)}, 152),
         ({"masters": InPlace(fouls_in=153), "adversaries": "chaser"}, 152),
         ({"masters": "hedge", "adversaries": Counting(fouls_in=153)}, 152),
+        ({"masters": "hedge", "adversaries": Reacting(fouls_in=153)}, 152),
+        ({"masters": "hedge", "adversaries": Reacting("informed", fails_in=153)}, 152),
         *(({"masters": Weigher(habit)}, 152) for habit in ("bad sum", "bad shape", "fails")),
         ({"masters": InPlace(fouls_in=153), "adversaries": Counting(fouls_in=155)}, 152),
         ({"masters": InPlace(fouls_in=155), "bounds": [arena.Bound("failing", fails_in_153)]}, 153),
