@@ -292,7 +292,7 @@ def test_regret_counts_the_rounds_that_an_expert_was_awake():
     "name", [name for name in registry.entries("master") if name not in ("outside", "kalai-vempala", "semi-bandit-fpl")]
 )
 def test_every_master_plays_the_advice_game_with_sleep_and_random_delay(name):
-    loss = {"aggregating": "square", "bayes": "log"}.get(name)
+    loss = {"aggregating": "square", "guarded-ml-poly": "square", "bayes": "log"}.get(name)
     result = arena.run(masters=name, loss=loss, rounds=25, replicas=3, deadline=1, latency=1, delay=(0, 2), **ADVICE)
     assert result.replicas["actual_loss"].is_not_nan().all()
     assert all(bound["verdict"] == "not-applicable" for bound in verdicts(result).values())

@@ -31,10 +31,11 @@ def stopped_after_40_replies(adversary="markov-source"):
 
 
 def interrupt_in(round, patch):
-    def write(self, line, real=playing._Attempt._write):
-        if json.loads(line)["round"] == round:
+    def write(self, lines, real=playing._Attempt._write):
+        earlier = [line for line in lines if json.loads(line)["round"] < round]
+        real(self, earlier)
+        if len(earlier) < len(lines):
             raise KeyboardInterrupt
-        real(self, line)
 
     patch.setattr(playing._Attempt, "_write", write)
 

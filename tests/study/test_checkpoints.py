@@ -11,9 +11,10 @@ from arena.study import checkpoints
 
 ROOT = Path(__file__).parents[2]
 ADVICE = {"adversaries": "habit-learner", "experts": ["markov", "constant:value=[0,1]"], "delay": (0, 2)}
-NEED_MORE = ("outside", "kalai-vempala", "semi-bandit-fpl", "bayes", "aggregating")
+NEED_MORE = ("outside", "kalai-vempala", "semi-bandit-fpl", "bayes", "aggregating", "guarded-ml-poly")
 GAMES = [
     *({"masters": name, **ADVICE} for name in registry.entries("master") if name not in NEED_MORE),
+    {"masters": "guarded-ml-poly", "loss": "square", **ADVICE},
     {"masters": "exp3", "adversaries": "multi-scale-walk", "feedback": "labels:p=0.5", "delay": 2},
     {"players": ["regret-matching-plus", "lazy-leader"], "game": "biased-pennies"},
     {"players": ["regret-matching-plus", "gumbel-fpl"], "game": "shapley", "alternate": True},
