@@ -230,8 +230,10 @@ def test_nothing_is_kept_from_round_to_round(monkeypatch):
     held = {}
 
     class Gauge(Chaser):
+        sight = "informed"  # So it moves after the master, whose task has then let go of the last stretch.
+
         def move(self, state, view):
-            if view.round in (1000, 2000):
+            if view.round in (1024, 2048):  # These come alone, so no stretch is waiting.
                 gc.collect()
                 held[view.round] = tracemalloc.get_traced_memory()[0]
             return super().move(state, view)
@@ -239,7 +241,7 @@ def test_nothing_is_kept_from_round_to_round(monkeypatch):
     arena.run(masters="fpl", adversaries="chaser", rounds=2, replicas=1)
     tracemalloc.start()
     try:
-        arena.run(masters="fpl", adversaries=Gauge(), rounds=2000, replicas=1)
+        arena.run(masters="fpl", adversaries=Gauge(), rounds=2048, replicas=1)
     finally:
         tracemalloc.stop()
-    assert held[2000] - held[1000] < 20_000
+    assert held[2048] - held[1024] < 20_000
