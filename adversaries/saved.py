@@ -7,15 +7,13 @@ import numpy as np
 
 import arena
 
-
-def _as_rows(rows: Any) -> arena.Array:
-    return np.array(rows, dtype=float, ndmin=2)
+from .table import as_table
 
 
 @attrs.frozen(eq=False)
 class Saved(arena.Adversary):
     path: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
-    rows: arena.Array = attrs.field(converter=_as_rows)
+    rows: arena.Array = attrs.field(converter=as_table)
     withheld = ("path",)
 
     @rows.default

@@ -8,7 +8,7 @@ import numpy as np
 import arena
 
 
-def _as_table(rows: Any) -> arena.Array:
+def as_table(rows: Any) -> arena.Array:
     return np.array(rows, dtype=float, ndmin=2)
 
 
@@ -17,7 +17,7 @@ class Table(arena.Adversary):
     """A loss table, from a CSV, xlsx or Parquet file or an array: a row a round, a column an expert."""
 
     path: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
-    losses: arena.Array = attrs.field(converter=_as_table)
+    losses: arena.Array = attrs.field(converter=as_table)
     low: float | None = None
     high: float | None = None
     """The range of the losses. By default it is 0 to 1 if they all lie there, and otherwise there is none."""

@@ -30,11 +30,11 @@ def with_dates(table: Grid, layout: Layout, carried: Sequence[Column], order: st
     free = [column for column in free if not is_named(column, _BOOKKEEPING)]
     if layout.dated and layout.issued:
         return evolve(layout, parts=completing(as_time(find(table, layout.dated)), free))
-    dates = _without_calendars(table, [column for column in map(as_time, free) if holds_dates(column)], order)
+    with_days = {column: time for column in free if holds_dates(time := as_time(column))}
+    dates = _without_calendars(table, list(with_days.values()), order)
     if all(_is_an_issue(column) for column in dates):
-        dates += step_columns(
-            table, layout, [each for each in free if not holds_dates(as_time(each))], order == "unchecked"
-        )
+        rest = [column for column in free if column not in with_days]
+        dates += step_columns(table, layout, rest, order == "unchecked")
     dated = as_time(find(table, layout.dated)) if layout.dated else _latest(table, dates, order)
     if dated is None and layout.issued:
         raise InputError(f"{table.places.source}: name the column with the date of each outcome, with --dated.")
