@@ -233,7 +233,7 @@ def test_nothing_is_kept_from_round_to_round(monkeypatch):
         sight = "informed"  # So it moves after the master, whose task has then let go of the last stretch.
 
         def move(self, state, view):
-            if view.round in (1024, 2048):  # These come alone, so no stretch is waiting.
+            if view.round in (512, 1024, 2048):  # These come alone, so no stretch is waiting.
                 gc.collect()
                 held[view.round] = tracemalloc.get_traced_memory()[0]
             return super().move(state, view)
@@ -244,4 +244,5 @@ def test_nothing_is_kept_from_round_to_round(monkeypatch):
         arena.run(masters="fpl", adversaries=Gauge(), rounds=2048, replicas=1)
     finally:
         tracemalloc.stop()
-    assert held[2048] - held[1024] < 20_000
+    bytes_a_round = [(held[2 * round] - held[round]) / round for round in (512, 1024)]
+    assert min(bytes_a_round) < 20  # A leak shows in both spans, and the growth of one of Python's own tables does not.
