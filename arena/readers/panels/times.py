@@ -15,6 +15,7 @@ from arena.readers.tables.numbers import to_numbers
 
 HOUR = 3600 * 10**6
 DAY = 24 * HOUR
+ONE_DAY, ONE_MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 _DURATION = r"^(?:(\d+) days?,? ?)?(?:(\d+):(\d\d)(?::\d\d)?)?$"
 _WITH_A_UNIT = {
     "minute": r"\d+ ?min[a-z]*",
@@ -79,10 +80,10 @@ def times_of(table: Forecasts, name: str, order: str | None) -> Times:
 def _at_their_ends(text: pl.Series, starts: np.ndarray) -> np.ndarray:
     """The outcome of a week, a month or a quarter is not known before its last day."""
     if text.str.contains(r"(?i)^\d{4}-?w\d\d?$").all():
-        return starts + np.timedelta64(6, "D")
+        return starts + 6 * ONE_DAY
     for pattern, months in _MONTHS_IN.items():
         if text.str.contains(pattern).all():
-            return (starts.astype("datetime64[M]") + months).astype(starts.dtype) - np.timedelta64(1, "D")
+            return (starts.astype("datetime64[M]") + months * ONE_MONTH).astype(starts.dtype) - ONE_DAY
     return starts
 
 
@@ -132,11 +133,11 @@ def horizons_of(issued: Times, due: Times) -> tuple[np.ndarray, str]:
     # Midnight in a time zone is another day's evening in UTC.
     start, end = (((each.ticks + DAY // 2 - 1) // DAY).astype("datetime64[D]") for each in (issued, due))
     first, last = start.astype("datetime64[M]"), end.astype("datetime64[M]")
-    at_an_end = (end == last) | (end + 1 == last + 1)
+    at_an_end = (end == last) | (end + ONE_DAY == last + ONE_MONTH)
     if (at_an_end | (end - last == start - first)).all():
         return (last - first).astype(float), "month"
     if step <= DAY + HOUR and np.is_busday(end).all():
-        return np.busday_count(start + 1, end + 1).astype(float), "working day"
+        return np.busday_count(start + ONE_DAY, end + ONE_DAY).astype(float), "working day"
     return (end - start).astype(float), "day"
 
 
