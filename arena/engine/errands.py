@@ -6,35 +6,24 @@ in how much of the protocol's checking and scoring is done in one call for the w
 
 import time
 from collections.abc import Mapping
-from copy import copy
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from arena.engine import pace
-from arena.engine.moves import LiveMoves, MovesAhead
-from arena.engine.seat import Seat, awaited
+from arena.engine.moves import Moves, MovesAhead
+from arena.engine.scoring_later import ScoringLater
+from arena.engine.seat import Progress, Seat
 from arena.engine.waiting import Waiting
 from arena.errors import Foul
-from arena.game.declarations import arena_draws, has_users_code
+from arena.game.declarations import has_users_code
 from arena.game.feedback.model import Full
-from arena.game.messages import Feedback, Turn
+from arena.game.messages import Turn
 from arena.game.protocols.loss_game import LossGame
-from arena.game.rng import Rng
-from arena.game.rounds import Offer, Round
-from arena.game.seating import Seating, learned
+from arena.game.rounds import Offer
+from arena.game.seating import Seating
 from arena.game.stretch import Stretch, round_column
-from arena.game.unscored import UnscoredFeedback
-from arena.game.validation import as_numbers
-from arena.game.variations.delay import Delivery
-from arena.kernels.layout import Array, zeros
-
-
-class Progress(NamedTuple):
-    stretches: list[Stretch]
-    failure: BaseException | None = None
-    """In the round after those."""
+from arena.kernels.layout import Array
 
 
 class MastersErrand:
@@ -49,8 +38,7 @@ class MastersErrand:
         self.may_decide_at_once = is_advised if self.master.needs_advice else is_plain
         self.may_decide_at_once &= "decide_stretch" in vars(type(self.master))
         self.may_decide_at_once &= not has_users_code(self.master)
-        self.may_score_later = is_plain and isinstance(self.game.feedback, Full)
-        self.may_score_later &= self.master.batch and arena_draws(self.master)
+        self.later = ScoringLater(seating, is_plain)
 
     async def play(self, seat: Seat, rounds: range, advice: Array | None, moves: Array) -> Progress:
         """It plays the first of the rounds, or more, as time allows."""
@@ -58,15 +46,15 @@ class MastersErrand:
         at_once = self.may_decide_at_once and len(rounds) > 1 and is_complete
         if at_once and (whole := await self._decide_at_once(seat, rounds, advice, moves)):
             return Progress([whole])
-        if self.may_score_later and len(rounds) > 1:
-            return await self._score_later(seat, rounds, moves)
-        return await self.score_each(seat, rounds, advice, MovesAhead(moves, self.replicas))
+        return await self.step_through(seat, rounds, advice, MovesAhead(moves, self.replicas))
 
-    async def score_each(
-        self, seat: Seat, rounds: range, advice: Array | None, moves: MovesAhead | LiveMoves
-    ) -> Progress:
+    async def step_through(self, seat: Seat, rounds: range, advice: Array | None, moves: Moves) -> Progress:
+        """It shows the master one round at a time."""
+        if self.later.is_possible and len(rounds) > 1:
+            return await self.later.play(seat, rounds, moves)
         seating, game, protocol, until = self.seating, self.game, self.protocol, time.monotonic() + pace.SECONDS
-        for round, rows in zip(rounds, self._rows_of(rounds), strict=True):
+        for step, round in enumerate(rounds):
+            rows = slice(step * self.replicas, (step + 1) * self.replicas)
             offered = protocol.offer(game, round, self.replicas, None if advice is None else advice[rows].copy("F"))
             turn = offered.turn(game, round, seating.rng("master", round))
             moves.request(turn)
@@ -75,7 +63,8 @@ class MastersErrand:
             except (Exception, SystemExit) as error:
                 return Progress(self.waiting.cut(), seating.blamed("master", round, error))
             try:
-                played = protocol.settle(self.master, turn, offered, decision, await moves.after(turn, decision))
+                move = await moves.after(turn, decision)
+                played = protocol.settle(self.master, turn, offered, decision, move.copy("F"))
                 for delivery in seating.deliveries(played):
                     (seat.unread if delivery.seat == "master" else self.seats[delivery.seat].mail).append(delivery)
             except Exception as error:
@@ -85,55 +74,6 @@ class MastersErrand:
             if time.monotonic() > until:
                 break
         return Progress(self.waiting.cut())
-
-    async def _score_later(self, seat: Seat, rounds: range, moves: Array) -> Progress:
-        """The master gives its weights and learns the losses. The draws, the checks and the scores come afterwards."""
-        seating, game, master, until = self.seating, self.game, self.master, time.monotonic() + pace.SECONDS
-        weights, shape = zeros(*moves.shape), (self.replicas, game.experts)
-        rngs: list[Rng] = []
-        feedback = failure = None
-        try:
-            await seat.answer("", None)
-            for round, rows in zip(rounds, self._rows_of(rounds), strict=True):
-                if feedback is not None:
-                    seat.state = learned(seat.state, await awaited(master.update(seat.state, feedback)), None)
-                turn = Turn(game, round, seating.rng("master", round))
-                weights[rows] = given = as_numbers(await awaited(master.weights(seat.state, turn)), shape, "weights")
-                rngs.append(turn.rng.set_aside())
-                score = partial(self._score_now, round, rngs[-1], weights[rows], given, moves[rows])
-                feedback = UnscoredFeedback.of(turn, moves[rows].copy("F"), seating.rng("master", round, 1), score)
-                if not self.may_score_later or time.monotonic() > until:
-                    break
-        except (Exception, SystemExit) as error:
-            failure = seating.blamed("master", rounds[len(rngs)], error)
-        progress = self._scored(rounds.start, rngs, weights, moves, failure)
-        if progress.failure is None:
-            last = progress.stretches[-1].at(rounds[len(rngs) - 1])
-            seat.unread = [Delivery("master", last.feedback._replace(weights=given, notes={}))]
-        return progress
-
-    def _scored(self, first: int, rngs: list[Rng], weights: Array, moves: Array, failure: Any) -> Progress:
-        if not rngs:
-            return Progress([], failure)
-        rounds, rows = range(first, first + len(rngs)), slice(len(rngs) * self.replicas)
-        turn = Turn(self.game, first if len(rounds) == 1 else round_column(rounds, self.replicas), Rng.joined(rngs))
-        try:
-            played = self._settled(turn, self.master.commit(weights[rows], turn), moves[rows])
-        except Foul as foul:
-            step, foul.row = divmod(foul.row or 0, self.replicas)
-            return self._scored(first, rngs[:step], weights, moves, self.seating.blamed("master", first + step, foul))
-        return Progress([Stretch(rounds, played)], failure)
-
-    def _score_now(self, round: int, rng: Rng, weights: Array, given: Array, move: Array, told: Feedback) -> Feedback:
-        """For a master that looks at its draw or its loss. Its later stretches are scored round by round.
-
-        It gets the very arrays that it gave and was told, as in any other round, though it may have changed them.
-        """
-        self.may_score_later = False
-        turn = Turn(self.game, round, copy(rng))
-        played = self._settled(turn, self.master.commit(weights.copy("F"), turn), move.copy("F"))
-        feedback = played.feedback._replace(losses=told.losses, weights=given, notes=told.notes)
-        return self.seating.watch.watched(feedback, told.rng)
 
     async def _decide_at_once(self, seat: Seat, rounds: range, advice: Array | None, moves: Array) -> Stretch | None:
         """None leaves the state as it was. If that is for a foul, playing round by round names its round."""
@@ -145,15 +85,9 @@ class MastersErrand:
             return None
         decision, state = reply
         try:
-            played = self._settled(turn, decision, moves)
+            decision = self.protocol.checked_decision(decision, self.master, turn)
+            played = self.protocol.settle(self.master, turn, Offer(advice), decision, moves)
         except Foul:
             return None
         seat.state = state
         return Stretch(rounds, played)
-
-    def _settled(self, turn: Turn, reply: Any, moves: Array) -> Round:
-        decision = self.protocol.checked_decision(reply, self.master, turn)
-        return self.protocol.settle(self.master, turn, Offer(turn.advice), decision, moves)
-
-    def _rows_of(self, rounds: range) -> list[slice]:
-        return [slice(step * self.replicas, (step + 1) * self.replicas) for step in range(len(rounds))]

@@ -2,11 +2,13 @@
 
 from arena.engine.seat import Seat
 from arena.errors import Foul
-from arena.game.messages import Decision, Turn
+from arena.game.messages import Decision, Reveal, Turn
 from arena.kernels.layout import Array
 
 
 class MovesAhead:
+    are_made = True
+
     def __init__(self, rows: Array, replicas: int) -> None:
         self.rows, self.replicas, self.first = rows, replicas, 0
 
@@ -15,11 +17,16 @@ class MovesAhead:
 
     async def after(self, turn: Turn, decision: Decision) -> Array:
         self.first += self.replicas
-        return self.rows[self.first - self.replicas : self.first].copy("F")
+        return self.rows[self.first - self.replicas : self.first]
+
+    def reveal(self, turn: Turn, decision: Decision, move: Array) -> None:
+        """Their adversary hears nothing."""
 
 
 class LiveMoves:
     """The adversary is sent its usual messages, in the protocol's order, without waking the referee's own task."""
+
+    are_made = False
 
     def __init__(self, seat: Seat) -> None:
         self.seat, self.seating, self.view = seat, seat.seating, seat.seating.view
@@ -37,6 +44,14 @@ class LiveMoves:
         except Foul as foul:
             raise self.seating.blamed("adversary", turn.round, foul) from None
 
+    def reveal(self, turn: Turn, decision: Decision, move: Array) -> None:
+        """What the adversary learns of a round of the loss game needs no score."""
+        revealed = Reveal(turn.game, turn.round, move, turn.game.protocol.shown_choice(decision))
+        self.seat.mail += self.seating.told_to_the_adversary(revealed)
+
     def _send(self, turn: Turn, decision: Decision | None) -> None:
         view = self.view.before_move(turn, self.seating.rng("adversary", turn.round), decision)
         self.seat.send("move", turn.round, view)
+
+
+Moves = MovesAhead | LiveMoves

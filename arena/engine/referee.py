@@ -15,7 +15,7 @@ from arena.engine.errands import MastersErrand
 from arena.engine.loop import complete
 from arena.engine.moves import LiveMoves
 from arena.engine.replies import from_plain, to_plain
-from arena.engine.seat import Absent, Errand, Seat
+from arena.engine.seat import Absent, Errand, Progress, Seat
 from arena.engine.waiting import Waiting
 from arena.errors import Foul, PlayerFault
 from arena.game.match import Match
@@ -104,9 +104,9 @@ class Referee:
     async def run(self, observe: Observe, paced: pace.Pace | None = None) -> None:
         try:
             await self._run(observe, paced)
-        except BaseExceptionGroup:
-            self._catch_up(observe)  # The rounds before a failure count, and may hold an earlier one.
-            raise
+        except BaseExceptionGroup as failure:  # The rounds before it count, and may hold an earlier one.
+            self._catch_up(observe)
+            self._report(self._errand.later.cut(failure), observe)
 
     async def _run(self, observe: Observe, paced: pace.Pace | None) -> None:
         seating = self.seating
@@ -127,7 +127,7 @@ class Referee:
                 elif self._is_duel and len(rounds) > 1:
                     moves = LiveMoves(self.seats["adversary"])
                     await self._delegate(
-                        partial(self._errand.score_each, rounds=rounds, advice=None, moves=moves), observe
+                        partial(self._errand.step_through, rounds=rounds, advice=None, moves=moves), observe
                     )
                 else:
                     await self._play_in_turn(rounds, observe)
@@ -160,7 +160,11 @@ class Referee:
 
     async def _delegate(self, errand: Errand, observe: Observe) -> None:
         self.seats["master"].send(errand, self.round + 1, None)
-        stretches, failure = await self.seats["master"].receive()
+        self._report(await self.seats["master"].receive(), observe)
+
+    def _report(self, progress: Progress, observe: Observe) -> None:
+        """Show its rounds to the observer, and then raise its failure."""
+        stretches, failure = progress
         played = sum(len(stretch.rounds) for stretch in stretches)
         self._ahead.drop(played)
         self.round += played + (failure is not None)

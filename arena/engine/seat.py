@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from types import CoroutineType
-from typing import Any
+from typing import Any, NamedTuple
 
 import trio
 
@@ -11,6 +11,7 @@ from arena.engine.channel import Channel
 from arena.game.lifting import lift
 from arena.game.seating import Seating, learned
 from arena.game.states import snapshot
+from arena.game.stretch import Stretch
 from arena.game.variations.delay import Delivery
 
 
@@ -20,6 +21,14 @@ class Absent(Exception):
     def __init__(self, detail: str, event: str = "failed") -> None:
         super().__init__(detail)
         self.event = event
+
+
+class Progress(NamedTuple):
+    """The master's reply to an errand."""
+
+    stretches: list[Stretch]
+    failure: BaseException | None = None
+    """In the round after those."""
 
 
 Errand = Callable[["Seat"], Awaitable[Any]]

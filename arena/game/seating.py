@@ -56,16 +56,20 @@ class Seating:
         """The observations that arrive at the end of this round. Only the adversary's are never late."""
         protocol, round, sent, prompt = self.match.game.protocol, played.turn.round, [], []
         if protocol.asks_adversary and (self.view.sees_the_past or "adversary" in self.learners):
-            revealed = protocol.observation(played, "adversary")
-            self.view.remember(revealed)
+            prompt = self.told_to_the_adversary(protocol.observation(played, "adversary"))
         for seat in self.learners:
             if seat == "adversary":
-                prompt.append(Delivery(seat, self.view.after(revealed)))
-            elif (reached := protocol.reaches(played, seat)) is None or reached.any():
+                continue
+            if (reached := protocol.reaches(played, seat)) is None or reached.any():
                 sent.append(Delivery(seat, protocol.observation(played, seat), reached))
         if self.delay.longest:
             sent = self.delay.exchange(round, sent, self.rng("delay", round), protocol.delays(round, self.replicas))
         return prompt + sent
+
+    def told_to_the_adversary(self, revealed: Reveal) -> list[Delivery]:
+        """Its next view will show the round, and one that learns gets a message too."""
+        self.view.remember(revealed)
+        return [Delivery("adversary", self.view.after(revealed))] if "adversary" in self.learners else []
 
     def handed_over(self, delivery: Delivery) -> Any:
         """The observation as its player gets it. The master and the adversary get random numbers with it."""

@@ -25,6 +25,8 @@ class Stretch(NamedTuple):
     """Of one round, that round itself. Of more, its `round` is a column, and so is each of the master's notes."""
     played: Sequence[Round] = ()
     """Its rounds, unless they were played all at once."""
+    notes: Sequence[Notes] = ()
+    """Those of each round, where the rounds were only scored all at once."""
 
     @classmethod
     def of(cls, played: Round) -> "Stretch":
@@ -48,9 +50,11 @@ class Stretch(NamedTuple):
         if self.played:
             return self.played[round - self.rounds.start]
         rows = self.rows_of(round)
-        notes = {
-            name: note[rows.start, 0] if np.ndim(note) else note for name, note in self.rows.decision.notes.items()
-        }
+        if self.notes:
+            notes = self.notes[round - self.rounds.start]
+        else:
+            columns = self.rows.decision.notes
+            notes = {name: note[rows.start, 0] if np.ndim(note) else note for name, note in columns.items()}
         return copy_of(_labelled(self.rows, round, notes), rows)
 
     def each(self) -> Iterator[Round]:
@@ -86,7 +90,7 @@ def stretches_of(played: Sequence[Round]) -> list[Stretch]:
     except _Unlike:
         return list(map(Stretch.of, played))
     rounds, replicas = range(played[0].turn.round, played[-1].turn.round + 1), len(played[0].move)
-    notes = _note_columns([each.decision.notes for each in played], replicas)
+    notes = note_columns([each.decision.notes for each in played], replicas)
     return [Stretch(rounds, _labelled(rows, round_column(rounds, replicas), notes), played)]
 
 
@@ -120,7 +124,7 @@ def _labelled(played: Round, round: Any, notes: Notes) -> Round:
     )
 
 
-def _note_columns(each_round: Sequence[Notes], replicas: int) -> dict[str, Array]:
+def note_columns(each_round: Sequence[Notes], replicas: int) -> dict[str, Array]:
     """The notes that are a number, or a column, in every round."""
     columns = {}
     for name in each_round[0]:

@@ -19,8 +19,8 @@ class UnscoredFeedback(Feedback):
     own, actual, choice, weights = map(_on_demand, ("own", "actual", "choice", "weights"))
 
     @classmethod
-    def of(cls, turn: Turn, losses: Array, rng: Rng, score: Callable[[Feedback], Feedback]) -> "UnscoredFeedback":
-        return cls(turn.game, turn.round, losses, [score], None, notes={}, rng=rng)  # type: ignore[arg-type]
+    def of(cls, turn: Turn, losses: Array, notes: Any, rng: Rng, score: Callable[[Feedback], Feedback]) -> Feedback:
+        return cls(turn.game, turn.round, losses, [score], None, notes=notes, rng=rng)  # type: ignore[arg-type]
 
     def scored(self) -> Any:
         """In place of `own` it holds a list: with the function that scores the round, and then with the result."""

@@ -36,7 +36,7 @@ from arena.masters.fpl_theorems import Rate, Tuned, Tuning
 class State(NamedTuple):
     totals: Array
     own: Array
-    """l(<t), or u(<t) for the rate on the actual loss."""
+    """l(<t), or u(<t) for the rate on the actual loss. Where no rate needs it, it may stay 0."""
     tuned: Tuned
     uniforms: Array | None = None
     """exp(-q), where it is drawn once."""
@@ -103,8 +103,12 @@ class FPL(WeightedMaster):
         return Decision(choice, leader_probabilities(relative).T, notes={"rate": eta})
 
     def update(self, state: State, feedback: Feedback) -> State:
-        own = feedback.actual if self.rate == "actual-loss" else feedback.weighted_loss
-        return State(state.totals + feedback.losses, state.own + own[:, None], state.tuned, state.uniforms)
+        own = state.own
+        if self.rate == "actual-loss":
+            own = own + feedback.actual[:, None]
+        elif self.rate == "self-confident" or feedback.game.loss is not None:  # A saved combiner holds it at any rate.
+            own = own + feedback.weighted_loss[:, None]
+        return State(state.totals + feedback.losses, own, state.tuned, state.uniforms)
 
     def decide_stretch(self, state: State, turn: Turn, losses: Array) -> tuple[Decision, State] | None:
         if self.rate not in ("static", "time") or self.draws == "once" or turn.game.hides_losses:

@@ -9,6 +9,7 @@ import time
 import attrs
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 import arena
 from arena.engine import pace
@@ -149,6 +150,7 @@ HABITS = {
     "rng": lambda feedback: feedback.rng.uniform(10),
     "fails": lambda feedback: 1 / (feedback.round - 152),
 }
+HONEST_HABITS = ("", "noise", "regrets", "choice", "copy", "rng", "print", "own arrays", "turn's rng")
 
 
 class Boasting(arena.TotalsMaster):
@@ -205,12 +207,8 @@ GAMES = {
     "users' players": {"masters": InPlace(), "adversaries": Counting()},
     "false declaration": {"masters": "hedge", "adversaries": FalselyDeclared()},
     "users' players, adaptive": {"masters": InPlace(), "adversaries": "chaser"},
-    "users' weights": {"masters": Weigher()},
     "users' weights, played": {"masters": Weigher(play="weights"), "adversaries": "drift"},
-    **{
-        f"users' weights, {habit}": {"masters": Weigher(habit)}
-        for habit in ("noise", "regrets", "choice", "copy", "rng", "print", "own arrays", "turn's rng")
-    },
+    **{f"users' weights, {habit}": {"masters": Weigher(habit)} for habit in HONEST_HABITS},
     "sleep": {"masters": "ml-poly", "deadline": 0.3, "latency": 1, "experts": 40},
     "entry": {
         "masters": "fpl:tuning=general",
@@ -264,6 +262,20 @@ def test_log_and_record_are_the_same_for_any_length(played, name):
             assert again == [lines, record] and 1 < max(lengths) <= longest
 
 
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    masters=st.sampled_from(["fpl", "fpl:rate=best-loss", "fpl:rate=self-confident", "hedge:play=weights", "ftl"])
+    | st.builds(Weigher, st.sampled_from(HONEST_HABITS), play=st.sampled_from(["draw", "weights"])),
+    adversaries=st.sampled_from(["chaser", Reacting(), Reacting("informed"), Counting()]),
+    metrics=st.sampled_from([(), "swap"]),
+    replicas=st.integers(1, 9),
+    seed=st.integers(0, 1000),
+    longest=st.integers(2, 80),
+)
+def test_any_master_and_adversary_leave_the_same_for_any_length(played, longest, **scenario):
+    assert played(longest, rounds=210, **scenario)[:2] == played(1, rounds=210, **scenario)[:2]
+
+
 @pytest.mark.parametrize("master", registry.entries("master"))
 def test_no_built_in_master_changes_a_round_that_waits_to_be_measured(played, master):
     for setting in ({}, {"feedback": "bandit"}, {"adversaries": "chaser"}):
@@ -291,7 +303,12 @@ def fails_in_153(tally):
         ({"masters": "hedge", "adversaries": Counting(fouls_in=153)}, 152),
         ({"masters": "hedge", "adversaries": Reacting(fouls_in=153)}, 152),
         ({"masters": "hedge", "adversaries": Reacting("informed", fails_in=153)}, 152),
-        *(({"masters": Weigher(habit)}, 152) for habit in ("bad sum", "bad shape", "fails")),
+        ({"masters": "fpl", "adversaries": Reacting(fails_in=153)}, 152),
+        *(
+            ({"masters": Weigher(habit), "adversaries": adversary}, 152)
+            for habit in ("bad sum", "bad shape", "fails")
+            for adversary in ("small-gap", Reacting(fouls_in=155), Reacting(fails_in=155))
+        ),
         ({"masters": InPlace(fouls_in=153), "adversaries": Counting(fouls_in=155)}, 152),
         ({"masters": InPlace(fouls_in=155), "bounds": [arena.Bound("failing", fails_in_153)]}, 153),
         ({"masters": InPlace(fouls_in=155), "bounds": [arena.Bound("f", fails_in_153)], "adversaries": "chaser"}, 153),
@@ -303,7 +320,8 @@ def test_first_error_names_its_round_and_ends_the_log(played, scenario, logged):
     assert played(4, **scenario)[:2] == played(1000, **scenario)[:2] == (lines, error)
 
 
-def test_a_stepped_master_learns_each_round_after_deciding_it(played):
+@pytest.mark.parametrize("adversary", ["small-gap", "chaser"])
+def test_a_stepped_master_learns_each_round_after_deciding_it(played, adversary):
     calls = []
 
     class Spy(arena.TotalsMaster):
@@ -315,7 +333,7 @@ def test_a_stepped_master_learns_each_round_after_deciding_it(played):
             calls.append(("learn", feedback.round))
             return totals + feedback.losses
 
-    assert max(played(1000, masters=Spy(), replicas=1)[2]) > 1
+    assert max(played(1000, masters=Spy(), adversaries=adversary, replicas=1)[2]) > 1
     assert calls[: 2 * ROUNDS] == [(call, round) for round in range(1, ROUNDS + 1) for call in ("decide", "learn")]
 
 
