@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.errors import InputError
+from arena.forecasting.misdating import require_in_order, require_one_outcome, require_own_outcomes
 from arena.kernels.layout import Array
-from arena.readers.panels.layout import SEVERAL
-from arena.readers.panels.parts import due_of
+from arena.readers.panels.layout import AS_THEY_COME, SEVERAL
+from arena.readers.panels.parts import days_of, due_of
 from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, first_rows, groups_of, ranks_of
 from arena.readers.panels.times import (
     DAY,
     HOUR,
+    MONTH,
     Times,
     durations_in,
     horizons_of,
@@ -19,7 +21,6 @@ from arena.readers.panels.times import (
     levels_of,
     times_of,
 )
-from arena.readers.tables.grid import option
 
 
 class Schedule(NamedTuple):
@@ -61,17 +62,20 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     repeats = earlier_alike(groups_of([series, *(each.ticks for each in (due, issued) if each)], count))
     when = repeats if due is None else _places_in_time(table, repeats, due, order)
     if due and due.is_doubtful:
-        _require_in_order(table, series, [when, *([issued.ticks] if issued else [])])
+        require_in_order(table, series, [when, *([issued.ticks] if issued else [])])
     if due and order != "unchecked":
-        _require_one_outcome(table, groups_of([series, when], count))
+        require_one_outcome(table, groups_of([series, when], count))
+    if order != "unchecked" and delay is None:
+        require_own_outcomes(table, series, when)
     ahead, unit = (
         durations_in(table, str(layout.horizon)) if _waits_by_horizon(table, delay) else (np.ones(count), None)
     )
     if issued and due:
         # An outcome in the hour that a local clock repeats may be that of the second time.
         made, known = issued.ticks, due.ticks + HOUR * due.are_dates * np.isin(due.ticks, due.ticks[repeats > 0])
-    elif due and due.are_dates and unit:
-        start = due.ticks // DAY * DAY if unit >= DAY else due.ticks  # A day ahead, it may be made at any hour.
+    elif due and due.are_dates and unit and not _has_a_row_for_each(unit, due):
+        # A day ahead, it may be made at any hour.
+        start = days_of(table, order).ticks // DAY * DAY if unit >= DAY else due.ticks
         made, known = start - (ahead * unit).astype(np.int64), due.ticks
     else:
         known = np.empty(count, np.int64)
@@ -95,40 +99,9 @@ def _waits_by_horizon(table: Forecasts, delay: int | None) -> bool:
     return bool(table.layout.horizon) and not table.layout.issued and delay is None
 
 
-def _require_in_order(table: Forecasts, series: Array, times: list[Array]) -> None:
-    """For dates that are not sure enough to sort rows by."""
-    rows = np.argsort(series, kind="stable")
-    for keys in (times, times[::-1]):
-        steps = np.diff(groups_of(keys, len(rows))[rows])[np.diff(series[rows]) == 0]
-        if (steps >= 0).all() or (steps <= 0).all():
-            return
-    named = ", ".join(f"'{name}'" for name in (table.date, *table.layout.parts.values()))
-    repair = "Sort them, or join these into one column of dates" if table.layout.parts else "Give its years four digits"
-    raise InputError(
-        f"{table.places.source}: the rows of a series are not in the order of {named}, which may be misread. {repair}. "
-        f"{SEVERAL} To take the rows as they come, give {option('dates', 'unchecked')}."
-    )
-
-
-def _require_one_outcome(table: Forecasts, targets: Array) -> None:
-    """Two outcomes for one date, which another column explains, show series that only the dates of issue keep apart."""
-    known = np.flatnonzero(~np.isnan(table.outcomes))
-    outcomes = table.outcomes[known]
-
-    def differing(groups: Array) -> Array:
-        earliest = np.zeros(groups.max(initial=0) + 1)
-        earliest[groups[::-1]] = outcomes[::-1]
-        return known[~np.isclose(outcomes, earliest[groups], 1e-6, 0)]
-
-    if not (rows := differing(targets[known])).size:
-        return
-    for name in [name for name in table.carried if name not in (*table.layout.keys, *table.layout.exclude)]:
-        codes = codes_of(table.carried[name])[known]
-        if codes.max() < len(known) / 2 and not differing(groups_of([targets[known], codes], len(known))).size:
-            raise InputError(
-                f"{table.place(rows[0], table.outcome)} differs from an earlier row's outcome for the same "
-                f"'{table.date}'. If '{name}' names series, give --by {name}. If not, --exclude it."
-            )
+def _has_a_row_for_each(unit: int, due: Times) -> bool:
+    """Months differ in length, so in a monthly table they are counted in rows. So are quarters and years."""
+    return unit >= MONTH and np.diff(np.unique(due.ticks)).min(initial=unit) >= 0.9 * unit
 
 
 def _goes_by_date(table: Forecasts, order: str | None, in_file_order: bool) -> bool:
@@ -166,7 +139,7 @@ def _places_in_time(table: Forecasts, repeats: Array, due: Times, order: str | N
             f"{' in its series' * bool(layout.by)}{', with the same date of issue' * bool(layout.issued)}. {SEVERAL} "
             + (f"Other columns: {', '.join(others[:10])}. " if others else "")
             + "If another column dates the rows, name it with --dated. "
-            + f"To take the rows as they come, give {option('dates', 'unchecked')}."
+            + AS_THEY_COME
         )
     return groups_of([due.ticks // HOUR, repeats, due.ticks], count)
 

@@ -11,14 +11,14 @@ from arena.errors import InputError, unknown
 from arena.readers.panels.dating import with_dates
 from arena.readers.panels.doubts import refuse_doubtful
 from arena.readers.panels.experts import sort_columns
-from arena.readers.panels.layout import SEVERAL, Layout, as_in_table, find, has_column, listed
+from arena.readers.panels.layout import AS_THEY_COME, SEVERAL, Layout, as_in_table, find, has_column, listed
 from arena.readers.panels.long import widened
 from arena.readers.panels.table import Forecasts, as_cells
 from arena.readers.panels.times import as_time
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_named_as_date
 from arena.readers.tables.dates import ORDERS, check_order, is_date
-from arena.readers.tables.grid import Grid, option
+from arena.readers.tables.grid import Grid
 from arena.readers.tables.layout import cut_table, find_header, rows_naming, without_empty_rows
 from arena.readers.tables.numbers import to_numbers
 from arena.readers.tables.sources import open_grid
@@ -78,17 +78,18 @@ def read_forecasts(
     advice = to_numbers(table, experts, decimal) if experts else np.empty((len(table), 0))
     if earlier is None and all(column.blank.all() for column in experts):
         raise InputError(f"{table.places.source} has no column of forecasts beside '{target.name}'.")
-    layout = with_dates(table, layout, carried, dates)
+    names, sure = tuple(column.name for column in experts), earlier.experts if earlier else ()
+    cells = {column.name: as_cells(column.text) for column in carried}
+    read = Forecasts(target.name, outcomes, names, advice, cells, layout, table.places, ())
+    layout = with_dates(table, read, carried, dates)
     if layout.dated and layout.is_one_run_of_dates and not (layout.expert_column or earlier):
         _check_order(table, as_time(find(table, layout.dated)), dates, [] if layout.parts else notes)
     elif not layout.dated and (unread := [column.name for column in carried if is_named_as_date(column)]):
         notes.append(f"The dates in '{unread[0]}' are in no known form, so their order was not checked.")
     _note_gaps(table, [target, *experts], [outcomes, *advice.T], notes)
-    names, sure = tuple(column.name for column in experts), earlier.experts if earlier else ()
     if use is None and not layout.expert_column:
         refuse_doubtful(table.places.source, names, outcomes, advice, sure)
-    cells = {column.name: as_cells(column.text) for column in carried}
-    read = Forecasts(target.name, outcomes, names, advice, cells, layout, table.places, (*notes,))
+    read = evolve(read, layout=layout, notes=(*notes,))
     return widened(read, use, sure) if layout.expert_column else read
 
 
@@ -167,8 +168,7 @@ def _check_order(table: Grid, date: Column, order: str | None, notes: list[str])
     except InputError as error:
         fault, sorting, _ = str(error).partition(" Sort the rows")
         if sorting and date.text.filter(~date.blank).is_duplicated().any():
-            keep = f"To take the rows as they come, give {option('dates', 'unchecked')}."
-            raise InputError(f"{fault} {SEVERAL} {keep}") from None
+            raise InputError(f"{fault} {SEVERAL} {AS_THEY_COME}") from None
         raise InputError(f"{error} {SEVERAL}" if sorting else fault) from None
 
 

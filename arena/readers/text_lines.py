@@ -66,7 +66,12 @@ def _unquote(cell: str) -> str:
 def parse_text(lines: Lines, source: Path, tokeniser: Tokeniser, *, labelled: bool = True) -> Labelled:
     """Lines of `name label text`, or of `name text` unless `labelled`."""
     rows = split_lines(lines, source, labelled=labelled)
-    for number, _, label, _ in rows:
+    for number, name, label, _ in rows:
+        if labelled and name.startswith("__label__"):
+            raise InputError(
+                f"{source}, line {number}: it starts with its label, as fastText's files do. "
+                "A row is 'name label text': put a name or a number first."
+            )
         if labelled and not label:
             raise InputError(
                 f"{source}, line {number}: the label is missing. "

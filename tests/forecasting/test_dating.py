@@ -39,6 +39,26 @@ def test_stacked_series_are_not_taken_for_one(name, times):
         combined(two_shops(name, times))
 
 
+@pytest.mark.parametrize(
+    ("name", "times"),
+    [
+        ("epiweek", range(201801, 201825)),
+        ("KW", [f"KW {week:02}/2018" for week in range(1, 25)]),
+        ("Mois", [f"{month}-{year}" for year in range(18, 24) for month in ("janv.", "avr.", "juil.", "oct.")]),
+        ("valid_time", DAYS.strftime("%F 12:00 CET")),
+        ("updated_at", DAYS),
+        ("ts", range(10**9, 10**9 + 24 * 60, 60)),
+    ],
+)
+def test_series_with_dates_that_cannot_be_read_are_not_taken_for_one(name, times):
+    frame = two_shops(name, times)
+    for rows in (frame, frame.sort_values(name)):
+        with pytest.raises(arena.InputError, match=f"'{name}' come once for each 'shop'.*--by"):
+            combined(rows, use=["A", "B"])
+    assert_array_equal(combined(frame, by="shop", use=["A", "B"]), combined(two_shops("ds", DAYS), by="shop"))
+    assert_array_equal(combined(frame[:24], use=["A", "B"]), combined(two_shops("ds", DAYS)[:24]))
+
+
 @pytest.mark.parametrize(("name", "times"), TIMES)
 def test_shuffled_series_are_put_in_order(name, times):
     frame = two_shops(name, times)
@@ -68,6 +88,13 @@ def test_years_of_two_digits_never_reorder_the_rows(spelling):
         {"date": ["2024-10-27"] * 24, "hour": [0, 1, 2, *range(2, 23)]},
         {"date": DAYS, "week_ending": DAYS + pd.to_timedelta(6 - DAYS.day_of_week, "D")},
         {"date": DAYS, "week_start": DAYS - pd.to_timedelta(DAYS.day_of_week, "D")},
+        {"forecast_date": DAYS, "year": 2024, "month": 1, "week": DAYS.isocalendar().week.to_numpy()},
+        {"forecast_date": MONTHS, "year": MONTHS.year, "month": MONTHS.month},
+        {"date": MONTHS, "year": MONTHS.year, "month": MONTHS.month},
+        {"date": MONTHS, "year": MONTHS.year, "quarter": MONTHS.quarter},
+        {"date": DAYS, "year": 2024, "month": 1, "day": DAYS.day_of_week},
+        {"date": MONTHS, "year": (MONTHS + pd.DateOffset(months=3)).year},
+        {"date": MONTHS + pd.offsets.MonthEnd(), "months_ahead": 1},
         {"date": DAYS, "updated": DAYS + pd.Timedelta(days=90)},
         {"utc": DAYS[0] + pd.to_timedelta(range(24), "h"), "local": DAYS[0] + pd.to_timedelta(range(2, 26), "h")},
         {"start": MONTHS.strftime("%d/%m/%Y"), "end": (MONTHS + pd.offsets.MonthEnd()).strftime("%d/%m/%Y")},
@@ -99,7 +126,17 @@ EARLIER = DAYS - pd.Timedelta(days=6)
         {"date": DAYS, "ForecastHorizon": "D+6"},
         {"year": 2024, "month": 1, "day": DAYS.day, "issued": EARLIER},
         {"year": MONTHS.year, "month": MONTHS.month, "issued": MONTHS - pd.DateOffset(months=5)},
-        {"date": DAYS, "hours_ahead": 144},
+        *({"date": DAYS, name: 144} for name in ("hours_ahead", "HoursAhead", "lead_time_h", "Horizon (hrs)")),
+        {"date": DAYS[0] + pd.to_timedelta(range(24), "h") * 4, "horizon_h": 24},
+        {"date": DAYS[0] + pd.to_timedelta(range(24), "h") * 2, "h_ahead": 6},
+        {"date": DAYS[0] + pd.to_timedelta(range(24), "D") * 6, "months_ahead": 1},
+        {"Time (UTC)": DAYS, "Issued (UTC)": EARLIER},
+        {"date": DAYS, "issue_week": EARLIER},
+        {"year": MONTHS.year, "month": MONTHS.month, "forecast_date": MONTHS - pd.DateOffset(months=5)},
+        {"target_year": MONTHS.year, "target_month": MONTHS.month, "issued": MONTHS - pd.DateOffset(months=5)},
+        {"target_year": range(2000, 2024), "forecast_date": [f"{year}-04-15" for year in range(1995, 2019)]},
+        {"week": pd.date_range("2024-01-07", periods=24, freq="W").strftime("%G W%V")}
+        | {"issued": pd.date_range("2023-11-29", periods=24, freq="7D")},
     ],
 )
 def test_the_time_of_issue_is_found(columns):
@@ -119,6 +156,13 @@ def test_the_time_of_issue_is_found(columns):
         ({"year": 2024, "month": [*range(1, 13)] * 2, "horizon": np.repeat([1, 2], 12)}, "--issued"),
         ({"date": DAYS[:8].repeat(3), "time": ["22:00", "23:00", "00:00"] * 8}, "not in the order"),
         ({"year": 2024, "month": [*range(4, 13), 1, 2, 3]}, "not in the order"),
+        ({"start_date": EARLIER, "end_date": DAYS}, "--issued start_date"),
+        ({"valid_utc": DAYS, "publish_time_utc": EARLIER}, "--issued publish_time_utc"),
+        ({"local_time": DAYS, "publish_time_utc": EARLIER}, "--issued publish_time_utc"),
+        ({"time": DAYS.strftime("%F 12:00 CET"), "issued": EARLIER.strftime("%F 12:00 CET")}, "'issued'.*not a date"),
+        ({"snapshot": MONTHS - pd.DateOffset(months=5), "year": MONTHS.year, "month": MONTHS.month}, "--issued snap"),
+        ({"origin_year": MONTHS.year - 1, "year": MONTHS.year, "month": MONTHS.month}, "'origin_year'.*not a date"),
+        ({"nowcast_date": MONTHS, "target_quarter": MONTHS.to_period("Q")}, "--issued"),
         ({"date": DAYS, "horizon": "6 fortnights"}, "no horizon"),
         ({"date": DAYS, "horizon": 1e19}, "the limit"),
         ({"ds": DAYS.tz_localize("Europe/Berlin"), "cutoff": EARLIER}, "time zone"),
@@ -135,6 +179,37 @@ def test_an_hour_beside_the_date_counts_against_the_issue():
     apart = table(date=times.normalize(), hour=times.hour, issued=issued)
     assert_array_equal(combined(apart), combined(table(date=times, issued=issued)))
     assert_array_equal(combined(apart, use=["A", "B"]), combined(apart))
+
+
+def test_a_forecast_that_is_issued_on_its_own_day():
+    times = DAYS[:8].repeat(3) + pd.to_timedelta([6, 12, 18] * 8, "h")
+    issued = times.normalize() + pd.Timedelta(hours=5)
+    apart = table(issued=issued, date=times.normalize(), hour=times.hour)
+    assert_array_equal(combined(apart), combined(table(ds=times, cutoff=issued)))
+
+
+def test_hour_24_belongs_to_its_day():
+    ending, beginning = (table(date=DAYS[:8].repeat(3), hour=[1, 12, last] * 8, days_ahead=2) for last in (24, 23))
+    changed = ending.assign(y=ending["y"] + 9 * (ending.index >= 9))
+    assert_array_equal(combined(ending)[:18], combined(changed)[:18])
+    assert_array_equal(combined(ending), combined(beginning))
+
+
+@pytest.mark.parametrize("name", ["quarter", "Quartal"])
+def test_a_nowcast_does_not_learn_its_own_outcome(name):
+    quarters = MONTHS.to_period("Q").astype(str)
+    frame = table(date=MONTHS, **{name: quarters})
+    frame["y"] = frame.groupby(name)["y"].transform("first")
+    with pytest.raises(arena.InputError, match="--issued"):
+        combined(frame)
+    forecasts = combined(frame, dated=name, issued="date")
+    assert_array_equal(forecasts[:12], combined(frame.assign(y=frame["y"][:9]), dated=name, issued="date")[:12])
+
+
+def test_an_outcome_that_seldom_changes_is_no_nowcast():
+    frame = table(date=DAYS).assign(y=np.repeat([0, 1, 0, 1, 0, 1], 4))
+    labelled = frame.assign(result=frame["y"].map({0: "lost", 1: "won"}))
+    assert_array_equal(combined(labelled), combined(frame))
 
 
 def test_a_model_with_the_name_of_a_horizon_is_an_expert():
@@ -198,6 +273,21 @@ def test_a_year_and_a_month_tell_which_rows_are_new():
     frame = table(year=MONTHS.year, month=MONTHS.month)
     assert_array_equal(continued(frame[:14], frame[10:]), combined(frame))
     assert_array_equal(continued(frame.assign(y=frame["y"][:9]), frame[["year", "month", "y"]]), combined(frame))
+
+
+@pytest.mark.parametrize("columns", [["time", "hour"], ["time", "hour", "issued"]])
+@pytest.mark.parametrize("split", [1, 24])
+def test_a_file_of_one_row_at_midnight_dates_the_others_as_they_were(columns, split):
+    times = DAYS[0] + pd.to_timedelta(range(25), "h")
+    frame = table(time=times.strftime("%F %T"), hour=times.hour, issued=times - pd.Timedelta(hours=5))
+    frame = frame[[*columns, "y", "A", "B"]]
+    assert_array_equal(continued(frame[:split], frame[split:]), combined(frame))
+
+
+def test_the_spread_of_a_model_that_is_absent_is_no_new_expert():
+    frame = table(date=DAYS).assign(A_sd=np.linspace(1, 2, 24))
+    earlier = arena.combine(frame[:23], "y")
+    assert arena.combine(frame[23:].drop(columns="A"), continue_=earlier.path).table.experts == ("A", "B")
 
 
 def test_a_week_that_comes_round_replaces_no_row():

@@ -94,3 +94,9 @@ def test_text_cells_are_not_taken_for_stored_numbers():
 def test_faults_are_named(make, message):
     with pytest.raises(InputError, match=message):
         read_forecasts(make(), "y")
+
+
+@pytest.mark.parametrize("name", ["*", "^a$"])
+def test_a_parquet_column_whose_name_looks_like_a_pattern(name):
+    pl.DataFrame({"y": [1.0, 2.0], name: [1.5, 2.5], "b": [2.0, 3.0]}).write_parquet("t.parquet")
+    assert read_forecasts("t.parquet", "y").experts == (name, "b")

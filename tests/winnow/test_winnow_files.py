@@ -61,6 +61,7 @@ def test_files_read_like_clean_ones(cli, clean, change):
         (ROWS + "hiver snow:1e200\n", "line 5: feature 'snow' is above 1e+100"),
         (ROWS + "snow:1 sun:1\n", "line 5: the label is missing"),
         (LINES + "d5\n", "line 5: the label is missing"),
+        ("__label__spam cheap pills\n__label__ham meeting at ten\n", "line 1: it starts with its label"),
         ("m1 3:1 won the match at home\n", "--format"),
         ("d1,cooking,Whisk the eggs\nd2,sailing,Reef the sail\n", "line 1: this looks like CSV"),
         ("a 1 2 3\nb 4 5 6\n", "no row has a word"),

@@ -34,7 +34,7 @@ def sort_columns(
 ) -> tuple[list[Column], list[Column]]:
     """The experts, and the columns to carry along. `sure` are known to be experts, and `named` to be none."""
     experts, carried, unused = list(chosen or []), [], []
-    names = {column.name.lower() for column in table.columns}
+    names = {name.lower() for name in (*sure, *(column.name for column in table.columns))}
     for column in table.columns:
         if column is target or column in experts:
             continue

@@ -7,23 +7,34 @@ from attrs import evolve, field, frozen
 
 from arena.errors import InputError, unknown
 from arena.readers.tables.cells import Column
-from arena.readers.tables.grid import Grid
+from arena.readers.tables.grid import Grid, option
 from arena.readers.tables.layout import tidy
 
+CLOCK = r"(?:utc|gmt|local)"
 ISSUE = (
-    r"cut_?off(?:_date)?|issued?(?:_?(?:at|on|date|time))?|(?:forecast_)?origin(?:_date|_time)?|forecast_(?:date|time)"
+    r"(?:cut_?off(?:_date)?|issued?(?:_?(?:at|on|date|time))?|(?:forecast_)?origin(?:_date|_time)?|forecast_(?:date|time)"
     r"|as_?of(?:_date)?|(?:made|created)(?:_at|_on)?|reference_date|(?:run|init)_?(?:date|time)|vintage|last_observed"
-    r"|(?:origin|cutoff|issue)_(?:step|period|week|day|month)|train_end"
+    rf"|(?:origin|cutoff|issue)_(?:step|period|day|week|month|quarter|year)|train_end)(?:_{CLOCK})?"
 )
-_UNITS = r"(?:step|minute|hour|day|week|month)s?"
+UNITS = {
+    "minute": r"min(?:ute)?s?",
+    "hour": r"h(?:(?:ou)?rs?)?",
+    "day": r"d(?:ays?)?",
+    "week": r"w(?:(?:ee)?ks?)?",
+    "month": r"months?",
+    "quarter": r"quarters?",
+    "year": r"years?",
+}
+_ANY_UNIT = rf"(?:steps?|{'|'.join(UNITS.values())})"
 HORIZON = (
-    rf"(?:forecast_?|fcst_?)?(?:horizon|lead)(?:_?time)?(?:_?(?:{_UNITS}|h|d))?|f?h|(?:n|{_UNITS})_ahead"
+    rf"(?:forecast_?|fcst_?)?(?:horizon|lead)(?:_?time)?(?:_?(?:in_)?{_ANY_UNIT})?|f?h|(?:n|{_ANY_UNIT})_ahead"
     r"|forecast_(?:step|hour)"
 )
 SEVERAL = (
     "If the table holds several series, name their columns with --by; several horizons, the date of issue with "
     "--issued; quantiles, their level with --quantile; a row for each model, give --expert-column and --value-column."
 )
+AS_THEY_COME = f"To take the rows as they come, give {option('dates', 'unchecked')}."
 
 
 @frozen
@@ -58,7 +69,9 @@ class Layout:
 
 
 def is_named(column: Column, pattern: str) -> bool:
-    return bool(re.fullmatch(pattern, re.sub(r"[ .-]", "_", column.name.lower())))
+    """The pattern is in lower case, with _ between words, however the name parts them."""
+    spellings = (column.name, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))
+    return any(re.fullmatch(pattern, "_".join(re.findall(r"[^ .()\[\]-]+", each.lower()))) for each in spellings)
 
 
 def has_column(table: Grid, name: str) -> bool:

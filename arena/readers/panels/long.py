@@ -97,6 +97,7 @@ def _chosen(
     def among(given: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(spelled.get(name) or spelled[tidy(name)] for name in given if tidy(name) in spelled))
 
-    chosen = only_forecasts(names, [name.lower() for name in names], known, notes) if wanted is None else among(wanted)
+    every_name = [name.lower() for name in (*names, *known)]
+    chosen = only_forecasts(names, every_name, known, notes) if wanted is None else among(wanted)
     left_out = among(excluded)
     return [name for name in chosen if name not in left_out]

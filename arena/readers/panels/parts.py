@@ -1,13 +1,15 @@
 """A date that is spread over several columns: a year and a month, say, or a day and its hour."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 from attrs import evolve
 
 from arena.readers.panels.layout import ISSUE, is_named
 from arena.readers.panels.table import Forecasts
-from arena.readers.panels.times import DAY, HOUR, Times, numbers_of, times_of
+from arena.readers.panels.times import DAY, HOUR, ONE_DAY, ONE_MONTH, Times, as_time, column_of, numbers_of, times_of
 from arena.readers.tables.cells import Column
 from arena.readers.tables.dates import holds_dates
 
@@ -46,21 +48,46 @@ def _is_part(column: Column, part: str) -> bool:
     return bool(((column.point >= least) & (column.point <= _LARGEST.get(part, 2400)) & (column.point % 1 == 0)).all())
 
 
+def is_year(column: Column) -> bool:
+    return _is_part(_without_prefix(column), "year")
+
+
+def _without_prefix(column: Column) -> Column:
+    return evolve(column, name=re.sub(r"(?i)^target[_ .-]?", "", column.name))
+
+
+def _has_clock(dates: pl.Series) -> bool:
+    """Whether any has a time of day other than midnight."""
+    return bool(dates.str.contains(r"\d[T ,]+[\d:]*[1-9][\d:]*:|:[\d:]*[1-9]").any())
+
+
 def completing(dated: Column, columns: Sequence[Column]) -> dict[str, str]:
     """The names of the columns that complete the date, by their parts."""
-    parts = parts_among([column for column in columns if column.name != dated.name])
+    others = {column: column for column in columns if column.name != dated.name}
+    if is_year(dated) and not _is_part(dated, "year"):  # Then target_month goes with target_year, and month does not.
+        others = {plain: column for column in others if (plain := _without_prefix(column)).name != column.name}
+    parts = {part: others[column] for part, column in parts_among([*others]).items()}
     calendar: tuple[str, ...] = ()
-    if _is_part(dated, "year"):
+    if is_year(dated):
         calendar = next((each for each in _AFTER_A_YEAR if set(each) <= parts.keys()), ())
         has_days = any(part.startswith("day") for part in calendar)
     else:
-        has_days = holds_dates(dated) and not dated.text.str.contains(r"\d[T ,]+[\d:]*[1-9][\d:]*:|:[\d:]*[1-9]").any()
+        has_days = holds_dates(dated) and not _has_clock(dated.text)
     clock = [part for part in ("hour", "minute") if has_days and "hour" in parts and part in parts]
     return {part: parts[part].name for part in (*calendar, *clock)}
 
 
 def due_of(table: Forecasts, order: str | None) -> Times:
     """When each row's outcome is due."""
+    due, parts = days_of(table, order), table.layout.parts
+    # The parts may have been found in a few new rows, which are all at midnight.
+    if "hour" not in parts or _has_clock(pl.Series(table.carried[str(table.date)])):
+        return due
+    return due._replace(ticks=due.ticks + _into_the_day(table), is_doubtful=True)
+
+
+def days_of(table: Forecasts, order: str | None) -> Times:
+    """The same, without the columns for the time of day."""
     parts, name = table.layout.parts, str(table.layout.dated)
     if "month" in parts or "quarter" in parts:
         pieces = [
@@ -77,9 +104,29 @@ def due_of(table: Forecasts, order: str | None) -> Times:
         due = _written(table, name, [f"{year.removesuffix('.0')}-01-01" for year in table.carried[name]])
         due = due._replace(ticks=due.ticks + _into_the_year(table))
     else:
-        due = times_of(table, name, order)
-    ticks = due.ticks + _into_the_day(table) if "hour" in parts else due.ticks
-    return due._replace(ticks=ticks, is_doubtful=due.is_doubtful or bool(parts))
+        return _year_ends(table, times_of(table, name, order))
+    return due._replace(is_doubtful=True)
+
+
+def starts_of(table: Forecasts) -> np.ndarray:
+    """For a year and its parts, the earliest day on which each row's period may start."""
+    parts, ends = table.layout.parts, days_of(table, None).ticks.astype("datetime64[us]")
+    if "day" in parts or "day of the year" in parts:
+        return ends
+    if "week" in parts:
+        return ends - 15 * ONE_DAY
+    months = 1 if "month" in parts else 3 if "quarter" in parts else 12
+    return ends.astype("datetime64[M]") - (months - 1) * ONE_MONTH
+
+
+def _year_ends(table: Forecasts, due: Times) -> Times:
+    """A year is a number like any step, unless it is compared with a date of issue. Then it counts as its last day."""
+    name, issued = str(table.date), table.layout.issued
+    if due.are_dates or issued is None or not holds_dates(as_time(column_of(table, issued))):
+        return due
+    if not is_year(column_of(table, name)):
+        return due
+    return _written(table, name, [f"{year.removesuffix('.0')}-12-31" for year in table.carried[name]])
 
 
 def _written(table: Forecasts, name: str, cells: Sequence[str]) -> Times:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from arena.errors import InputError
-from arena.readers.panels.layout import ISSUE, SEVERAL, Layout, is_named
+from arena.readers.panels.layout import AS_THEY_COME, ISSUE, SEVERAL, Layout, is_named
 from arena.readers.panels.parts import parts_among
 from arena.readers.panels.table import codes_of, earlier_alike, groups_of
 from arena.readers.panels.times import as_time
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_named_as_date, is_numeric_date
-from arena.readers.tables.grid import Grid, option
+from arena.readers.tables.grid import Grid
 
 STEP = (
     r"t|d|time|round|target|(?:target_|fiscal_)?(?:step|period|day|week|month|quarter|year)"
@@ -19,6 +19,7 @@ STEP = (
 )
 CYCLES = ("quarter", "month", "week", "day", "hour", "minute")
 """The names of steps that may start again in one series."""
+_FEWEST_CELLS = 6
 
 
 def step_columns(table: Grid, layout: Layout, free: Sequence[Column], unchecked: bool) -> list[Column]:
@@ -64,8 +65,26 @@ def _require_one_series(table: Grid, layout: Layout, times: list[Column], others
         named = ", ".join(f"'{column.name}'" for column in times)
         raise InputError(
             f"{table.places.name(int(order[1:][wrong].min()))}: the time in {named} has come before. {SEVERAL} "
-            f"To take the rows as they come, give {option('dates', 'unchecked')}."
+            + AS_THEY_COME
         )
+
+
+def require_no_grid(table: Grid, layout: Layout, columns: Sequence[Column]) -> None:
+    """Dates in an unknown form still show several series: each comes once with each value of the other labels."""
+    if not layout.is_one_run_of_dates or layout.expert_column or len(table) < _FEWEST_CELLS:
+        return
+    labels = {column: codes for column in columns if 0 < (codes := _codes(column)).max() < 2 * len(table) / 3}
+    parts = parts_among(columns).values()
+    for time in (each for each in labels if each not in parts and each.text.str.contains(r"\d").all()):
+        others = [each for each in labels if each is not time and each not in parts]
+        for names in [*([each] for each in others), others]:
+            series = groups_of((labels[each] for each in names), len(table))
+            is_half_full = (series.max() + 1) * (labels[time].max() + 1) <= 2 * len(table)
+            if is_half_full and groups_of([series, labels[time]], len(table)).max() + 1 == len(table):
+                raise InputError(
+                    f"{table.places.source}: the values of '{time.name}' come once for each '{names[0].name}', as "
+                    f"dates do for each series. {SEVERAL} {AS_THEY_COME}"
+                )
 
 
 def _codes(column: Column) -> np.ndarray:

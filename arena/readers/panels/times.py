@@ -7,6 +7,7 @@ import polars as pl
 from attrs import evolve
 
 from arena.errors import InputError
+from arena.readers.panels.layout import UNITS, is_named
 from arena.readers.panels.table import Forecasts, first_rows
 from arena.readers.tables.cells import Column, distinct, read_column
 from arena.readers.tables.dates import came_twice, holds_dates, is_date, moments
@@ -17,12 +18,6 @@ HOUR = 3600 * 10**6
 DAY = 24 * HOUR
 ONE_DAY, ONE_MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 _DURATION = r"^(?:(\d+) days?,? ?)?(?:(\d+):(\d\d)(?::\d\d)?)?$"
-_WITH_A_UNIT = {
-    "minute": r"\d+ ?min[a-z]*",
-    "hour": r"\d+ ?h[a-z]*",
-    "day": r"(?:d\+\d+|\d+ ?d[a-z]*)",
-    "week": r"\d+ ?w[a-z]*",
-}
 _ZONE = r"(?i):\d\d(?:\.\d+)? ?(?:z|utc|gmt|[+-]\d)"
 _MONTHS_IN = {
     r"(?i)q[1-4]": 3,
@@ -33,7 +28,8 @@ _DATES_LIKE_NUMBERS = {
     r"^\d\d?\.(?:19|20)\d\d$": "${0}",
     r"^(\d\d?)(\d\d)((?:19|20)\d\d)$": "${1}-${2}-${3}",
 }
-_LEADS = {"minute": HOUR // 60, "hour": HOUR, "day": DAY, "week": 7 * DAY}
+MONTH = 31 * DAY
+_LONGEST = dict(zip(UNITS, (HOUR // 60, HOUR, DAY, 7 * DAY, MONTH, 92 * DAY, 366 * DAY), strict=True))
 LONGEST_HORIZON = 10**6
 
 
@@ -68,18 +64,23 @@ def as_time(column: Column) -> Column:
 def times_of(table: Forecasts, name: str, order: str | None) -> Times:
     grid, column, places = _distinct_cells(table, name)
     column = as_time(column)
-    found = moments(grid, column, order, [])
+    found = ends_of(grid, column, order)
     if np.isnat(found).any():
         first = min(np.flatnonzero(np.isnat(found)).tolist(), key=grid.places.numbers.__getitem__)
         raise grid.error(first, column, "is not a date, and the rows are put in order by this column.")
-    found = found if column.is_numeric else _at_their_ends(column.text, found)
     has_zone, has_year = (column.text.str.contains(pattern).any() for pattern in (_ZONE, r"\d{4}"))
     return Times(found.astype(np.int64)[places], not column.is_numeric, has_zone, not (column.is_numeric or has_year))
 
 
+def ends_of(table: Grid, column: Column, order: str | None) -> np.ndarray:
+    """A column's dates as datetime64[us], or NaT, with each period at its last day."""
+    found = moments(table, column, order, [])
+    return found if column.is_numeric else _at_their_ends(column.text.filter(~column.blank), found)
+
+
 def _at_their_ends(text: pl.Series, starts: np.ndarray) -> np.ndarray:
     """The outcome of a week, a month or a quarter is not known before its last day."""
-    if text.str.contains(r"(?i)^\d{4}-?w\d\d?$").all():
+    if text.str.contains(r"(?i)^\d{4}[- ]?w\d\d?$").all():
         return starts + 6 * ONE_DAY
     for pattern, months in _MONTHS_IN.items():
         if text.str.contains(pattern).all():
@@ -96,9 +97,10 @@ def durations_in(table: Forecasts, name: str) -> tuple[np.ndarray, int | None]:
         parts = column.text.str.extract_groups(_DURATION).struct.unnest().cast(pl.Float64).fill_null(0).to_numpy()
         hours = (parts @ [24, 1, 1 / 60])[places]
         return (hours, HOUR) if (hours % 24).any() else (hours / 24, DAY)
-    for word, pattern in _WITH_A_UNIT.items():
-        if column.text.str.contains(f"(?i)^{pattern}$").all():
-            return column.text.str.extract(r"(\d{1,6})").cast(pl.Float64).to_numpy()[places], _LEADS[word]
+    with_units = column.text.str.replace(r"(?i)^d\+(\d+)$", "${1}d")
+    for word, pattern in UNITS.items():
+        if with_units.str.contains(rf"(?i)^\d+ ?{pattern}$").all():
+            return with_units.str.extract(r"(\d{1,6})").cast(pl.Float64).to_numpy()[places], _LONGEST[word]
     if not column.is_numeric:
         raise grid.error(
             0, column, "is no horizon that can be read. Give --issued or --delay, or --exclude the column."
@@ -106,7 +108,8 @@ def durations_in(table: Forecasts, name: str) -> tuple[np.ndarray, int | None]:
     ahead = numbers_of(table, name)
     if (too_far := abs(ahead) > LONGEST_HORIZON).any():
         raise InputError(f"{table.place(int(too_far.argmax()), name)}: the limit is {LONGEST_HORIZON:,}.")
-    return ahead, next((unit for word, unit in _LEADS.items() if word in name.lower()), None)
+    named = (word for word, unit in UNITS.items() if is_named(column, rf".*(?:_|lead|horizon|time){unit}|{unit}_ahead"))
+    return ahead, None if is_named(column, "h_ahead") else next(map(_LONGEST.get, named), None)
 
 
 def numbers_of(table: Forecasts, name: str) -> np.ndarray:
@@ -145,6 +148,11 @@ def is_repeated_hour(repeated: np.ndarray, all_ticks: np.ndarray) -> bool:
     """Whether these times come twice on a local clock that is put back, in a table that tells hours apart."""
     is_hourly = np.diff(np.unique(all_ticks)).min(initial=DAY) <= HOUR
     return is_hourly and all(came_twice(time, time) for time in np.unique(repeated).astype("datetime64[us]").tolist())
+
+
+def column_of(table: Forecasts, name: str) -> Column:
+    """With each value once."""
+    return _distinct_cells(table, name)[1]
 
 
 def _distinct_cells(table: Forecasts, name: str) -> tuple[Grid, Column, np.ndarray]:

@@ -36,7 +36,7 @@ def read_parquet(content: bytes, source: str, notes: list[str]) -> Grid:
         check_unpacked(source, sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
         flat = [column.name for column in file.schema if column.path == column.name and not column.max_repetition_level]
         notes += [f"Column '{n}' is nested, and was not read." for n in file.schema_arrow.names if n not in flat]
-        frame = pl.read_parquet(content, columns=flat)
+        frame = pl.read_parquet(content, columns=[i for i, name in enumerate(file.schema_arrow.names) if name in flat])
         uses = (column.alias("text").value_counts().rows() for column in frame.select(pl.col(pl.Categorical, pl.Enum)))
         in_categories = sum(len(text or "") * count for rows in uses for text, count in rows)
         check_unpacked(source, int(frame.estimated_size()) + in_categories)
