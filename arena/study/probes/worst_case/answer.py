@@ -52,13 +52,13 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> WorstCase:
     match, exact, metric = witness.match, sequences.why_searched is None, target.metric and target.metric.label
     regret = match["expected_regret"] or match["actual_regret"]
     value = regret if metric is None else match["metrics"][metric]["expected"] or match["metrics"][metric]["actual"]
-    claims = target.claims
+    claims, facts = target.claims, target.facts
     judged = {claim: _judged(claim, bound, sequences, witnesses, witness) for claim, bound in claims.items()}
     bounds = [
         finding.as_data(claim, claims[claim]) | {"reason": wording.reason(target, claims[claim], finding)}
         for claim, finding in judged.items()
     ]
-    draws_matter = target.repeats > 1 or target.facts.marginal or (metric and target.facts.randomised)
+    draws_matter = target.repeats > 1 or facts.why_own_draws or facts.marginal or (metric and facts.randomised)
     headline = match["curves"]["bound"]
     main = witness if tail is None else tail.pop("witness")
     if tail is not None:

@@ -15,7 +15,7 @@ from arena.study.probes.worst_case.odds import solve, strongest_sight
 from arena.study.probes.worst_case.solutions import Attack, Odds
 from arena.study.probes.worst_case.tactics import propose
 from arena.study.probes.worst_case.target import Claim, Target
-from arena.study.probes.worst_case.witnesses import Witness, Witnesses
+from arena.study.probes.worst_case.witnesses import CONTRADICTED, Witness, Witnesses
 
 
 def judge(target: Target, claim: Claim, bound: Bound, witnesses: Witnesses, hint: Array) -> Finding:
@@ -27,6 +27,11 @@ def judge(target: Target, claim: Claim, bound: Bound, witnesses: Witnesses, hint
         question = f"The adversary that comes nearest to '{claim.name}'"
         return witnesses.save(attack, name, question, witnesses.trial_size(bound.delta))
 
+    if isinstance(odds, Odds) and bound.kind == "tail":
+        played = play(odds.attack, "counter-example" if odds.is_broken else "witness")
+        hits = played.verdict(claim).get("exceedances")
+        if hits is not None and not witnesses.confirm(odds.value, hits, played.scenario.replicas):
+            odds = CONTRADICTED
     is_solved_false = isinstance(odds, Odds) and odds.is_broken
     if not is_solved_false and (by_hint := _refuted_by(hint, target, bound, play)):
         finding = by_hint
@@ -44,13 +49,15 @@ def judge(target: Target, claim: Claim, bound: Bound, witnesses: Witnesses, hint
     else:
         finding = Finding(VERIFIED, odds.tightness, odds.exact, value=odds.value)
         proposal = propose(target, bound, sight, 0.3, hint)  # Real losses may yet break what holds on the grid.
-        is_suspect = (proposal.tightness or 0) > 1 and not _is_on_grid(proposal.attack, target)
-        if is_suspect or not odds.exact:
+        is_covered = _is_on_grid(proposal.attack, target)
+        if not odds.exact or (not is_covered and (proposal.tightness or 0) > 1):
             tried = _as_tried(claim, play(proposal.attack, "trial"))
-            if is_suspect and tried.verdict == REFUTED:
+            if tried.verdict == REFUTED and not is_covered:
                 finding = tried
             elif not odds.exact:
                 finding = attrs.evolve(tried, verdict=VERIFIED, example=None, reason=None)
+                if is_covered and finding.tightness and odds.tightness:  # A sample may overshoot what is possible.
+                    finding.tightness = min(finding.tightness, odds.tightness)
         finding.witness, finding.verified_rounds = finding.witness or play(odds.attack, "witness"), rounds
     if finding.verdict != NOT_APPLICABLE:
         finding.curve = target.at_shorter_horizons(claim, _tightness) | {rounds: finding.tightness}

@@ -1,5 +1,6 @@
 """The facts that the lattice of totals rests on, and the tests that try to refute them."""
 
+import inspect
 import math
 from collections.abc import Collection
 from contextlib import suppress
@@ -7,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from arena.errors import InputError
 from arena.game import solo
 from arena.game.declarations import arena_draws, overridden_since
 from arena.game.match import Match
 from arena.game.messages import Decision, Turn
+from arena.game.players import Master
 from arena.game.rng import Rng, stream_keys
 from arena.game.twins import global_generators
 from arena.game.validation import blaming
@@ -44,6 +47,7 @@ def why_not_exact(target: Target) -> str | None:
         return reason
     if game.hides_losses:
         return "the master does not see all the losses"
+    _require_method(master, "state_from_totals", "game", "totals")
     if master.overrides("state_from_totals") and (method := overridden_since(master, "state_from_totals")):
         return (
             f"the master has its own {method}(), so its weights may depend on more than the loss totals and the round"
@@ -60,13 +64,28 @@ def lattice_for(target: Target, wanted: Collection[str] = SYMMETRIES, untold: bo
     """
     if reason := why_not_exact(target):
         raise NotExact(reason)
-    master = target.match.master
-    declared = () if overridden_since(master, "symmetries") else master.symmetries(target.match.game)
+    declared = _declared_symmetries(target.match)
     hoped = [name for name in SYMMETRIES if name in wanted and (untold or name in declared)]
     Lattice(target, hoped)  # Refuse a size past the limit before any test.
     if refuted := target.once("trial", lambda: attempt(lambda: try_to_refute(target.match, target.levels))):
         raise NotExact(refuted)
     return Lattice(target, [name for name in hoped if _has_symmetry(target, name, name in declared)])
+
+
+def _declared_symmetries(match: Match) -> Collection[str]:
+    master = match.master
+    _require_method(master, "symmetries", "game")
+    declared = () if overridden_since(master, "symmetries") else master.symmetries(match.game)
+    if not isinstance(declared, Collection):
+        raise InputError(f"symmetries() of '{master.label}' gave {declared!r:.60}, not a list such as {[*SYMMETRIES]}.")
+    return declared
+
+
+def _require_method(master: Master, name: str, *parameters: str) -> None:
+    try:
+        inspect.signature(getattr(master, name)).bind(*parameters)
+    except TypeError:
+        raise InputError(f"'{master.label}' must declare {name} as {name}(self, {', '.join(parameters)}).") from None
 
 
 def try_to_refute(match: Match, levels: int = 1) -> None:

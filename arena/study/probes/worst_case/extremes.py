@@ -17,7 +17,7 @@ from arena.study.probes.worst_case.reading import fixed_allowance
 from arena.study.probes.worst_case.solutions import Odds
 from arena.study.probes.worst_case.tactics import propose
 from arena.study.probes.worst_case.target import Target
-from arena.study.probes.worst_case.witnesses import Witnesses
+from arena.study.probes.worst_case.witnesses import CONTRADICTED, Witnesses
 
 CURVE_POINTS = 200
 
@@ -37,10 +37,8 @@ def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array)
         int((values > just_below).sum()),
         np.unique(np.quantile(values, np.linspace(0, 1, CURVE_POINTS), method="higher")),
     )
-    if isinstance(odds, Odds):
-        low, high = binomial_limits(hits, len(values), 1e-9)
-        if not low - ROUNDING <= odds.value <= high + ROUNDING:
-            odds = "real games of the solved policy contradict the probability that the master's weights imply"
+    if isinstance(odds, Odds) and not witnesses.confirm(odds.value, hits, len(values)):
+        odds = CONTRADICTED
     found = {"witness": witness, "exact": isinstance(odds, Odds), "replicas": len(values), "hits": hits}
     seen = thresholds, (values >= thresholds[:, None]).mean(axis=1)
     if isinstance(odds, str):

@@ -1,6 +1,8 @@
 """Telling which replicas of a block are in the same state, without knowing what the state means."""
 
 import pickle
+from collections import deque
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import attrs
@@ -44,7 +46,7 @@ def fingerprint(state: Any, replicas: int) -> Fingerprint | None:
 
     try:
         read(state)
-    except Illegible:
+    except (Illegible, RecursionError):
         return None
     return Fingerprint(np.hstack(columns), layout)
 
@@ -52,10 +54,13 @@ def fingerprint(state: Any, replicas: int) -> Fingerprint | None:
 def _parts(whole: Any) -> dict[Any, Any]:
     if type(whole) is dict:
         return whole
-    if isinstance(whole, tuple) or type(whole) is list:
+    if isinstance(whole, tuple) or type(whole) in (list, deque):
         return dict(enumerate(whole))
     if attrs.has(type(whole)) and not hasattr(whole, "__dict__"):
         return attrs.asdict(whole, recurse=False)
+    is_plain = type(whole).__new__ is object.__new__ and not hasattr(whole, "__slots__")
+    if (is_plain or type(whole) is SimpleNamespace) and hasattr(whole, "__dict__"):
+        return {"__class__": type(whole).__qualname__, **vars(whole)}
     raise Illegible
 
 

@@ -54,6 +54,9 @@ class Steered:
     def __init__(self, master: Master, draws: Array) -> None:
         self._master, self._draws = master, draws
         self.state_after: Fingerprint | None = None
+        self.may_keep_its_draw = master.randomised and not (arena_draws(master) or is_built_in(type(master)))
+        self.kept: Fingerprint | None = None
+        """The state and the notes of such a master, once it has decided the last round of the paths."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(lift(self._master) if name in ("init", "update", "close") else self._master, name)
@@ -65,6 +68,8 @@ class Steered:
         decision = turn.game.protocol.checked_decision(lift(self._master).decide(state, turn), self._master, turn)
         if is_past or not self._master.randomised:
             return decision
+        if self.may_keep_its_draw and turn.round == self._draws.shape[1]:
+            self.kept = fingerprint([state, dict(decision.notes)], len(self._draws))
         told, weights = self._draws[:, turn.round - 1].astype(int), cast(Array, decision.weights)
         is_possible = weights[np.arange(len(told)), told] > 0
         return decision._replace(choice=np.where(is_possible, told, cast(Array, decision.choice)))
@@ -91,8 +96,8 @@ def play_paths(target: Target, bound: Bound, adversary: Scripted, draws: Array, 
             next(rounds)
             if score and (own := steered.state_after):
                 state = Fingerprint(np.hstack([score.rows, own.rows]), score.layout + own.layout)
-    if "last" in checker.formulas.read and not arena_draws(master) and not is_built_in(type(master)):
-        _require_notes_without_draws(played.decision.notes, adversary.paths, draws)
+    if steered.may_keep_its_draw:
+        _require_no_draw_kept(steered.kept, adversary.paths, draws)
     if chance.took_numbers:
         raise NotExact("the game has random numbers of its own")
     if seating.watch.took_numbers and (arena_draws(master) or not master.randomised):
@@ -102,9 +107,10 @@ def play_paths(target: Target, bound: Bound, adversary: Scripted, draws: Array, 
     return Ends(law, reading, state, checker.formulas.read)
 
 
-def _require_notes_without_draws(notes: Any, moves: Array, draws: Array) -> None:
-    """A note on the master's own draw would not agree with the draw that it was told to make."""
+def _require_no_draw_kept(kept: Fingerprint | None, moves: Array, draws: Array) -> None:
+    """What a master keeps of its own draw would not agree with the draw that it was told to make."""
+    if kept is None:
+        raise NotExact("the master makes its own draw, and Arena cannot read its state and notes to see if it keeps it")
     firsts, pasts = distinct_rows(np.hstack([moves[:, :-1], draws[:, :-1], np.zeros_like(draws[:, :1])]))
-    noted = fingerprint(dict(notes), len(draws))
-    if noted is None or (noted.rows != noted.rows[firsts[pasts]]).any():
-        raise NotExact("its formula may read notes that depend on the master's own random numbers")
+    if (kept.rows != kept.rows[firsts[pasts]]).any():
+        raise NotExact("the master's notes or state depend on its own random numbers (read feedback.choice instead)")

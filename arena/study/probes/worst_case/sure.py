@@ -11,12 +11,11 @@ from arena.study.probes.worst_case.finding import SURVIVED, VERIFIED, Finding
 from arena.study.probes.worst_case.search import Found, effort, search
 from arena.study.probes.worst_case.solutions import Attack, Solved
 from arena.study.probes.worst_case.target import Claim, Target, attempt
-from arena.study.probes.worst_case.witnesses import Witness, Witnesses
+from arena.study.probes.worst_case.witnesses import CONTRADICTED, Witness, Witnesses
 from arena.study.progress import progress_bar
 
 WORST = Claim(-1, "")
 """Stands for the question of how large the regret, or the metric, can be."""
-CONTRADICTED = "real play contradicts the solver, so a declaration of the master is false"
 
 
 def solve(target: Target, bounds: list[Bound]) -> list[Solved | str]:

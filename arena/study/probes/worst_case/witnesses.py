@@ -8,11 +8,14 @@ import numpy as np
 
 from arena.game.declarations import is_built_in
 from arena.game.facts import Observations, facts_of
+from arena.game.law_check import FALSE_ALARM
 from arena.game.plain_loop import rounds_of
 from arena.game.seating import Seating
+from arena.kernels.scoring import ROUNDING
 from arena.plugins.specs import show
 from arena.runs.folder import Folder
 from arena.runs.record import array_to_bytes
+from arena.study.analysis.statistics import binomial_limits
 from arena.study.examination import examine, observations
 from arena.study.plan import plan
 from arena.study.probes.worst_case.patterns import pattern
@@ -22,6 +25,7 @@ from arena.study.scenario import Scenario
 
 FRESH_REPLICAS, MOST_REPLICAS, MOST_CELLS = 1000, 20_000, 2 * 10**7
 RELIED_ON = ("why_no_law", "why_hidden_draws", "why_dependent")
+CONTRADICTED = "real play contradicts the solver, so a declaration of the master is false"
 
 
 class FactRefuted(Exception):
@@ -89,6 +93,15 @@ class Witnesses:
         self.saved.append(witness)
         self._learn_from(observations([record.facts["master"] for record in folder.records(0)]))
         return witness
+
+    def confirm(self, probability: float, hits: int, games: int) -> bool:
+        """Whether real games of a solved policy fit its probability. If not, the master's law is withdrawn."""
+        low, high = binomial_limits(hits, games, FALSE_ALARM)
+        if low - ROUNDING <= probability <= high + ROUNDING:
+            return True
+        seen = f"{hits:,} of {games:,} games did what they give a probability of {probability:.3g}"
+        self._learn_from(Observations(contradiction=seen))
+        return False
 
     def _learn_from(self, seen: Observations) -> None:
         self.seen = self.seen.with_those_of(seen)
