@@ -71,7 +71,7 @@ class ScoringLater:
             try:
                 move = await moves.after(turn, decision)
             except Exception as error:
-                return self.cut(seating.blamed_on_the_game(round, error))
+                return self.cut(self._masters_foul(decision, turn) or seating.blamed_on_the_game(round, error))
             moves.reveal(turn, decision, move)
             said = Unscored(round, weights.copy("F"), decision.choice, dict(decision.notes), move, draw)
             self.unscored.append(said)
@@ -95,6 +95,14 @@ class ScoringLater:
                 step, foul.row = divmod(foul.row or 0, self.replicas)
                 rounds, failure = rounds[:step], self.seating.blamed("master", rounds[step].round, foul)
         return Progress([], failure)
+
+    def _masters_foul(self, decision: Decision, turn: Turn) -> BaseException | None:
+        """In a round whose move fails. The protocol checks the master's reply first."""
+        try:
+            self.game.protocol.checked_decision(decision, self.master, turn)
+        except Foul as foul:
+            return self.seating.blamed("master", turn.round, foul)
+        return None
 
     def _scored(self, said: list[Unscored]) -> Stretch:
         numbers, weights, choices, notes, moves, draws = zip(*said, strict=True)

@@ -3,6 +3,7 @@
 import attrs
 
 from arena.game.bounds import Bound
+from arena.game.declarations import has_users_code
 from arena.game.metric import Metric
 from arena.game.players import Adversary, Expert, Master, Player
 from arena.game.rules import Game
@@ -34,6 +35,11 @@ class Match:
     @property
     def players(self) -> tuple[Player, ...]:
         return (self.master, self.adversary, *self.experts, *self.rivals)
+
+    @property
+    def may_change_arrays(self) -> bool:
+        """Whether users' code holds arrays of a round, and so may change them once it is played."""
+        return has_users_code((self.master, *self.rivals, self.game))
 
     @property
     def real_deadline(self) -> float | None:

@@ -18,7 +18,7 @@ from arena.game.match import Match
 from arena.game.measurement import Measurement
 from arena.game.messages import Feedback
 from arena.game.metric import Metric
-from arena.game.rounds import Round
+from arena.game.rounds import Round, copy_of
 from arena.game.stretch import Stretch
 from arena.game.totals import Totals, read_only
 from arena.kernels.layout import Array
@@ -42,8 +42,12 @@ class Scorecard:
         ]
         self.is_private = not (any(each.is_users for each in self.checkers) or has_users_code((*metrics.values(),)))
         """Whether only Arena's own formulas and metrics read it, which change nothing and keep nothing."""
+        self.keeps_rounds = bool(metrics) or any(bound.fold for bound in bounds)
+        self.may_be_changed = match.may_change_arrays
 
     def add(self, played: Round) -> None:
+        if self.may_be_changed and (self.keeps_rounds or played.turn.round == self.game.rounds):
+            played = copy_of(played)  # Metrics and folds may keep it, and the last is read once the master has learned.
         asleep, is_scaled = played.offer.asleep, played.seen is not played.score
         if is_scaled:
             self.scaled = self.scaled.add(played.seen, asleep, self.is_private and self.scaled is not self.totals)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from arena.errors import Foul, blame_plugin
-from arena.game.declarations import has_users_code
 from arena.game.match import Match
 from arena.game.messages import Feedback, Hidden, Reveal
 from arena.game.players import Adversary, Master, Player
@@ -40,7 +39,7 @@ class Seating:
         self.taps: dict[str, Tap] = {"master": self.watch, **(taps or {})}
         self.view = AdversaryView(match)
         self.delay = Delay(*match.delay)
-        self._may_change_arrays = has_users_code((match.master, *match.rivals, match.game))
+        self._may_change_arrays = match.may_change_arrays
 
     def preserved(self, played: Round) -> Round:
         """The round, for measuring later. By then users' code may have changed arrays that it gave or was given."""

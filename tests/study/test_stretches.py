@@ -307,7 +307,7 @@ def fails_in_153(tally):
         *(
             ({"masters": Weigher(habit), "adversaries": adversary}, 152)
             for habit in ("bad sum", "bad shape", "fails")
-            for adversary in ("small-gap", Reacting(fouls_in=155), Reacting(fails_in=155))
+            for adversary in ("small-gap", Reacting(fouls_in=153), Reacting(fouls_in=155), Reacting(fails_in=155))
         ),
         ({"masters": InPlace(fouls_in=153), "adversaries": Counting(fouls_in=155)}, 152),
         ({"masters": InPlace(fouls_in=155), "bounds": [arena.Bound("failing", fails_in_153)]}, 153),
@@ -394,6 +394,27 @@ def test_alternation_measures_a_round_before_its_master_changes_it():
 class Copying(InPlace):
     def update(self, state, feedback):
         return super().update(copy.deepcopy(state), feedback._replace(losses=feedback.losses.copy()))
+
+
+@pytest.mark.parametrize("longest", [1, 1000])
+def test_metrics_and_formulas_may_keep_arrays_that_the_master_goes_on_to_change(played, longest):
+    def movement(memo, tally):
+        total, before = memo if tally.round > 1 else (0, tally.last.weights)
+        return total + abs(tally.last.weights - before).sum(axis=1, keepdims=True), tally.last.weights
+
+    bounds = [
+        arena.Bound("moves", lambda s: 0.1 + s.memo[0], fold=movement),
+        arena.Bound("path", lambda s: s.round, metric="loss-path"),
+    ]
+    at_the_end = arena.Bound("last", lambda s: 99 * s.last.losses.sum(axis=1, keepdims=True), kind="tail", delta=0.1)
+
+    def findings(kind, claims):
+        master = type("Boundless", (kind,), {"gives_law": True, "bounds": lambda *_: []})()
+        facts, arrays = played(longest, masters=master, bounds=claims)[1]
+        return json.loads(facts)["bounds"], arrays
+
+    for claims in (bounds, [at_the_end]):
+        assert findings(InPlace, claims) == findings(Copying, claims)
 
 
 def test_random_numbers_of_a_stretch_are_those_of_its_rounds():
