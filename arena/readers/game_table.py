@@ -90,7 +90,8 @@ def _has_numbers_for_labels(grid: Grid, row: int) -> bool:
 
 def _labels_the_rows(table: Grid, is_headed: bool) -> bool:
     column = table.columns[0]
-    if column.is_index or (is_headed and not column.name) or column.text.str.contains(r"^\W*\p{L}").all():
+    is_corner = is_headed and (not column.name or "\\" in column.name)  # As in Row\Column.
+    if column.is_index or is_corner or column.text.str.contains(r"^\W*\p{L}").all():
         return not column.blank.all() or not column.name
     if len(table) > 1 and (np.diff(column.point) == 1).all() and is_counter(column):
         raise InputError(

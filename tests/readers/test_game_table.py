@@ -1,6 +1,7 @@
 """A game's table is read as it was meant, or refused."""
 
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -80,3 +81,8 @@ def test_a_run_says_what_was_read(cli, write, text, note):
     assert f"Read a game of {note}" in json.loads(done.out)["matches"][0]["notes"]
     write("changed")
     assert cli("replay run").status == 0
+
+
+def test_a_corner_that_names_both_players_stands_above_labels():
+    Path("game.csv").write_text("A\\B,L,R\n1,3,-1\n2,-2,4\n")
+    assert read_game_table("game.csv").numbers.tolist() == [[3, -1], [-2, 4]]
