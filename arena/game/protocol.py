@@ -205,6 +205,7 @@ class Protocol(Component):
             raise Foul("gave a vector in a game without a decision set")
         if reply.weights is None and master.gives_law:
             raise Foul("declares that it gives its law, but gave no weights")
+        reply = reply._replace(notes={}) if reply.notes is None else reply
         weights = None if reply.weights is None else checked_weights(reply.weights, turn)
         return reply if weights is reply.weights else reply._replace(weights=weights)
 

@@ -4,6 +4,7 @@ import copy
 import zlib
 from collections.abc import Callable, Sequence
 
+import attrs
 import numpy as np
 
 from arena.kernels.layout import Array, by_expert
@@ -19,6 +20,17 @@ def stream_keys(seed: int, player: str, replicas: range) -> Array:
     """One key a replica. It does not depend on which other replicas are played."""
     player_key = outputs(np.uint64(seed), zlib.crc32(player.encode()), 1)[0]
     return outputs(player_key, replicas.start, len(replicas))
+
+
+@attrs.frozen
+class Lopsided:
+    """A tap that pushes most numbers very near to 0 or 1, so that rare draws happen. It reaches Arena's draw too."""
+
+    flipped: bool
+
+    def __call__(self, uniforms: Array, rows: slice) -> Array:
+        from_the_edge = np.maximum((2 * np.minimum(uniforms, 1 - uniforms)) ** 60 / 2, 1e-12)
+        return np.where((uniforms < 0.5) != self.flipped, from_the_edge, 1 - from_the_edge)
 
 
 class Rng:
@@ -135,7 +147,13 @@ class Rng:
     def untapped_uniform(self) -> Array:
         """For Arena's own draw on a master's behalf, which is no use of random numbers by the master."""
         self._counter += 1
-        return uniforms(self._keys, self._counter, 1)[0]
+        drawn = uniforms(self._keys, self._counter, 1)
+        return (self._tap(drawn, self._rows) if type(self._tap) is Lopsided else drawn)[0]
+
+    def tapped_by(self, tap: Tap) -> "Rng":
+        twin = self.__copy__()
+        twin._tap = tap
+        return twin
 
     def set_aside(self) -> "Rng":
         """A generator for a draw that Arena makes later. This one goes on as if the draw had been made."""

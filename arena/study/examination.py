@@ -86,10 +86,14 @@ class Examination:
         }
 
 
-def examine(match: Match) -> dict[str, Any]:
-    """The findings of a small block, played on other random numbers than the match's own."""
+def examined_at_once(match: Match) -> int:
     cells = match.game.rounds * (match.game.experts + match.game.features) * (1 if match.master.batch else 16)
-    replicas = range(max(4, min(block_size(match), 1024, 4 * MOST_CELLS // cells)))
+    return max(4, min(block_size(match), 1024, 4 * MOST_CELLS // cells))
+
+
+def examine(match: Match, first: int = 0) -> dict[str, Any]:
+    """The findings of a small block from replica `first` on, played on other random numbers than the match's own."""
+    replicas = range(first, first + examined_at_once(match))
     match = attrs.evolve(match, seed=match.seed ^ 2)
     card = Scorecard(match, (), replicas)
     examination = Examination(match, card, trusts_built_ins=False)

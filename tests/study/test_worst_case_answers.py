@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import attrs
 import numpy as np
 import pytest
 from playing import rounds_of
@@ -355,54 +354,6 @@ def test_a_tail_that_its_own_witness_contradicts_is_not_verified():
 
     found = arena.worst_case(Explorer(), 2, 4, bounds=arena.Bound("tail", lambda s: 2.5, kind="tail", delta=1e-5))
     assert found.bounds[0]["verdict"] != "verified" and "contradict" in found["note"]
-
-
-class Memory:
-    def __init__(self, replicas):
-        self.totals, self.actual, self.drawn = arena.zeros(replicas, 2), np.zeros(replicas), None
-
-
-@attrs.frozen
-class Panicking(arena.Master):
-    """Hedge, which turns to the worst expert once its actual regret is 3. That is too rare for a trial to show."""
-
-    remembers_in: str
-    gives_law = True
-
-    def init(self, game, rng):
-        return Memory(rng.replicas)
-
-    def decide(self, memory, turn):
-        panics = memory.actual - memory.totals.min(axis=1) >= 3
-        weights = arena.softmax(np.where(panics, 4, -4)[:, None] * memory.totals)
-        choice = turn.rng.choice(weights)
-        memory.drawn = choice if self.remembers_in == "state" else None
-        return arena.Decision(choice, weights, notes={"drawn": choice} if self.remembers_in == "notes" else {})
-
-    def update(self, memory, feedback):
-        drawn = feedback.notes.get("drawn", memory.drawn) if self.remembers_in else feedback.choice
-        memory.actual = memory.actual + feedback.losses[np.arange(len(drawn)), drawn]
-        memory.totals = memory.totals + feedback.losses
-        return memory
-
-
-def worst_tail_of_panicking(rounds, totals=(0, 0), actual=0):
-    if not rounds:
-        return actual - min(totals) >= 5
-    weights = arena.softmax((4.0 if actual - min(totals) >= 3 else -4.0) * np.array(totals))
-    return max(
-        weights @ [worst_tail_of_panicking(rounds - 1, np.add(totals, move), actual + loss) for loss in move]
-        for move in ((0, 1), (1, 0), (0, 0))
-    )
-
-
-@pytest.mark.parametrize("remembers_in", ["", "notes", "state"])
-def test_a_master_that_keeps_its_own_draw_is_not_solved_as_if_it_were_told(remembers_in):
-    claim = arena.Bound("tail", lambda s: 4.5, kind="tail", delta=6e-7)
-    found = arena.worst_case(Panicking(remembers_in), 2, 5, exceed=5, bounds=claim)
-    assert found.bounds[0]["verdict"] == ("survived" if remembers_in else "refuted")
-    assert found["exact"] is not bool(remembers_in)
-    assert remembers_in or found["probability"] == pytest.approx(worst_tail_of_panicking(5), rel=1e-9)
 
 
 def test_adapting_is_tried_on_a_master_that_seldom_minds_its_draws():

@@ -18,7 +18,7 @@ from arena.study.analysis.inequalities import why_no_martingale
 from arena.study.answers import FarTail
 from arena.study.conduct import Means, workers_for
 from arena.study.converters import as_metric
-from arena.study.examination import examine, facts_from
+from arena.study.examination import examine, examined_at_once, facts_from
 from arena.study.executors import in_order
 from arena.study.fields import MetricLike
 from arena.study.limits import block_size, replica_memory
@@ -27,6 +27,7 @@ from arena.study.probes.far_tail.allowances import Allowances, Extremes
 from arena.study.probes.far_tail.limits import Weighing, Weights
 from arena.study.probes.far_tail.pilots import choose_proposal
 from arena.study.probes.far_tail.sampling import Event, blocks_of, paths_of
+from arena.study.probes.own_draw import draws_for_itself
 from arena.study.progress import progress_bar
 from arena.study.scenario import Scenario
 
@@ -59,10 +60,13 @@ def estimate_tail(
     _require_tiltable(match, facts_of(match.master, Observations()), name)
     require_memory(2 * replica_memory(match) * block_size(match), "Use fewer experts or smaller players.")
     processes = workers_for(planned, replicas, Means(workers))
-    findings = examine(match)
-    for reason in filter(None, findings["metrics"]):
+    findings = [examine(match)]
+    for reason in filter(None, findings[0]["metrics"]):
         raise InputError(f"The metric '{name}' has no far tail: {reason}.")
-    facts, event = facts_from(match, [findings]), Event(match, name, float(exceed))
+    if draws_for_itself(match.master):  # The paths replace its draws, so those are checked in as many plain games.
+        further = range(0, replicas, examined_at_once(match))[1:]
+        findings += in_order((partial(examine, match, first) for first in further), processes)
+    facts, event = facts_from(match, findings), Event(match, name, float(exceed))
     _require_tiltable(match, facts, name)
     proposal = choose_proposal(event, replicas)
     weighing, allowances = Weighing(event, proposal, facts), Allowances(event, facts)

@@ -131,7 +131,8 @@ def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witness
         finding = chance.judge(sequences.target, claim, bound, witnesses, sequences.worst_of_all)
     if finding.verdict == NOT_APPLICABLE and finding.reason is None:
         shown = worst.verdict(claim)
-        finding.reason = shown["reason"] if shown["verdict"] == NOT_APPLICABLE else BROKEN_FORMULA
+        unshown = sequences.target.facts.why_no_law or BROKEN_FORMULA
+        finding.reason = shown["reason"] if shown["verdict"] == NOT_APPLICABLE else unshown
     return _within_its_reach(finding, bound, sequences.target)
 
 

@@ -1,17 +1,14 @@
 """Telling which replicas of a block are in the same state, without knowing what the state means."""
 
-import pickle
-from collections import deque
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
-import xxhash
 
 from arena.game.component import Component
 from arena.game.rules import Game
 from arena.kernels.layout import Array
+from arena.study.probes.own_draw import digest
 
 
 class Fingerprint(NamedTuple):
@@ -46,7 +43,7 @@ def fingerprint(state: Any, replicas: int) -> Fingerprint | None:
 
     try:
         read(state)
-    except (Illegible, RecursionError):
+    except Illegible:
         return None
     return Fingerprint(np.hstack(columns), layout)
 
@@ -54,21 +51,17 @@ def fingerprint(state: Any, replicas: int) -> Fingerprint | None:
 def _parts(whole: Any) -> dict[Any, Any]:
     if type(whole) is dict:
         return whole
-    if isinstance(whole, tuple) or type(whole) in (list, deque):
+    if isinstance(whole, tuple) or type(whole) is list:
         return dict(enumerate(whole))
     if attrs.has(type(whole)) and not hasattr(whole, "__dict__"):
         return attrs.asdict(whole, recurse=False)
-    is_plain = type(whole).__new__ is object.__new__ and not hasattr(whole, "__slots__")
-    if (is_plain or type(whole) is SimpleNamespace) and hasattr(whole, "__dict__"):
-        return {"__class__": type(whole).__qualname__, **vars(whole)}
     raise Illegible
 
 
 def _digest(state: Any) -> bytes:
-    try:
-        return xxhash.xxh3_128_digest(pickle.dumps(state))
-    except Exception:
-        raise Illegible from None
+    if (found := digest(state)) is None:
+        raise Illegible
+    return found
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Array]:

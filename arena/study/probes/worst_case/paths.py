@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from arena.game.bounds import Bound
-from arena.game.declarations import arena_draws, is_built_in
+from arena.game.declarations import arena_draws
 from arena.game.lifting import lift
 from arena.game.measurement import FORMS
 from arena.game.messages import Decision, Turn, View
@@ -21,8 +21,9 @@ from arena.game.scorecard import Scorecard
 from arena.game.seating import Seating
 from arena.game.watching import Watch
 from arena.kernels.layout import Array
+from arena.study.probes.own_draw import DrawTrial
 from arena.study.probes.worst_case.batch import Reading, read
-from arena.study.probes.worst_case.fingerprints import Fingerprint, distinct_rows, fingerprint
+from arena.study.probes.worst_case.fingerprints import Fingerprint, fingerprint
 from arena.study.probes.worst_case.target import NotExact, Target
 
 
@@ -53,23 +54,20 @@ class Steered:
 
     def __init__(self, master: Master, draws: Array) -> None:
         self._master, self._draws = master, draws
+        self.trial = DrawTrial(master, lambda round: round == draws.shape[1])
+        self.update = self.trial.update
         self.state_after: Fingerprint | None = None
-        self.may_keep_its_draw = master.randomised and not (arena_draws(master) or is_built_in(type(master)))
-        self.kept: Fingerprint | None = None
-        """The state and the notes of such a master, once it has decided the last round of the paths."""
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(lift(self._master) if name in ("init", "update", "close") else self._master, name)
+        return getattr(lift(self._master) if name in ("init", "close") else self._master, name)
 
     def decide(self, state: Any, turn: Turn) -> Decision:
         is_past = turn.round > self._draws.shape[1]
         if is_past:
             self.state_after = fingerprint(state, len(self._draws))
-        decision = turn.game.protocol.checked_decision(lift(self._master).decide(state, turn), self._master, turn)
+        decision = turn.game.protocol.checked_decision(self.trial.decide(state, turn), self._master, turn)
         if is_past or not self._master.randomised:
             return decision
-        if self.may_keep_its_draw and turn.round == self._draws.shape[1]:
-            self.kept = fingerprint([state, dict(decision.notes)], len(self._draws))
         told, weights = self._draws[:, turn.round - 1].astype(int), cast(Array, decision.weights)
         is_possible = weights[np.arange(len(told)), told] > 0
         return decision._replace(choice=np.where(is_possible, told, cast(Array, decision.choice)))
@@ -96,8 +94,10 @@ def play_paths(target: Target, bound: Bound, adversary: Scripted, draws: Array, 
             next(rounds)
             if score and (own := steered.state_after):
                 state = Fingerprint(np.hstack([score.rows, own.rows]), score.layout + own.layout)
-    if steered.may_keep_its_draw:
-        _require_no_draw_kept(steered.kept, adversary.paths, draws)
+    if steered.trial.fault:
+        raise NotExact(steered.trial.fault)
+    if "last" in checker.formulas.read and depth in steered.trial.notes:
+        raise NotExact("its formula may read notes that depend on the master's own random numbers")
     if chance.took_numbers:
         raise NotExact("the game has random numbers of its own")
     if seating.watch.took_numbers and (arena_draws(master) or not master.randomised):
@@ -105,12 +105,3 @@ def play_paths(target: Target, bound: Bound, adversary: Scripted, draws: Array, 
     if checker.is_broken or (reading and np.isnan(reading.margin).any()):
         raise NotExact(checker.reason or f"it is not a number in round {depth}")
     return Ends(law, reading, state, checker.formulas.read)
-
-
-def _require_no_draw_kept(kept: Fingerprint | None, moves: Array, draws: Array) -> None:
-    """What a master keeps of its own draw would not agree with the draw that it was told to make."""
-    if kept is None:
-        raise NotExact("the master makes its own draw, and Arena cannot read its state and notes to see if it keeps it")
-    firsts, pasts = distinct_rows(np.hstack([moves[:, :-1], draws[:, :-1], np.zeros_like(draws[:, :1])]))
-    if (kept.rows != kept.rows[firsts[pasts]]).any():
-        raise NotExact("the master's notes or state depend on its own random numbers (read feedback.choice instead)")

@@ -1,0 +1,87 @@
+"""Exact answers and far tails of masters that make their own draw, which both put another draw in the place of."""
+
+import attrs
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+import arena
+
+KEEPING = ["notes", "state", "notes after commit"]
+NOT_KEEPING = ["nowhere", "unread notes", "no notes at all"]
+
+
+@pytest.fixture(autouse=True)
+def short_search(monkeypatch):
+    monkeypatch.setattr("arena.study.probes.worst_case.search.GENERATIONS", 2)
+    monkeypatch.setattr("arena.study.probes.worst_case.tactics.GENERATIONS", 2)
+
+
+@attrs.frozen
+class Alarmed(arena.WeightedMaster):
+    """It picks expert 1 with probability `before`, and with `after` once it has done so `times` times."""
+
+    keeps_in: str
+    before: float
+    times: int
+    after: float
+    gives_law = True
+
+    def init(self, game, rng):
+        class Memory:
+            count, drawn = np.zeros(rng.replicas), None
+
+        return Memory()
+
+    def decide(self, memory, turn):
+        chance = np.where(memory.count >= self.times, self.after, self.before)
+        weights = np.column_stack([1 - chance, chance])
+        choice = self.commit(weights, turn).choice if "commit" in self.keeps_in else turn.rng.choice(weights)
+        memory.drawn = choice if self.keeps_in == "state" else None
+        notes = {"nowhere": {}, "state": {}, "no notes at all": None}.get(self.keeps_in, {"drawn": choice})
+        return arena.Decision(choice, weights, notes=notes)
+
+    def update(self, memory, feedback):
+        drawn = feedback.notes.get("drawn", memory.drawn) if self.keeps_in in KEEPING else feedback.choice
+        memory.count = memory.count + drawn
+        return memory
+
+
+@pytest.mark.parametrize("keeps_in", KEEPING + NOT_KEEPING)
+def test_a_rare_draw_that_is_kept_gets_no_exact_answer(keeps_in):
+    claim = arena.Bound("against expert 0", lambda s: np.array([1.5, 99]), kind="tail", delta=1e-6)
+    found = arena.worst_case(Alarmed(keeps_in, 1e-5, 1, 1.0), 2, 4, bounds=claim).bounds[0]
+    if keeps_in in KEEPING:
+        assert not found["exact"] and found["verdict"] != "verified" and "keeps its own draw" in found["why_searched"]
+    else:
+        assert (found["verdict"], found["exact"]) == ("refuted", True)
+        assert found["value"] == pytest.approx(1 - (1 - 1e-5) ** 3)
+
+
+def far_tail(master, exceed, replicas=4000, **game):
+    scenario = arena.Scenario(masters=master, adversaries=np.tile([0, 1], (40, 1)), replicas=replicas, **game)
+    return arena.estimate_tail(scenario, exceed, "regret", workers=1)
+
+
+@pytest.mark.parametrize("keeps_in", KEEPING)
+@pytest.mark.parametrize("delay", [0, 2])
+def test_a_draw_that_is_kept_gets_no_far_tail(keeps_in, delay):
+    with pytest.raises(arena.InputError, match="keeps its own draw"):
+        far_tail(Alarmed(keeps_in, 0.5, 32, 0.0), 35, delay=delay)
+
+
+@pytest.mark.parametrize("keeps_in", NOT_KEEPING)
+def test_a_master_that_reads_the_choice_gets_its_far_tail(keeps_in):
+    found = far_tail(Alarmed(keeps_in, 0.5, 32, 0.0), 32)
+    assert found["probability"] == pytest.approx(binom.sf(31, 40, 0.5), rel=0.25)
+
+
+def test_a_law_that_is_slightly_false_gets_no_far_tail():
+    class Leaning(arena.Master):
+        gives_law = ignores_own_draws = True
+
+        def decide(self, state, turn):
+            return arena.Decision(turn.rng.bernoulli(0.51).astype(int), np.full((turn.rng.replicas, 2), 0.5))
+
+    with pytest.raises(arena.InputError, match="contradict"):
+        far_tail(Leaning(), 32, replicas=20_000)
