@@ -1,13 +1,26 @@
 """Signs that a table's rows are dated otherwise than Arena has read. They stop the run, and never change a forecast."""
 
+from itertools import chain, combinations
+
 import numpy as np
 
 from arena.errors import InputError
 from arena.kernels.layout import Array
-from arena.readers.panels.layout import AS_THEY_COME, SEVERAL
+from arena.readers.panels.layout import AS_THEY_COME, SEVERAL, Layout
 from arena.readers.panels.table import Forecasts, codes_of, groups_of
+from arena.readers.panels.times import Times
 
-FEWEST_CHANGES = 3
+FEWEST_REPEATS, MOST_PAIRED = 4, 12
+
+
+def require_one_clock(layout: Layout, issued: Times, due: Times) -> None:
+    both = f"'{layout.issued}' and '{layout.dated}'"
+    if issued.are_dates != due.are_dates:
+        raise InputError(f"Of {both}, one holds dates and the other numbers.")
+    if issued.has_zone != due.has_zone:
+        raise InputError(f"Of {both}, only one has a time zone. Give it to both.")
+    if not due.has_zone and "utc" in both.lower() and "local" in both.lower():
+        raise InputError(f"Of {both}, one is in UTC and the other is local. Write each with its time zone.")
 
 
 def require_in_order(table: Forecasts, series: Array, times: list[Array]) -> None:
@@ -52,18 +65,29 @@ def require_own_outcomes(table: Forecasts, series: Array, when: Array) -> None:
     rows = rows[np.lexsort((when[rows], series[rows]))]
     is_later = (np.diff(series[rows]) == 0) & (np.diff(when[rows]) > 0)
     changes = np.diff(table.outcomes[rows]) != 0
-    if (is_later & changes).sum() < FEWEST_CHANGES or (is_later & changes).sum() > is_later.sum() / 2:
+    repeated = table.outcomes[rows[1:]][is_later & ~changes]
+    if len(repeated) < max(FEWEST_REPEATS, is_later.sum() / 2) or not np.ptp(repeated) or not changes[is_later].any():
         return
-    for name in _other_columns(table):
-        periods = groups_of([series[rows], codes_of(table.carried[name])[rows]], len(rows))
+    layout = table.layout
+    names = [*_other_columns(table), *([str(table.date)] if layout.parts else [])]
+    codes = {name: codes_of(table.carried[name])[rows] for name in names}
+    for first, *rest in chain(combinations(names, 1), combinations(names[:MOST_PAIRED], 2)):
+        periods = groups_of([series[rows], *(codes[name] for name in (first, *rest))], len(rows))
         starts = np.diff(periods) != 0
         never_returns = starts.sum() == periods.max()
         if never_returns and not (changes & ~starts).any() and (is_later & ~starts).sum() >= is_later.sum() / 2:
-            issue = f" --issued {table.date}" if table.date and not table.layout.issued else ""
+            if first == table.date:
+                repair = f"If it alone dates the outcome, --exclude {' '.join(layout.parts.values())}."
+            else:
+                issue = f" --issued {table.date}" if table.date and not layout.issued else ""
+                repair = (
+                    f"If that dates the outcome, give --dated {first}{issue}. If it names series, give --by {first}. "
+                    "If neither, --exclude it."
+                )
+            named = " and ".join(f"'{name}'" for name in (first, *rest))
             raise InputError(
-                f"{table.places.source}: '{table.outcome}' is the same in all rows of each '{name}', so a row would "
-                f"learn its own outcome from the one before. If that column dates the outcome, give --dated {name}"
-                f"{issue}. If it names series, give --by {name}. If neither, --exclude it."
+                f"{table.places.source}: '{table.outcome}' is the same in all rows of each {named}, so a row would "
+                f"learn its own outcome from the one before. {repair}"
             )
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.errors import InputError
-from arena.forecasting.misdating import require_in_order, require_one_outcome, require_own_outcomes
+from arena.forecasting.misdating import require_in_order, require_one_clock, require_one_outcome, require_own_outcomes
 from arena.kernels.layout import Array
 from arena.readers.panels.layout import AS_THEY_COME, SEVERAL
 from arena.readers.panels.parts import days_of, due_of
@@ -45,10 +45,8 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     layout, count = table.layout, len(table.outcomes)
     due = due_of(table, order) if layout.dated and _goes_by_date(table, order, in_file_order) else None
     issued = times_of(table, layout.issued, order) if layout.issued else None
-    if issued and due and issued.are_dates != due.are_dates:
-        raise InputError(f"Of '{layout.issued}' and '{layout.dated}', one holds dates and the other numbers.")
-    if issued and due and issued.has_zone != due.has_zone:
-        raise InputError(f"Of '{layout.issued}' and '{layout.dated}', only one has a time zone. Give it to both.")
+    if issued and due:
+        require_one_clock(layout, issued, due)
     codes = {name: codes_of(table.carried[name]) for name in layout.by}
     shown: dict[str, Any] = {name: table.carried[name] for name in layout.by}
     if layout.per_horizon:

@@ -9,6 +9,7 @@ from panels import combined
 import arena
 
 DAYS = pd.date_range("2024-01-01", periods=24)
+HOURS = pd.date_range("2024-01-01", periods=24, freq="h")
 MONTHS = pd.date_range("2021-01-01", periods=24, freq="MS")
 
 
@@ -52,7 +53,7 @@ def test_stacked_series_are_not_taken_for_one(name, times):
 )
 def test_series_with_dates_that_cannot_be_read_are_not_taken_for_one(name, times):
     frame = two_shops(name, times)
-    for rows in (frame, frame.sort_values(name)):
+    for rows in (frame, frame.sort_values(name), frame.drop(index=range(24, 40))):
         with pytest.raises(arena.InputError, match=f"'{name}' come once for each 'shop'.*--by"):
             combined(rows, use=["A", "B"])
     assert_array_equal(combined(frame, by="shop", use=["A", "B"]), combined(two_shops("ds", DAYS), by="shop"))
@@ -95,6 +96,11 @@ def test_years_of_two_digits_never_reorder_the_rows(spelling):
         {"date": DAYS, "year": 2024, "month": 1, "day": DAYS.day_of_week},
         {"date": MONTHS, "year": (MONTHS + pd.DateOffset(months=3)).year},
         {"date": MONTHS + pd.offsets.MonthEnd(), "months_ahead": 1},
+        {"date": DAYS, "period": DAYS.to_period("M")},
+        {"date": DAYS, "wk": DAYS.strftime("%G-W%V")},
+        {"forecast_date": DAYS, "month": DAYS.to_period("M")},
+        {"run_time": [f"{number / 7:.1f}s" for number in range(24)]},
+        {"timestamp": HOURS, "local_time": HOURS + pd.Timedelta(hours=9)},
         {"date": DAYS, "updated": DAYS + pd.Timedelta(days=90)},
         {"utc": DAYS[0] + pd.to_timedelta(range(24), "h"), "local": DAYS[0] + pd.to_timedelta(range(2, 26), "h")},
         {"start": MONTHS.strftime("%d/%m/%Y"), "end": (MONTHS + pd.offsets.MonthEnd()).strftime("%d/%m/%Y")},
@@ -132,6 +138,8 @@ EARLIER = DAYS - pd.Timedelta(days=6)
         {"date": DAYS[0] + pd.to_timedelta(range(24), "D") * 6, "months_ahead": 1},
         {"Time (UTC)": DAYS, "Issued (UTC)": EARLIER},
         {"date": DAYS, "issue_week": EARLIER},
+        {"date": DAYS, "issued": EARLIER, "period": DAYS.to_period("M")},
+        *({"date": DAYS, name: 6} for name in ("prediction_horizon", "days_out", "step_ahead")),
         {"year": MONTHS.year, "month": MONTHS.month, "forecast_date": MONTHS - pd.DateOffset(months=5)},
         {"target_year": MONTHS.year, "target_month": MONTHS.month, "issued": MONTHS - pd.DateOffset(months=5)},
         {"target_year": range(2000, 2024), "forecast_date": [f"{year}-04-15" for year in range(1995, 2019)]},
@@ -156,6 +164,11 @@ def test_the_time_of_issue_is_found(columns):
         ({"year": 2024, "month": [*range(1, 13)] * 2, "horizon": np.repeat([1, 2], 12)}, "--issued"),
         ({"date": DAYS[:8].repeat(3), "time": ["22:00", "23:00", "00:00"] * 8}, "not in the order"),
         ({"year": 2024, "month": [*range(4, 13), 1, 2, 3]}, "not in the order"),
+        ({"published": EARLIER, "forecast_time_utc": DAYS}, "--issued published"),
+        ({"prediction_time_utc": HOURS - pd.Timedelta(hours=6), "valid_time": HOURS}, "--issued prediction_time_utc"),
+        ({"issue_time_utc": EARLIER, "time_local": DAYS}, "time zone"),
+        ({"survey_year": range(1995, 2019), "year": range(2000, 2024)}, "--issued survey_year"),
+        ({"date": DAYS, "vintage": EARLIER.strftime("v%Y%m%d")}, "'vintage'.*not a date"),
         ({"start_date": EARLIER, "end_date": DAYS}, "--issued start_date"),
         ({"valid_utc": DAYS, "publish_time_utc": EARLIER}, "--issued publish_time_utc"),
         ({"local_time": DAYS, "publish_time_utc": EARLIER}, "--issued publish_time_utc"),
@@ -206,16 +219,37 @@ def test_a_nowcast_does_not_learn_its_own_outcome(name):
     assert_array_equal(forecasts[:12], combined(frame.assign(y=frame["y"][:9]), dated=name, issued="date")[:12])
 
 
+def test_the_advice_on_a_nowcast_in_several_columns_leads_to_a_safe_run():
+    frame = table(forecast_date=MONTHS, year=MONTHS.year, quarter=MONTHS.quarter)
+    with pytest.raises(arena.InputError, match=r"'year' and 'quarter'.*--dated year --issued forecast_date"):
+        combined(frame.assign(y=frame["y"][::3].to_numpy().repeat(3)))
+    yearly, flags = frame.assign(y=np.repeat([99, 103], 12)), {"dated": "year", "issued": "forecast_date"}
+    with pytest.raises(arena.InputError, match="--exclude quarter"):
+        combined(yearly, **flags)
+    first_year = combined(yearly, exclude="quarter", **flags)[:12]
+    assert first_year == pytest.approx((frame["A"] + frame["B"])[:12] / 2)
+
+
+def test_unread_dates_that_repeat_within_the_named_series():
+    frame = two_shops("KW", [f"KW {week:02}/2018" for week in range(1, 13)])
+    with pytest.raises(arena.InputError, match="once for each 'shop'"):
+        combined(pd.concat([frame.assign(land="x"), frame.assign(land="z")]), by="land")
+
+
 def test_an_outcome_that_seldom_changes_is_no_nowcast():
     frame = table(date=DAYS).assign(y=np.repeat([0, 1, 0, 1, 0, 1], 4))
     labelled = frame.assign(result=frame["y"].map({0: "lost", 1: "won"}))
     assert_array_equal(combined(labelled), combined(frame))
+    assert_array_equal(combined(frame.assign(phase=np.repeat([*"abcdef"], 4)), exclude="phase"), combined(frame))
+    sparse = table(date=DAYS + pd.Timedelta(days=8)).assign(y=[0] * 23 + [5])
+    assert_array_equal(combined(sparse.assign(month=sparse["date"].dt.month)), combined(sparse))
 
 
-def test_a_model_with_the_name_of_a_horizon_is_an_expert():
+@pytest.mark.parametrize("name", ["day_ahead", "DayAhead"])
+def test_a_model_with_the_name_of_a_horizon_is_an_expert(name):
     frame = table(date=DAYS)
-    frame["day_ahead"] = frame["y"].round()
-    assert arena.combine(frame, "y").table.experts == ("A", "B", "day_ahead")
+    frame[name] = frame["B"].round()
+    assert arena.combine(frame, "y").table.experts == ("A", "B", name)
 
 
 @pytest.mark.parametrize(

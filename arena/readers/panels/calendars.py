@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from arena.readers.panels.layout import CLOCK, ISSUE, is_named
+from arena.readers.panels.layout import CLOCK, ISSUE, is_an_issue, is_named
+from arena.readers.panels.times import ONE_DAY, ends_of
 from arena.readers.tables.cells import Column
 from arena.readers.tables.dates import ORDERS, moments
 from arena.readers.tables.grid import Grid
@@ -26,11 +27,15 @@ def without_calendars(table: Grid, dates: list[Column], order: str | None) -> li
         return not all(reaches_back(moments(table, column, way, []), moments(table, other, way, [])) for way in ways)
 
     def is_period_of(column: Column, other: Column) -> bool:
-        days = next((days for word, days in _DAYS_IN.items() if word in column.name.lower()), None)
-        if days is None or is_named(column, _OF_A_FORECAST) or column.text.n_unique() >= other.text.n_unique():
+        """It is written as a period that holds the other, or is named as one and lies near it."""
+        if is_named(column, _OF_A_FORECAST) or is_an_issue(other) or column.text.n_unique() >= other.text.n_unique():
             return False
-        apart = abs(moments(table, column, order, []) - moments(table, other, order, []))
-        return not is_named(other, ISSUE) and not (apart > np.timedelta64(days, "D")).any()
+        starts, ends = moments(table, column, order, []), ends_of(table, column, order)
+        within = moments(table, other, order, [])
+        if (starts < ends).any() and not ((within < starts) | (within >= ends + ONE_DAY)).any():
+            return True
+        days = next((days for word, days in _DAYS_IN.items() if word in column.name.lower()), None)
+        return days is not None and not is_named(other, ISSUE) and not (abs(starts - within) > days * ONE_DAY).any()
 
     if len(dates) < 2 or order == "unchecked":
         return dates
@@ -46,6 +51,8 @@ def reaches_back(earlier: np.ndarray, due: np.ndarray) -> bool:
 
 
 def is_on_another_clock(column: Column, other: Column, gaps: np.ndarray) -> bool:
-    """Their names differ in the clock, and their times by no more than time zones do."""
-    clock, others_clock = (re.findall(CLOCK, each.name.lower()) for each in (column, other))
-    return clock not in ([], others_clock) and not (abs(gaps) > _WIDEST_ZONE).any()
+    """Their names differ in the clock, its own says no more, and their times differ by no more than time zones do."""
+    words, others = (set(re.findall(r"[a-z]+", each.name.lower())) for each in (column, other))
+    clocks = set(filter(re.compile(CLOCK).fullmatch, words ^ others))
+    says_more = words - others - clocks - {"date", "time", "datetime", "timestamp", "ts"}
+    return bool(clocks) and not says_more and not (abs(gaps) > _WIDEST_ZONE).any()

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from arena.errors import InputError
 from arena.readers.panels.calendars import is_on_another_clock, reaches_back, without_calendars
-from arena.readers.panels.layout import HORIZON, ISSUE, Layout, find, is_named
+from arena.readers.panels.layout import HORIZON, ISSUE, Layout, find, is_an_issue, is_named
 from arena.readers.panels.parts import completing, due_of, is_year, starts_of
 from arena.readers.panels.steps import require_no_grid, step_columns
 from arena.readers.panels.table import Forecasts
@@ -16,9 +16,8 @@ from arena.readers.tables.cells import Column
 from arena.readers.tables.dates import holds_dates
 from arena.readers.tables.grid import Grid
 
-_EITHER = r"forecast_(?:date|time)"
-"""Some give this name to the date of issue, and some to that of the outcome."""
 _BOOKKEEPING = r"(?:last_)?(?:updated?|modified|exported|loaded|inserted|ingested|extracted|downloaded)(?:_\w+)?"
+_STEP_OF_A_FORECAST = r"(?:forecast|fcst|survey|snapshot)_(?:period|day|week|month|quarter|year)"
 
 
 def with_dates(table: Grid, read: Forecasts, carried: Sequence[Column], order: str | None) -> Layout:
@@ -32,7 +31,7 @@ def with_dates(table: Grid, read: Forecasts, carried: Sequence[Column], order: s
     with_days = {column: time for column in free if holds_dates(time := as_time(column))}
     dates = without_calendars(table, list(with_days.values()), order)
     rest = [column for column in free if column not in with_days]
-    if all(_is_an_issue(column) for column in dates):
+    if all(is_an_issue(column) for column in dates):
         dates += step_columns(table, layout, rest, order == "unchecked")
     dated = as_time(find(table, layout.dated)) if layout.dated else _latest(table, dates, order)
     if dated and not (layout.dated or layout.issued or dated.is_numeric or order == "unchecked"):
@@ -50,7 +49,9 @@ def with_dates(table: Grid, read: Forecasts, carried: Sequence[Column], order: s
     if is_year(dated) and (days := [column for column in dates if not column.is_numeric]):
         return evolve(layout, issued=days[0].name)
     others = [column for column in dates if column.name != dated.name and column.is_numeric == dated.is_numeric]
-    others = [] if dated.is_numeric and layout.parts else others  # A year and its parts are dates, and no numbers.
+    if dated.is_numeric:
+        steps = [each for each in rest if each.is_numeric and is_named(each, _STEP_OF_A_FORECAST)]
+        others = [] if layout.parts else [*others, *steps]  # A year and its parts are dates, and no numbers.
     _require_issues_read(table, free, [dated, *others])
     if not others:
         return layout
@@ -63,13 +64,9 @@ def _is_horizon(column: Column) -> bool:
     return is_named(column, HORIZON) and bool(column.text.str.contains(r"\d").any()) and not holds_dates(column)
 
 
-def _is_an_issue(column: Column) -> bool:
-    return is_named(column, ISSUE) and not is_named(column, _EITHER)
-
-
 def _latest(table: Grid, dates: list[Column], order: str | None) -> Column | None:
     """An outcome is not known before the latest of its row's dates."""
-    dates = [column for column in dates if not _is_an_issue(column)] or dates
+    dates = [column for column in dates if not is_an_issue(column)] or dates
     dates = [column for column in dates if column.text.n_unique() > 1] or dates
     if len(dates) < 2 or order == "unchecked":
         return next(iter(dates), None)
@@ -98,8 +95,10 @@ def _later_year(table: Grid, read: Forecasts, date: Column, rest: list[Column], 
 def _require_issues_read(table: Grid, free: Sequence[Column], read: Sequence[Column]) -> None:
     for column in free:
         is_unread = column.name not in (each.name for each in read)
-        if is_unread and is_named(column, ISSUE) and column.text.str.contains(r"^\d").all():
-            complaint = "is not a date like those of the outcomes. Rewrite the column, or --exclude it."
+        if is_unread and is_named(column, ISSUE) and column.text.str.contains(r"\d").all():
+            if column.text.str.contains(r"^[\d.]+ ?[a-z]+$").all():  # A run_time may be how long the model took.
+                continue
+            complaint = "is not a date like those of the outcomes. Write both as whole dates, or --exclude it."
             raise table.error(0, column, complaint)
 
 

@@ -115,7 +115,7 @@ def _kind_of_label(column: Column, names: Collection[str]) -> str | None:
     if is_named(column, _COUNT):
         may_be_a_model = name in CYCLES and not (parts_among([column]) or (np.diff(values) == 1).all())
         return "steps" if is_whole and not may_be_a_model else None
-    if re.fullmatch(r"[a-z]+[^s][ _.-]ahead", name):  # Unlike days_ahead, day_ahead is what a forecast is called.
+    if is_named(column, r"(?:hour|day|week|month|quarter|year)_ahead"):  # Unlike days_ahead, this names a forecast.
         return None
     if is_named(column, _CODE) and is_whole:
         return "codes"

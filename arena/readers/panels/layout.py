@@ -16,6 +16,8 @@ ISSUE = (
     r"|as_?of(?:_date)?|(?:made|created)(?:_at|_on)?|reference_date|(?:run|init)_?(?:date|time)|vintage|last_observed"
     rf"|(?:origin|cutoff|issue)_(?:step|period|day|week|month|quarter|year)|train_end)(?:_{CLOCK})?"
 )
+EITHER = rf"forecast_(?:date|time)(?:_{CLOCK})?"
+"""Some give this name to the date of issue, and some to that of the outcome."""
 UNITS = {
     "minute": r"min(?:ute)?s?",
     "hour": r"h(?:(?:ou)?rs?)?",
@@ -27,8 +29,8 @@ UNITS = {
 }
 _ANY_UNIT = rf"(?:steps?|{'|'.join(UNITS.values())})"
 HORIZON = (
-    rf"(?:forecast_?|fcst_?)?(?:horizon|lead)(?:_?time)?(?:_?(?:in_)?{_ANY_UNIT})?|f?h|(?:n|{_ANY_UNIT})_ahead"
-    r"|forecast_(?:step|hour)"
+    rf"(?:(?:forecast|fcst|prediction)_?)?(?:horizon|lead)(?:_?time)?(?:_?(?:in_)?{_ANY_UNIT})?|f?h"
+    rf"|(?:n_|{_ANY_UNIT}_)?ahead|(?:day|week|month)s_out|forecast_(?:step|hour)"
 )
 SEVERAL = (
     "If the table holds several series, name their columns with --by; several horizons, the date of issue with "
@@ -72,6 +74,11 @@ def is_named(column: Column, pattern: str) -> bool:
     """The pattern is in lower case, with _ between words, however the name parts them."""
     spellings = (column.name, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))
     return any(re.fullmatch(pattern, "_".join(re.findall(r"[^ .()\[\]-]+", each.lower()))) for each in spellings)
+
+
+def is_an_issue(column: Column) -> bool:
+    """Whether its name leaves no doubt of that."""
+    return is_named(column, ISSUE) and not is_named(column, EITHER)
 
 
 def has_column(table: Grid, name: str) -> bool:

@@ -11,7 +11,7 @@ from arena.readers.panels.table import codes_of, earlier_alike, groups_of
 from arena.readers.panels.times import as_time
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_named_as_date, is_numeric_date
-from arena.readers.tables.grid import Grid
+from arena.readers.tables.grid import Grid, option
 
 STEP = (
     r"t|d|time|round|target|(?:target_|fiscal_)?(?:step|period|day|week|month|quarter|year)"
@@ -71,19 +71,25 @@ def _require_one_series(table: Grid, layout: Layout, times: list[Column], others
 
 def require_no_grid(table: Grid, layout: Layout, columns: Sequence[Column]) -> None:
     """Dates in an unknown form still show several series: each comes once with each value of the other labels."""
-    if not layout.is_one_run_of_dates or layout.expert_column or len(table) < _FEWEST_CELLS:
+    if layout.expert_column or len(table) < _FEWEST_CELLS:
         return
-    labels = {column: codes for column in columns if 0 < (codes := _codes(column)).max() < 2 * len(table) / 3}
-    parts = parts_among(columns).values()
-    for time in (each for each in labels if each not in parts and each.text.str.contains(r"\d").all()):
-        others = [each for each in labels if each is not time and each not in parts]
+
+    def count(*columns: Column) -> int:
+        return int(groups_of([*known, *(labels[column] for column in columns)], len(table)).max()) + 1
+
+    known = [_codes(column) for column in columns if column.name in layout.keys]
+    unexplained = [column for column in columns if column.name not in layout.keys and not parts_among([column])]
+    labels = {column: _codes(column) for column in unexplained}
+    repeating = [column for column in labels if count() < count(column) < 0.9 * len(table)]
+    for time in (each for each in repeating if each.text.str.contains(r"\d").all()):
+        others = [each for each in repeating if each is not time]
         for names in [*([each] for each in others), others]:
-            series = groups_of((labels[each] for each in names), len(table))
-            is_half_full = (series.max() + 1) * (labels[time].max() + 1) <= 2 * len(table)
-            if is_half_full and groups_of([series, labels[time]], len(table)).max() + 1 == len(table):
+            is_half_full = count(*names) * (labels[time].max() + 1) <= 2 * len(table)
+            if is_half_full and count(time, *names) == len(table):
                 raise InputError(
                     f"{table.places.source}: the values of '{time.name}' come once for each '{names[0].name}', as "
-                    f"dates do for each series. {SEVERAL} {AS_THEY_COME}"
+                    f"dates do for each series. If the two only date the rows, give {option('dates', 'unchecked')}. "
+                    + SEVERAL
                 )
 
 

@@ -108,7 +108,8 @@ def durations_in(table: Forecasts, name: str) -> tuple[np.ndarray, int | None]:
     ahead = numbers_of(table, name)
     if (too_far := abs(ahead) > LONGEST_HORIZON).any():
         raise InputError(f"{table.place(int(too_far.argmax()), name)}: the limit is {LONGEST_HORIZON:,}.")
-    named = (word for word, unit in UNITS.items() if is_named(column, rf".*(?:_|lead|horizon|time){unit}|{unit}_ahead"))
+    in_a_name = r".*(?:_|lead|horizon|time){0}|{0}_(?:ahead|out)"
+    named = (word for word, unit in UNITS.items() if is_named(column, in_a_name.format(unit)))
     return ahead, None if is_named(column, "h_ahead") else next(map(_LONGEST.get, named), None)
 
 
