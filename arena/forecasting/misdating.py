@@ -7,8 +7,10 @@ import numpy as np
 from arena.errors import InputError
 from arena.kernels.layout import Array
 from arena.readers.panels.layout import AS_THEY_COME, SEVERAL, Layout
+from arena.readers.panels.parts import is_year, parts_among
 from arena.readers.panels.table import Forecasts, codes_of, groups_of
-from arena.readers.panels.times import Times
+from arena.readers.panels.times import Times, as_time, column_of
+from arena.readers.tables.dates import holds_dates
 
 FEWEST_REPEATS, MOST_PAIRED = 4, 12
 
@@ -20,7 +22,7 @@ def require_one_clock(layout: Layout, issued: Times, due: Times) -> None:
     if issued.has_zone != due.has_zone:
         raise InputError(f"Of {both}, only one has a time zone. Give it to both.")
     if not due.has_zone and "utc" in both.lower() and "local" in both.lower():
-        raise InputError(f"Of {both}, one is in UTC and the other is local. Write each with its time zone.")
+        raise InputError(f"Of {both}, one is in UTC and the other is local. Write their zones, or --exclude one.")
 
 
 def require_in_order(table: Forecasts, series: Array, times: list[Array]) -> None:
@@ -68,27 +70,34 @@ def require_own_outcomes(table: Forecasts, series: Array, when: Array) -> None:
     repeated = table.outcomes[rows[1:]][is_later & ~changes]
     if len(repeated) < max(FEWEST_REPEATS, is_later.sum() / 2) or not np.ptp(repeated) or not changes[is_later].any():
         return
-    layout = table.layout
-    names = [*_other_columns(table), *([str(table.date)] if layout.parts else [])]
+    names = [*_other_columns(table), *([str(table.date), *table.layout.parts.values()] * bool(table.layout.parts))]
     codes = {name: codes_of(table.carried[name])[rows] for name in names}
-    for first, *rest in chain(combinations(names, 1), combinations(names[:MOST_PAIRED], 2)):
-        periods = groups_of([series[rows], *(codes[name] for name in (first, *rest))], len(rows))
+    calendar = {name: part for name in names for part in parts_among([column_of(table, name)])}
+    for named in chain(combinations(names, 1), combinations(names[:MOST_PAIRED], 2)):
+        periods = groups_of([series[rows], *map(codes.__getitem__, named)], len(rows))
         starts = np.diff(periods) != 0
-        never_returns = starts.sum() == periods.max()
-        if never_returns and not (changes & ~starts).any() and (is_later & ~starts).sum() >= is_later.sum() / 2:
-            if first == table.date:
-                repair = f"If it alone dates the outcome, --exclude {' '.join(layout.parts.values())}."
-            else:
-                issue = f" --issued {table.date}" if table.date and not layout.issued else ""
-                repair = (
-                    f"If that dates the outcome, give --dated {first}{issue}. If it names series, give --by {first}. "
-                    "If neither, --exclude it."
-                )
-            named = " and ".join(f"'{name}'" for name in (first, *rest))
+        are_periods = starts.sum() == periods.max() or named[0] in calendar  # A label such as "won" comes back.
+        if are_periods and not (changes & ~starts).any() and (is_later & ~starts).sum() >= is_later.sum() / 2:
+            each = " and ".join(f"'{name}'" for name in named)
             raise InputError(
-                f"{table.places.source}: '{table.outcome}' is the same in all rows of each {named}, so a row would "
-                f"learn its own outcome from the one before. {repair}"
+                f"{table.places.source}: '{table.outcome}' is the same in all rows of each {each}, so a row would "
+                f"learn its own outcome from the one before. {_how_to_date(table, named, calendar)}"
             )
+
+
+def _how_to_date(table: Forecasts, named: tuple[str, ...], calendar: dict[str, str]) -> str:
+    """`calendar` says which part of a date a column is, if any."""
+    layout, first = table.layout, named[0]
+    is_of_the_date = all(name in calendar or name == table.date for name in named)
+    if is_of_the_date and (finer := [name for name in layout.parts.values() if name not in named]):
+        return f"If that alone dates the outcome, --exclude {' '.join(finer)}."
+    issue = f" --issued {table.date}" if table.date and not layout.issued else ""
+    dated: str | None = first
+    if not (holds_dates(as_time(column_of(table, first))) or is_year(column_of(table, first))):
+        dated = next((name for name in table.carried if is_year(column_of(table, name))), None)
+    repair = f"give --dated {dated}" if dated else "write it as a date, such as 2024-03, and give --dated COLUMN"
+    otherwise = f"If it names series, give --by {first}. If neither, --exclude it."
+    return f"If that dates the outcome, {repair}{issue}. {otherwise}"
 
 
 def _other_columns(table: Forecasts) -> list[str]:

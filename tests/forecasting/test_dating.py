@@ -9,6 +9,7 @@ from panels import combined
 import arena
 
 DAYS = pd.date_range("2024-01-01", periods=24)
+WEEKS = pd.date_range("2023-01-06", periods=70, freq="7D")
 HOURS = pd.date_range("2024-01-01", periods=24, freq="h")
 MONTHS = pd.date_range("2021-01-01", periods=24, freq="MS")
 
@@ -98,7 +99,6 @@ def test_years_of_two_digits_never_reorder_the_rows(spelling):
         {"date": MONTHS + pd.offsets.MonthEnd(), "months_ahead": 1},
         {"date": DAYS, "period": DAYS.to_period("M")},
         {"date": DAYS, "wk": DAYS.strftime("%G-W%V")},
-        {"forecast_date": DAYS, "month": DAYS.to_period("M")},
         {"run_time": [f"{number / 7:.1f}s" for number in range(24)]},
         {"timestamp": HOURS, "local_time": HOURS + pd.Timedelta(hours=9)},
         {"date": DAYS, "updated": DAYS + pd.Timedelta(days=90)},
@@ -166,7 +166,12 @@ def test_the_time_of_issue_is_found(columns):
         ({"year": 2024, "month": [*range(4, 13), 1, 2, 3]}, "not in the order"),
         ({"published": EARLIER, "forecast_time_utc": DAYS}, "--issued published"),
         ({"prediction_time_utc": HOURS - pd.Timedelta(hours=6), "valid_time": HOURS}, "--issued prediction_time_utc"),
-        ({"issue_time_utc": EARLIER, "time_local": DAYS}, "time zone"),
+        ({"issue_time_utc": EARLIER, "time_local": DAYS}, "one is in UTC"),
+        ({"timestamp": HOURS - pd.Timedelta(hours=6), "valid_time_utc": HOURS}, "--issued timestamp"),
+        (
+            {"forecast_date": DAYS + pd.Timedelta(days=20), "month": np.repeat(["2024-01", "2024-02"], [11, 13])},
+            "varies",
+        ),
         ({"survey_year": range(1995, 2019), "year": range(2000, 2024)}, "--issued survey_year"),
         ({"date": DAYS, "vintage": EARLIER.strftime("v%Y%m%d")}, "'vintage'.*not a date"),
         ({"start_date": EARLIER, "end_date": DAYS}, "--issued start_date"),
@@ -221,13 +226,36 @@ def test_a_nowcast_does_not_learn_its_own_outcome(name):
 
 def test_the_advice_on_a_nowcast_in_several_columns_leads_to_a_safe_run():
     frame = table(forecast_date=MONTHS, year=MONTHS.year, quarter=MONTHS.quarter)
-    with pytest.raises(arena.InputError, match=r"'year' and 'quarter'.*--dated year --issued forecast_date"):
+    with pytest.raises(arena.InputError, match=r"'quarter'.*--dated year --issued forecast_date"):
         combined(frame.assign(y=frame["y"][::3].to_numpy().repeat(3)))
     yearly, flags = frame.assign(y=np.repeat([99, 103], 12)), {"dated": "year", "issued": "forecast_date"}
     with pytest.raises(arena.InputError, match="--exclude quarter"):
         combined(yearly, **flags)
     first_year = combined(yearly, exclude="quarter", **flags)[:12]
     assert first_year == pytest.approx((frame["A"] + frame["B"])[:12] / 2)
+
+
+def test_a_nowcast_in_its_first_period_learns_nothing():
+    frame = table(forecast_date=DAYS, month="2024-01").assign(y=103.0)
+    frame.loc[23, ["forecast_date", "month"]] = pd.Timestamp("2024-02-01"), "2024-02"
+    assert combined(frame)[:23] == pytest.approx((frame["A"] + frame["B"])[:23] / 2)
+
+
+@pytest.mark.parametrize(
+    ("columns", "flags", "advice"),
+    [
+        ({"month": WEEKS.month, "year": WEEKS.year}, {}, "--dated year --issued date"),
+        (
+            {"year": WEEKS.year, "month": WEEKS.month, "day": WEEKS.day},
+            {"dated": "year", "issued": "date"},
+            "--exclude day",
+        ),
+        ({"month": WEEKS.strftime("%B")}, {}, "write it as a date"),
+    ],
+)
+def test_the_advice_on_a_monthly_nowcast_names_what_can_date_it(columns, flags, advice):
+    with pytest.raises(arena.InputError, match=advice):
+        combined(table(date=WEEKS, **columns).assign(y=100 + WEEKS.month), **flags)
 
 
 def test_unread_dates_that_repeat_within_the_named_series():

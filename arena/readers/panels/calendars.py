@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from arena.readers.panels.layout import CLOCK, ISSUE, is_an_issue, is_named
+from arena.readers.panels.layout import CLOCK, ISSUE, is_named
 from arena.readers.panels.times import ONE_DAY, ends_of
 from arena.readers.tables.cells import Column
 from arena.readers.tables.dates import ORDERS, moments
@@ -13,6 +13,7 @@ from arena.readers.tables.grid import Grid
 _ONE_END = r"(?:period_|interval_)?{}(?:_?(?:date|time))?"
 _OF_A_FORECAST = r".*(?:forecast|fcst|run|snapshot|survey|origin|issue|cutoff|target).*"
 _DAYS_IN = {"week": 7, "month": 31, "quarter": 92, "year": 366}
+_ANY_TIME = {"date", "time", "datetime", "timestamp", "ts"}
 _WIDEST_ZONE = np.timedelta64(14, "h")
 
 
@@ -28,14 +29,15 @@ def without_calendars(table: Grid, dates: list[Column], order: str | None) -> li
 
     def is_period_of(column: Column, other: Column) -> bool:
         """It is written as a period that holds the other, or is named as one and lies near it."""
-        if is_named(column, _OF_A_FORECAST) or is_an_issue(other) or column.text.n_unique() >= other.text.n_unique():
+        is_coarser = column.text.n_unique() < other.text.n_unique()
+        if not is_coarser or is_named(column, _OF_A_FORECAST) or is_named(other, ISSUE):
             return False
         starts, ends = moments(table, column, order, []), ends_of(table, column, order)
         within = moments(table, other, order, [])
         if (starts < ends).any() and not ((within < starts) | (within >= ends + ONE_DAY)).any():
             return True
         days = next((days for word, days in _DAYS_IN.items() if word in column.name.lower()), None)
-        return days is not None and not is_named(other, ISSUE) and not (abs(starts - within) > days * ONE_DAY).any()
+        return days is not None and not (abs(starts - within) > days * ONE_DAY).any()
 
     if len(dates) < 2 or order == "unchecked":
         return dates
@@ -51,8 +53,9 @@ def reaches_back(earlier: np.ndarray, due: np.ndarray) -> bool:
 
 
 def is_on_another_clock(column: Column, other: Column, gaps: np.ndarray) -> bool:
-    """Their names differ in the clock, its own says no more, and their times differ by no more than time zones do."""
+    """Their names differ only in the clock, and their times by no more than time zones do."""
     words, others = (set(re.findall(r"[a-z]+", each.name.lower())) for each in (column, other))
     clocks = set(filter(re.compile(CLOCK).fullmatch, words ^ others))
-    says_more = words - others - clocks - {"date", "time", "datetime", "timestamp", "ts"}
-    return bool(clocks) and not says_more and not (abs(gaps) > _WIDEST_ZONE).any()
+    # A bare time_utc repeats valid_time, but a bare timestamp need not repeat valid_time_utc.
+    differences = (words - others if clocks & words else words ^ others) - clocks - _ANY_TIME
+    return bool(clocks) and not differences and not (abs(gaps) > _WIDEST_ZONE).any()

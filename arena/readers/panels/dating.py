@@ -7,15 +7,17 @@ from attrs import evolve
 
 from arena.errors import InputError
 from arena.readers.panels.calendars import is_on_another_clock, reaches_back, without_calendars
-from arena.readers.panels.layout import HORIZON, ISSUE, Layout, find, is_an_issue, is_named
+from arena.readers.panels.layout import CLOCK, HORIZON, ISSUE, Layout, find, is_named
 from arena.readers.panels.parts import completing, due_of, is_year, starts_of
 from arena.readers.panels.steps import require_no_grid, step_columns
-from arena.readers.panels.table import Forecasts
+from arena.readers.panels.table import Forecasts, codes_of, groups_of
 from arena.readers.panels.times import as_time, ends_of
 from arena.readers.tables.cells import Column
-from arena.readers.tables.dates import holds_dates
+from arena.readers.tables.dates import holds_dates, moments
 from arena.readers.tables.grid import Grid
 
+_EITHER = rf"forecast_(?:date|time)(?:_{CLOCK})?"
+"""Some give this name to the date of issue, and some to that of the outcome."""
 _BOOKKEEPING = r"(?:last_)?(?:updated?|modified|exported|loaded|inserted|ingested|extracted|downloaded)(?:_\w+)?"
 _STEP_OF_A_FORECAST = r"(?:forecast|fcst|survey|snapshot)_(?:period|day|week|month|quarter|year)"
 
@@ -31,7 +33,7 @@ def with_dates(table: Grid, read: Forecasts, carried: Sequence[Column], order: s
     with_days = {column: time for column in free if holds_dates(time := as_time(column))}
     dates = without_calendars(table, list(with_days.values()), order)
     rest = [column for column in free if column not in with_days]
-    if all(is_an_issue(column) for column in dates):
+    if all(_is_an_issue(column) for column in dates):
         dates += step_columns(table, layout, rest, order == "unchecked")
     dated = as_time(find(table, layout.dated)) if layout.dated else _latest(table, dates, order)
     if dated and not (layout.dated or layout.issued or dated.is_numeric or order == "unchecked"):
@@ -57,16 +59,23 @@ def with_dates(table: Grid, read: Forecasts, carried: Sequence[Column], order: s
         return layout
     due = ends_of(table, dated, order)
     due = due_of(evolve(read, layout=layout), order).ticks.astype(due.dtype) if layout.parts else due
-    return evolve(layout, issued=_issue_among(table, others, dated, due, order))
+    layout = evolve(layout, issued=_issue_among(table, others, dated, due, order))
+    if layout.issued and is_named(find(table, layout.issued), _EITHER) and not read.layout.dated:
+        _require_shared_outcomes(table, read.outcomes, layout, due, order)
+    return layout
 
 
 def _is_horizon(column: Column) -> bool:
     return is_named(column, HORIZON) and bool(column.text.str.contains(r"\d").any()) and not holds_dates(column)
 
 
+def _is_an_issue(column: Column) -> bool:
+    return is_named(column, ISSUE) and not is_named(column, _EITHER)
+
+
 def _latest(table: Grid, dates: list[Column], order: str | None) -> Column | None:
     """An outcome is not known before the latest of its row's dates."""
-    dates = [column for column in dates if not is_an_issue(column)] or dates
+    dates = [column for column in dates if not _is_an_issue(column)] or dates
     dates = [column for column in dates if column.text.n_unique() > 1] or dates
     if len(dates) < 2 or order == "unchecked":
         return next(iter(dates), None)
@@ -117,6 +126,22 @@ def _issue_among(table: Grid, others: list[Column], dated: Column, due: np.ndarr
                 f"then, give --issued {column.name}, so that none learns from a later outcome. If not, --exclude it."
             )
     return None
+
+
+def _require_shared_outcomes(table: Grid, y: np.ndarray, layout: Layout, due: np.ndarray, order: str | None) -> None:
+    """A period that holds the other date may be only that date's calendar. Then each date has an outcome of its own."""
+    columns = (as_time(find(table, str(name))) for name in (layout.issued, layout.dated))
+    made, starts = (moments(table, column, order, []) for column in columns)
+    if (made < starts).any() or (starts >= due).all():
+        return
+    keys = [*(codes_of(find(table, name).text.to_list()) for name in layout.by), due.astype(np.int64)]
+    known = ~np.isnan(y)
+    periods, outcomes = (len(np.unique(groups_of(each, len(y))[known])) for each in (keys, [*keys, np.nan_to_num(y)]))
+    if outcomes > 1.5 * periods:
+        raise InputError(
+            f"{table.places.source}: the outcome varies within each '{layout.dated}'. If '{layout.issued}' dates it, "
+            f"give --dated {layout.issued}. If that is when the forecasts were made, give --issued {layout.issued}."
+        )
 
 
 def _keeps_pace(made: np.ndarray, due: np.ndarray) -> bool:

@@ -16,8 +16,6 @@ ISSUE = (
     r"|as_?of(?:_date)?|(?:made|created)(?:_at|_on)?|reference_date|(?:run|init)_?(?:date|time)|vintage|last_observed"
     rf"|(?:origin|cutoff|issue)_(?:step|period|day|week|month|quarter|year)|train_end)(?:_{CLOCK})?"
 )
-EITHER = rf"forecast_(?:date|time)(?:_{CLOCK})?"
-"""Some give this name to the date of issue, and some to that of the outcome."""
 UNITS = {
     "minute": r"min(?:ute)?s?",
     "hour": r"h(?:(?:ou)?rs?)?",
@@ -74,11 +72,6 @@ def is_named(column: Column, pattern: str) -> bool:
     """The pattern is in lower case, with _ between words, however the name parts them."""
     spellings = (column.name, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))
     return any(re.fullmatch(pattern, "_".join(re.findall(r"[^ .()\[\]-]+", each.lower()))) for each in spellings)
-
-
-def is_an_issue(column: Column) -> bool:
-    """Whether its name leaves no doubt of that."""
-    return is_named(column, ISSUE) and not is_named(column, EITHER)
 
 
 def has_column(table: Grid, name: str) -> bool:
