@@ -3,17 +3,21 @@
 import copy
 import zlib
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.odds import sample
+from arena.kernels.scoring import ROUNDING
 from arena.kernels.splitmix import GAMMA, below, outputs, uniforms
 
 CALLS_A_ROUND = 2**24
 Tap = Callable[[Array, slice], Array]
 """Sees the uniform numbers, (size, rows), that a player takes for these rows of the block, and may replace them."""
+TAP = -1
+"""Under this key, which is no object's id, the memo of a deep copy may hold the tap for each Rng that it copies."""
 
 
 def stream_keys(seed: int, player: str, replicas: range) -> Array:
@@ -29,7 +33,8 @@ class Lopsided:
     flipped: bool
 
     def __call__(self, uniforms: Array, rows: slice) -> Array:
-        from_the_edge = np.maximum((2 * np.minimum(uniforms, 1 - uniforms)) ** 60 / 2, 1e-12)
+        pushed = (2 * np.minimum(uniforms, 1 - uniforms)) ** 60 / 2
+        from_the_edge = np.maximum(pushed, 2 * ROUNDING)  # Weights may sum to a little less than 1.
         return np.where((uniforms < 0.5) != self.flipped, from_the_edge, 1 - from_the_edge)
 
 
@@ -150,7 +155,7 @@ class Rng:
         drawn = uniforms(self._keys, self._counter, 1)
         return (self._tap(drawn, self._rows) if type(self._tap) is Lopsided else drawn)[0]
 
-    def tapped_by(self, tap: Tap) -> "Rng":
+    def tapped_by(self, tap: Tap | None) -> "Rng":
         twin = self.__copy__()
         twin._tap = tap
         return twin
@@ -169,8 +174,8 @@ class Rng:
         twin._counter, twin._rows, twin._single = self._counter, self._rows, self._single
         return twin
 
-    def __deepcopy__(self, memo: object) -> "Rng":
-        return self.__copy__()
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Rng":
+        return self.tapped_by(memo.get(TAP, self._tap))
 
     def _own(self, drawn: Array) -> Array:
         return drawn[0] if self._single else drawn

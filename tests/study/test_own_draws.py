@@ -1,5 +1,7 @@
 """Exact answers and far tails of masters that make their own draw, which both put another draw in the place of."""
 
+from collections import defaultdict
+
 import attrs
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from scipy.stats import binom
 
 import arena
 
-KEEPING = ["notes", "state", "notes after commit"]
+KEEPING = ["notes", "state", "notes after commit", "notes from a stream of its own"]
 NOT_KEEPING = ["nowhere", "unread notes", "no notes at all"]
 
 
@@ -31,19 +33,24 @@ class Alarmed(arena.WeightedMaster):
         class Memory:
             count, drawn = np.zeros(rng.replicas), None
 
-        return Memory()
+        memory = Memory()
+        memory.game, memory.inner, memory.sums = game, arena.master("hedge"), defaultdict(lambda: 0)
+        memory.stream = rng.split() if "stream" in self.keeps_in else None
+        return memory
 
     def decide(self, memory, turn):
         chance = np.where(memory.count >= self.times, self.after, self.before)
         weights = np.column_stack([1 - chance, chance])
-        choice = self.commit(weights, turn).choice if "commit" in self.keeps_in else turn.rng.choice(weights)
+        rng = memory.stream or turn.rng
+        choice = self.commit(weights, turn).choice if "commit" in self.keeps_in else rng.choice(weights)
         memory.drawn = choice if self.keeps_in == "state" else None
         notes = {"nowhere": {}, "state": {}, "no notes at all": None}.get(self.keeps_in, {"drawn": choice})
         return arena.Decision(choice, weights, notes=notes)
 
     def update(self, memory, feedback):
         drawn = feedback.notes.get("drawn", memory.drawn) if self.keeps_in in KEEPING else feedback.choice
-        memory.count = memory.count + drawn
+        memory.count, memory.last = memory.count + drawn, feedback._replace(notes={})
+        memory.sums["rounds"] += 1
         return memory
 
 
@@ -56,6 +63,15 @@ def test_a_rare_draw_that_is_kept_gets_no_exact_answer(keeps_in):
     else:
         assert (found["verdict"], found["exact"]) == ("refuted", True)
         assert found["value"] == pytest.approx(1 - (1 - 1e-5) ** 3)
+
+
+def test_a_coin_that_is_tossed_in_update_gets_no_exact_answer():
+    class Tossing(Alarmed):
+        def update(self, memory, feedback):
+            memory.count = memory.count + feedback.rng.bernoulli(1e-6)
+            return memory
+
+    assert not arena.worst_case(Tossing("nowhere", 0.5, 1, 1.0), 2, 3, exceed=2)["exact"]
 
 
 def far_tail(master, exceed, replicas=4000, **game):

@@ -6,19 +6,16 @@ Two copies of its state decide the same turn with opposite luck, and then learn 
 import io
 import pickle
 from collections.abc import Callable
+from copy import deepcopy
 from types import FunctionType
 from typing import Any
 
-import xxhash
-
-from arena.game.component import Component
 from arena.game.declarations import arena_draws, is_built_in
 from arena.game.lifting import lift
 from arena.game.messages import Feedback, Turn
 from arena.game.players import Master
-from arena.game.rng import Lopsided
+from arena.game.rng import TAP, Lopsided
 from arena.game.rules import Game
-from arena.game.states import snapshot
 
 KEEPS_IT = "the master keeps its own draw in its notes or its state (read feedback.choice instead)"
 
@@ -39,44 +36,49 @@ class DrawTrial:
 
     def decide(self, state: Any, turn: Turn) -> Any:
         self.notes.pop(turn.round - turn.game.longest_delay - 2, None)
-        if self.is_needed and self.is_chosen(turn.round) and (copies := self._copies(state)):
-            turns = (snapshot(turn)._replace(rng=turn.rng.tapped_by(Lopsided(flipped))) for flipped in (False, True))
-            notes = [getattr(reply, "notes", None) for reply in map(self.master.decide, copies, turns)]
-            self.fault = self.fault or (KEEPS_IT if self._differ(copies) else None)
-            if self._differ(notes):
+        if self.is_needed and self.is_chosen(turn.round) and (copies := self._copies(state, turn)):
+            notes = [getattr(self.master.decide(*each), "notes", None) for each in copies]
+            self._require_alike([state for state, _ in copies], turn.game)
+            if _differ(notes, turn.game):
                 self.notes[turn.round] = notes
         return self.master.decide(state, turn)
 
     def update(self, state: Any, feedback: Feedback) -> Any:
-        if feedback.round in self.notes and (copies := self._copies(state)):
-            told = (snapshot(feedback._replace(notes=notes)) for notes in self.notes[feedback.round])
-            if self._differ(list(map(self.master.update, copies, told))):
-                self.fault = self.fault or KEEPS_IT
+        if feedback.round in self.notes and (copies := self._copies(state, feedback)):
+            pairs = zip(copies, self.notes[feedback.round], strict=True)
+            learned = [self.master.update(own, told._replace(notes=notes)) for (own, told), notes in pairs]
+            self._require_alike(learned, feedback.game)
         return self.master.update(state, feedback)
 
-    def _copies(self, state: Any) -> list[Any]:
+    def _copies(self, state: Any, message: Turn | Feedback) -> list[tuple[Any, Any]]:
+        """Every Rng in them is lopsided, and in the second the other way."""
+        game = message.game
         try:
-            return [snapshot(state), snapshot(state)]
+            return [deepcopy((state, message), {id(game): game, TAP: Lopsided(way)}) for way in (False, True)]
         except Exception as error:
             self.fault = f"the master makes its own draw, and its state cannot be copied to see if it keeps it: {error}"
             return []
 
-    def _differ(self, pair: list[Any]) -> bool:
-        """What cannot be compared counts as different."""
-        first, second = map(digest, pair)
-        return first is None or first != second
+    def _require_alike(self, states: list[Any], game: Game) -> None:
+        self.fault = self.fault or (KEEPS_IT if _differ(states, game) else None)
 
 
-def digest(state: Any) -> bytes | None:
-    """Equal digests mean equal states, within one process. None where the state cannot be read."""
+def _differ(pair: list[Any], game: Game) -> bool:
+    """What cannot be compared counts as different."""
+
+    class Writer(pickle.Pickler):
+        def persistent_id(self, part: Any) -> Any:
+            """What stands for the game, the luck, and code that may have been defined inside a function."""
+            if isinstance(part, FunctionType):
+                return id(part.__code__), part.__defaults__, [cell.cell_contents for cell in part.__closure__ or ()]
+            if isinstance(part, type):
+                return part.__qualname__
+            return "given" if part is game or isinstance(part, Lopsided) else None
+
+    first, second = io.BytesIO(), io.BytesIO()
     try:
-        _Digester(file := io.BytesIO()).dump(state)
+        for file, each in zip((first, second), pair, strict=True):
+            Writer(file).dump(each)
     except Exception:
-        return None
-    return xxhash.xxh3_128_digest(file.getvalue())
-
-
-class _Digester(pickle.Pickler):
-    def persistent_id(self, part: Any) -> int | None:
-        """These never change, and a class that was defined inside a function has no other name."""
-        return id(part) if isinstance(part, type | FunctionType | Game | Component) else None
+        return True
+    return first.getvalue() != second.getvalue()

@@ -20,8 +20,8 @@ from arena.study.probes.far_tail.luck import Luck, LuckTap
 from arena.study.probes.far_tail.tilting import Ladder, Tilted
 from arena.study.probes.own_draw import DrawTrial
 
-TRIED_ROUNDS = 17
-"""A master that makes its own draw is tried in so many first rounds, and then once in so many."""
+FIRST_TRIED, TRIED_EVERY = 1000, 17
+"""A master that makes its own draw is tried in so many rounds of the first block, and otherwise once in so many."""
 
 
 class Event(NamedTuple):
@@ -103,7 +103,8 @@ def paths_of(
         for tap in taps:
             tap.finish_round()
 
-    trial = DrawTrial(match.master, lambda round: round <= TRIED_ROUNDS or round % TRIED_ROUNDS == 0)
+    first_tried = 0 if replicas.start else FIRST_TRIED
+    trial = DrawTrial(match.master, lambda round: round <= first_tried or round % TRIED_EVERY == 0)
     if ladder.tilts.any():
         match = attrs.evolve(match, master=Tilted(match.master, ladder, trial, label=match.master.label))
     play(

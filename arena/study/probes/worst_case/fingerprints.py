@@ -1,14 +1,15 @@
 """Telling which replicas of a block are in the same state, without knowing what the state means."""
 
+import pickle
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
+import xxhash
 
 from arena.game.component import Component
 from arena.game.rules import Game
 from arena.kernels.layout import Array
-from arena.study.probes.own_draw import digest
 
 
 class Fingerprint(NamedTuple):
@@ -59,9 +60,10 @@ def _parts(whole: Any) -> dict[Any, Any]:
 
 
 def _digest(state: Any) -> bytes:
-    if (found := digest(state)) is None:
-        raise Illegible
-    return found
+    try:
+        return xxhash.xxh3_128_digest(pickle.dumps(state))
+    except Exception:
+        raise Illegible from None
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Array]:

@@ -65,6 +65,8 @@ class Steered:
         is_past = turn.round > self._draws.shape[1]
         if is_past:
             self.state_after = fingerprint(state, len(self._draws))
+        if self.trial.is_needed:  # These numbers are for its draw. Any others that it takes are hidden draws.
+            turn = turn._replace(rng=turn.rng.tapped_by(None))
         decision = turn.game.protocol.checked_decision(self.trial.decide(state, turn), self._master, turn)
         if is_past or not self._master.randomised:
             return decision
@@ -100,7 +102,7 @@ def play_paths(target: Target, bound: Bound, adversary: Scripted, draws: Array, 
         raise NotExact("its formula may read notes that depend on the master's own random numbers")
     if chance.took_numbers:
         raise NotExact("the game has random numbers of its own")
-    if seating.watch.took_numbers and (arena_draws(master) or not master.randomised):
+    if seating.watch.took_numbers and (steered.trial.is_needed or arena_draws(master) or not master.randomised):
         raise NotExact("the master takes random numbers of its own, so its expected loss l is random")
     if checker.is_broken or (reading and np.isnan(reading.margin).any()):
         raise NotExact(checker.reason or f"it is not a number in round {depth}")
