@@ -81,13 +81,22 @@ def copy_of(played: Round, rows: slice | None = None) -> Round:
             if kind is np.ndarray:
                 copy = part.copy("K") if rows is None else part[rows].copy("F")
             elif kind is dict:
-                copy = {name: note.copy("K") if type(note) is np.ndarray else note for name, note in part.items()}
+                copy = _with_own_arrays(part)
             else:
                 copy = tuple.__new__(kind, [copied(field) if type(field) in _COPIED else field for field in part])
             copies[id(part)] = copy
         return copy
 
     return cast(Round, copied(played))
+
+
+def _with_own_arrays(notes: Any) -> Any:
+    """A note may be the master's whole state, as a dict or a tuple of arrays."""
+    if type(notes) is dict:
+        return {name: _with_own_arrays(note) for name, note in notes.items()}
+    if type(notes) is tuple or (isinstance(notes, tuple) and hasattr(notes, "_fields")):
+        return tuple.__new__(type(notes), map(_with_own_arrays, tuple.__iter__(notes)))
+    return notes.copy("K") if type(notes) is np.ndarray else notes
 
 
 def event(name: str, player: str, count: Any, detail: str = "") -> Event:

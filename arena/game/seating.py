@@ -11,7 +11,7 @@ from arena.game.rng import Rng, Tap, stream_keys
 from arena.game.rounds import Round, copy_of
 from arena.game.rules import Game
 from arena.game.sights import AdversaryView
-from arena.game.states import select
+from arena.game.states import select, snapshot
 from arena.game.variations.delay import Delay, Delivery
 from arena.game.watching import Watch
 from arena.kernels.layout import Array
@@ -72,8 +72,10 @@ class Seating:
 
     def handed_over(self, delivery: Delivery) -> Any:
         """The observation as its player gets it. The master and the adversary get random numbers with it."""
-        seat, observation, _ = delivery
+        seat, observation, reached = delivery
         if isinstance(observation, Feedback):
+            if reached is not None and self._may_change_arrays:  # The other replicas may get the same arrays later.
+                observation = snapshot(observation)
             rng = self.rng(seat, observation.round, 1)
             return self.watch.watched(observation, rng) if seat == "master" else observation._replace(rng=rng)
         if isinstance(observation, Reveal):

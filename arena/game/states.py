@@ -73,7 +73,10 @@ def _zip_map(function: Callable[[Any, Any], Any], first: Any, second: Any) -> An
         parts = [_zip_map(function, *pair) for pair in zip(first, second, strict=True)]
         return type(first)(*parts) if hasattr(first, "_fields") else type(first)(parts)
     if isinstance(first, dict) and first.keys() == second.keys():
-        return {key: _zip_map(function, part, second[key]) for key, part in first.items()}
+        mapped = copy.copy(first)  # It may be a defaultdict.
+        for key, part in first.items():
+            mapped[key] = _zip_map(function, part, second[key])
+        return mapped
     if attrs.has(type(first)):
         fields = attrs.fields(type(first))
         pairs = {field.alias: (getattr(first, field.name), getattr(second, field.name)) for field in fields}

@@ -5,6 +5,7 @@ import copy
 import json
 import math
 import time
+from collections import defaultdict
 
 import attrs
 import numpy as np
@@ -415,6 +416,43 @@ def test_metrics_and_formulas_may_keep_arrays_that_the_master_goes_on_to_change(
 
     for claims in (bounds, [at_the_end]):
         assert findings(InPlace, claims) == findings(Copying, claims)
+
+
+def test_feedback_that_reaches_the_replicas_at_different_times_is_changed_only_once():
+    class Scaling(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            return arena.softmax(-totals["sum"])
+
+        def init(self, game, rng):
+            return defaultdict(int, sum=arena.zeros(rng.replicas, game.experts))
+
+        def update(self, totals, feedback):
+            losses = feedback.losses if self.label == "in place" else feedback.losses.copy()
+            losses *= 0.3
+            totals["sum"] = totals["sum"] + losses + totals.default_factory()
+            return totals
+
+    masters = [Scaling(label="in place"), Scaling(label="copying")]
+    result = arena.run(masters=masters, adversaries=[(0, 1)] * 30, delay=(0, 3), replicas=20)
+    assert result.matches["expected_regret"].n_unique() == 1
+
+
+def test_a_fold_may_keep_a_state_that_the_master_puts_in_its_notes():
+    class Noting(InPlace):
+        gives_law = True
+
+        def decide(self, state, turn):
+            return self.commit(state[0], turn, state={"parts": state})
+
+        def bounds(self, game):
+            def steps(memo, tally):
+                count = tally.last.notes["state"]["parts"][1]
+                return (memo[0] + count - memo[1] if tally.round > 1 else 0 * count), count
+
+            return [arena.Bound("steps", lambda s: 10, observed=lambda s: s.memo[0], fold=steps)]
+
+    verdict = arena.run(masters=Noting(), adversaries="chaser", rounds=20, replicas=1).verdicts.row(0, named=True)
+    assert (verdict["verdict"], verdict["observed"]) == ("violated", 11)
 
 
 def test_random_numbers_of_a_stretch_are_those_of_its_rounds():
