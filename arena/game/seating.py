@@ -74,8 +74,8 @@ class Seating:
         """The observation as its player gets it. The master and the adversary get random numbers with it."""
         seat, observation, reached = delivery
         if isinstance(observation, Feedback):
-            if reached is not None and self._may_change_arrays:  # The other replicas may get the same arrays later.
-                observation = snapshot(observation)
+            if reached is not None and self._may_change_arrays and not self.match.shares_late_feedback:
+                observation = snapshot(observation)  # The other replicas have yet to get it.
             rng = self.rng(seat, observation.round, 1)
             return self.watch.watched(observation, rng) if seat == "master" else observation._replace(rng=rng)
         if isinstance(observation, Reveal):

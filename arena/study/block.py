@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import attrs
+
 from arena.engine.pace import Pace
 from arena.engine.referee import Referee, Replies, RoundReport
 from arena.game.match import Match
@@ -41,7 +43,8 @@ class Job(NamedTuple):
 
 def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
     run, traced, has_plugins = folder.manifest["id"], planned.scenario.traced, bool(folder.manifest["code"])
-    return [Job(run, planned.matches[block.match], block, traced, has_plugins) for block in folder.blocks()]
+    matches = [attrs.evolve(match, shares_late_feedback=folder.format == 1) for match in planned.matches]
+    return [Job(run, matches[block.match], block, traced, has_plugins) for block in folder.blocks()]
 
 
 class BlockInPlay:

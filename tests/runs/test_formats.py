@@ -18,6 +18,22 @@ def test_a_stored_run_reports_and_replays(cli, name):
     assert replayed.status == 0, replayed.out
 
 
+class Scaling(arena.TotalsMaster):
+    def weights(self, totals, turn):
+        return arena.softmax(-totals)
+
+    def update(self, totals, feedback):
+        losses = feedback.losses
+        losses *= 0.3
+        return totals + losses
+
+
+def test_a_master_that_changed_its_late_feedback_replays_as_it_was_played():
+    shutil.copytree(FIXTURES / "with-own-master/late-feedback-v1", "old")
+    scenario = arena.Scenario(masters=Scaling(), adversaries="small-gap", experts=3, rounds=8, replicas=6, delay=(0, 3))
+    assert arena.replay("old", scenario=scenario).mismatch is None
+
+
 def test_a_combiner_of_format_2_goes_on():
     combiner = arena.Combiner.load(FIXTURES / "combiner-v2.json")
     with pytest.raises(arena.InputError):
