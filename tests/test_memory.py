@@ -216,5 +216,5 @@ def test_a_far_tail_keeps_no_block_once_it_is_weighed():
 
     peak(2)
     # Now and then Python rebuilds its table of interned strings, which takes megabytes. A leak shows both times.
-    one_block, many_blocks = (min(peak(replicas), peak(replicas)) for replicas in (1000, 10_000))
+    one_block, many_blocks = (min(peak(replicas), peak(replicas)) for replicas in (1000, 20_000))
     assert many_blocks < 1.2 * one_block
