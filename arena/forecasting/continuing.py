@@ -88,9 +88,14 @@ def _stacked(earlier: Forecasts, new: Forecasts) -> Forecasts:
     places = Places(f"{earlier.places.source} followed by {new.places.source}", "row", np.arange(1, len(outcomes) + 1))
     advice = np.empty((len(outcomes), 0))
     if not new.layout.dated or new.layout.is_one_run_of_dates:
-        shared = [name for name in new.experts if name in earlier.experts]
-        advice = np.vstack([each.advice[:, [each.experts.index(name) for name in shared]] for each in (earlier, new)])
+        advice = np.vstack(_shared_advice(earlier, new))
     return attrs.evolve(new, outcomes=outcomes, advice=advice, carried=carried, places=places)
+
+
+def _shared_advice(earlier: Forecasts, new: Forecasts) -> list[Array]:
+    """Each table's forecasts by the experts that both have."""
+    shared = [name for name in new.experts if name in earlier.experts]
+    return [each.advice[:, [each.experts.index(name) for name in shared]] for each in (earlier, new)]
 
 
 def _keys(both: Forecasts, count: int, order: str | None) -> Array:
@@ -139,14 +144,11 @@ def _places(earlier: Array, new: Array) -> Array:
 
 def _require_revisions(earlier: Forecasts, new: Forecasts, places: Array, order: str | None) -> None:
     """A row that changes a forecast must be the same row, and not one that a single run would keep or refuse."""
-    rows, shared = np.flatnonzero(places >= 0), [name for name in new.experts if name in earlier.experts]
-    before, after = (each.advice[:, [each.experts.index(name) for name in shared]] for each in (earlier, new))
+    rows, (before, after) = np.flatnonzero(places >= 0), _shared_advice(earlier, new)
     revised = rows[(abs(before[places[rows]] - after[rows]) > 0).any(axis=1)].tolist()
     layout = new.layout
-    for name in (
-        name for name in new.carried if name in earlier.carried and name not in (*layout.keys, *layout.exclude)
-    ):
-        for row in revised if name != "index" else ():
+    for name in (name for name in new.unexplained if name in earlier.carried and name != "index"):
+        for row in revised:
             if (old := earlier.carried[name][places[row]]) and new.carried[name][row] not in ("", old):
                 raise InputError(
                     f"{new.place(row, name)}: the earlier row for that date has {old[:40]!r}. If the column names "

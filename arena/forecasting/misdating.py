@@ -52,7 +52,7 @@ def require_one_outcome(table: Forecasts, targets: Array) -> None:
 
     if not (rows := differing(targets[known])).size:
         return
-    for name in _other_columns(table):
+    for name in table.unexplained:
         codes = codes_of(table.carried[name])[known]
         if codes.max() < len(known) / 2 and not differing(groups_of([targets[known], codes], len(known))).size:
             raise InputError(
@@ -70,9 +70,9 @@ def require_own_outcomes(table: Forecasts, series: Array, when: Array) -> None:
     repeated = table.outcomes[rows[1:]][is_later & ~changes]
     if len(repeated) < max(FEWEST_REPEATS, is_later.sum() / 2) or not np.ptp(repeated) or not changes[is_later].any():
         return
-    names = [*_other_columns(table), *([str(table.date), *table.layout.parts.values()] * bool(table.layout.parts))]
+    names = table.unexplained + ([str(table.date), *table.layout.parts.values()] if table.layout.parts else [])
     codes = {name: codes_of(table.carried[name])[rows] for name in names}
-    calendar = {name: part for name in names for part in parts_among([column_of(table, name)])}
+    calendar = {name for name in names if parts_among([column_of(table, name)])}
     for named in chain(combinations(names, 1), combinations(names[:MOST_PAIRED], 2)):
         periods = groups_of([series[rows], *map(codes.__getitem__, named)], len(rows))
         starts = np.diff(periods) != 0
@@ -85,8 +85,8 @@ def require_own_outcomes(table: Forecasts, series: Array, when: Array) -> None:
             )
 
 
-def _how_to_date(table: Forecasts, named: tuple[str, ...], calendar: dict[str, str]) -> str:
-    """`calendar` says which part of a date a column is, if any."""
+def _how_to_date(table: Forecasts, named: tuple[str, ...], calendar: set[str]) -> str:
+    """`calendar` has the columns that are a part of a date, such as its month."""
     layout, first = table.layout, named[0]
     is_of_the_date = all(name in calendar or name == table.date for name in named)
     if is_of_the_date and (finer := [name for name in layout.parts.values() if name not in named]):
@@ -98,7 +98,3 @@ def _how_to_date(table: Forecasts, named: tuple[str, ...], calendar: dict[str, s
     repair = f"give --dated {dated}" if dated else "write it as a date, such as 2024-03, and give --dated COLUMN"
     otherwise = f"If it names series, give --by {first}. If neither, --exclude it."
     return f"If that dates the outcome, {repair}{issue}. {otherwise}"
-
-
-def _other_columns(table: Forecasts) -> list[str]:
-    return [name for name in table.carried if name not in (*table.layout.keys, *table.layout.exclude)]

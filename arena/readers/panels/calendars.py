@@ -5,14 +5,13 @@ import re
 import numpy as np
 
 from arena.readers.panels.layout import CLOCK, ISSUE, is_named
-from arena.readers.panels.times import ONE_DAY, ends_of
+from arena.readers.panels.times import MOST_DAYS_IN, ONE_DAY, ends_of
 from arena.readers.tables.cells import Column
 from arena.readers.tables.dates import ORDERS, moments
 from arena.readers.tables.grid import Grid
 
 _ONE_END = r"(?:period_|interval_)?{}(?:_?(?:date|time))?"
 _OF_A_FORECAST = r".*(?:forecast|fcst|run|snapshot|survey|origin|issue|cutoff|target).*"
-_DAYS_IN = {"week": 7, "month": 31, "quarter": 92, "year": 366}
 _ANY_TIME = {"date", "time", "datetime", "timestamp", "ts"}
 _WIDEST_ZONE = np.timedelta64(14, "h")
 
@@ -36,7 +35,7 @@ def without_calendars(table: Grid, dates: list[Column], order: str | None) -> li
         within = moments(table, other, order, [])
         if (starts < ends).any() and not ((within < starts) | (within >= ends + ONE_DAY)).any():
             return True
-        days = next((days for word, days in _DAYS_IN.items() if word in column.name.lower()), None)
+        days = next((days for word, days in MOST_DAYS_IN.items() if word in column.name.lower()), None)
         return days is not None and not (abs(starts - within) > days * ONE_DAY).any()
 
     if len(dates) < 2 or order == "unchecked":

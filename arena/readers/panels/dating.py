@@ -57,8 +57,10 @@ def with_dates(table: Grid, read: Forecasts, carried: Sequence[Column], order: s
     _require_issues_read(table, free, [dated, *others])
     if not others:
         return layout
-    due = ends_of(table, dated, order)
-    due = due_of(evolve(read, layout=layout), order).ticks.astype(due.dtype) if layout.parts else due
+    if layout.parts:
+        due = due_of(evolve(read, layout=layout), order).ticks.astype("datetime64[us]")
+    else:
+        due = ends_of(table, dated, order)
     layout = evolve(layout, issued=_issue_among(table, others, dated, due, order))
     if layout.issued and is_named(find(table, layout.issued), _EITHER) and not read.layout.dated:
         _require_shared_outcomes(table, read.outcomes, layout, due, order)
@@ -134,7 +136,7 @@ def _require_shared_outcomes(table: Grid, y: np.ndarray, layout: Layout, due: np
     made, starts = (moments(table, column, order, []) for column in columns)
     if (made < starts).any() or (starts >= due).all():
         return
-    keys = [*(codes_of(find(table, name).text.to_list()) for name in layout.by), due.astype(np.int64)]
+    keys = [*(codes_of(find(table, name).text) for name in layout.by), due.astype(np.int64)]
     known = ~np.isnan(y)
     periods, outcomes = (len(np.unique(groups_of(each, len(y))[known])) for each in (keys, [*keys, np.nan_to_num(y)]))
     if outcomes > 1.5 * periods:

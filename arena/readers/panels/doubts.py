@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from arena.errors import InputError
+from arena.readers.panels.layout import with_spaces
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import finite_values
 from arena.readers.tables.grid import Grid
@@ -87,9 +88,7 @@ def _quantile_sets(columns: Mapping[str, int]) -> Iterator[list[int]]:
 
 def _intervals(columns: Mapping[str, int]) -> Iterator[list[int]]:
     """Pairs such as conf.low and conf.high. Plain `low` and `high` are common names of experts."""
-    by_words = {
-        (*re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", n).lower()),): i for n, i in columns.items()
-    }
+    by_words = {tuple(re.findall(r"[a-z]+|\d+", with_spaces(name).lower())): number for name, number in columns.items()}
     for words, number in by_words.items():
         opposite = tuple(_OPPOSITES.get(word, word) for word in words)
         if opposite != words != ("low",) and opposite in by_words:

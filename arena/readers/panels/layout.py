@@ -68,9 +68,17 @@ class Layout:
         return not (self.by or self.issued or self.quantile or self.per_horizon)
 
 
+def with_spaces(name: str) -> str:
+    """
+    >>> with_spaces("HoursAhead")
+    'Hours Ahead'
+    """
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+
+
 def is_named(column: Column, pattern: str) -> bool:
     """The pattern is in lower case, with _ between words, however the name parts them."""
-    spellings = (column.name, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))
+    spellings = (column.name, with_spaces(column.name))
     return any(re.fullmatch(pattern, "_".join(re.findall(r"[^ .()\[\]-]+", each.lower()))) for each in spellings)
 
 

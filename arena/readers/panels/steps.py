@@ -46,14 +46,14 @@ def step_columns(table: Grid, layout: Layout, free: Sequence[Column], unchecked:
 def _require_one_series(table: Grid, layout: Layout, times: list[Column], others: list[Column]) -> None:
     """Time may come round, but not stand still, and not just where another column changes its value."""
     known = {*layout.by, layout.quantile, layout.expert_column}
-    series = groups_of([_codes(column) for column in table.columns if column.name in known], len(table))
+    series = groups_of([codes_of(column.text) for column in table.columns if column.name in known], len(table))
     order = np.argsort(series, kind="stable")
-    moments = groups_of(map(_codes, times), len(table))[order]
+    moments = groups_of((codes_of(time.text) for time in times), len(table))[order]
     is_next = np.diff(series[order]) == 0
     comes_again = is_next & (earlier_alike(groups_of([series[order], moments], len(table)))[1:] > 0)
     wrong = is_next & (np.diff(moments) == 0)
     for column in others:
-        changes = is_next & (np.diff(_codes(column)[order]) != 0)
+        changes = is_next & (np.diff(codes_of(column.text)[order]) != 0)
         is_label = changes.any() and changes.sum() < len(table) / 2
         if (
             is_label
@@ -77,10 +77,11 @@ def require_no_grid(table: Grid, layout: Layout, columns: Sequence[Column]) -> N
     def count(*columns: Column) -> int:
         return int(groups_of([*known, *(labels[column] for column in columns)], len(table)).max()) + 1
 
-    known = [_codes(column) for column in columns if column.name in layout.keys]
+    known = [codes_of(column.text) for column in columns if column.name in layout.keys]
     unexplained = [column for column in columns if column.name not in layout.keys and not parts_among([column])]
-    labels = {column: _codes(column) for column in unexplained}
-    repeating = [column for column in labels if count() < count(column) < 0.9 * len(table)]
+    labels = {column: codes_of(column.text) for column in unexplained}
+    series_count = count()
+    repeating = [column for column in labels if series_count < count(column) < 0.9 * len(table)]
     for time in (each for each in repeating if each.text.str.contains(r"\d").all()):
         others = [each for each in repeating if each is not time]
         for names in [*([each] for each in others), others]:
@@ -91,7 +92,3 @@ def require_no_grid(table: Grid, layout: Layout, columns: Sequence[Column]) -> N
                     f"dates do for each series. If the two only date the rows, give {option('dates', 'unchecked')}. "
                     + SEVERAL
                 )
-
-
-def _codes(column: Column) -> np.ndarray:
-    return codes_of(column.text.to_list())

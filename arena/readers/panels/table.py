@@ -32,6 +32,11 @@ class Forecasts:
         return self.layout.dated
 
     @property
+    def unexplained(self) -> list[str]:
+        """The carried columns that neither tell the rows apart nor were excluded."""
+        return [name for name in self.carried if name not in (*self.layout.keys, *self.layout.exclude)]
+
+    @property
     def labels(self) -> tuple[str, ...]:
         """Each row's date, or else its number from 1."""
         return labels_of(self.carried[self.date] if self.date else [""] * len(self.outcomes))
@@ -45,7 +50,7 @@ def labels_of(dates: Sequence[str]) -> tuple[str, ...]:
     return tuple(dates) if all(dates) else tuple(date or str(number) for number, date in enumerate(dates, 1))
 
 
-def codes_of(cells: Sequence[str]) -> np.ndarray:
+def codes_of(cells: Sequence[str] | pl.Series) -> np.ndarray:
     return distinct(pl.Series(cells, dtype=pl.String))[1]
 
 

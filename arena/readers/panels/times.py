@@ -28,8 +28,9 @@ _DATES_LIKE_NUMBERS = {
     r"^\d\d?\.(?:19|20)\d\d$": "${0}",
     r"^(\d\d?)(\d\d)((?:19|20)\d\d)$": "${1}-${2}-${3}",
 }
-MONTH = 31 * DAY
-_LONGEST = dict(zip(UNITS, (HOUR // 60, HOUR, DAY, 7 * DAY, MONTH, 92 * DAY, 366 * DAY), strict=True))
+MOST_DAYS_IN = {"week": 7, "month": 31, "quarter": 92, "year": 366}
+_LONGEST = {"minute": HOUR // 60, "hour": HOUR, "day": DAY} | {unit: days * DAY for unit, days in MOST_DAYS_IN.items()}
+MONTH = _LONGEST["month"]
 LONGEST_HORIZON = 10**6
 
 

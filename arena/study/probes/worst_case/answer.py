@@ -114,14 +114,15 @@ def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[T
     solo.require_synchronous(master)
     keep_freed_memory()
     findings = [examine(match)]
-    target = target_of(match, observations(findings), metric, levels=int(levels), **asked)
+    seen = observations(findings)
+    target = target_of(match, seen, metric, levels=int(levels), **asked)
     target.require_measurable(next(iter(findings[0]["metrics"]), None))
     population = effort(target)[0]
     rows = max(population * target.repeats, FRESH_REPLICAS if target.repeats > 1 else 1)
     require_memory(
         32 * population * game.experts * game.rounds + rows * replica_memory(match), "Use fewer experts or rounds."
     )
-    return target, observations(findings)
+    return target, seen
 
 
 def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witnesses, worst: Witness) -> Finding:
