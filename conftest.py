@@ -1,8 +1,10 @@
 import gc
+import signal
 
 import pytest
 
 gc.set_threshold(100_000)  # With so many libraries loaded, each full collection is slow.
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with Ctrl-C ignored.
 
 
 @pytest.fixture(autouse=True)
