@@ -46,6 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--by", nargs="+", action="extend", metavar="COLUMN", help="each series has its own weights")
     add("--issued", metavar="COLUMN", help="when the forecast was made; it learns from no later outcome")
     add("--dated", metavar="COLUMN", help="the date of the outcome (default: the latest column of dates)")
+    add("--horizon", metavar="COLUMN", help="how far ahead the forecast looks (default: a column with such a name)")
     add("--per-horizon", action="store_true", default=None, help="each horizon has its own weights")
     add("--quantile", metavar="COLUMN", help="the level; each has its own weights and pinball loss")
     add("--expert-column", metavar="COLUMN", help="the model's name, where each model has its own row")

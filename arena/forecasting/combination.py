@@ -44,6 +44,7 @@ def combine(
     by: Columns = None,
     issued: str | None = None,
     dated: str | None = None,
+    horizon: str | None = None,
     per_horizon: bool | None = None,
     quantile: str | None = None,
     expert_column: str | None = None,

@@ -17,9 +17,11 @@ from arena.readers.panels.layout import Layout
 from arena.readers.panels.parts import due_of
 from arena.readers.panels.steps import CYCLES
 from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, groups_of
-from arena.readers.panels.times import durations_in, is_repeated_hour, numbers_of, times_of
+from arena.readers.panels.times import durations_in, is_repeated_hour, levels_of, times_of
 from arena.readers.tables.grid import Places, check_size
 from arena.runs.folder import Folder
+
+_FEWEST_DISTINCT = 10
 
 
 def settings_of(folder: Folder, earlier: Sheet, given: dict[str, Any]) -> dict[str, Any]:
@@ -106,7 +108,7 @@ def _keys(both: Forecasts, count: int, order: str | None) -> Array:
             raise InputError("To continue several series, the rows need dates. Name their column with --dated.")
         return np.append(np.arange(count), np.arange(rows - count) + _start_without_dates(both, count))
     columns = [codes_of(both.carried[name]) for name in layout.by]
-    columns += [numbers_of(both, layout.quantile)] if layout.quantile else []
+    columns += [levels_of(both, layout.quantile)] if layout.quantile else []
     columns += [durations_in(both, layout.horizon)[0]] if layout.horizon else []
     columns += [times_of(both, layout.issued, order).ticks] if layout.issued else []
     columns.append(due_of(both, order).ticks)
@@ -130,7 +132,24 @@ def _start_without_dates(both: Forecasts, count: int) -> int:
         raise InputError(
             "Without dates it is unclear which rows are new. Name a column of dates or steps with --dated."
         )
+    _require_unseen(both, values, count, first_added=2 * count - start)
     return start
+
+
+def _require_unseen(both: Forecasts, values: Array, count: int, first_added: int) -> None:
+    """Among few values, rows agree by chance. Three in succession do not, nor all where no two earlier ones agree."""
+    with np.errstate(over="ignore"):  # In single precision, since another export may differ in the last digits.
+        kinds = groups_of(np.nan_to_num(values).astype(np.float32).T, len(values))
+    times_seen, places = np.bincount(kinds[:count], minlength=len(values)), np.full(len(values), -1)
+    places[kinds[:count]] = np.arange(count)
+    twins = np.where(times_seen == 1, places, -1)[kinds[first_added:]]
+    follows = (np.diff(twins) == 1) & (twins[:-1] >= 0)
+    are_all_seen = times_seen.max() == 1 and count >= _FEWEST_DISTINCT and twins.size and twins.min() >= 0
+    if are_all_seen or (follows[1:] & follows[:-1]).any():
+        raise InputError(
+            f"{both.places.source}: the new file repeats row {twins[twins >= 0][0] + 1}, but not the earlier table to "
+            "its end. Without dates, a correction cannot be placed: give only new rows, or run the whole table again."
+        )
 
 
 def _places(earlier: Array, new: Array) -> Array:
@@ -147,13 +166,7 @@ def _require_revisions(earlier: Forecasts, new: Forecasts, places: Array, order:
     rows, (before, after) = np.flatnonzero(places >= 0), _shared_advice(earlier, new)
     revised = rows[(abs(before[places[rows]] - after[rows]) > 0).any(axis=1)].tolist()
     layout = new.layout
-    for name in (name for name in new.unexplained if name in earlier.carried and name != "index"):
-        for row in revised:
-            if (old := earlier.carried[name][places[row]]) and new.carried[name][row] not in ("", old):
-                raise InputError(
-                    f"{new.place(row, name)}: the earlier row for that date has {old[:40]!r}. If the column names "
-                    "series, give it to --by. If the row is a correction, give the column to --exclude."
-                )
+    _require_same_series(earlier, new, revised, places)
     if revised and layout.dated and order != "unchecked":
         due, every = due_of(new, order), due_of(earlier, order).ticks
         if layout.dated.lower() in CYCLES and not due.are_dates:
@@ -170,6 +183,17 @@ def _require_revisions(earlier: Forecasts, new: Forecasts, places: Array, order:
             )
 
 
+def _require_same_series(earlier: Forecasts, new: Forecasts, rows: list[int], places: Array) -> None:
+    """These new rows change the earlier ones in their `places`."""
+    for name in (name for name in new.unexplained if name in earlier.carried and name != "index"):
+        for row in rows:
+            if (old := earlier.carried[name][places[row]]) and new.carried[name][row] not in ("", old):
+                raise InputError(
+                    f"{new.place(row, name)}: the earlier row for that date has {old[:40]!r}. If the column names "
+                    "series, give it to --by. If it does not, give it to --exclude."
+                )
+
+
 def _with_outcomes(earlier: Forecasts, new: Forecasts, keys: Array) -> Forecasts:
     """An outcome reaches every forecast of it, whenever that was issued."""
     count, known = len(earlier.outcomes), np.flatnonzero(~np.isnan(new.outcomes))
@@ -177,6 +201,8 @@ def _with_outcomes(earlier: Forecasts, new: Forecasts, keys: Array) -> Forecasts
     outcomes[keys[count + known]] = new.outcomes[known]
     if (differing := known[outcomes[keys[count + known]] != new.outcomes[known]]).size:
         raise InputError(f"{new.place(differing[0], new.outcome)}: a later row gives another outcome for that date.")
+    places = _places(keys[:count], keys[count:])
+    _require_same_series(earlier, new, known[places[known] >= 0].tolist(), places)
     merged, changed = _overlaid(earlier.outcomes, outcomes[keys[:count]])
     used = np.isin(keys[count + known], keys[:count]).sum()
     note = (

@@ -6,9 +6,9 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.kernels.layout import Array
-from arena.readers.panels.layout import AS_THEY_COME, SEVERAL, Layout
+from arena.readers.panels.layout import AS_THEY_COME, SEVERAL, Layout, is_named
 from arena.readers.panels.parts import is_year, parts_among
-from arena.readers.panels.table import Forecasts, codes_of, groups_of
+from arena.readers.panels.table import Forecasts, codes_of, first_rows, groups_of
 from arena.readers.panels.times import Times, as_time, column_of
 from arena.readers.tables.dates import holds_dates
 
@@ -38,6 +38,47 @@ def require_in_order(table: Forecasts, series: Array, times: list[Array]) -> Non
         f"{table.places.source}: the rows of a series are not in the order of {named}, which may be misread. {repair}. "
         f"{SEVERAL} {AS_THEY_COME}"
     )
+
+
+def require_no_horizon(table: Forecasts) -> None:
+    """For a table without one: its name may be `step`, which many dates share, or its words may say it."""
+    dates = len(set(table.labels)) if table.date else 0
+    for name in table.carried:
+        if name in (table.date, *table.layout.exclude):
+            continue
+        column = column_of(table, name)
+        is_step = is_named(column, "steps?") and 2 * len(column.text) <= dates and column.text.str.contains(r"\d").all()
+        if is_step or column.text.str.contains(r"(?i)^\d+ ?[a-z]+ ahead\b").all():
+            raise InputError(
+                f"{table.places.source}: '{name}' may say how far ahead each forecast looks. If so, give --horizon "
+                f"{name}. If each forecast was made when all earlier outcomes were known, give --delay 0."
+            )
+
+
+def require_one_horizon(table: Forecasts, series: Array, ahead: Array) -> None:
+    """For rows without dates. The folds of a backtest may overlap, and then counting rows back is no help."""
+    differs = ahead != ahead[first_rows(series)][series]
+    if (rows := np.flatnonzero(differs & ~np.isnan(table.outcomes))).size:
+        raise InputError(
+            f"{table.place(rows[0], table.layout.horizon)}: the horizon changes, and no dates tell which outcomes were "
+            "known by then. Give --per-horizon, or name the dates with --dated and --issued."
+        )
+
+
+def require_whole_rounds(table: Forecasts, targets: Array, made: Array) -> None:
+    """For a long table. Two issues that share no model, sooner than models issue again, are parts of one round."""
+    rows = np.lexsort((made, targets))
+    rows = rows[~np.isnan(table.advice[rows]).all(axis=1)]
+    given, gaps, is_again = ~np.isnan(table.advice[rows]), np.diff(made[rows]), np.diff(targets[rows]) == 0
+    shares = (given[1:] & given[:-1]).any(axis=1)
+    usual = np.median(gaps[is_again & shares]) if (is_again & shares).any() else np.inf
+    if (parted := np.flatnonzero(is_again & ~shares & (gaps < usual / 2))).size:
+        first, second = rows[parted[0] : parted[0] + 2]
+        raise InputError(
+            f"{table.place(second, table.layout.issued)} differs from {table.places.row(first)}, where other models "
+            "forecast the same date, so they would not be combined. Give the forecasts of one round one date of "
+            "issue, such as the earliest."
+        )
 
 
 def require_one_outcome(table: Forecasts, targets: Array) -> None:

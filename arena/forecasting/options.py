@@ -17,7 +17,7 @@ READING = ("decimal", "dates", "sheet", "last_row", "encoding", "missing")
 KEPT = ("use", "delay", "decimal", "dates", "encoding", "missing")
 """With the layout and the scenario, these pass to a run that continues another."""
 _LISTS = ("use", "exclude", "by", "missing")
-_TEXTS = ("issued", "dated", "quantile", "expert_column", "value_column", *set(READING).difference(_LISTS))
+_TEXTS = ("issued", "dated", "horizon", "quantile", "expert_column", "value_column", *set(READING).difference(_LISTS))
 
 
 def checked(given: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.errors import InputError
-from arena.forecasting.misdating import require_in_order, require_one_clock, require_one_outcome, require_own_outcomes
+from arena.forecasting import misdating
 from arena.kernels.layout import Array
 from arena.readers.panels.layout import AS_THEY_COME, SEVERAL
 from arena.readers.panels.parts import days_of, due_of
@@ -46,12 +46,12 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     due = due_of(table, order) if layout.dated and _goes_by_date(table, order, in_file_order) else None
     issued = times_of(table, layout.issued, order) if layout.issued else None
     if issued and due:
-        require_one_clock(layout, issued, due)
+        misdating.require_one_clock(layout, issued, due)
     codes = {name: codes_of(table.carried[name]) for name in layout.by}
     shown: dict[str, Any] = {name: table.carried[name] for name in layout.by}
     if layout.per_horizon:
         name, ahead = _horizons(table, issued, due)
-        codes[name] = shown[name] = ahead
+        codes, shown = codes | {name: codes.get(name, ahead)}, shown | {name: shown.get(name, ahead)}
     without_level = groups_of(codes.values(), count)
     levels = levels_of(table, layout.quantile) if layout.quantile else None
     series = without_level if levels is None else groups_of([without_level, levels], count)
@@ -60,14 +60,20 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     repeats = earlier_alike(groups_of([series, *(each.ticks for each in (due, issued) if each)], count))
     when = repeats if due is None else _places_in_time(table, repeats, due, order)
     if due and due.is_doubtful:
-        require_in_order(table, series, [when, *([issued.ticks] if issued else [])])
+        misdating.require_in_order(table, series, [when, *([issued.ticks] if issued else [])])
     if due and order != "unchecked":
-        require_one_outcome(table, groups_of([series, when], count))
+        misdating.require_one_outcome(table, groups_of([series, when], count))
     if order != "unchecked" and delay is None:
-        require_own_outcomes(table, series, when)
+        misdating.require_own_outcomes(table, series, when)
+    if delay is None and not (layout.issued or layout.horizon):
+        misdating.require_no_horizon(table)
+    if issued and layout.expert_column:
+        misdating.require_whole_rounds(table, groups_of([series, when], count), issued.ticks)
     ahead, unit = (
         durations_in(table, str(layout.horizon)) if _waits_by_horizon(table, delay) else (np.ones(count), None)
     )
+    if due is None:
+        misdating.require_one_horizon(table, series, ahead)
     if issued and due:
         # An outcome in the hour that a local clock repeats may be that of the second time.
         made, known = issued.ticks, due.ticks + HOUR * due.are_dates * np.isin(due.ticks, due.ticks[repeats > 0])
@@ -80,7 +86,8 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
         known[np.lexsort((when, series))] = np.arange(count)
         made = known - np.ceil(np.maximum(ahead, 1)).astype(np.int64)
     rows = np.lexsort((when, made, series))
-    waits = _waits(series[rows], made[rows], known[rows]) + (delay or 0)
+    unknown = _first_unknown(table, made, known) if issued else known
+    waits = _waits(series[rows], made[rows], known[rows], unknown[rows]) + (delay or 0)
     firsts = first_rows(series)
     return Schedule(
         rows=rows,
@@ -137,20 +144,34 @@ def _places_in_time(table: Forecasts, repeats: Array, due: Times, order: str | N
             f"{' in its series' * bool(layout.by)}{', with the same date of issue' * bool(layout.issued)}. {SEVERAL} "
             + (f"Other columns: {', '.join(others[:10])}. " if others else "")
             + "If another column dates the rows, name it with --dated. "
+            + "If this is the date of issue, give --per-horizon. " * bool(layout.horizon and not layout.issued)
             + AS_THEY_COME
         )
     return groups_of([due.ticks // HOUR, repeats, due.ticks], count)
 
 
-def _waits(series: Array, made: Array, known: Array) -> Array:
-    """A forecast knows the outcomes up to the time at which it was made, but none of its own date or its own time.
+def _first_unknown(table: Forecasts, made: Array, known: Array) -> Array:
+    """An outcome that is still being forecast is unknown to all horizons and levels of that issue."""
+    if (known > made).all():
+        return known
+    sources = (codes_of(table.carried[name]) for name in table.layout.by if name != table.layout.horizon)
+    issues = groups_of([*sources, made], len(made))
+    earliest = np.full(issues.max() + 1, known.max())
+    np.minimum.at(earliest, issues, known)
+    return earliest[issues]
 
-    >>> _waits(np.zeros(4, int), made=np.array([0, 0, 1, 1]), known=np.array([1, 2, 2, 3])).tolist()
+
+def _waits(series: Array, made: Array, known: Array, unknown: Array) -> Array:
+    """A forecast knows the outcomes up to the time at which it was made, but none of its own time or from `unknown` on.
+
+    >>> dates = np.array([1, 2, 2, 3])
+    >>> _waits(np.zeros(4, int), made=np.array([0, 0, 1, 1]), known=dates, unknown=dates).tolist()
     [1, 2, 1, 0]
     """
-    ranks = ranks_of(np.concatenate([made, known])) + 1
-    made, known = ranks.reshape(2, -1) + series * (ranks.max() + 1)  # One axis of time, series after series.
-    knows = np.minimum.accumulate(np.minimum(made, known - 1)[::-1])[::-1]
+    knows = np.minimum(made, unknown - 1)
+    ranks = ranks_of(np.concatenate([made, known, knows]))
+    made, known, knows = ranks.reshape(3, -1) + series * (ranks.max() + 1)  # One axis of time, series after series.
+    knows = np.minimum.accumulate(knows[::-1])[::-1]
     first_to_learn = np.maximum(np.searchsorted(knows, known), np.searchsorted(made, made, "right"))
     return first_to_learn - np.arange(1, len(series) + 1)
 

@@ -20,7 +20,7 @@ from arena.kernels.odds import exponential_shares, proportions, relative_odds
 
 NEEDS_RANGE = (
     "it needs bounded losses, and these have no stated range: scale them to [0, 1], state the range of the loss or the "
-    "adversary, or take a master that is free of scale, such as adahedge"
+    "adversary (for forecasts, with --range), or take a master that is free of scale, such as adahedge"
 )
 Complexities = Literal["uniform", "log"] | tuple[float, ...] | None
 

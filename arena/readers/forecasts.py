@@ -5,17 +5,28 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 from attrs import evolve
 
 from arena.errors import InputError, unknown
 from arena.readers.panels.dating import with_dates
 from arena.readers.panels.doubts import refuse_doubtful
 from arena.readers.panels.experts import sort_columns
-from arena.readers.panels.layout import AS_THEY_COME, SEVERAL, Layout, as_in_table, find, has_column, listed
+from arena.readers.panels.layout import (
+    AS_THEY_COME,
+    LEVEL,
+    SEVERAL,
+    Layout,
+    as_in_table,
+    find,
+    has_column,
+    is_named,
+    listed,
+)
 from arena.readers.panels.long import widened
 from arena.readers.panels.table import Forecasts, as_cells
 from arena.readers.panels.times import as_time
-from arena.readers.tables.cells import Column
+from arena.readers.tables.cells import Column, read_column
 from arena.readers.tables.counters import is_named_as_date
 from arena.readers.tables.dates import ORDERS, check_order, is_date
 from arena.readers.tables.grid import Grid
@@ -68,7 +79,7 @@ def read_forecasts(
         table = table.without(np.flatnonzero(np.all([column.blank for column in table.columns], axis=0)))
         if not len(table):
             raise InputError(f"{table.places.source} has no rows of data.")
-    find(table, outcome)
+    table = _with_outcome(table, outcome, earlier)
     table = _with_every_column_named(table, use or layout.value_column)
     layout = as_in_table(table, layout if earlier is None else _of_those_present(table, layout))
     table = _without_totals(table, layout, last_row, notes)
@@ -86,6 +97,8 @@ def read_forecasts(
         _check_order(table, as_time(find(table, layout.dated)), dates, [] if layout.parts else notes)
     elif not layout.dated and (unread := [column.name for column in carried if is_named_as_date(column)]):
         notes.append(f"The dates in '{unread[0]}' are in no known form, so their order was not checked.")
+    if levels := [name for name in layout.by if is_named(find(table, name), LEVEL) and not layout.quantile]:
+        notes.append(f"If '{levels[0]}' holds the levels of quantiles, give it to --quantile, for their own losses.")
     _note_gaps(table, [target, *experts], [outcomes, *advice.T], notes)
     if use is None and not layout.expert_column:
         refuse_doubtful(table.places.source, names, outcomes, advice, sure)
@@ -95,6 +108,20 @@ def read_forecasts(
 
 def _has_table(grid: Grid, outcome: str) -> bool:
     return bool(rows_naming(grid, outcome)) and sum(bool(c.is_number.any()) for c in grid.columns) > 1
+
+
+def _with_outcome(table: Grid, name: str, earlier: Forecasts | None) -> Grid:
+    """True and false are 1 and 0. New rows may lack the column, unless it may be there under another name."""
+    if earlier and not has_column(table, name):
+        known = {"", *earlier.experts, *earlier.carried, earlier.layout.expert_column, earlier.layout.value_column}
+        if all(column.name in known for column in table.columns):
+            return evolve(table, columns=[*table.columns, read_column(pl.Series([""] * len(table)), name=name)])
+    target = find(table, name)
+    if target.is_number.any():
+        return table
+    bits = read_column(target.text.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0"), name=target.name)
+    bits = evolve(bits, blank=target.blank)
+    return evolve(table, columns=[bits if column is target else column for column in table.columns])
 
 
 def _check_names(table: Grid, columns: Sequence[Column]) -> None:
@@ -118,7 +145,7 @@ def _with_every_column_named(table: Grid, chosen: object) -> Grid:
 
 def _of_those_present(table: Grid, layout: Layout) -> Layout:
     """A table of outcomes alone lacks the columns that describe forecasts."""
-    roles = ("issued", "quantile", "expert_column", "value_column")
+    roles = ("issued", "horizon", "quantile", "expert_column", "value_column")
     absent: dict[str, Any] = {role: None for role in roles if not has_column(table, getattr(layout, role) or "")}
     by = [name for name in layout.by if name != layout.horizon or has_column(table, name)]
     return evolve(layout, by=(*by,), **absent)

@@ -96,3 +96,42 @@ def test_a_long_table_equals_the_wide_one_in_any_order():
 def test_a_table_that_does_not_fit_its_flags_says_why(change, options, message):
     with pytest.raises(arena.InputError, match=message):
         combined(change(long(ragged(0))), **LONG | options)
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"actual": 0}, "'actual' equals the outcome in every row"),
+        ({"LCL": -5, "UCL": 5}, "'LCL' looks like one end"),
+        ({"L95": -5, "U95": 5}, "'L95' looks like one end"),
+        ({"ets_q0.975": 9}, "'ets_q0.975' looks like one of several quantiles"),
+        ({"population": [64e6] * 24}, "'population' has few values, far from the outcome"),
+    ],
+)
+def test_a_column_that_may_be_no_forecast_is_asked_about(more, message):
+    with pytest.raises(arena.InputError, match=message):
+        combined(wide(**more))
+    assert_array_equal(combined(wide(**more), exclude=list(more)), combined(wide()))
+
+
+def test_outcomes_may_be_true_or_false():
+    frame = pl.DataFrame({"y": [True, False, None, True], "a": [0.9, 0.2, 0.5, 0.7], "b": [0.4, 0.6, 0.1, 0.3]})
+    frame.write_csv("t.csv")
+    for source in (frame, "t.csv"):
+        assert_array_equal(combined(source), combined(frame.with_columns(pl.col("y").cast(pl.Int8))))
+
+
+@pytest.mark.parametrize("spelling", ["0.750", "0.7500000000000001"])
+def test_a_level_is_one_however_a_model_spells_it(spelling):
+    frame = long(ragged(0, gaps=0)).with_columns(level=pl.lit("0.75"))
+    spelled = frame.with_columns(level=pl.when(pl.col("model") == "B").then(pl.lit(spelling)).otherwise("level"))
+    assert_array_equal(combined(spelled, quantile="level", **LONG), combined(frame, quantile="level", **LONG))
+    assert any("give it to --quantile" in note for note in arena.combine(frame, "y", by="level", **LONG).table.notes)
+
+
+def test_a_round_is_not_split_where_one_model_once_sends_a_day_early():
+    frame = long(ragged(0, gaps=0)).with_columns(pl.col("ds", "cutoff").str.to_date().dt.ordinal_day() * 7).drop_nulls()
+    early = (pl.col("model") == "B") & (pl.col("cutoff") == pl.col("cutoff").max())
+    assert len(combined(frame, **LONG)) == len(ragged(0, gaps=0))
+    with pytest.raises(arena.InputError, match="where other models forecast the same date"):
+        combined(frame.with_columns(pl.col("cutoff") - early.cast(pl.Int8)), **LONG)

@@ -141,3 +141,44 @@ def test_the_combiner_of_a_run_takes_a_late_outcome_once_and_a_new_model(dates, 
             combiner.update(3, key=frame["ds"][row])
     assert combiner.to_json() == saved
     assert combiner.predict({"a": 1, "b": 2, "c": 4}) == live.predict({"a": 1, "b": 2, "c": 4})
+
+
+def undated(rows=30):
+    return pd.DataFrame(np.random.default_rng(0).normal(100, 1, (rows, 3)), columns=["y", "a", "b"])
+
+
+@pytest.mark.parametrize(
+    "again",
+    [lambda rows: rows.assign(y=rows.y + (rows.index == 7)), lambda rows: rows * (1 + 1e-14), lambda rows: rows[5:6]],
+    ids=["corrected", "other last digits", "an old row"],
+)
+def test_without_dates_earlier_rows_are_not_learned_again(again):
+    first = arena.combine(undated()[:20], "y")
+    with pytest.raises(arena.InputError, match=r"repeats row \d+, but not the earlier table to its end"):
+        arena.combine(again(undated()), continue_=first)
+
+
+def test_without_dates_rows_of_few_values_may_agree_by_chance():
+    rows = (undated(60) > 100).astype(int)
+    rows.loc[39] = 2
+    result = arena.combine(rows[40:], continue_=arena.combine(rows[:40], "y"))
+    assert_array_equal(result.tracks[0].forecasts, combined(rows))
+
+
+def test_outcomes_alone_do_not_reach_another_stores_rows():
+    rows = undated().assign(date=pd.date_range("2024-01-01", periods=30), store="north")
+    first = arena.combine(rows.assign(y=rows.y[:25]), "y")
+    late = rows[25:][["date", "store", "y"]]
+    assert_array_equal(arena.combine(late, continue_=first).tracks[0].forecasts, combined(rows))
+    with pytest.raises(arena.InputError, match="column 'store': the earlier row for that date has 'north'"):
+        arena.combine(late.assign(store="south"), continue_=first)
+
+
+def test_new_forecasts_need_no_column_of_outcomes_unless_it_may_be_misnamed():
+    rows = undated().assign(date=pd.date_range("2024-01-01", periods=30))
+    first = arena.combine(rows[:25], "y")
+    rows[25:].drop(columns="y").to_csv("next.csv", index=False, sep=";")
+    result = arena.combine("next.csv", continue_=first)
+    assert_array_equal(result.tracks[0].forecasts, combined(rows.assign(y=rows.y[:25])))
+    with pytest.raises(arena.InputError, match="Unknown column 'y'"):
+        arena.combine(rows[25:].rename(columns={"y": "actual"}), continue_=first)

@@ -384,3 +384,34 @@ def test_a_master_that_mixes_the_series_only_later_plays_each_alone():
     assert combined(frame, Late(), by="shop", range=(0, 200))[:40] == pytest.approx(
         combined(frame[:40], Late(), range=(0, 200))
     )
+
+
+@pytest.mark.parametrize("options", [{}, {"dates": "unchecked"}])
+def test_folds_without_dates_may_overlap_so_each_horizon_must_stand_alone(options):
+    folds = table(fold=np.repeat(range(8), 3), h=[1, 2, 3] * 8)
+    with pytest.raises(arena.InputError, match=r"row 2, column 'h': the horizon changes.*--per-horizon"):
+        combined(folds, **options)
+    third = folds[folds.h == 3][["y", "A", "B"]]
+    assert_array_equal(combined(folds, per_horizon=True, **options)[2::3], combined(third, delay=2))
+
+
+@pytest.mark.parametrize(("name", "value"), [("step", 3), ("step", "21 days"), ("target", "3 wk ahead inc flu hosp")])
+def test_a_horizon_under_another_name_is_asked_about(name, value):
+    frame = table(date=WEEKS, **{name: value})
+    with pytest.raises(arena.InputError, match=f"--horizon {name}.*--delay 0"):
+        combined(frame)
+    assert_array_equal(combined(frame, horizon=name), combined(frame.drop(columns=name), delay=2))
+    assert_array_equal(combined(frame, delay=0), combined(frame.drop(columns=name)))
+    first = arena.combine(frame[:40], "y", horizon=name)
+    assert_array_equal(arena.combine(frame[40:], continue_=first).tracks[0].forecasts, combined(frame, horizon=name))
+
+
+def test_a_step_that_counts_the_dates_is_no_horizon():
+    assert_array_equal(combined(table(date=WEEKS, step=range(70))), combined(table(date=WEEKS)))
+
+
+def test_years_with_fractions_date_the_rows():
+    years = 2019 + np.arange(24) / 4
+    assert_array_equal(combined(table(origin=years, time=years + 0.75)), combined(table(date=DAYS), delay=2))
+    with pytest.raises(arena.InputError, match="'survey' has values like years"):
+        combined(table(survey=years, target=years + 1))

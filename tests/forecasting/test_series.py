@@ -191,7 +191,14 @@ def toy(**columns):
 
 def test_a_forecast_learns_from_none_of_its_own_moment_or_date():
     assert_allclose(toy(ds=[1, 2, 3, 6], cutoff=[5, 5, 5, 5])(), [1 / 2] * 4)
-    assert_allclose(toy(ds=[1, 1, 2], cutoff=[0, 1, 1])(), [1 / 2, 1 / 2, 1 / 3])
+    assert_allclose(toy(ds=[1, 1], cutoff=[0, 1])(), [1 / 2, 1 / 2])
+
+
+@pytest.mark.parametrize("options", [{}, {"per_horizon": True}, {"by": "horizon"}])
+def test_an_outcome_that_an_issue_still_forecasts_is_unknown_to_all_its_horizons(options):
+    columns = {"cutoff": [0, 0, 1, 1, 2, 2], "ds": [0, 1, 1, 2, 2, 3], "horizon": [0, 1] * 3}
+    learned = [0, 0, 1, 0, 2, 1] if options else [0, 0, 1, 1, 3, 3]
+    assert_allclose(toy(**columns)(**options), 1 / (1 + 2.0 ** np.array(learned)))
 
 
 def test_steps_serve_as_dates():

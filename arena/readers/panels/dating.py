@@ -25,7 +25,8 @@ _STEP_OF_A_FORECAST = r"(?:forecast|fcst|survey|snapshot)_(?:period|day|week|mon
 def with_dates(table: Grid, read: Forecasts, carried: Sequence[Column], order: str | None) -> Layout:
     layout = read.layout
     free = [column for column in carried if column.name not in (*layout.exclude, layout.quantile, layout.issued)]
-    layout = evolve(layout, horizon=next((column.name for column in free if _is_horizon(column)), None))
+    horizons = (column.name for column in free if _is_horizon(column))
+    layout = evolve(layout, horizon=layout.horizon or next(horizons, None))
     free = [column for column in free if column.name not in (*layout.by, layout.horizon, layout.expert_column)]
     free = [column for column in free if not is_named(column, _BOOKKEEPING)]
     if layout.dated and layout.issued:

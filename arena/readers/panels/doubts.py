@@ -17,6 +17,7 @@ from arena.readers.tables.grid import Grid
 _RUN_TO_NOTE, _RUN_TO_REFUSE, _RUN_TO_SET_ASIDE = 4, 5, 10
 _QUANTILE = r"(.*?)(?:(?<![a-z])(?:q|p|quantile|ql)[-_ ]?(\d+(?:\.\d+)?)|(?<![a-z\d.])(0?\.\d+)|(\d+(?:\.\d+)?) ?%)"
 _OPPOSITES = {"lo": "hi", "low": "high", "lb": "ub", "lower": "upper", "lwr": "upr", "min": "max"}
+_OPPOSITES |= {"l": "u", "lcl": "ucl", "ll": "ul"}
 _FEWEST_ROWS, _SAMPLE = 10, 20_000
 _ASK = "Name the experts with --use, or leave it out with --exclude."
 
@@ -48,39 +49,51 @@ def _counts(values: np.ndarray) -> bool:
     return bool((steps == 1).all() or (steps == -1).all())
 
 
+def are_years(values: np.ndarray) -> bool:
+    """With any fraction, as in 2019.25."""
+    return bool(((values >= 1900) & (values < 2100)).all())
+
+
 def refuse_doubtful(
     source: str, names: Sequence[str], outcomes: np.ndarray, advice: np.ndarray, sure: Collection[str]
 ) -> None:
-    """Ask about what may be quantiles or codes."""
+    """Ask about what may be quantiles, codes, years, or the outcome itself."""
     step = -(-len(outcomes) // _SAMPLE)
     values = np.column_stack([outcomes[::step], advice[::step]])
     unsure = {name: number for number, name in enumerate(names, 1) if name not in sure}
     for kind, sets in (("one of several quantiles", _quantile_sets), ("one end of an interval", _intervals)):
         for numbers in sets(unsure):
             if (np.diff(values[:, numbers]) < 0).mean() < 0.05:
-                raise InputError(f"{source}: column '{names[numbers[0] - 1]}' looks like {kind}. {_ASK}")
+                name = max((names[number - 1] for number in numbers), key=len)
+                raise InputError(f"{source}: column '{name}' looks like {kind}. {_ASK}")
     errors = abs(values[:, 1:] - values[:, :1])
     scored = {i: own for i, column in enumerate(errors.T) if len(own := column[~np.isnan(column)]) >= _FEWEST_ROWS}
     typical = {i: np.array([np.median(own), own.mean()]) for i, own in scored.items()}
-    for i, error in typical.items():
-        distinct = np.unique(values[:, i + 1][~np.isnan(values[:, i + 1])])
-        is_far = (error > 5 * np.min(list(typical.values()), axis=0)).all() and error[0] > np.nanmean(
-            abs(values[:, 0])
-        ) / 2
-        if names[i] not in sure and is_far and 1 < len(distinct) <= len(scored[i]) / 2:
+    for i in (i for i in typical if names[i] not in sure):
+        distinct, size = np.unique(values[:, i + 1][~np.isnan(values[:, i + 1])]), np.nanmean(abs(values[:, 0]))
+        is_far = (typical[i] > 5 * np.min(list(typical.values()), axis=0)).all() and typical[i][0] > size / 2
+        are_few = len(distinct) <= len(scored[i]) / 2
+        may_be_a_baseline = len(distinct) == 1 and not 0 < 100 * np.nanmax(abs(values[:, 0])) < typical[i][0]
+        if not are_few and not scored[i].any():
+            raise InputError(f"{source}: column '{names[i]}' equals the outcome in every row. {_ASK}")
+        if is_far and (are_few or are_years(distinct)) and not may_be_a_baseline:
             raise InputError(
-                f"{source}: column '{names[i]}' has only {len(distinct)} values, far from the outcome, as codes or "
-                f"horizons do. {_ASK} If it names series, give --by."
+                f"{source}: column '{names[i]}' has {'few values' if are_few else 'values like years'}, far from the "
+                f"outcome, as codes, dates or horizons do. {_ASK} If it names series, give --by."
             )
 
 
 def _quantile_sets(columns: Mapping[str, int]) -> Iterator[list[int]]:
-    """Columns that are named as the levels of one forecast, in the order of those."""
+    """Columns that are named as the levels of one forecast, in the order of those. A lone one goes with its point."""
     sets = defaultdict(list)
     for name, number in columns.items():
         if parts := re.fullmatch(_QUANTILE, name.lower()):
             sets[parts[1]].append((float(parts[2] or parts[3] or parts[4]), number))
-    for levels in map(sorted, sets.values()):
+    points = {name.lower(): number for name, number in columns.items()}
+    for forecast, levels in sets.items():
+        if len(levels) == 1 and (point := points.get(forecast.rstrip("-_ ."))):
+            levels.append((0.5 if levels[0][0] < 1 else 50, point))
+        levels.sort()
         is_counting = any(high - low == 1 for (low, _), (high, _) in pairwise(levels))
         if len(levels) > 1 and not is_counting:
             yield [number for _, number in levels]

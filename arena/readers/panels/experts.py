@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from arena.readers.panels.doubts import counts_the_rows
-from arena.readers.panels.layout import HORIZON, ISSUE, is_named
+from arena.readers.panels.doubts import are_years, counts_the_rows
+from arena.readers.panels.layout import HORIZON, ISSUE, LEVEL, is_named
 from arena.readers.panels.parts import NAMES, parts_among
 from arena.readers.panels.steps import CYCLES, STEP
 from arena.readers.tables.cells import Column
@@ -19,7 +19,6 @@ _CODE = (
     r"|postcode|state|country|category|group|fold|window|split|sample|member|holiday|promo|dow|day_?of_?week|is_.*"
 )
 _COUNT = "|".join([STEP, *NAMES.values()])
-_LEVEL = r"quantile(?:_level)?|q|tau|alpha|level|prob(?:ability)?|percentile|output_type_id"
 _BOUND = r"(?:.*_)?(?:lower|upper|lwr|upr)(?:_?(?:bound|limit|ci|pi))?_?[\d_%]*|(?:.*_)?(?:lo|hi|low|high)_?\d\d[\d_%]*"
 _OF_ANOTHER = r"(.+)[-_ .](?:lo|hi|low|high|lb|ub|min|max|sd|std|se|var|variance|err|error|resid|residual)"
 
@@ -38,6 +37,7 @@ def sort_columns(
     for column in table.columns:
         if column is target or column in experts:
             continue
+        doubts: list[str] = []
         if column.name in named:
             carried.append(column)
         elif chosen is None and column.name in sure:
@@ -50,7 +50,7 @@ def sort_columns(
         elif (
             column.is_index
             or is_numeric_date(column)
-            or (chosen is None and (is_counter(column) or counts_the_rows(table, column, target, notes)))
+            or (chosen is None and (is_counter(column) or counts_the_rows(table, column, target, doubts)))
         ):
             carried.append(column)
             notes.append(f"Column '{column.name}' numbers or dates the rows, so it is not an expert.")
@@ -63,6 +63,7 @@ def sort_columns(
             notes.append(f"Column '{column.name}' is entirely blank, so it is not an expert.")
         else:
             experts.append(column)
+            notes += doubts
     if unused:
         notes.append(f"Columns not used: {', '.join(unused)}.")
     if chosen is None:
@@ -104,13 +105,13 @@ def _kind_of_label(column: Column, names: Collection[str]) -> str | None:
     """It takes both the name and the values, since a model may have any name."""
     name = column.name.lower()
     is_one_of_a_b_c = len(name) == 1 and chr(ord(name) - 1) in names
-    if is_one_of_a_b_c or not is_named(column, f"{HORIZON}|{ISSUE}|{_CODE}|{_COUNT}|{_LEVEL}"):
+    if is_one_of_a_b_c or not is_named(column, f"{HORIZON}|{ISSUE}|{_CODE}|{_COUNT}|{LEVEL}"):
         return None
     values = np.unique(np.fmin(column.point, column.comma)[column.is_number])
     if not values.size or not np.isfinite(values).all():
         return None
-    is_whole = not (values % 1).any()
-    if is_named(column, _LEVEL) and values[0] >= 0 and (values[-1] <= 1 or (len(name) > 1 and values[-1] < 100)):
+    is_whole = not (values % 1).any() or are_years(values)
+    if is_named(column, LEVEL) and values[0] >= 0 and (values[-1] <= 1 or (len(name) > 1 and values[-1] < 100)):
         return "levels" if values[-1] <= 1 or len(values) <= column.is_number.sum() / 2 else None
     if is_named(column, _COUNT):
         may_be_a_model = name in CYCLES and not (parts_among([column]) or (np.diff(values) == 1).all())

@@ -30,6 +30,7 @@ HORIZON = (
     rf"(?:(?:forecast|fcst|prediction)_?)?(?:horizon|lead)(?:_?time)?(?:_?(?:in_)?{_ANY_UNIT})?|f?h"
     rf"|(?:n_|{_ANY_UNIT}_)?ahead|(?:day|week|month)s_out|forecast_(?:step|hour)"
 )
+LEVEL = r"quantile(?:_level)?|q|tau|alpha|level|prob(?:ability)?|percentile|output_type_id"
 SEVERAL = (
     "If the table holds several series, name their columns with --by; several horizons, the date of issue with "
     "--issued; quantiles, their level with --quantile; a row for each model, give --expert-column and --value-column."
@@ -50,7 +51,6 @@ class Layout:
     expert_column: str | None = None
     value_column: str | None = None
     horizon: str | None = None
-    """A column that counts the steps ahead. It has no flag."""
     parts: dict[str, str] = field(factory=dict)
     """The columns that complete `dated`, such as a month or an hour, by what they are. They have no flag."""
 
@@ -113,6 +113,7 @@ def as_in_table(table: Grid, layout: Layout) -> Layout:
     given = {
         "issued": layout.issued or ("cutoff" if "cutoff" in usual else None),
         "dated": layout.dated or ("ds" if usual and has_column(table, "ds") else None),
+        "horizon": None if layout.horizon in layout.exclude else layout.horizon,
         "quantile": layout.quantile,
         "expert_column": layout.expert_column,
         "value_column": layout.value_column,

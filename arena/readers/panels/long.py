@@ -10,6 +10,7 @@ from arena.errors import InputError, unknown
 from arena.readers.panels.experts import only_forecasts
 from arena.readers.panels.layout import listed
 from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, first_rows, groups_of
+from arena.readers.panels.times import levels_of
 from arena.readers.tables.cells import distinct
 from arena.readers.tables.grid import check_size
 from arena.readers.tables.layout import tidy
@@ -22,6 +23,8 @@ def widened(table: Forecasts, use: Sequence[str] | None, known: Collection[str])
     if names[0] == "":
         raise InputError(f"{table.place(int(models.argmin()), column)} is blank, and should name a model.")
     codes = {name: codes_of(cells) for name, cells in table.carried.items() if name != column}
+    if level := table.layout.quantile:
+        codes[level] = levels_of(table, level)
     rows = _rows(table, codes, models)
     firsts = first_rows(rows)
     check_size(table.places.source, len(firsts), len(names))

@@ -98,7 +98,7 @@ def durations_in(table: Forecasts, name: str) -> tuple[np.ndarray, int | None]:
         parts = column.text.str.extract_groups(_DURATION).struct.unnest().cast(pl.Float64).fill_null(0).to_numpy()
         hours = (parts @ [24, 1, 1 / 60])[places]
         return (hours, HOUR) if (hours % 24).any() else (hours / 24, DAY)
-    with_units = column.text.str.replace(r"(?i)^d\+(\d+)$", "${1}d")
+    with_units = column.text.str.replace(r"(?i)^d\+(\d+)$", "${1}d").str.replace(r"(?i) ahead\b.*", "")
     for word, pattern in UNITS.items():
         if with_units.str.contains(rf"(?i)^\d+ ?{pattern}$").all():
             return with_units.str.extract(r"(\d{1,6})").cast(pl.Float64).to_numpy()[places], _LONGEST[word]
@@ -120,10 +120,14 @@ def numbers_of(table: Forecasts, name: str) -> np.ndarray:
 
 
 def levels_of(table: Forecasts, name: str) -> np.ndarray:
-    levels = numbers_of(table, name)
+    """Rounded, since a program may write 0.75 as 0.7500000000000001."""
+    levels = numbers_of(table, name).round(12)
     if (wrong := np.flatnonzero(~((levels > 0) & (levels < 1)))).size:
         cell = table.carried[name][wrong[0]]
-        raise InputError(f"{table.place(wrong[0], name)}: {cell[:40]!r} is not a level between 0 and 1, such as 0.9.")
+        raise InputError(
+            f"{table.place(wrong[0], name)}: {cell[:40]!r} is not a level between 0 and 1, such as 0.9. "
+            "Delete the rows that hold no quantile."
+        )
     return levels
 
 
