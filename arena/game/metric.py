@@ -120,6 +120,10 @@ class Metric(Component):
         """(replicas,), after the rounds so far."""
         return np.asarray(state)
 
+    def unit(self, game: Game) -> float:
+        """The amount of it that a bound's formula sees as 1."""
+        return game.scale if self.is_loss_difference else 1.0
+
     def range(self, game: Game) -> Interval | None:
         """Where the final value must lie. A verdict on its mean needs that."""
         return None

@@ -19,6 +19,7 @@ from arena.game.measurement import Measurement
 from arena.game.messages import Feedback
 from arena.game.metric import Metric
 from arena.game.rounds import Round, copy_of
+from arena.game.rules import Game
 from arena.game.stretch import Stretch
 from arena.game.totals import Totals, read_only
 from arena.kernels.layout import Array
@@ -96,9 +97,7 @@ class Scorecard:
         bound, measured = checker.bound, None
         if (metric := metric_of(bound)) and checker.is_due(self.totals):
             measurement = self.measurements[metric.label]
-            measured = measurement.value("expected" if bound.kind == "sure" else "actual") / unit_of(
-                bound, self.game.scale
-            )
+            measured = measurement.value("expected" if bound.kind == "sure" else "actual") / unit_of(bound, self.game)
             checker.reason = checker.reason or measurement.reason
             checker.formulas.read |= {"law"} if measurement.rests_on_the_law else set()
         return Standing(self.scaled if bound.kind == "sure" else self.scaled.on_draws(), self.last, measured)
@@ -125,7 +124,7 @@ def metric_of(bound: Bound) -> Metric | None:
     return bound.metric if isinstance(bound.metric, Metric) else None
 
 
-def unit_of(bound: Bound, scale: float) -> float:
+def unit_of(bound: Bound, game: Game) -> float:
     """The amount of the bound's subject that its formula sees as 1."""
     metric = metric_of(bound)
-    return scale if metric is None or metric.is_loss_difference else 1.0
+    return game.scale if metric is None else metric.unit(game)

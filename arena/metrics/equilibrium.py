@@ -30,6 +30,13 @@ class Gap(Metric):
     def refusal(self, game: Game) -> str | None:
         return None if hasattr(game.protocol, "form") else "it is measured on a matrix game"
 
+    def unit(self, game: Game) -> float:
+        """The widest of the players' ranges, so that a bound on every player's scaled regret bounds the gap."""
+        if self.refusal(game):
+            return 1.0
+        form = form_of(game)
+        return max(high - low for low, high in map(form.range_of, range(len(form.actions))))
+
     def range(self, game: Game) -> Interval:
         widest = 2 * float(np.ptp(form_of(game).losses))
         return -widest, widest

@@ -305,3 +305,14 @@ def test_playing_does_not_change_the_fingerprint_of_a_game():
     before = fingerprint(match)
     assert len(list(rounds_of(Seating(match, range(1))))) == 3 and match.game.protocol.form.value > 0
     assert fingerprint(match) == before
+
+
+@pytest.mark.parametrize("gap", ["duality", "coarse", "correlated"])
+def test_a_claim_on_a_gap_is_judged_alike_in_any_unit(gap):
+    losses, claim = np.array([[3, 4, 1], [2, 3, 6], [5, 0, 3]]) / 6, arena.Bound("gap", lambda _: 0.2, metric=gap)
+    runs = (
+        arena.run(game=unit * (losses - 2), players="hedge", rounds=30, replicas=1, bounds=claim)
+        for unit in (1, 100, 0.01)
+    )
+    tightness = np.concatenate([run.verdicts.filter(name="gap")["tightness"] for run in runs])
+    assert tightness == pytest.approx(tightness[0])

@@ -84,7 +84,7 @@ def _range_of_subject(bound: Bound, game: Game) -> Interval | None:
     if (metric := metric_of(bound)) is None:
         most = game.protocol.total_range(game)[1]
         return -most, most
-    limits, unit = metric.range(game), unit_of(bound, game.scale)
+    limits, unit = metric.range(game), unit_of(bound, game)
     return limits and (limits[0] / unit, limits[1] / unit)
 
 

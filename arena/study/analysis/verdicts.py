@@ -47,7 +47,7 @@ def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> d
     ):
         return verdict | {"reason": reason}
     if bound.kind == "sure":
-        return verdict | _sure(findings, len(evidence.actual_loss), unit_of(bound, evidence.game.scale))
+        return verdict | _sure(findings, len(evidence.actual_loss), unit_of(bound, evidence.game))
     if bound.delta is None or bound.kind == "mean":
         return verdict | _mean(bound, findings, evidence)
     if isinstance(bound, Markov):
@@ -142,7 +142,7 @@ def _markov(delta: float, evidence: Evidence) -> dict[str, Any]:
 def _mean(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:
     game, replicas = evidence.game, len(evidence.actual_loss)
     judged = judge_mean(bound, game, replicas, *merged_samples(findings))
-    observed, allowed = (float(side * unit_of(bound, game.scale)) for side in (judged.observed, judged.allowed))
+    observed, allowed = (float(side * unit_of(bound, game)) for side in (judged.observed, judged.allowed))
     verdict: dict[str, Any] = {"observed": observed, "allowed": allowed, "expert": judged.expert}
     if isinstance(judged.test, str):
         return verdict | {"reason": judged.test}

@@ -33,7 +33,7 @@ class Event(NamedTuple):
 
     @property
     def unit(self) -> float:
-        return self.match.game.scale if all(metric.is_loss_difference for metric in self.match.metrics) else 1.0
+        return next((metric.unit(self.match.game) for metric in self.match.metrics), self.match.game.scale)
 
     def statistic(self, card: Scorecard) -> Array:
         if not self.match.metrics:
