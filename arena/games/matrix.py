@@ -12,12 +12,23 @@ from arena.kernels.layout import Array
 from arena.readers.game_table import read_game_table
 from arena.readers.nfg import read_nfg
 
+TWO_BY_TWO = (2, 2, 2)
+"""The one shape in which a table for each player cannot be told from a pair for each outcome."""
+
 
 def _as_array(numbers: Any) -> Array | None:
+    if numbers is None:
+        return None
     try:
-        return None if numbers is None else np.array(numbers, dtype=float)
+        array = np.array(numbers, dtype=float)
     except (ValueError, TypeError):
         raise InputError("A game is an array of numbers, with rows of equal length.") from None
+    if array.shape == TWO_BY_TWO and isinstance(numbers[0], list) and isinstance(numbers[0][0], tuple):
+        raise InputError(
+            "The game seems to have a pair of numbers for each outcome. Give a table for each player, in lists; "
+            "np.moveaxis(pairs, -1, 0) makes them."
+        )
+    return array
 
 
 @attrs.frozen(eq=False)
@@ -72,6 +83,8 @@ class Matrix(MatrixGame):
         return self.numbers
 
     def notes(self) -> list[str]:
+        if self.numbers.shape == TWO_BY_TWO and not self.names:
+            return [f"The array was read as a table for each player. Player 1's is {self.numbers[0].tolist()}."]
         return list(self.remarks)
 
     def action_names(self, player: int) -> list[str]:

@@ -1,5 +1,6 @@
 """One player's table of a game: a row for each action of player 1, and a column for each of player 2."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from arena.readers.tables.layout import without_empty_rows
 from arena.readers.tables.sources import open_grid
 
 _FRACTION = r"^([+-]?[0-9]+) ?/ ?(0*[1-9][0-9]*)$"
+_CORNER = r"(?i)|.*\\.*|(?:actions?|strateg(?:y|ies)|moves?|player ?1|p1)(?: ?/.*)?|rows? ?/.*"
+"""What may stand above the labels of the rows."""
 _PAIR = r"^[(\[]?\s*[-+\u2212]?[\d./]+\s*,\s*[-+\u2212]?[\d./]+\s*[)\]]?$"
 
 
@@ -47,6 +50,11 @@ def read_game_table(path: str, decimal: str | None = None, encoding: str | None 
     if len(columns) > 1 and _labels_the_rows(table, is_headed):
         labels = tuple(columns.pop(0).text)
         skipped.append("the first column as labels")
+    if is_headed and not all(column.name for column in table.columns[-len(columns) :]):
+        raise InputError(
+            f"{table.places.source}: some columns have no header. If each outcome has a cell for each player, give "
+            "each a file: matrix:path=FILE,second=FILE. If not, name every column."
+        )
     numbers = every_number(table, columns, decimal)
     taken = " and ".join(skipped) or "every row as an action"
     notes.append(f"Read a game of {len(numbers)} by {len(columns)} actions, taking {taken}.")
@@ -78,10 +86,10 @@ def _refuse_pairs(grid: Grid) -> None:
 
 
 def _has_numbers_for_labels(grid: Grid, row: int) -> bool:
-    """Below an empty corner there are words, a count as pandas writes it, or the same labels as beside it."""
+    """Below a corner there are words, a count as pandas writes it, or the same labels as beside it."""
     labels, *others = (column for column in grid.columns if (column.text != "").any())
     across, down = [column.text[row] for column in others], labels.text[row + 1 :].to_list()
-    if labels.text[row] or len(across) < 2 or len(down) < 2:
+    if not re.fullmatch(_CORNER, labels.text[row]) or len(across) < 2 or len(down) < 2:
         return False
     counts = ([str(start + n) for n in range(max(len(across), len(down)))] for start in (0, 1))
     is_counted = any(count[: len(across)] == across and count[: len(down)] == down for count in counts)
@@ -90,12 +98,18 @@ def _has_numbers_for_labels(grid: Grid, row: int) -> bool:
 
 def _labels_the_rows(table: Grid, is_headed: bool) -> bool:
     column = table.columns[0]
-    is_corner = is_headed and (not column.name or "\\" in column.name)  # As in Row\Column.
+    is_corner = is_headed and re.fullmatch(_CORNER, column.name)
     if column.is_index or is_corner or column.text.str.contains(r"^\W*\p{L}").all():
         return not column.blank.all() or not column.name
     if len(table) > 1 and (np.diff(column.point) == 1).all() and is_counter(column):
         raise InputError(
             f"{table.places.source}: column '{column.name}' may number the rows. "
             "If it does, empty its header; if it is an action, rename it."
+        )
+    steps = np.diff(column.point)
+    if is_headed and len(table.columns) == len(table) + 1 > 3 and (steps == steps[0]).all() and steps[0] > 0:
+        raise InputError(
+            f"{table.places.source}: column '{column.name}' rises evenly beside a square table, as labels would. "
+            "If it holds labels, empty its header; if it is an action, delete the row of headers."
         )
     return False

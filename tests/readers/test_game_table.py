@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -26,6 +27,8 @@ NONE = ((), ())
         (",H,T\nH,1/4,1/2\nT,1,0\n", (("H", "T"), ("H", "T"))),
         ("me \\ you,L,R\nU,0.25,0.5\nD,1,0\n", (("U", "D"), ("L", "R"))),
         ("U,0.25,0.5\nD,1,0\n", (("U", "D"), ())),
+        ("Row/Col,0,1\nU,0.25,0.5\nD,1,0\n", (("U", "D"), ("0", "1"))),
+        ("Action,L,R\n1,0.25,0.5\n2,1,0\n", (("1", "2"), ("L", "R"))),
         (",1,2\nU,0.25,0.5\nD,1,0\n", (("U", "D"), ("1", "2"))),
         (",10,20\n10,0.25,0.5\n20,1,0\n", (("10", "20"), ("10", "20"))),
         (pd.DataFrame(GAME).to_csv(), (("0", "1"), ("0", "1"))),
@@ -86,3 +89,22 @@ def test_a_run_says_what_was_read(cli, write, text, note):
 def test_a_corner_that_names_both_players_stands_above_labels():
     Path("game.csv").write_text("A\\B,L,R\n1,3,-1\n2,-2,4\n")
     assert read_game_table("game.csv").numbers.tolist() == [[3, -1], [-2, 4]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("bid,low,mid,high\n10,5,8,9\n20,3,6,10\n30,1,4,7\n", "'bid' rises evenly"),
+        (",C,,D,\nC,3,3,0,5\nD,5,0,1,1\n", "a cell for each player"),
+    ],
+)
+def test_numbers_that_may_be_labels_or_the_other_players_are_asked_about(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_game_table(write(text))
+
+
+def test_an_array_of_pairs_is_not_silently_a_table_for_each_player():
+    pairs = [[(3, 3), (0, 5)], [(5, 0), (1, 1)]]
+    with pytest.raises(InputError, match="a pair of numbers for each outcome"):
+        arena.Matrix(numbers=pairs)
+    assert "Player 1's is [[3.0, 0.0], [5.0, 1.0]]" in arena.Matrix(numbers=np.moveaxis(pairs, -1, 0)).notes()[0]
