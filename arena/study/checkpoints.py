@@ -140,7 +140,7 @@ class Checkpoints:
         if not log.exists() or not self._catch_up(log, place):
             raise Stale("the log before it is damaged")
         if self.job.has_plugins:
-            _require_landmarks(self.job.match, self.job.block.replicas[:1], place)
+            _require_landmarks(self.job.match, self.job.block.replicas[:2], place)
         self.playing.referee.restore(referee)
         self.playing.recorder, self.landmarks = recorder, place.landmarks
         self.saved = time.monotonic()
@@ -168,8 +168,11 @@ def _landmark(totals: Totals) -> list[float]:
 
 
 def _require_landmarks(match: Match, first: range, place: Place) -> None:
-    """Play the block's first replica again, for as long as that is cheap beside what the checkpoint saves."""
-    totals, deadline = Totals.start(match.game, 1), time.monotonic() + CHECKING_SHARE * place.seconds
+    """Play the block's first replicas again, for as long as that is cheap beside what the checkpoint saves.
+
+    It takes two, since NumPy rounds the sum of a lone row otherwise, and self-play can be chaotic.
+    """
+    totals, deadline = Totals.start(match.game, len(first)), time.monotonic() + CHECKING_SHARE * place.seconds
 
     def compare(report: RoundReport) -> None:
         nonlocal totals

@@ -210,3 +210,15 @@ def test_killed_runs_resume_to_the_unbroken_digest():
     kills = load_file(ROOT / "benchmarks/kills.py")
     fell, _, wrong = kills.trial(4, ".", ["--master fpl --master ftl --adversary chaser --rounds 5000 --replicas 9"])
     assert (fell.total(), wrong) == (4, 0)
+
+
+class Eager(arena.TotalsMaster):
+    def weights(self, totals, turn):
+        odds = np.exp(8 * (totals.min(axis=1, keepdims=True) - totals))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+def test_chaotic_self_play_goes_on_from_its_checkpoint():
+    scenario = arena.Scenario(game="random:actions=[40,40],seed=0", players=Eager(), rounds=620, replicas=3)
+    interrupted(scenario, 600)
+    assert resumed(scenario=scenario)[1] > 500

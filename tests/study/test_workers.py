@@ -95,7 +95,7 @@ def test_a_block_on_a_cluster_goes_on_from_the_checkpoint_that_was_fetched(clust
     class Failing(Chaser):
         def move(self, state, view):
             sys.modules["arena.study.checkpoints"].SECONDS = 0.05  # On the worker.
-            if view.round == 1 and view.rng.replicas == 2:
+            if view.round == 1 and view.rng.replicas == 3:
                 (tmp_path / "started").mkdir()
             if not (tmp_path / "released").exists():
                 time.sleep(0.01)
@@ -103,7 +103,7 @@ def test_a_block_on_a_cluster_goes_on_from_the_checkpoint_that_was_fetched(clust
             return super().move(state, view)
 
     monkeypatch.setattr("arena.study.checkpoints.SECONDS", 0.1)
-    scenario = arena.Scenario(masters="fpl", adversaries=Failing(), rounds=2000, replicas=2)
+    scenario = arena.Scenario(masters="fpl", adversaries=Failing(), rounds=2000, replicas=3)
     with pytest.raises(AssertionError, match="fetched"):
         arena.run(scenario, cluster=cluster, out="run")
     (tmp_path / "released").touch()
