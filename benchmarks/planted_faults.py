@@ -13,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 RATES, VERDICTS = "tests/study/test_error_rates.py", "tests/study/test_verdicts.py"
 FORMULAS, LEARNERS = "tests/masters/test_bound_formulas.py", "tests/study/test_users_learners.py"
+RARE = "tests/study/test_rare_faults.py"
 
 # What is wrong; the file; the right text and the wrong one; the tests that should notice.
 FAULTS = [
@@ -38,6 +39,9 @@ FAULTS = [
     ("Chernoff for weights that follow the draws", "study/analysis/inequalities.py", "return facts.why_own_draws and", "return None and", LEARNERS),
     ("law check deaf to repeats", "kernels/law.py", "(choice[first + r] == previous[r]) - chance", "0.0", LEARNERS),
     ("law check cries wolf", "game/law_check.py", "FALSE_ALARM = 1e-9", "FALSE_ALARM = 10.0", RATES),
+    ("unlikely draws go uncounted", "kernels/law.py", "if share < RARE:", "if False:", RARE),
+    ("twins never meet rare luck", "study/examination.py", "Lopsided(flipped))", "None)", RARE),
+    ("only the first replica is played again", "study/repetition.py", "1 + attempt % max(1, self.rows - 2)", "0", RARE),
     ("declarations never lapse", "game/declarations.py", "lineage[: lineage.index(declarer)]", "()", LEARNERS),
     ("draws in weights go unseen", "game/watching.py", "self.took_numbers = True", "pass", LEARNERS),
     ("twins are not told the same choices", "game/twins.py", "np.tile(decision.choice[:PAIRS], 2)", "decision.choice", LEARNERS),

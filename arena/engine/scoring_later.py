@@ -123,8 +123,9 @@ class ScoringLater:
     def _score_now(self, said: Unscored, given: Array, told: Feedback) -> Feedback:
         """For a master that looks at its draw or its loss. Its later stretches are scored round by round.
 
-        It gets the very arrays that it gave and was told, as in any other round, though it may have changed them.
+        It gets the arrays that it would get in any other round, though it may have changed them.
         """
         self.is_possible = False
-        feedback = self._scored([said]).rows.feedback._replace(losses=told.losses, weights=given, notes=told.notes)
+        weights = given if self.seating.match.shares_arrays else said.weights.copy("F")
+        feedback = self._scored([said]).rows.feedback._replace(losses=told.losses, weights=weights, notes=told.notes)
         return self.seating.watch.watched(feedback, told.rng)

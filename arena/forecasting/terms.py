@@ -11,6 +11,7 @@ import numpy as np
 
 from arena.errors import InputError, unknown
 from arena.game.component import as_tuple, parameter_types
+from arena.game.declarations import why_weights_are_ignored
 from arena.game.losses import Absolute, Percentage, Pinball, RealLoss, Square
 from arena.game.players import Master
 from arena.kernels.layout import Array
@@ -58,7 +59,7 @@ def require_combinable(master: Master, horizon_known: bool) -> None:
             master.needs_horizon and not horizon_known
         ),
     }
-    for reason in filter(reasons.get, reasons):
+    if reason := next(filter(reasons.get, reasons), None) or why_weights_are_ignored(master):
         raise InputError(f"The master '{master.label}' cannot combine: {reason}.")
 
 

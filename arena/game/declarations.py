@@ -45,6 +45,16 @@ def arena_draws(master: Master) -> bool:
     return all(getattr(type(master), method, None) is getattr(WeightedMaster, method) for method in DRAWING)
 
 
+def why_weights_are_ignored(master: Master) -> str | None:
+    """Some built-in masters have a `decide` of their own, which passes over the `weights` of a subclass."""
+    decider = next(cls for cls in type(master).__mro__ if "decide" in vars(cls))
+    is_own_decide = is_built_in(decider) and decider is not WeightedMaster
+    lacks_weights = getattr(decider, "weights", None) is WeightedMaster.weights
+    if is_own_decide and lacks_weights and not is_built_in(getattr(type(master), "weights", None)):
+        return f"{decider.__name__} never calls weights(), so override decide() instead, or extend arena.TotalsMaster"
+    return None
+
+
 def is_built_in(code: Any) -> bool:
     """Arena's own masters and formulas are put to the proof by its tests, and not again in every run."""
     return str(getattr(code, "__module__", "")).startswith("arena.")

@@ -23,11 +23,8 @@ def why_no_expected_loss(facts: Facts, sight: Sight) -> str | None:
 
 def why_not_applicable(bound: Bound, facts: Facts, sight: Sight, game: Game) -> str | None:
     """The first hypothesis that fails, of those that do not depend on the losses."""
-    if (
-        reason := bound.unmet
-        or (bound.kind != "sure" and facts.why_dependent)
-        or _why_draws_matter(bound, facts, sight)
-    ):
+    needs_independence = bound.kind != "sure" or facts.why_hidden_draws
+    if reason := bound.unmet or (needs_independence and facts.why_dependent) or _why_draws_matter(bound, facts, sight):
         return reason
     return next((reason for word, reason in game.departures.items() if word not in bound.survives), None)
 

@@ -8,9 +8,11 @@ the number of repeated choices less their probabilities. For such a sum M with s
 has a mean of at most 1 (Freedman 1975). So have its value for the replicas pooled, its product over the replicas,
 and its mean over them. These show a drift, too wide a spread, and one wild replica.
 
-A marginal law promises only the mean over games, given the losses. With n experts, each of u / l, (T - u) / (T - l) and
-the mean over the rounds of 1 / (n w), for the weight w of the choice, then has a mean of at most 1. So has the product
-over the replicas of 1 + x (that - 1).
+With n experts and the weight w of the choice, 1 / (n w) has a mean of at most 1 too. So has the product over all draws
+of 1 + x (that - 1), which shows choices that the weights all but rule out. Far tails are made of those.
+
+A marginal law promises only the mean over games, given the losses. Each of u / l, (T - u) / (T - l) and the mean over
+the rounds of 1 / (n w) then has a mean of at most 1. So has the product over the replicas of 1 + x (that - 1).
 """
 
 import math
@@ -22,7 +24,7 @@ import numpy as np
 from arena.game.rounds import Score
 from arena.game.rules import Game
 from arena.game.stretch import Stretch
-from arena.kernels.law import add_surprises
+from arena.kernels.law import add_surprises, count_unlikely
 from arena.kernels.layout import Array, by_expert, totals_along
 from arena.kernels.scoring import pick
 
@@ -30,6 +32,9 @@ FALSE_ALARM = 1e-9
 """The most that the chance can be, for one match, that a true law is rejected."""
 BETS = 2.0 ** np.arange(-16, 4)
 MARGINAL_BETS = np.array([0.99, 0.9, *2.0 ** -np.arange(1, 12)])
+UNLIKELY_BETS = 4.0 ** -np.arange(1, 17)
+SURPRISES = np.append(0, 2.0 ** np.arange(1, 41))
+"""1 / (n w) is rounded down to one of these. The last leaves room for weights that are off by rounding."""
 
 
 class LawCheck:
@@ -38,12 +43,14 @@ class LawCheck:
         self.sums = np.zeros((2, 2, replicas))
         """For u - l and for the repeats: M and V of each replica."""
         self.previous = np.zeros(replicas, np.int64)
+        self.draws_by_surprise = np.zeros(len(SURPRISES), np.int64)
 
     def step(self, stretch: Stretch) -> None:
         decision: Any = stretch.rows.decision
-        score = _in_the_unit_interval(self.game, stretch.rows.seen)
+        score, weights = _in_the_unit_interval(self.game, stretch.rows.seen), by_expert(decision.weights)
         steps = (score.actual, score.expected, score.variance)
-        add_surprises(self.sums, by_expert(decision.weights), decision.choice, self.previous, *steps, stretch.replicas)
+        add_surprises(self.sums, weights, decision.choice, self.previous, *steps, stretch.replicas)
+        count_unlikely(self.draws_by_surprise, weights, decision.choice, len(self.previous), stretch.replicas)
 
     def evidence(self) -> dict[str, Any]:
         """Plain data, in which every entry adds up over blocks."""
@@ -53,6 +60,7 @@ class LawCheck:
             "sums": self.sums.sum(axis=2).tolist(),
             "product": each.sum(axis=1).tolist(),
             "total": np.logaddexp.reduce(each, axis=1).tolist(),
+            "unlikely": (np.log1p(np.outer(UNLIKELY_BETS, SURPRISES - 1)) * self.draws_by_surprise).sum(1).tolist(),
         }
 
 
@@ -86,16 +94,19 @@ def contradiction(blocks: Sequence[dict[str, Any]]) -> str | None:
     """How the draws contradict the weights, if chance cannot explain them. It takes each block's evidence."""
     replicas = sum(block["replicas"] for block in blocks)
     sums, product = (np.sum([block[key] for block in blocks], axis=0) for key in ("sums", "product"))
-    tests = [product]
+    tests, unlikely = [product], np.sum([block.get("unlikely", []) for block in blocks], axis=0)
     if "total" in blocks[0]:
         mean = np.logaddexp.reduce([block["total"] for block in blocks], axis=0) - math.log(replicas)
         tests += [mean, _log_evidence(sums[:, 0], sums[:, 1])]
-    rejected = np.hstack(tests).max(axis=1) > math.log(np.size(tests) / FALSE_ALARM)
+    threshold = math.log((np.size(tests) + unlikely.size) / FALSE_ALARM)
+    rejected = np.hstack(tests).max(axis=1) > threshold
     loss_gap, repeats = sums[:, 0] / replicas
     if rejected[0]:
         return f"u - l strays further than chance allows (its mean is {loss_gap:.3g} on losses scaled to [0, 1])"
     if rejected.any():
         return f"it repeats its last choice at other rates than they give ({repeats:+.3g} times a game)"
+    if (unlikely > threshold).any():
+        return "it draws experts of tiny weight far too often, as when exploration is left out of the weights"
     return None
 
 

@@ -31,8 +31,8 @@ class Match:
     """How many rounds a curve keeps. None means all."""
     rivals: tuple[Master, ...] = ()
     """The other players of a matrix game."""
-    shares_late_feedback: bool = False
-    """As in a run of format 1: replicas that get a round's feedback at different times are given the same arrays."""
+    shares_arrays: bool = False
+    """As in a run of format 1: feedback holds the very weights that were given, and is not copied where it is late."""
 
     @property
     def players(self) -> tuple[Player, ...]:

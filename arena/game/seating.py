@@ -40,6 +40,7 @@ class Seating:
         self.view = AdversaryView(match)
         self.delay = Delay(*match.delay)
         self._may_change_arrays = match.may_change_arrays
+        self._copies_feedback = self._may_change_arrays and not match.shares_arrays
 
     def preserved(self, played: Round) -> Round:
         """The round, for measuring later. By then users' code may have changed arrays that it gave or was given."""
@@ -74,8 +75,10 @@ class Seating:
         """The observation as its player gets it. The master and the adversary get random numbers with it."""
         seat, observation, reached = delivery
         if isinstance(observation, Feedback):
-            if reached is not None and self._may_change_arrays and not self.match.shares_late_feedback:
+            if self._copies_feedback and reached is not None:
                 observation = snapshot(observation)  # The other replicas have yet to get it.
+            elif self._copies_feedback and observation.weights is not None:
+                observation = observation._replace(weights=observation.weights.copy("F"))  # They may be its state.
             rng = self.rng(seat, observation.round, 1)
             return self.watch.watched(observation, rng) if seat == "master" else observation._replace(rng=rng)
         if isinstance(observation, Reveal):

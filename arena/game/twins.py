@@ -15,7 +15,7 @@ from arena.game import solo
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
-from arena.game.rng import Rng, stream_keys
+from arena.game.rng import Rng, Tap, stream_keys
 from arena.game.rounds import Offer, Round
 from arena.game.rules import Game
 from arena.game.validation import blaming
@@ -44,16 +44,16 @@ def first_replica(played: Round) -> Scene:
     return Scene(row(played.turn.context), Offer(*map(row, played.offer)), row(played.move))
 
 
-async def compare_twins(master: Master, game: Game, scenes: Sequence[Scene]) -> Disagreement:
+async def compare_twins(master: Master, game: Game, scenes: Sequence[Scene], luck: Tap | None = None) -> Disagreement:
     rows, player, protocol, between = range(2 * PAIRS), lift(master), game.protocol, False
     keys = stream_keys(0, "twins", rows)
     generators = global_generators()
-    state = await _ready(player.init(game, Rng(keys, 0)))
+    state = await _ready(player.init(game, Rng(keys, 0, tap=luck)))
     try:
         for round, (context, offer, move) in enumerate(scenes, 1):
             with blaming(f"master '{master.label}', in a trial of its declarations,", round, rows):
                 offered, move = Offer(*map(_for_all, offer)), _for_all(move)
-                turn = offered.turn(game, round, Rng(keys, round), _for_all(context))
+                turn = offered.turn(game, round, Rng(keys, round, tap=luck), _for_all(context))
                 decision = protocol.checked_decision(await _ready(player.decide(state, turn)), master, turn)
                 if master.overrides("revise"):
                     reply = player.revise(state, protocol.hindsight(master, turn, offered, decision, move))

@@ -10,7 +10,7 @@ from arena.errors import Foul
 from arena.game.messages import Turn
 from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert
-from arena.kernels.scoring import all_within, as_floats, first_non_distribution
+from arena.kernels.scoring import ROUNDING, all_within, as_floats, first_non_distribution
 
 FLOAT, BOOL, LARGEST = np.dtype(float), np.dtype(bool), np.finfo(float).max
 FEW = 4096
@@ -56,7 +56,8 @@ def require(valid: Array, values: Array, what: str, rule: str) -> None:
     if not valid.all():
         place = tuple(np.argwhere(~valid)[0])
         column = f" for expert {place[1]}" if len(place) > 1 and values.shape[1] > 1 else ""
-        raise Foul(f"gave the {what} {values[place]:g}{column}, which is not {rule},", int(place[0]))
+        shown = repr(float(values[place])).removesuffix(".0")  # All its digits, since it may miss by very little.
+        raise Foul(f"gave the {what} {shown}{column}, which is not {rule},", int(place[0]))
 
 
 def require_within(values: Array, interval: tuple[float, float] | None, what: str) -> None:
@@ -83,7 +84,9 @@ def checked_weights(reply: Any, turn: Turn) -> Array:
     row = first_non_distribution(by_expert(weights))
     if row >= 0:
         shown = np.array2string(weights[row], threshold=8, precision=4)
-        raise Foul(f"gave the weights {shown}, which are not probabilities that sum to 1,", row)
+        is_near = ROUNDING < (error := abs(weights[row].sum() - 1)) < 1e-3
+        advice = f"The sum is off by {error:.1g}, and {ROUNDING:g} is allowed: divide by it, in double precision."
+        raise Foul(f"gave the weights {shown}, which are not probabilities that sum to 1,", row, advice * int(is_near))
     if turn.awake is not None:
         require(turn.awake | (weights == 0), weights, "weight", "0 although that expert is not awake")
     return weights

@@ -1,7 +1,11 @@
 """The running sums of game/law_check.py. Weights are (experts, replicas)."""
 
+import math
+
 from arena.kernels.compiler import kernel
 from arena.kernels.layout import Array
+
+RARE = 2.0**-6
 
 
 @kernel
@@ -29,3 +33,16 @@ def add_surprises(
             sums[1, 0, r] += (choice[first + r] == previous[r]) - chance
             sums[1, 1, r] += chance * abs(1 - chance)
             previous[r] = choice[first + r]
+
+
+@kernel
+def count_unlikely(counts: Array, weights: Array, choice: Array, checked: int, replicas: int) -> None:
+    """Add the draws of the first `checked` replicas, in place. Those counted at k > 0 have n w <= 2^-k."""
+    least = 2.0 ** (1 - len(counts))
+    for first in range(0, len(choice), replicas):
+        counts[0] += checked
+        for row in range(first, first + checked):
+            share = len(weights) * weights[choice[row], row]
+            if share < RARE:
+                counts[0] -= 1
+                counts[int(-math.log2(max(share, least)))] += 1

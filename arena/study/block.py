@@ -43,7 +43,7 @@ class Job(NamedTuple):
 
 def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
     run, traced, has_plugins = folder.manifest["id"], planned.scenario.traced, bool(folder.manifest["code"])
-    matches = [attrs.evolve(match, shares_late_feedback=folder.format == 1) for match in planned.matches]
+    matches = [attrs.evolve(match, shares_arrays=folder.format == 1) for match in planned.matches]
     return [Job(run, matches[block.match], block, traced, has_plugins) for block in folder.blocks()]
 
 

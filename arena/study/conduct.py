@@ -104,7 +104,12 @@ def resume(folder: Folder, replicas: int | None, restorer: Restorer, means: Mean
                 set_aside_if_damaged(folder.log(job.block))
         folder.write_manifest(folder.manifest)
         trusted = [job._replace(trusted=restorer.trust) for job in missing]
-        _complete(planned, folder, trusted, executor, means)
+        try:
+            _complete(planned, folder, trusted, executor, means)
+        except Exception as error:
+            if seen and replicas > seen[-1]:
+                error.add_note(f"To return to the finished run: arena resume {folder.path} --replicas {seen[-1]}")
+            raise
     return planned
 
 

@@ -1,9 +1,12 @@
 """Examining the master while a block is played, so that verdicts rest on what it did and not on what it says."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import attrs
+import numpy as np
 
 from arena.engine.loop import complete
 from arena.engine.referee import RoundReport, play
@@ -13,6 +16,7 @@ from arena.game.facts import Facts, Observations, facts_of
 from arena.game.hypotheses import why_no_expected_loss
 from arena.game.law_check import LawCheck, MarginalLawCheck, contradiction
 from arena.game.match import Match
+from arena.game.rng import Lopsided
 from arena.game.scorecard import Scorecard
 from arena.game.twins import Disagreement, Scene, compare_twins, first_replica
 from arena.runs.record import Record
@@ -68,22 +72,31 @@ class Examination:
 
     def findings(self) -> dict[str, Any]:
         """Plain data for the block's record. It plays the twins' trial, so call it once, after the last round."""
-        twins, master = Disagreement(), self.match.master
-        try:
-            if self.scenes:
-                game = self.match.game.protocol.game_of("master", self.match.game)
-                twins = complete(compare_twins, master, game, self.scenes)
-        except Exception as error:
-            blame_plugin(error, f"Raised by the master '{master.label}', in a trial of its declarations.")
-            raise
+        twins = self._twins() if self.scenes else Disagreement()
+        dependence = self.repetition.dependence()
         return {
             "used_rng": self.used_rng,
             "read_its_draw": self.read_its_draw,
-            "differs_by_seed": twins.within_pairs,
+            "differs_by_seed": twins.within_pairs or dependence.is_in_the_weights,
             "differs_by_choice": twins.between_pairs,
-            "dependence": self.repetition.why_dependent(),
+            "dependence": dependence.reason,
             "law": self.law and self.law.evidence(),
         }
+
+    def _twins(self) -> Disagreement:
+        """A master that takes random numbers meets extreme ones too, so that its rare coins come up."""
+        master = self.match.master
+        compare = partial(complete, compare_twins, master, self.match.game.protocol.game_of("master", self.match.game))
+        try:
+            twins: Disagreement = compare(self.scenes)
+        except Exception as error:
+            blame_plugin(error, f"Raised by the master '{master.label}', in a trial of its declarations.")
+            raise
+        for flipped in (False, True) if self.used_rng and not twins.within_pairs else ():
+            with suppress(Exception), np.errstate(all="ignore"):  # No run should fail for luck that it did not have.
+                rare = compare(self.scenes[:WATCHED_ROUNDS], Lopsided(flipped))
+                twins = Disagreement(*map(max, twins, rare))
+        return twins
 
 
 def examined_at_once(match: Match) -> int:

@@ -4,6 +4,7 @@ import difflib
 from typing import get_args
 
 from arena.errors import InputError, unknown
+from arena.game.declarations import why_weights_are_ignored
 from arena.game.match import Match
 from arena.game.messages import SIGHTS
 from arena.game.players import Adversary, Law, Master, Player
@@ -48,7 +49,7 @@ def _master_misfit(master: Master, adversary: Adversary, game: Game) -> str | No
         return "it has no method decide(self, state, turn)"
     if adversary.sight == "informed" and master.randomised and not master.gives_law:
         return f"it gives no weights, and the informed adversary '{adversary.label}' reads them"
-    reason = master.refusal(game)
+    reason = why_weights_are_ignored(master) or master.refusal(game)
     return f"{reason}. {where}" if reason and not game.bounded and (where := adversary.why_unbounded) else reason
 
 

@@ -1,27 +1,50 @@
 """Trying to refute that a block's replicas are independent games.
 
-The first replica is played again with other neighbours. It comes out otherwise if users' code mixes the replicas, or
-takes random numbers from anywhere but its `rng`. One such number may serve all the replicas, which then count as one.
+A few replicas are played again, each as the first of a block with other neighbours. One comes out otherwise if users'
+code mixes the replicas, or takes random numbers from anywhere but its `rng`. One such number may serve all the
+replicas, which then count as one.
 """
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from arena.engine.referee import RoundReport, play
 from arena.game.declarations import has_users_code
 from arena.game.match import Match
-from arena.game.rounds import Round
+from arena.game.metric import Metric
+from arena.game.rounds import Round, copy_of
 from arena.game.scorecard import Scorecard
 from arena.game.stretch import Stretch
+from arena.game.twins import global_generators
 from arena.kernels.layout import Array
 
-ROUNDS, MOST_CELLS, MOST_TRIES = 100, 10**6, 20
+ROUNDS, FEWEST_ROUNDS, MOST_CELLS, TRIES = 100, 3, 10**6, 12
+CAUSES = (
+    "a player takes random numbers from elsewhere than its rng, or mixes the replicas, perhaps by a loop that runs "
+    "until all are done"
+)
+
+
+class Dependence(NamedTuple):
+    reason: str | None = None
+    is_in_the_weights: bool = False
+    """Whether the master gave other weights after the same past."""
+
+
+class Said(NamedTuple):
+    """In one round, with a row for each replica."""
+
+    before: Array
+    """The context and the advice."""
+    weights: Array
+    everything: Array
 
 
 class _Enough(Exception):
-    """The rounds that were kept have been played again."""
+    """The rounds that were asked for have been played again."""
 
 
 class Repetition:
@@ -33,53 +56,72 @@ class Repetition:
             and has_users_code((*match.players, *match.metrics, match.game))
         )
         cells = (game.experts + game.features) * max(1, game.arms)
-        self.rounds = min(game.rounds, ROUNDS, max(3, MOST_CELLS // cells)) if is_due else 0
-        self.said: list[Array] = []
+        self.rounds = min(game.rounds, ROUNDS, max(FEWEST_ROUNDS, MOST_CELLS // cells)) if is_due else 0
+        self.rows = min(len(card.replicas), 2 + TRIES, 3 + MOST_CELLS // (cells * max(1, self.rounds)))
+        self.said: list[Said] = []
         self.measured: dict[Any, Array] = {}
 
     def observe(self, stretch: Stretch) -> None:
         """Round number `rounds` must end a stretch."""
         for round in stretch.rounds[: self.rounds - len(self.said)]:
-            self.said.append(_first_row(stretch.at(round)))
+            self.said.append(_said(stretch.at(round), self.rows))
         if stretch.rounds[-1] == self.rounds:
-            self.measured = _first_values(self.card)
+            usable = (each for each in self.card.measurements.values() if each.reason is None)
+            self.measured = {each.metric.label: each.value("actual")[: self.rows].copy() for each in usable}
 
-    def why_dependent(self) -> str | None:
+    def dependence(self) -> Dependence:
         """Call it after the last round. A metric that mixes the replicas is marked as one that cannot be measured."""
-        for _ in range(min(MOST_TRIES, ROUNDS // self.rounds) if self.rounds else 0):  # A short game may agree by luck.
-            card = Scorecard(self.match, (), range(min(2, len(self.card.replicas) - 1)))
-            if round := self._first_difference(card):
-                return (
-                    f"replica 0 goes otherwise from round {round} when it is played again with other neighbours, so "
-                    "a player takes random numbers from elsewhere than its rng, or mixes the replicas, perhaps by a "
-                    "loop that runs until all are done"
-                )
-            for label, values in _first_values(card).items():
-                if label in self.measured and not _agree(values, self.measured[label]):
-                    self.card.measurements[label].reason = "it mixes the replicas (reduce with axis=1)"
-        return None
+        generators = global_generators()
+        for attempt in range(TRIES if self.rounds else 0):  # One shared coin, or a short game, may agree by luck.
+            rounds = self.rounds if (attempt + 1) * self.rounds <= ROUNDS else min(self.rounds, FEWEST_ROUNDS)
+            if (found := self._play_again(1 + attempt % max(1, self.rows - 2), rounds)).reason:
+                return found
+        for name in (name for name, state in global_generators().items() if state != generators[name]):
+            return Dependence(f"a player takes random numbers from {name} and not from its rng")
+        return Dependence()
 
-    def _first_difference(self, card: Scorecard) -> int | None:
+    def _play_again(self, row: int, rounds: int) -> Dependence:
+        again: list[Round] = []
+        is_in_the_weights = False
+
         def compare(report: RoundReport) -> None:
-            if not _agree(_first_row(report.played), self.said[card.totals.round]):
-                raise _Enough
-            card.add(report.played)
-            if card.totals.round == self.rounds:
+            nonlocal is_in_the_weights
+            pairs = zip(_said(report.played, 1), self.said[len(again)], strict=True)
+            same_before, same_weights, same = (_agree(now[0], first[row]) for now, first in pairs)
+            is_in_the_weights = same_before and not same_weights
+            if same:
+                again.append(copy_of(report.played, slice(1)))
+            if not same or len(again) == rounds:
                 raise _Enough
 
         with suppress(Exception):  # To fail where it played before is to play otherwise.
-            play(self.match, card.replicas, compare)
-        return card.totals.round + 1 if card.totals.round < self.rounds else None
+            play(self.match, self.card.replicas[row : row + 2], compare)
+        if len(again) < rounds:
+            where = f"replica {row} goes otherwise from round {len(again) + 1}"
+            return Dependence(f"{where} when it is played again with other neighbours, so {CAUSES}", is_in_the_weights)
+        for label, values in self.measured.items() if rounds == self.rounds else ():
+            measurement = self.card.measurements[label]
+            if not self._is_alike_alone(measurement.metric, again, values[row]):
+                measurement.reason = "it mixes the replicas (reduce with axis=1)"
+        return Dependence()
+
+    def _is_alike_alone(self, metric: Metric, rounds: list[Round], value: Array) -> bool:
+        """Whether it has this value for a replica without neighbours."""
+        card = Scorecard(attrs.evolve(self.match, metrics=(metric,)), (), range(1))
+        with suppress(Exception):
+            for played in rounds:
+                card.add(played)
+            return _agree(card.measurements[metric.label].value("actual")[0], value)
+        return False
 
 
-def _first_row(played: Round) -> Array:
-    said = (part for part in played.exchanged() if part is not played.offer.awake)
-    return np.concatenate([part[:1].ravel() for part in said])
+def _said(played: Round, rows: int) -> Said:
+    def side_by_side(*parts: Array | None) -> Array:
+        return np.hstack([np.empty((rows, 0)), *(part[:rows].reshape(rows, -1) for part in parts if part is not None)])
 
-
-def _first_values(card: Scorecard) -> dict[Any, Array]:
-    measured = ((label, each.value("actual")[0]) for label, each in card.measurements.items())
-    return {label: values for label, values in measured if card.measurements[label].reason is None}
+    everything = (part for part in played.exchanged() if part is not played.offer.awake)
+    before = side_by_side(played.turn.context, played.offer.advice)
+    return Said(before, side_by_side(played.decision.weights), side_by_side(*everything))
 
 
 def _agree(first: Array, second: Array) -> bool:

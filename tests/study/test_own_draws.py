@@ -55,7 +55,8 @@ class Alarmed(arena.WeightedMaster):
 
 
 @pytest.mark.parametrize("keeps_in", KEEPING + NOT_KEEPING)
-def test_a_rare_draw_that_is_kept_gets_no_exact_answer(keeps_in):
+def test_a_rare_draw_that_is_kept_gets_no_exact_answer(keeps_in, monkeypatch):
+    monkeypatch.setattr("arena.study.examination.Lopsided", lambda _: None)  # Or the twins would see it first.
     claim = arena.Bound("against expert 0", lambda s: np.array([1.5, 99]), kind="tail", delta=1e-6)
     found = arena.worst_case(Alarmed(keeps_in, 1e-5, 1, 1.0), 2, 4, bounds=claim).bounds[0]
     if keeps_in in KEEPING:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import threading
 
 import numpy as np
@@ -74,7 +75,7 @@ def test_any_hidden_draw_withholds_a_sure_verdict(noise):
     master = claiming(
         arena.Bound("b", lambda s: 1), weights=lambda _, totals, turn: arena.softmax(noise(turn) - totals)
     )
-    assert "l is itself random" in only_verdict(master, rounds=160)["reason"]
+    assert re.search("l is itself random|from elsewhere than its rng", only_verdict(master, rounds=160)["reason"])
 
 
 def test_a_sure_bound_may_be_claimed_for_every_hidden_draw():

@@ -4,19 +4,24 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, cast
 
+import attrs
+import numpy as np
+
 from arena.errors import InputError
 from arena.game import solo
 from arena.game.bounds import Bound
 from arena.game.facts import Observations
 from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
+from arena.game.match import Match
 from arena.kernels.memory import keep_freed_memory
 from arena.memory import require_memory
 from arena.plugins.specs import spec_of
 from arena.runs.folder import Folder
 from arena.study.answers import WorstCase
-from arena.study.examination import examine, observations
+from arena.study.examination import examine, examined_at_once, observations
 from arena.study.limits import replica_memory
 from arena.study.plan import plan
+from arena.study.probes.own_draw import draws_for_itself
 from arena.study.probes.worst_case import chance, extremes, wording
 from arena.study.probes.worst_case.finding import NOT_APPLICABLE, REFUTED, Finding
 from arena.study.probes.worst_case.minimax import minimax
@@ -29,6 +34,7 @@ from arena.study.probes.worst_case.witnesses import FRESH_REPLICAS, FactRefuted,
 from arena.study.scenario import Scenario
 
 MOST_LEVELS, LARGEST = 100, 1e308
+EXAMINED_BLOCKS, EXAMINED_ROUNDS = 20, 400
 BROKEN_FORMULA = "on some losses its formula gives NaN, or it mixes the replicas"
 
 
@@ -114,7 +120,7 @@ def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[T
     solo.require_synchronous(master)
     keep_freed_memory()
     findings = [examine(match)]
-    seen = observations(findings)
+    seen = observations(findings).with_those_of(_behind_one_expert(base, match))
     target = target_of(match, seen, metric, levels=int(levels), **asked)
     target.require_measurable(next(iter(findings[0]["metrics"]), None))
     population = effort(target)[0]
@@ -125,6 +131,17 @@ def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[T
     return target, seen
 
 
+def _behind_one_expert(base: Scenario, match: Match) -> Observations:
+    """The solvers trust the smallest weights of a master that draws for itself. They show where one expert leads."""
+    if not draws_for_itself(match.master):
+        return Observations()
+    rounds, at_once = match.game.rounds, examined_at_once(match)
+    losses = np.tile(np.arange(match.game.experts) > 0, (rounds, 1)).astype(float)
+    one_sided = plan(attrs.evolve(base, adversaries=Attack.of_losses(losses).adversary())).matches[0]
+    blocks = min(EXAMINED_BLOCKS, 1 + EXAMINED_ROUNDS // rounds)
+    return observations([examine(one_sided, block * at_once) for block in range(blocks)])
+
+
 def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witnesses, worst: Witness) -> Finding:
     if bound.kind == "sure":
         finding = sequences.judge(claim, bound, witnesses)
@@ -132,7 +149,8 @@ def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witness
         finding = chance.judge(sequences.target, claim, bound, witnesses, sequences.worst_of_all)
     if finding.verdict == NOT_APPLICABLE and finding.reason is None:
         shown = worst.verdict(claim)
-        unshown = sequences.target.facts.why_no_law or BROKEN_FORMULA
+        facts = sequences.target.facts
+        unshown = facts.why_dependent or facts.why_no_law or BROKEN_FORMULA
         finding.reason = shown["reason"] if shown["verdict"] == NOT_APPLICABLE else unshown
     return _within_its_reach(finding, bound, sequences.target)
 

@@ -37,7 +37,7 @@ def why_no_method(target: Target) -> str | None:
         return "the master chooses after it has seen the losses"
     if target.match.game.feedback.tosses_coin:
         return "what the master is shown depends on a coin"
-    return target.facts.why_no_law or target.facts.why_hidden_draws or target.facts.why_dependent
+    return target.facts.why_no_law or target.facts.why_dependent or target.facts.why_hidden_draws
 
 
 def why_not_exact(target: Target) -> str | None:
