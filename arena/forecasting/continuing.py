@@ -45,7 +45,10 @@ def continued(earlier: Forecasts, new: Forecasts, layout: Layout, order: str | N
     count, is_outcomes_only = len(earlier.outcomes), not new.experts
     if not is_outcomes_only:
         for name in (name for name in layout.keys if name not in new.carried and name in earlier.carried):
-            raise InputError(f"{new.places.source} lacks the column '{name}', which tells the earlier rows apart.")
+            raise InputError(
+                f"{new.places.source} lacks the column '{name}', which tells the earlier rows apart. "
+                f"If it holds only outcomes, give --exclude for {', '.join(new.experts[:5])}."
+            )
     for name in (name for name in new.layout.keys if name not in earlier.carried):
         raise InputError(f"{earlier.places.source} lacks the column '{name}', which tells the new rows apart.")
     both = _stacked(earlier, new)
@@ -116,40 +119,56 @@ def _keys(both: Forecasts, count: int, order: str | None) -> Array:
 
 
 def _start_without_dates(both: Forecasts, count: int) -> int:
-    """Where the new rows start: at the earlier rows that they repeat to the end, or else after the last."""
+    """Where the new rows start: at earlier ones that they repeat to the end or that wait, or else after the last."""
     values = np.column_stack([both.outcomes, both.advice])
     earlier, new = values[:count], values[count:]
 
     def agree(first: Array, second: Array) -> Array:
-        same = (first == second) | np.isnan(first) & np.isnan(second)
-        same[..., 0] |= np.isnan(first[..., 0])
-        return same.all(axis=-1)
+        """The second may fill blanks of the first."""
+        same = (first == second) | np.isnan(first)
+        return same.all(axis=-1) & ((first == second).any(axis=-1) | np.isnan(second).all(axis=-1))
 
-    candidates = (row for row in np.flatnonzero(agree(earlier, new[:1])).tolist() if count - row <= len(new))
-    starts = (row for row in candidates if agree(earlier[row:], new[: count - row]).all())
+    matching = np.flatnonzero(agree(earlier, new[:1])).tolist()
+    candidates = (row for row in matching if count - row <= len(new) or np.isnan(earlier[row, 0]))
+    starts = (row for row in candidates if agree(earlier[row : row + len(new)], new[: count - row]).all())
     start = next(starts, count)
     if not both.advice.size or next(starts, None) is not None:
         raise InputError(
             "Without dates it is unclear which rows are new. Name a column of dates or steps with --dated."
         )
-    _require_unseen(both, values, count, first_added=2 * count - start)
+    if _seem_repeated(earlier, new[count - start :]):
+        raise InputError(
+            f"{both.places.source}: the new file repeats earlier rows, but not exactly and to the end. Without dates, "
+            "a correction cannot be placed: give only new rows, or run the whole table again."
+        )
     return start
 
 
-def _require_unseen(both: Forecasts, values: Array, count: int, first_added: int) -> None:
-    """Among few values, rows agree by chance. Three in succession do not, nor all where no two earlier ones agree."""
-    with np.errstate(over="ignore"):  # In single precision, since another export may differ in the last digits.
-        kinds = groups_of(np.nan_to_num(values).astype(np.float32).T, len(values))
-    times_seen, places = np.bincount(kinds[:count], minlength=len(values)), np.full(len(values), -1)
-    places[kinds[:count]] = np.arange(count)
-    twins = np.where(times_seen == 1, places, -1)[kinds[first_added:]]
-    follows = (np.diff(twins) == 1) & (twins[:-1] >= 0)
-    are_all_seen = times_seen.max() == 1 and count >= _FEWEST_DISTINCT and twins.size and twins.min() >= 0
-    if are_all_seen or (follows[1:] & follows[:-1]).any():
-        raise InputError(
-            f"{both.places.source}: the new file repeats row {twins[twins >= 0][0] + 1}, but not the earlier table to "
-            "its end. Without dates, a correction cannot be placed: give only new rows, or run the whole table again."
-        )
+def _seem_repeated(earlier: Array, added: Array) -> bool:
+    """Each has the outcomes in its first column. Among few values, single rows agree by chance."""
+    if not len(added):
+        return False
+    twins, is_long = _twins(earlier, added), len(earlier) >= _FEWEST_DISTINCT
+    if is_long and (twins[:2] >= 0).any() and (_twins(earlier, earlier) >= 0).all():
+        return True
+    for places in (twins, _twins(earlier[:, :1], added[:, :1])):
+        follows = (np.diff(places) == 1) & (places[:-1] >= 0)
+        if (follows[1:] & follows[:-1]).any():
+            return True
+    shared = min(len(earlier), len(added))
+    first, again = earlier[:shared, 0], added[:shared, 0]
+    known = ~np.isnan(first + again)  # The whole table may come again with fewer digits.
+    return known.sum() >= _FEWEST_DISTINCT and abs(first - again)[known].max() < np.std(first[known]) / 25
+
+
+def _twins(earlier: Array, added: Array) -> Array:
+    """For each added row, the only earlier one that equals it in single precision, or -1."""
+    with np.errstate(over="ignore"):
+        values = np.nan_to_num(np.vstack([earlier, added])).astype(np.float32)
+    before, after = np.split(groups_of(values.T, len(values)), [len(earlier)])
+    places = np.full(len(values), -1)
+    places[before] = np.arange(len(earlier))
+    return np.where(np.bincount(before, minlength=len(values)) == 1, places, -1)[after]
 
 
 def _places(earlier: Array, new: Array) -> Array:

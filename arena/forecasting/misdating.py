@@ -13,6 +13,7 @@ from arena.readers.panels.times import Times, as_time, column_of
 from arena.readers.tables.dates import holds_dates
 
 FEWEST_REPEATS, MOST_PAIRED = 4, 12
+FOLD = r"(?:cv_|backtest_)?(?:fold|window)(?:_?(?:id|no|nr|number))?"
 
 
 def require_one_clock(layout: Layout, issued: Times, due: Times) -> None:
@@ -40,19 +41,33 @@ def require_in_order(table: Forecasts, series: Array, times: list[Array]) -> Non
     )
 
 
-def require_no_horizon(table: Forecasts) -> None:
-    """For a table without one: its name may be `step`, which many dates share, or its words may say it."""
-    dates = len(set(table.labels)) if table.date else 0
-    for name in table.carried:
-        if name in (table.date, *table.layout.exclude):
-            continue
+def require_no_horizon(table: Forecasts, series: Array) -> None:
+    """For a table without one: its name may be `step`, which many times share, or its words may say it."""
+    for name in (name for name in table.carried if name not in table.layout.exclude):
         column = column_of(table, name)
-        is_step = is_named(column, "steps?") and 2 * len(column.text) <= dates and column.text.str.contains(r"\d").all()
+        is_step = is_named(column, "steps?") and column.text.str.contains(r"\d").all()
+        if is_step:
+            times = np.bincount(series).max() if table.date in (None, name) else len(set(table.labels))
+            is_step = 2 * len(column.text) <= times
         if is_step or column.text.str.contains(r"(?i)^\d+ ?[a-z]+ ahead\b").all():
             raise InputError(
                 f"{table.places.source}: '{name}' may say how far ahead each forecast looks. If so, give --horizon "
-                f"{name}. If each forecast was made when all earlier outcomes were known, give --delay 0."
+                f"{name}. If each forecast was made when all earlier outcomes were known, give --delay 0. "
+                "If the table holds several series, name their columns with --by."
             )
+
+
+def require_no_folds(table: Forecasts, series: Array) -> None:
+    """The rows of a backtest's fold were all forecast at once."""
+    for name in (name for name in table.carried if name not in table.layout.exclude):
+        if is_named(folds := column_of(table, name), FOLD) and len(folds.text) > 1:
+            longest = np.bincount(groups_of([series, codes_of(table.carried[name])], len(series))).max()
+            if longest > 1:
+                raise InputError(
+                    f"{table.places.source}: each '{name}' has up to {longest:,} rows of a series. If they were "
+                    f"forecast at once, give --delay {longest - 1}, or add their date of issue and give --issued. "
+                    "If each was made when all earlier outcomes were known, give --delay 0."
+                )
 
 
 def require_one_horizon(table: Forecasts, series: Array, ahead: Array) -> None:

@@ -57,6 +57,9 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     series = without_level if levels is None else groups_of([without_level, levels], count)
     shown |= {} if levels is None else {str(layout.quantile): levels}
 
+    has_no_wait = delay is None and not (layout.issued or layout.horizon)
+    if has_no_wait:
+        misdating.require_no_horizon(table, series)
     repeats = earlier_alike(groups_of([series, *(each.ticks for each in (due, issued) if each)], count))
     when = repeats if due is None else _places_in_time(table, repeats, due, order)
     if due and due.is_doubtful:
@@ -65,8 +68,8 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
         misdating.require_one_outcome(table, groups_of([series, when], count))
     if order != "unchecked" and delay is None:
         misdating.require_own_outcomes(table, series, when)
-    if delay is None and not (layout.issued or layout.horizon):
-        misdating.require_no_horizon(table)
+    if has_no_wait:
+        misdating.require_no_folds(table, series)
     if issued and layout.expert_column:
         misdating.require_whole_rounds(table, groups_of([series, when], count), issued.ticks)
     ahead, unit = (
@@ -77,16 +80,19 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     if issued and due:
         # An outcome in the hour that a local clock repeats may be that of the second time.
         made, known = issued.ticks, due.ticks + HOUR * due.are_dates * np.isin(due.ticks, due.ticks[repeats > 0])
+        unknown = _first_unknown(table, made, known)
     elif due and due.are_dates and unit and not _has_a_row_for_each(unit, due):
         # A day ahead, it may be made at any hour.
         start = days_of(table, order).ticks // DAY * DAY if unit >= DAY else due.ticks
         made, known = start - (ahead * unit).astype(np.int64), due.ticks
+        unknown = _first_unknown(table, made, known)
     else:
         known = np.empty(count, np.int64)
         known[np.lexsort((when, series))] = np.arange(count)
-        made = known - np.ceil(np.maximum(ahead, 1)).astype(np.int64)
+        if ahead.min() <= 0:  # Then the last known outcome lies just before the least horizon.
+            ahead = ahead + np.maximum(0, 1 - _least_by_source(table, ahead))
+        made, unknown = known - np.ceil(ahead).astype(np.int64), known
     rows = np.lexsort((when, made, series))
-    unknown = _first_unknown(table, made, known) if issued else known
     waits = _waits(series[rows], made[rows], known[rows], unknown[rows]) + (delay or 0)
     firsts = first_rows(series)
     return Schedule(
@@ -126,7 +132,7 @@ def _horizons(table: Forecasts, issued: Times | None, due: Times | None) -> tupl
     if table.layout.horizon:
         return table.layout.horizon, durations_in(table, table.layout.horizon)[0]
     if issued is None or due is None:
-        raise InputError("--per-horizon takes the date on which each forecast was made: name its column with --issued.")
+        raise InputError("--per-horizon takes a column of horizons or of dates of issue: give --horizon or --issued.")
     ahead, unit = horizons_of(issued, due)
     return f"{unit}s ahead", ahead
 
@@ -144,7 +150,6 @@ def _places_in_time(table: Forecasts, repeats: Array, due: Times, order: str | N
             f"{' in its series' * bool(layout.by)}{', with the same date of issue' * bool(layout.issued)}. {SEVERAL} "
             + (f"Other columns: {', '.join(others[:10])}. " if others else "")
             + "If another column dates the rows, name it with --dated. "
-            + "If this is the date of issue, give --per-horizon. " * bool(layout.horizon and not layout.issued)
             + AS_THEY_COME
         )
     return groups_of([due.ticks // HOUR, repeats, due.ticks], count)
@@ -152,13 +157,16 @@ def _places_in_time(table: Forecasts, repeats: Array, due: Times, order: str | N
 
 def _first_unknown(table: Forecasts, made: Array, known: Array) -> Array:
     """An outcome that is still being forecast is unknown to all horizons and levels of that issue."""
-    if (known > made).all():
-        return known
+    return known if (known > made).all() else _least_by_source(table, known, made)
+
+
+def _least_by_source(table: Forecasts, values: Array, *keys: Array) -> Array:
+    """For each row, the least value among the rows with its keys in its series, at any horizon and level."""
     sources = (codes_of(table.carried[name]) for name in table.layout.by if name != table.layout.horizon)
-    issues = groups_of([*sources, made], len(made))
-    earliest = np.full(issues.max() + 1, known.max())
-    np.minimum.at(earliest, issues, known)
-    return earliest[issues]
+    groups = groups_of([*sources, *keys], len(values))
+    least = np.full(groups.max() + 1, values.max())
+    np.minimum.at(least, groups, values)
+    return least[groups]
 
 
 def _waits(series: Array, made: Array, known: Array, unknown: Array) -> Array:

@@ -11,7 +11,7 @@ from attrs import evolve
 from arena.errors import InputError, unknown
 from arena.readers.panels.dating import with_dates
 from arena.readers.panels.doubts import refuse_doubtful
-from arena.readers.panels.experts import sort_columns
+from arena.readers.panels.experts import only_forecasts, sort_columns
 from arena.readers.panels.layout import (
     AS_THEY_COME,
     LEVEL,
@@ -111,15 +111,21 @@ def _has_table(grid: Grid, outcome: str) -> bool:
 
 
 def _with_outcome(table: Grid, name: str, earlier: Forecasts | None) -> Grid:
-    """True and false are 1 and 0. New rows may lack the column, unless it may be there under another name."""
+    """True and false, or yes and no, are 1 and 0. New rows may lack the column, unless another may be it."""
     if earlier and not has_column(table, name):
         known = {"", *earlier.experts, *earlier.carried, earlier.layout.expert_column, earlier.layout.value_column}
-        if all(column.name in known for column in table.columns):
+        names = [column.name for column in table.columns]
+        if known.issuperset(only_forecasts(names, [each.lower() for each in names], (), [])):
             return evolve(table, columns=[*table.columns, read_column(pl.Series([""] * len(table)), name=name)])
+        raise InputError(
+            f"{table.places.source} has no column '{name}'. Give the outcomes that name or, if there are none yet, "
+            "add an empty column."
+        )
     target = find(table, name)
     if target.is_number.any():
         return table
-    bits = read_column(target.text.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0"), name=target.name)
+    digits = target.text.str.replace("(?i)^(?:true|yes|t|y)$", "1").str.replace("(?i)^(?:false|no|f|n)$", "0")
+    bits = read_column(digits, name=target.name)
     bits = evolve(bits, blank=target.blank)
     return evolve(table, columns=[bits if column is target else column for column in table.columns])
 

@@ -101,10 +101,12 @@ def test_a_table_that_does_not_fit_its_flags_says_why(change, options, message):
 @pytest.mark.parametrize(
     ("more", "message"),
     [
-        ({"actual": 0}, "'actual' equals the outcome in every row"),
-        ({"LCL": -5, "UCL": 5}, "'LCL' looks like one end"),
-        ({"L95": -5, "U95": 5}, "'L95' looks like one end"),
-        ({"ets_q0.975": 9}, "'ets_q0.975' looks like one of several quantiles"),
+        ({"actual": 0}, "'actual' equals the outcome"),
+        ({"actual": 0.005}, "'actual' equals the outcome"),
+        ({"LCL": -5, "UCL": 5}, "'LCL' and 'UCL' look like the ends"),
+        ({"L95": -5, "U95": 5}, "'L95' and 'U95' look like the ends"),
+        ({"X2.5.": -5, "X97.5.": 5}, "'X2.5.' and 'X97.5.' look like quantiles"),
+        ({"ets_q0.975": 9}, "'ets' and 'ets_q0.975' look like quantiles"),
         ({"population": [64e6] * 24}, "'population' has few values, far from the outcome"),
     ],
 )
@@ -117,11 +119,20 @@ def test_a_column_that_may_be_no_forecast_is_asked_about(more, message):
 def test_outcomes_may_be_true_or_false():
     frame = pl.DataFrame({"y": [True, False, None, True], "a": [0.9, 0.2, 0.5, 0.7], "b": [0.4, 0.6, 0.1, 0.3]})
     frame.write_csv("t.csv")
-    for source in (frame, "t.csv"):
+    words = frame.with_columns(y=pl.Series(["Yes", "no", None, "YES"]))
+    for source in (frame, "t.csv", words):
         assert_array_equal(combined(source), combined(frame.with_columns(pl.col("y").cast(pl.Int8))))
 
 
-@pytest.mark.parametrize("spelling", ["0.750", "0.7500000000000001"])
+def test_among_votes_an_expert_may_be_always_right_but_not_among_probabilities():
+    chances = np.random.default_rng(0).random((3, 30))
+    frame = pl.DataFrame({"y": chances[0].round(), "label": chances[0].round(), "a": chances[1], "b": chances[2]})
+    assert len(combined(frame.select(pl.all().round()))) == 30
+    with pytest.raises(arena.InputError, match="'label' equals the outcome"):
+        combined(frame)
+
+
+@pytest.mark.parametrize("spelling", ["0.750", "0.7500000000000001", "0.75000001"])
 def test_a_level_is_one_however_a_model_spells_it(spelling):
     frame = long(ragged(0, gaps=0)).with_columns(level=pl.lit("0.75"))
     spelled = frame.with_columns(level=pl.when(pl.col("model") == "B").then(pl.lit(spelling)).otherwise("level"))

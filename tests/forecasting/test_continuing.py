@@ -149,12 +149,19 @@ def undated(rows=30):
 
 @pytest.mark.parametrize(
     "again",
-    [lambda rows: rows.assign(y=rows.y + (rows.index == 7)), lambda rows: rows * (1 + 1e-14), lambda rows: rows[5:6]],
-    ids=["corrected", "other last digits", "an old row"],
+    [
+        lambda rows: rows.assign(y=rows.y + (rows.index == 7)),
+        lambda rows: rows * (1 + 1e-14),
+        lambda rows: rows.round(2),
+        lambda rows: rows.assign(a=rows.a + 1)[10:],
+        lambda rows: rows.assign(y=rows.y + (rows.index == 18))[18:],
+        lambda rows: rows[5:6],
+    ],
+    ids=["corrected", "other last digits", "rounded", "refitted", "a corrected overlap", "an old row"],
 )
 def test_without_dates_earlier_rows_are_not_learned_again(again):
     first = arena.combine(undated()[:20], "y")
-    with pytest.raises(arena.InputError, match=r"repeats row \d+, but not the earlier table to its end"):
+    with pytest.raises(arena.InputError, match="repeats earlier rows"):
         arena.combine(again(undated()), continue_=first)
 
 
@@ -180,5 +187,12 @@ def test_new_forecasts_need_no_column_of_outcomes_unless_it_may_be_misnamed():
     rows[25:].drop(columns="y").to_csv("next.csv", index=False, sep=";")
     result = arena.combine("next.csv", continue_=first)
     assert_array_equal(result.tracks[0].forecasts, combined(rows.assign(y=rows.y[:25])))
-    with pytest.raises(arena.InputError, match="Unknown column 'y'"):
+    with pytest.raises(arena.InputError, match="has no column 'y'"):
         arena.combine(rows[25:].rename(columns={"y": "actual"}), continue_=first)
+
+
+def test_without_dates_a_waiting_row_takes_its_outcome_and_a_late_forecast():
+    rows = undated(23)
+    first = arena.combine(rows.assign(y=rows.y[:20], b=rows.b.drop(20)), "y")
+    result = arena.combine(rows[20:21], continue_=first)
+    assert_array_equal(result.tracks[0].forecasts, combined(rows.assign(y=rows.y[:21])))

@@ -415,3 +415,25 @@ def test_years_with_fractions_date_the_rows():
     assert_array_equal(combined(table(origin=years, time=years + 0.75)), combined(table(date=DAYS), delay=2))
     with pytest.raises(arena.InputError, match="'survey' has values like years"):
         combined(table(survey=years, target=years + 1))
+
+
+def test_the_folds_of_a_backtest_are_asked_about():
+    frame = table(date=DAYS, fold=np.repeat(range(4), 6))
+    with pytest.raises(arena.InputError, match=r"each 'fold' has up to 6 rows.*--delay 5"):
+        combined(frame)
+    assert_array_equal(combined(frame.assign(fold=np.arange(24) * 2)), combined(table(date=DAYS)))
+
+
+@pytest.mark.parametrize("options", [{"by": "shop"}, {"by": ["shop", "step"]}, {"dates": "unchecked"}])
+def test_a_step_that_starts_again_in_each_fold_is_asked_about(options):
+    with pytest.raises(arena.InputError, match="--horizon step"):
+        combined(table(shop="a", fold=np.repeat(range(8), 3), step=[1, 2, 3] * 8), **options)
+
+
+@pytest.mark.parametrize("least", [0, -1])
+@pytest.mark.parametrize("options", [{}, {"per_horizon": True}])
+def test_horizons_may_be_counted_from_0_or_below(least, options):
+    def frame(first):
+        return table(date=DAYS, horizon=first + np.arange(24) % 3)
+
+    assert_array_equal(combined(frame(least), **options), combined(frame(1), **options))

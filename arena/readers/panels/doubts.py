@@ -15,10 +15,10 @@ from arena.readers.tables.counters import finite_values
 from arena.readers.tables.grid import Grid
 
 _RUN_TO_NOTE, _RUN_TO_REFUSE, _RUN_TO_SET_ASIDE = 4, 5, 10
-_QUANTILE = r"(.*?)(?:(?<![a-z])(?:q|p|quantile|ql)[-_ ]?(\d+(?:\.\d+)?)|(?<![a-z\d.])(0?\.\d+)|(\d+(?:\.\d+)?) ?%)"
+_QUANTILE = r"(.*?)(?:(?<![a-z])(?:q|p|quantile|ql)[-_ ]?(\d+(?:\.\d+)?)|(?<![a-z\d.])(0?\.\d+)|(\d+(?:\.\d+)?) ?[%.])"
 _OPPOSITES = {"lo": "hi", "low": "high", "lb": "ub", "lower": "upper", "lwr": "upr", "min": "max"}
 _OPPOSITES |= {"l": "u", "lcl": "ucl", "ll": "ul"}
-_FEWEST_ROWS, _SAMPLE = 10, 20_000
+_FEWEST_ROWS, _FEWEST_ADDED_ROWS, _SAMPLE = 10, 3, 20_000
 _ASK = "Name the experts with --use, or leave it out with --exclude."
 
 
@@ -59,28 +59,50 @@ def refuse_doubtful(
 ) -> None:
     """Ask about what may be quantiles, codes, years, or the outcome itself."""
     step = -(-len(outcomes) // _SAMPLE)
-    values = np.column_stack([outcomes[::step], advice[::step]])
-    unsure = {name: number for number, name in enumerate(names, 1) if name not in sure}
-    for kind, sets in (("one of several quantiles", _quantile_sets), ("one end of an interval", _intervals)):
+    outcomes, advice = outcomes[::step], advice[::step]
+    unsure = {name: number for number, name in enumerate(names) if name not in sure}
+    for kind, sets in (("quantiles", _quantile_sets), ("the ends of an interval", _intervals)):
         for numbers in sets(unsure):
-            if (np.diff(values[:, numbers]) < 0).mean() < 0.05:
-                name = max((names[number - 1] for number in numbers), key=len)
-                raise InputError(f"{source}: column '{name}' looks like {kind}. {_ASK}")
-    errors = abs(values[:, 1:] - values[:, :1])
-    scored = {i: own for i, column in enumerate(errors.T) if len(own := column[~np.isnan(column)]) >= _FEWEST_ROWS}
-    typical = {i: np.array([np.median(own), own.mean()]) for i, own in scored.items()}
-    for i in (i for i in typical if names[i] not in sure):
-        distinct, size = np.unique(values[:, i + 1][~np.isnan(values[:, i + 1])]), np.nanmean(abs(values[:, 0]))
-        is_far = (typical[i] > 5 * np.min(list(typical.values()), axis=0)).all() and typical[i][0] > size / 2
-        are_few = len(distinct) <= len(scored[i]) / 2
-        may_be_a_baseline = len(distinct) == 1 and not 0 < 100 * np.nanmax(abs(values[:, 0])) < typical[i][0]
-        if not are_few and not scored[i].any():
-            raise InputError(f"{source}: column '{names[i]}' equals the outcome in every row. {_ASK}")
-        if is_far and (are_few or are_years(distinct)) and not may_be_a_baseline:
+            if (np.diff(advice[:, numbers]) < 0).mean() < 0.05:
+                listed = " and ".join(f"'{names[number]}'" for number in numbers)
+                raise InputError(
+                    f"{source}: the columns {listed} look like {kind}. Name the experts with --use, or leave out "
+                    "all that are none with --exclude."
+                )
+    errors = dict(zip(names, abs(advice - outcomes[:, None]).T, strict=True))
+    errors = {name: own[~np.isnan(own)] for name, own in errors.items() if not np.isnan(own).all()}
+    has_estimates = len(np.unique(advice)) > 2 * len(np.unique(outcomes))
+    for name in (name for name in errors if name in unsure):
+        if _is_a_copy(name, errors, outcomes, has_estimates, _FEWEST_ADDED_ROWS if sure else _FEWEST_ROWS):
+            raise InputError(f"{source}: column '{name}' equals the outcome, or all but. {_ASK}")
+    typical = {name: np.array([np.median(own), own.mean()]) for name, own in errors.items() if len(own) >= _FEWEST_ROWS}
+    for name in (name for name in typical if name in unsure):
+        cells, error = advice[:, unsure[name]], typical[name][0]
+        distinct = np.unique(cells[~np.isnan(cells)])
+        is_far = (typical[name] > 5 * np.min([*typical.values()], axis=0)).all() and error > np.nanmean(
+            abs(outcomes)
+        ) / 2
+        are_few = len(distinct) <= len(errors[name]) / 2
+        may_be_a_baseline = len(distinct) == 1 and not 0 < 100 * np.nanmax(abs(outcomes)) < error
+        is_a_vote = np.array_equal(distinct, np.unique(outcomes[~np.isnan(outcomes)]))
+        if is_far and (are_few or are_years(distinct)) and not (may_be_a_baseline or is_a_vote):
             raise InputError(
-                f"{source}: column '{names[i]}' has {'few values' if are_few else 'values like years'}, far from the "
+                f"{source}: column '{name}' has {'few values' if are_few else 'values like years'}, far from the "
                 f"outcome, as codes, dates or horizons do. {_ASK} If it names series, give --by."
             )
+
+
+def _is_a_copy(
+    name: str, errors: Mapping[str, np.ndarray], outcomes: np.ndarray, has_estimates: bool, fewest: int
+) -> bool:
+    """It may be rounded, or revised in a few rows. Where all vote among a few values, one may well be always right."""
+    own, known = errors[name], outcomes[~np.isnan(outcomes)]
+    if len(own) < fewest:
+        return False
+    if len(np.unique(known)) <= len(known) / 2:
+        return has_estimates and len(own) >= _FEWEST_ROWS and np.ptp(known) > 0 and not own.any()
+    others = [np.median(each) for other, each in errors.items() if other != name]
+    return bool(np.quantile(own, 0.9) <= min(np.std(known), min(others, default=0.0)) / 50)
 
 
 def _quantile_sets(columns: Mapping[str, int]) -> Iterator[list[int]]:
@@ -91,7 +113,7 @@ def _quantile_sets(columns: Mapping[str, int]) -> Iterator[list[int]]:
             sets[parts[1]].append((float(parts[2] or parts[3] or parts[4]), number))
     points = {name.lower(): number for name, number in columns.items()}
     for forecast, levels in sets.items():
-        if len(levels) == 1 and (point := points.get(forecast.rstrip("-_ ."))):
+        if len(levels) == 1 and (point := points.get(forecast.rstrip("-_ ."))) is not None:
             levels.append((0.5 if levels[0][0] < 1 else 50, point))
         levels.sort()
         is_counting = any(high - low == 1 for (low, _), (high, _) in pairwise(levels))

@@ -33,7 +33,8 @@ HORIZON = (
 LEVEL = r"quantile(?:_level)?|q|tau|alpha|level|prob(?:ability)?|percentile|output_type_id"
 SEVERAL = (
     "If the table holds several series, name their columns with --by; several horizons, the date of issue with "
-    "--issued; quantiles, their level with --quantile; a row for each model, give --expert-column and --value-column."
+    "--issued, or else give --per-horizon; quantiles, their level with --quantile; a row for each model, give "
+    "--expert-column and --value-column."
 )
 AS_THEY_COME = f"To take the rows as they come, give {option('dates', 'unchecked')}."
 

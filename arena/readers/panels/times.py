@@ -120,8 +120,8 @@ def numbers_of(table: Forecasts, name: str) -> np.ndarray:
 
 
 def levels_of(table: Forecasts, name: str) -> np.ndarray:
-    """Rounded, since a program may write 0.75 as 0.7500000000000001."""
-    levels = numbers_of(table, name).round(12)
+    """Rounded, since a program may write 0.1 as 0.10000000149."""
+    levels = numbers_of(table, name).round(6)
     if (wrong := np.flatnonzero(~((levels > 0) & (levels < 1)))).size:
         cell = table.carried[name][wrong[0]]
         raise InputError(
