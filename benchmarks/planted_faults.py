@@ -40,7 +40,7 @@ FAULTS = [
     ("law check deaf to repeats", "kernels/law.py", "(choice[first + r] == previous[r]) - chance", "0.0", LEARNERS),
     ("law check cries wolf", "game/law_check.py", "FALSE_ALARM = 1e-9", "FALSE_ALARM = 10.0", RATES),
     ("unlikely draws go uncounted", "kernels/law.py", "if share < RARE:", "if False:", RARE),
-    ("twins never meet rare luck", "study/examination.py", "Lopsided(flipped))", "None)", RARE),
+    ("twins never meet rare luck", "study/examination.py", "_extreme_luck(flipped))", "None)", RARE),
     ("only the first replica is played again", "study/repetition.py", "1 + attempt % max(1, self.rows - 2)", "0", RARE),
     ("declarations never lapse", "game/declarations.py", "lineage[: lineage.index(declarer)]", "()", LEARNERS),
     ("draws in weights go unseen", "game/watching.py", "self.took_numbers = True", "pass", LEARNERS),

@@ -17,6 +17,7 @@ from arena.kernels.layout import Array
 
 Form = Literal["expected", "actual"]
 FORMS: tuple[Form, Form] = ("expected", "actual")
+MIXING = "it mixes the replicas (reduce with axis=1)"
 
 
 class Measurement:

@@ -110,7 +110,7 @@ class Rng:
         """An independent generator, for a player inside a player."""
         self._counter += 1
         child = Rng(uniforms(self._keys, self._counter, 1)[0].view(np.uint64), 0, tap=self._tap)
-        child._rows = self._rows
+        child._rows, child._single = self._rows, self._single
         return child
 
     def uniform(self, size: int | None = None) -> Array:

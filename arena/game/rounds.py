@@ -71,7 +71,7 @@ PARTS: tuple[Any, ...] = (Round, Turn, Offer, Decision, Score, Feedback, Glimpse
 _COPIED = {np.ndarray, dict, tuple, *PARTS}
 
 
-def copy_of(played: Round, rows: slice | None = None) -> Round:
+def copy_of(played: Round, rows: slice | list[int] | None = None) -> Round:
     """The round, or some rows of it, with arrays and notes of its own. What its parts shared, they still share."""
     copies: dict[int, Any] = {}
 

@@ -92,6 +92,13 @@ class Scorecard:
                     if checker.reason is None:
                         checker.step(self.standing(checker))
 
+    def leave_out(self, metric: Metric, reason: str) -> None:
+        """With every bound on it."""
+        self.measurements[metric.label].reason = reason
+        for checker in self.checkers:
+            if (own := metric_of(checker.bound)) and own.label == metric.label:
+                checker.reason = checker.reason or reason
+
     def standing(self, checker: Checker) -> Standing:
         """What that bound's formulas are evaluated on. A sure bound is about weights, and the others about draws."""
         bound, measured = checker.bound, None

@@ -104,3 +104,8 @@ class MeanTally:
 
     def __getattr__(self, name: str) -> Any:
         raise InputError(f"The formula of a mean bound may read round, experts, game, totals and best, not {name}.")
+
+
+def noted(tally: Tally, name: str) -> Any:
+    """A note of the last decision. A subclass's own `decide` may not give it, and then NaN sets the bound aside."""
+    return tally.last.notes.get(name, np.nan)

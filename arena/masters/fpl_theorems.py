@@ -10,7 +10,7 @@ from numpy import sqrt
 
 from arena.game.bounds import Bound, Premise
 from arena.game.rules import Game
-from arena.game.tally import Tally
+from arena.game.tally import Tally, noted
 from arena.game.weighted import collapse
 from arena.kernels.layout import Array
 
@@ -111,10 +111,10 @@ def master_inequality(tuned: Tuned) -> Bound:
     k = collapse(tuned.k)
     return Bound(
         "Master inequality",
-        lambda s: k / s.last.notes["rate"] + s.memo,
+        lambda s: k / noted(s, "rate") + s.memo,
         "l - s <= k / eta_T + sum eta_t l_t",
         f"{PAPER}, Corollary 3 with Theorem 4",
-        fold=lambda paid, s: paid + s.last.notes["rate"] * s.last.weighted_loss[:, None],
+        fold=lambda paid, s: paid + noted(s, "rate") * s.last.weighted_loss[:, None],
         survives={"entry"},
         by_rows=True,
     )
@@ -126,7 +126,7 @@ def lower_bound(tuned: Tuned, game: Game, mixes: bool) -> Bound:
         unmet = "a weighted forecast can lose less than the weights do"
     return Bound(
         "Corollary 11",
-        lambda s: game.log_experts / s.last.notes["rate"],
+        lambda s: game.log_experts / noted(s, "rate"),
         "min s - l <= ln(n) / eta_T",
         PAPER,
         observed=lambda s: -s.regret,

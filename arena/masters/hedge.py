@@ -19,6 +19,7 @@ from arena.game.component import as_tuple, positive
 from arena.game.messages import Decision, Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
+from arena.game.tally import noted
 from arena.game.weighted import Complexities, WeightedMaster, collapse, complexities_for, normalise, odds
 from arena.kernels.layout import Array, totals_along, zeros
 from arena.masters.hedge_rates import RATES, Rate, RateInputs
@@ -93,10 +94,10 @@ class Hedge(WeightedMaster):
         k = collapse(complexities_for(self.complexities, game))
         general = Bound(
             "Any falling rate",
-            lambda s: k / s.last.notes["rate"] + s.memo / 8,
+            lambda s: k / noted(s, "rate") + s.memo / 8,
             "l - s <= k / eta_T + sum eta_t / 8",
             "Chernov and Zhdanov 2010",
-            fold=lambda rates, s: rates + s.last.notes["rate"],
+            fold=lambda rates, s: rates + noted(s, "rate"),
             by_rows=True,
         )
         if self.eta is not None:

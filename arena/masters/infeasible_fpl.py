@@ -16,6 +16,7 @@ import numpy as np
 from arena.game.bounds import Bound
 from arena.game.messages import Decision, Feedback, Hindsight
 from arena.game.rules import Game
+from arena.game.tally import noted
 from arena.game.weighted import collapse
 from arena.masters.fpl import FPL, State
 from arena.masters.fpl_theorems import PAPER
@@ -46,16 +47,16 @@ class InfeasibleFPL(FPL):
         return [
             Bound(
                 "Corollary 3",
-                lambda s: k / s.last.notes["rate"],
+                lambda s: k / noted(s, "rate"),
                 "r - s <= k / eta_T",
                 PAPER,
                 survives={"entry"},
             ),
             Bound(
                 "Theorem 4",
-                lambda s: np.exp(s.last.notes["rate"]) * s.last.weighted_loss[:, None],
+                lambda s: np.exp(noted(s, "rate")) * s.last.weighted_loss[:, None],
                 "l_t <= exp(eta_t) r_t",
                 PAPER,
-                observed=lambda s: s.last.notes["feasible"][:, None],
+                observed=lambda s: np.reshape(noted(s, "feasible"), (-1, 1)),
             ),
         ]

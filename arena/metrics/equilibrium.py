@@ -38,7 +38,7 @@ class Gap(Metric):
         return max(high - low for low, high in map(form.range_of, range(len(form.actions))))
 
     def range(self, game: Game) -> Interval:
-        widest = 2 * float(np.ptp(form_of(game).losses))
+        widest = 2 * float(max(map(np.ptp, form_of(game).losses)))
         return -widest, widest
 
 

@@ -16,7 +16,7 @@ from arena.readers.tables.layout import without_empty_rows
 from arena.readers.tables.sources import open_grid
 
 _FRACTION = r"^([+-]?[0-9]+) ?/ ?(0*[1-9][0-9]*)$"
-_CORNER = r"(?i)|.*\\.*|(?:actions?|strateg(?:y|ies)|moves?|player ?1|p1)(?: ?/.*)?|rows? ?/.*"
+_CORNER = r"(?i)|.*\\.*|(?:actions?|strateg(?:y|ies)|name|label|player ?1)(?: ?/.*)?|rows? ?/.*"
 """What may stand above the labels of the rows."""
 _PAIR = r"^[(\[]?\s*[-+\u2212]?[\d./]+\s*,\s*[-+\u2212]?[\d./]+\s*[)\]]?$"
 
@@ -86,14 +86,14 @@ def _refuse_pairs(grid: Grid) -> None:
 
 
 def _has_numbers_for_labels(grid: Grid, row: int) -> bool:
-    """Below a corner there are words, a count as pandas writes it, or the same labels as beside it."""
+    """An empty corner may be a missing number, unless words, a count or the labels beside it stand below it."""
     labels, *others = (column for column in grid.columns if (column.text != "").any())
     across, down = [column.text[row] for column in others], labels.text[row + 1 :].to_list()
     if not re.fullmatch(_CORNER, labels.text[row]) or len(across) < 2 or len(down) < 2:
         return False
     counts = ([str(start + n) for n in range(max(len(across), len(down)))] for start in (0, 1))
     is_counted = any(count[: len(across)] == across and count[: len(down)] == down for count in counts)
-    return is_counted or across == down or bool(labels.is_word[row + 1 :].all())
+    return bool(labels.text[row]) or is_counted or across == down or bool(labels.is_word[row + 1 :].all())
 
 
 def _labels_the_rows(table: Grid, is_headed: bool) -> bool:

@@ -43,7 +43,7 @@ def _edges(matches: list[Entry]) -> Array:
     values = np.concatenate([numbers(match["curves"]["distribution"]["values"]) for match in matches])
     span, start = float(np.ptp(values)), float(values.min())
     is_whole = np.allclose(values, values.round(), rtol=0, atol=1e-6)
-    width = math.ceil(span / BARS) if is_whole or span > 4 * BARS else span / BARS
+    width = float(math.ceil(span / BARS)) if is_whole or span > 4 * BARS else span / BARS
     start -= 0.5 if is_whole else width / 2
     return start + width * np.arange(math.floor((values.max() - start) / width) + 2)
 

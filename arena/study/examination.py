@@ -1,5 +1,6 @@
 """Examining the master while a block is played, so that verdicts rest on what it did and not on what it says."""
 
+import itertools
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,9 +17,10 @@ from arena.game.facts import Facts, Observations, facts_of
 from arena.game.hypotheses import why_no_expected_loss
 from arena.game.law_check import LawCheck, MarginalLawCheck, contradiction
 from arena.game.match import Match
-from arena.game.rng import Lopsided
+from arena.game.rng import Lopsided, Tap
 from arena.game.scorecard import Scorecard
 from arena.game.twins import Disagreement, Scene, compare_twins, first_replica
+from arena.kernels.layout import Array
 from arena.runs.record import Record
 from arena.study.limits import block_size
 from arena.study.repetition import Repetition
@@ -28,6 +30,7 @@ CHECKED_OF_BUILT_INS = 1024
 """Replicas of each block whose draws are checked, where the master is one of Arena's own."""
 WATCHED_ROUNDS, DECLARED_ROUNDS, MOST_CELLS = 100, 2000, 10**6
 """The length of the twins' trial. Where the master's code is watched, it has only other generators to catch."""
+MOST_EXTREME_DRAWS = 3000
 
 
 def may_have_expected_loss(match: Match) -> bool:
@@ -94,9 +97,21 @@ class Examination:
             raise
         for flipped in (False, True) if self.used_rng and not twins.within_pairs else ():
             with suppress(Exception), np.errstate(all="ignore"):  # No run should fail for luck that it did not have.
-                rare = compare(self.scenes[:WATCHED_ROUNDS], Lopsided(flipped))
+                rare = compare(self.scenes[:WATCHED_ROUNDS], _extreme_luck(flipped))
                 twins = Disagreement(*map(max, twins, rare))
         return twins
+
+
+def _extreme_luck(flipped: bool) -> Tap:
+    """It ends the trial of a master that rejects such numbers and draws again, as that could take very long."""
+    lopsided, calls = Lopsided(flipped), itertools.count()
+
+    def tap(uniforms: Array, rows: slice) -> Array:
+        if next(calls) > MOST_EXTREME_DRAWS:
+            raise TimeoutError
+        return lopsided(uniforms, rows)
+
+    return tap
 
 
 def examined_at_once(match: Match) -> int:

@@ -70,6 +70,10 @@ class Recorder:
         """Call it once, after the last round."""
         facts: dict[str, Any] = {"bounds": []}
         arrays = self._columns()
+        parts: list[Follower | Curves | FirstReplica] = [*self.followers, *self.courses]
+        for part in parts:  # Before the bounds, since the examination may leave out their metrics.
+            found = part.record()
+            facts, arrays = facts | found.facts, arrays | found.arrays
         for position, checker in enumerate(self.card.checkers):
             facts["bounds"].append(self._finding(checker))
             if checker.reason is None and checker.bound.kind == "mean":
@@ -77,10 +81,6 @@ class Recorder:
                     arrays[f"samples-{position}"] = means.samples(checker.formulas, self.card.standing(checker))
         if any(checker.bound.assumes for checker in self.card.checkers):
             arrays["totals"] = self.card.scaled.experts.sum(axis=0)
-        parts: list[Follower | Curves | FirstReplica] = [*self.followers, *self.courses]
-        for part in parts:
-            found = part.record()
-            facts, arrays = facts | found.facts, arrays | found.arrays
         return Record(facts, arrays)
 
     def _columns(self) -> dict[str, Array]:

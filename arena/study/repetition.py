@@ -14,7 +14,9 @@ import numpy as np
 from arena.engine.referee import RoundReport, play
 from arena.game.declarations import has_users_code
 from arena.game.match import Match
+from arena.game.measurement import FORMS, MIXING, Measurement
 from arena.game.metric import Metric
+from arena.game.protocol import Protocol
 from arena.game.rounds import Round, copy_of
 from arena.game.scorecard import Scorecard
 from arena.game.stretch import Stretch
@@ -67,7 +69,7 @@ class Repetition:
             self.said.append(_said(stretch.at(round), self.rows))
         if stretch.rounds[-1] == self.rounds:
             usable = (each for each in self.card.measurements.values() if each.reason is None)
-            self.measured = {each.metric.label: each.value("actual")[: self.rows].copy() for each in usable}
+            self.measured = {each.metric.label: _in_both_forms(each)[: self.rows] for each in usable}
 
     def dependence(self) -> Dependence:
         """Call it after the last round. A metric that mixes the replicas is marked as one that cannot be measured."""
@@ -90,29 +92,39 @@ class Repetition:
             same_before, same_weights, same = (_agree(now[0], first[row]) for now, first in pairs)
             is_in_the_weights = same_before and not same_weights
             if same:
-                again.append(copy_of(report.played, slice(1)))
+                again.append(copy_of(report.played, [0, 0]))
             if not same or len(again) == rounds:
                 raise _Enough
 
         with suppress(Exception):  # To fail where it played before is to play otherwise.
-            play(self.match, self.card.replicas[row : row + 2], compare)
+            play(self.match, self._with_a_neighbour(row), compare)
         if len(again) < rounds:
             where = f"replica {row} goes otherwise from round {len(again) + 1}"
             return Dependence(f"{where} when it is played again with other neighbours, so {CAUSES}", is_in_the_weights)
         for label, values in self.measured.items() if rounds == self.rounds else ():
-            measurement = self.card.measurements[label]
-            if not self._is_alike_alone(measurement.metric, again, values[row]):
-                measurement.reason = "it mixes the replicas (reduce with axis=1)"
+            metric = self.card.measurements[label].metric
+            if not self._is_alike_alone(metric, again, values[row]):
+                self.card.leave_out(metric, MIXING)
         return Dependence()
 
+    def _with_a_neighbour(self, row: int) -> range:
+        """NumPy rounds the sum of a lone row otherwise. A game of series has no replicas beyond the block's."""
+        pair = range(row, row + 2)
+        has_any_replica = type(self.match.game.protocol).in_block is Protocol.in_block
+        return pair if has_any_replica else self.card.replicas[row : row + 2]
+
     def _is_alike_alone(self, metric: Metric, rounds: list[Round], value: Array) -> bool:
-        """Whether it has this value for a replica without neighbours."""
-        card = Scorecard(attrs.evolve(self.match, metrics=(metric,)), (), range(1))
+        """Whether it has this value in rounds that hold one replica twice."""
+        card = Scorecard(attrs.evolve(self.match, metrics=(metric,)), (), range(2))
         with suppress(Exception):
             for played in rounds:
                 card.add(played)
-            return _agree(card.measurements[metric.label].value("actual")[0], value)
+            return _agree(_in_both_forms(card.measurements[metric.label])[0], value)
         return False
+
+
+def _in_both_forms(measurement: Measurement) -> Array:
+    return np.hstack([measurement.value(form) for form in FORMS])
 
 
 def _said(played: Round, rows: int) -> Said:

@@ -316,3 +316,10 @@ def test_a_claim_on_a_gap_is_judged_alike_in_any_unit(gap):
     )
     tightness = np.concatenate([run.verdicts.filter(name="gap")["tightness"] for run in runs])
     assert tightness == pytest.approx(tightness[0])
+
+
+def test_a_mean_gap_is_judged_alike_whatever_is_added_to_the_game():
+    claim, losses = arena.Bound("gap", lambda _: 0.9, kind="mean", metric="duality"), np.array([[0.9, 3], [3, 0]])
+    for game in (losses, losses + 1000, losses * 1e21):
+        result = arena.run(game=game, players="hedge", feed="draws", rounds=20, replicas=500, bounds=claim)
+        assert set(result.verdicts.filter(name="gap")["verdict"]) == {"holds"}

@@ -152,3 +152,58 @@ def test_a_fault_in_an_added_replica_says_how_to_return_to_the_finished_run():
     with pytest.raises(arena.PlayerFault, match=r"(?s)the loss 1\.000000001 .*arena resume run --replicas 3"):
         arena.resume("run", replicas=2000, scenario=scenario)
     assert arena.resume("run", replicas=3, scenario=scenario).replicas.equals(finished)
+
+
+def test_no_claim_is_judged_on_a_metric_that_mixes_the_replicas_even_if_only_on_the_weights():
+    top = type(
+        "Top",
+        (arena.Metric,),
+        {"has_two_forms": True, "of_round": lambda _, played: played.weights.max() + 0 * played.own},
+    )
+    claim = arena.Bound("top", lambda _: 55, metric=top(), anytime=False)
+    found = verdict(Hedge(), claim, "chaser", experts=4, rounds=100, replicas=200)
+    assert (found["verdict"], "mixes the replicas" in found["reason"]) == ("not-applicable", True)
+
+
+@pytest.mark.parametrize("replicas", [2, 30])
+def test_ties_that_the_last_digit_decides_are_no_mixing(replicas):
+    class Matching(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            return arena.normalise((totals.mean(axis=1, keepdims=True) > totals).astype(float))
+
+    def behind(played):
+        return (played.weights * played.losses).sum(axis=1) > played.losses.mean(axis=1)
+
+    game = {"adversaries": ["greedy", "drift"], "experts": 20, "rounds": 100, "replicas": replicas}
+    assert "mixes" not in str(arena.run(masters=[Matching(), "hedge"], metrics=[behind], **game).summary)
+
+
+@pytest.mark.parametrize("base", [Hedge, FPL])
+def test_a_theorem_on_the_rate_is_set_aside_where_a_subclass_notes_none(base):
+    class Subclass(base):
+        gives_law = True
+
+        def decide(self, state, turn):
+            return self.commit(arena.softmax(-state.totals), turn)
+
+    result = arena.run(masters=Subclass(), adversaries=ONE_SIDED, replicas=5)
+    assert "not-applicable" in result.verdicts["verdict"]
+
+
+def test_a_master_that_rejects_extreme_numbers_does_not_hold_up_its_trial():
+    draws = []
+
+    class Rejecting(Drawing):
+        batch = False
+
+        def init(self, game, rng):
+            return np.zeros(2)
+
+        def decide(self, totals, turn):
+            own = turn.rng.split()
+            while not 0.48 < (number := own.uniform()) < 0.52:
+                draws.append(np.shape(number))
+            return arena.Decision(int(number > 0.5), [0.5, 0.5])
+
+    arena.run(masters=Rejecting(), adversaries=ONE_SIDED, replicas=1)
+    assert (set(draws), len(draws) < 20_000) == ({()}, True)
