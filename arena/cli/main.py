@@ -59,6 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = _parse(words)
         if argv is None:
             _make_room()
+            _load_for_good(arguments.command)
         with output.diverted_to_stderr() if as_json else nullcontext():
             answer = import_module(_module(arguments.command)).execute(arguments)
         try:
@@ -87,6 +88,13 @@ def _take_over_process(as_json: bool) -> None:
     # The libraries make some 200,000 objects that live to the end; collecting among them is wasted.
     gc.set_threshold(300_000)
     atexit.register(gc.freeze)
+
+
+def _load_for_good(command: str) -> None:
+    """Each block starts with a collection, which need not look through the libraries."""
+    if command in ("run", "resume"):
+        import_module("arena.api")
+        gc.freeze()
 
 
 def _make_room() -> None:

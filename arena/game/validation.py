@@ -28,9 +28,9 @@ def blaming(player: str, round: int, replicas: range) -> Iterator[None]:
 def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool = False) -> Array:
     """The reply as floats of the given shape. A reply without the replica axis stands for every replica."""
     is_usual = type(reply) is np.ndarray and reply.shape == shape
-    if is_usual and reply.dtype is FLOAT and not copy:
+    if is_usual and reply.dtype == FLOAT and not copy:
         return np.asfortranarray(reply)
-    if is_usual and reply.dtype is BOOL and reply.size > FEW:
+    if is_usual and reply.dtype == BOOL and reply.size > FEW:
         return as_floats(reply.ravel("F")).reshape(shape, order="F")
     given = as_array(reply, what)
     if given.shape == shape:

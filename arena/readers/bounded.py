@@ -7,8 +7,6 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-import ftfy
-
 from arena.errors import InputError
 from arena.memory import require_memory
 
@@ -40,6 +38,8 @@ def read_text(path: Path, most: int) -> str:
 
 def decoded(content: bytes, source: str, encoding: str | None, notes: list[str]) -> str:
     """Text with newlines as \\n, in the encoding given, or else in that of UTF-8, UTF-16 or Western Windows."""
+    import ftfy  # Here, since a run that reads no table would pay for it.
+
     advice = "Name its encoding with --encoding (encoding= in Python), or save it as 'CSV UTF-8' or as xlsx."
     known = encoding or ("utf-8" if content.isascii() else None)  # Guessing takes as long as parsing.
     try:
