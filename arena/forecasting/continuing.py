@@ -10,6 +10,7 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.forecasting.sheet import Sheet
+from arena.forecasting.undated import start_without_dates
 from arena.kernels.layout import Array
 from arena.plugins.description import NeedsCode, rebuild_plain
 from arena.plugins.trust import NeedsTrust
@@ -20,8 +21,6 @@ from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, group
 from arena.readers.panels.times import durations_in, is_repeated_hour, levels_of, times_of
 from arena.readers.tables.grid import Places, check_size
 from arena.runs.folder import Folder
-
-_FEWEST_DISTINCT = 10
 
 
 def settings_of(folder: Folder, earlier: Sheet, given: dict[str, Any]) -> dict[str, Any]:
@@ -109,66 +108,13 @@ def _keys(both: Forecasts, count: int, order: str | None) -> Array:
     if not layout.dated or (order == "unchecked" and not layout.issued):
         if not layout.is_one_run_of_dates:
             raise InputError("To continue several series, the rows need dates. Name their column with --dated.")
-        return np.append(np.arange(count), np.arange(rows - count) + _start_without_dates(both, count))
+        return np.append(np.arange(count), np.arange(rows - count) + start_without_dates(both, count))
     columns = [codes_of(both.carried[name]) for name in layout.by]
     columns += [levels_of(both, layout.quantile)] if layout.quantile else []
     columns += [durations_in(both, layout.horizon)[0]] if layout.horizon else []
     columns += [times_of(both, layout.issued, order).ticks] if layout.issued else []
     columns.append(due_of(both, order).ticks)
     return groups_of(columns, rows)
-
-
-def _start_without_dates(both: Forecasts, count: int) -> int:
-    """Where the new rows start: at earlier ones that they repeat to the end or that wait, or else after the last."""
-    values = np.column_stack([both.outcomes, both.advice])
-    earlier, new = values[:count], values[count:]
-
-    def agree(first: Array, second: Array) -> Array:
-        """The second may fill blanks of the first."""
-        same = (first == second) | np.isnan(first)
-        return same.all(axis=-1) & ((first == second).any(axis=-1) | np.isnan(second).all(axis=-1))
-
-    matching = np.flatnonzero(agree(earlier, new[:1])).tolist()
-    candidates = (row for row in matching if count - row <= len(new) or np.isnan(earlier[row, 0]))
-    starts = (row for row in candidates if agree(earlier[row : row + len(new)], new[: count - row]).all())
-    start = next(starts, count)
-    if not both.advice.size or next(starts, None) is not None:
-        raise InputError(
-            "Without dates it is unclear which rows are new. Name a column of dates or steps with --dated."
-        )
-    if _seem_repeated(earlier, new[count - start :]):
-        raise InputError(
-            f"{both.places.source}: the new file repeats earlier rows, but not exactly and to the end. Without dates, "
-            "a correction cannot be placed: give only new rows, or run the whole table again."
-        )
-    return start
-
-
-def _seem_repeated(earlier: Array, added: Array) -> bool:
-    """Each has the outcomes in its first column. Among few values, single rows agree by chance."""
-    if not len(added):
-        return False
-    twins, is_long = _twins(earlier, added), len(earlier) >= _FEWEST_DISTINCT
-    if is_long and (twins[:2] >= 0).any() and (_twins(earlier, earlier) >= 0).all():
-        return True
-    for places in (twins, _twins(earlier[:, :1], added[:, :1])):
-        follows = (np.diff(places) == 1) & (places[:-1] >= 0)
-        if (follows[1:] & follows[:-1]).any():
-            return True
-    shared = min(len(earlier), len(added))
-    first, again = earlier[:shared, 0], added[:shared, 0]
-    known = ~np.isnan(first + again)  # The whole table may come again with fewer digits.
-    return known.sum() >= _FEWEST_DISTINCT and abs(first - again)[known].max() < np.std(first[known]) / 25
-
-
-def _twins(earlier: Array, added: Array) -> Array:
-    """For each added row, the only earlier one that equals it in single precision, or -1."""
-    with np.errstate(over="ignore"):
-        values = np.nan_to_num(np.vstack([earlier, added])).astype(np.float32)
-    before, after = np.split(groups_of(values.T, len(values)), [len(earlier)])
-    places = np.full(len(values), -1)
-    places[before] = np.arange(len(earlier))
-    return np.where(np.bincount(before, minlength=len(values)) == 1, places, -1)[after]
 
 
 def _places(earlier: Array, new: Array) -> Array:

@@ -1,5 +1,6 @@
 """Signs that a table's rows are dated otherwise than Arena has read. They stop the run, and never change a forecast."""
 
+import re
 from itertools import chain, combinations
 
 import numpy as np
@@ -43,13 +44,14 @@ def require_in_order(table: Forecasts, series: Array, times: list[Array]) -> Non
 
 def require_no_horizon(table: Forecasts, series: Array) -> None:
     """For a table without one: its name may be `step`, which many times share, or its words may say it."""
-    for name in (name for name in table.carried if name not in table.layout.exclude):
-        column = column_of(table, name)
-        is_step = is_named(column, "steps?") and column.text.str.contains(r"\d").all()
-        if is_step:
-            times = np.bincount(series).max() if table.date in (None, name) else len(set(table.labels))
-            is_step = 2 * len(column.text) <= times
-        if is_step or column.text.str.contains(r"(?i)^\d+ ?[a-z]+ ahead\b").all():
+
+    def is_shared(name: str) -> bool:
+        times = np.bincount(series).max() if table.date in (None, name) else len(set(table.labels))
+        return bool(2 * len(set(table.carried[name])) <= times)
+
+    for name, cells in table.carried.items():
+        is_step = is_named(name, "steps?") and re.search(r"\d", cells[0]) and is_shared(name)
+        if (is_step or re.match(r"(?i)\d+ ?[a-z]+ ahead\b", cells[0])) and name not in table.layout.exclude:
             raise InputError(
                 f"{table.places.source}: '{name}' may say how far ahead each forecast looks. If so, give --horizon "
                 f"{name}. If each forecast was made when all earlier outcomes were known, give --delay 0. "
@@ -59,15 +61,15 @@ def require_no_horizon(table: Forecasts, series: Array) -> None:
 
 def require_no_folds(table: Forecasts, series: Array) -> None:
     """The rows of a backtest's fold were all forecast at once."""
-    for name in (name for name in table.carried if name not in table.layout.exclude):
-        if is_named(folds := column_of(table, name), FOLD) and len(folds.text) > 1:
-            longest = np.bincount(groups_of([series, codes_of(table.carried[name])], len(series))).max()
-            if longest > 1:
-                raise InputError(
-                    f"{table.places.source}: each '{name}' has up to {longest:,} rows of a series. If they were "
-                    f"forecast at once, give --delay {longest - 1}, or add their date of issue and give --issued. "
-                    "If each was made when all earlier outcomes were known, give --delay 0."
-                )
+    for name in (name for name in table.carried if is_named(name, FOLD) and name not in table.layout.exclude):
+        folds = codes_of(table.carried[name])
+        longest = np.bincount(groups_of([series, folds], len(series))).max()
+        if folds.any() and longest > 1:
+            raise InputError(
+                f"{table.places.source}: each '{name}' has up to {longest:,} rows of a series. If they were "
+                f"forecast at once, give --delay {longest - 1}, or add their date of issue and give --issued. "
+                "If each was made when all earlier outcomes were known, give --delay 0."
+            )
 
 
 def require_one_horizon(table: Forecasts, series: Array, ahead: Array) -> None:

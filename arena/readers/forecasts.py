@@ -97,8 +97,9 @@ def read_forecasts(
         _check_order(table, as_time(find(table, layout.dated)), dates, [] if layout.parts else notes)
     elif not layout.dated and (unread := [column.name for column in carried if is_named_as_date(column)]):
         notes.append(f"The dates in '{unread[0]}' are in no known form, so their order was not checked.")
-    if levels := [name for name in layout.by if is_named(find(table, name), LEVEL) and not layout.quantile]:
-        notes.append(f"If '{levels[0]}' holds the levels of quantiles, give it to --quantile, for their own losses.")
+    for name in layout.by if not layout.quantile else ():
+        if is_named(name, LEVEL) and (find(table, name).point < 1).all():
+            notes.append(f"If '{name}' holds the levels of quantiles, give it to --quantile, for their own losses.")
     _note_gaps(table, [target, *experts], [outcomes, *advice.T], notes)
     if use is None and not layout.expert_column:
         refuse_doubtful(table.places.source, names, outcomes, advice, sure)

@@ -67,42 +67,47 @@ def refuse_doubtful(
                 listed = " and ".join(f"'{names[number]}'" for number in numbers)
                 raise InputError(
                     f"{source}: the columns {listed} look like {kind}. Name the experts with --use, or leave out "
-                    "all that are none with --exclude."
+                    "those that are not with --exclude."
                 )
-    errors = dict(zip(names, abs(advice - outcomes[:, None]).T, strict=True))
-    errors = {name: own[~np.isnan(own)] for name, own in errors.items() if not np.isnan(own).all()}
-    has_estimates = len(np.unique(advice)) > 2 * len(np.unique(outcomes))
-    for name in (name for name in errors if name in unsure):
-        if _is_a_copy(name, errors, outcomes, has_estimates, _FEWEST_ADDED_ROWS if sure else _FEWEST_ROWS):
-            raise InputError(f"{source}: column '{name}' equals the outcome, or all but. {_ASK}")
-    typical = {name: np.array([np.median(own), own.mean()]) for name, own in errors.items() if len(own) >= _FEWEST_ROWS}
-    for name in (name for name in typical if name in unsure):
-        cells, error = advice[:, unsure[name]], typical[name][0]
-        distinct = np.unique(cells[~np.isnan(cells)])
-        is_far = (typical[name] > 5 * np.min([*typical.values()], axis=0)).all() and error > np.nanmean(
-            abs(outcomes)
-        ) / 2
-        are_few = len(distinct) <= len(errors[name]) / 2
-        may_be_a_baseline = len(distinct) == 1 and not 0 < 100 * np.nanmax(abs(outcomes)) < error
-        is_a_vote = np.array_equal(distinct, np.unique(outcomes[~np.isnan(outcomes)]))
-        if is_far and (are_few or are_years(distinct)) and not (may_be_a_baseline or is_a_vote):
+    errors = [own[~np.isnan(own)] for own in abs(advice - outcomes[:, None]).T]
+    known = outcomes[~np.isnan(outcomes)]
+    for number in _copies(errors, known, advice, _FEWEST_ADDED_ROWS if sure else _FEWEST_ROWS):
+        if names[number] in unsure:
+            raise InputError(f"{source}: column '{names[number]}' equals the outcome, or nearly. {_ASK}")
+    for number, what in _codes(errors, known, advice):
+        if names[number] in unsure:
             raise InputError(
-                f"{source}: column '{name}' has {'few values' if are_few else 'values like years'}, far from the "
-                f"outcome, as codes, dates or horizons do. {_ASK} If it names series, give --by."
+                f"{source}: column '{names[number]}' has {what}, far from the outcome, as codes, dates or horizons "
+                f"do. {_ASK} If it names series, give --by."
             )
 
 
-def _is_a_copy(
-    name: str, errors: Mapping[str, np.ndarray], outcomes: np.ndarray, has_estimates: bool, fewest: int
-) -> bool:
-    """It may be rounded, or revised in a few rows. Where all vote among a few values, one may well be always right."""
-    own, known = errors[name], outcomes[~np.isnan(outcomes)]
-    if len(own) < fewest:
-        return False
-    if len(np.unique(known)) <= len(known) / 2:
-        return has_estimates and len(own) >= _FEWEST_ROWS and np.ptp(known) > 0 and not own.any()
-    others = [np.median(each) for other, each in errors.items() if other != name]
-    return bool(np.quantile(own, 0.9) <= min(np.std(known), min(others, default=0.0)) / 50)
+def _copies(errors: list[np.ndarray], outcomes: np.ndarray, advice: np.ndarray, fewest: int) -> list[int]:
+    """A copy may be rounded, or revised in a few rows. Where all vote among a few values, one may be always right."""
+    distinct = len(np.unique(outcomes))
+    if distinct <= len(outcomes) / 2:
+        exact = [number for number, own in enumerate(errors) if len(own) >= _FEWEST_ROWS and not own.any()]
+        return exact if exact and 1 < distinct < len(np.unique(advice)) / 2 else []
+    medians = sorted(np.median(own) for own in errors if len(own))
+    tiny = min(np.std(outcomes), medians[1]) / 50 if len(medians) > 1 else 0.0
+    return [number for number, own in enumerate(errors) if len(own) >= fewest and np.quantile(own, 0.9) <= tiny]
+
+
+def _codes(errors: list[np.ndarray], outcomes: np.ndarray, advice: np.ndarray) -> Iterator[tuple[int, str]]:
+    """The columns that are far from the outcome, and what else speaks against each."""
+    typical = {i: np.array([np.median(own), own.mean()]) for i, own in enumerate(errors) if len(own) >= _FEWEST_ROWS}
+    least = np.min([*typical.values()], axis=0, initial=np.inf)
+    for i, error in typical.items():
+        if not (error > 5 * least).all() or error[0] <= abs(outcomes).mean() / 2:
+            continue
+        distinct = np.unique(advice[:, i][~np.isnan(advice[:, i])])
+        may_be_a_baseline = len(distinct) == 1 and not 0 < 100 * abs(outcomes).max() < error[0]
+        if may_be_a_baseline or np.array_equal(distinct, np.unique(outcomes)):
+            continue
+        if len(distinct) <= len(errors[i]) / 2:
+            yield i, "few values"
+        elif are_years(distinct):
+            yield i, "values like years"
 
 
 def _quantile_sets(columns: Mapping[str, int]) -> Iterator[list[int]]:

@@ -77,9 +77,10 @@ def with_spaces(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
 
 
-def is_named(column: Column, pattern: str) -> bool:
+def is_named(column: Column | str, pattern: str) -> bool:
     """The pattern is in lower case, with _ between words, however the name parts them."""
-    spellings = (column.name, with_spaces(column.name))
+    name = column if isinstance(column, str) else column.name
+    spellings = (name, with_spaces(name))
     return any(re.fullmatch(pattern, "_".join(re.findall(r"[^ .()\[\]-]+", each.lower()))) for each in spellings)
 
 
