@@ -97,6 +97,7 @@ def test_a_corner_that_names_both_players_stands_above_labels():
     ("text", "message"),
     [
         ("bid,low,mid,high\n10,5,8,9\n20,3,6,10\n30,1,4,7\n", "'bid' rises evenly"),
+        ("L,R,action\n5,8,1\n3,6,2\n", "put it first"),
         (",C,,D,\nC,3,3,0,5\nD,5,0,1,1\n", "a cell for each player"),
     ],
 )
