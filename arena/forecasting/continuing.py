@@ -14,7 +14,8 @@ from arena.forecasting.undated import start_without_dates
 from arena.kernels.layout import Array
 from arena.plugins.description import NeedsCode, rebuild_plain
 from arena.plugins.trust import NeedsTrust
-from arena.readers.panels.layout import Layout
+from arena.readers.panels.dating import BOOKKEEPING
+from arena.readers.panels.layout import Layout, is_named
 from arena.readers.panels.parts import due_of
 from arena.readers.panels.steps import CYCLES
 from arena.readers.panels.table import Forecasts, codes_of, earlier_alike, groups_of
@@ -131,7 +132,7 @@ def _require_revisions(earlier: Forecasts, new: Forecasts, places: Array, order:
     rows, (before, after) = np.flatnonzero(places >= 0), _shared_advice(earlier, new)
     revised = rows[(abs(before[places[rows]] - after[rows]) > 0).any(axis=1)].tolist()
     layout = new.layout
-    _require_same_series(earlier, new, revised, places)
+    _require_same_series(earlier, new, new.unexplained, revised, places)
     if revised and layout.dated and order != "unchecked":
         due, every = due_of(new, order), due_of(earlier, order).ticks
         if layout.dated.lower() in CYCLES and not due.are_dates:
@@ -148,9 +149,9 @@ def _require_revisions(earlier: Forecasts, new: Forecasts, places: Array, order:
             )
 
 
-def _require_same_series(earlier: Forecasts, new: Forecasts, rows: list[int], places: Array) -> None:
+def _require_same_series(earlier: Forecasts, new: Forecasts, names: list[str], rows: list[int], places: Array) -> None:
     """These new rows change the earlier ones in their `places`."""
-    for name in (name for name in new.unexplained if name in earlier.carried and name != "index"):
+    for name in (name for name in names if name in earlier.carried and not is_named(name, f"index|{BOOKKEEPING}")):
         for row in rows:
             if (old := earlier.carried[name][places[row]]) and new.carried[name][row] not in ("", old):
                 raise InputError(
@@ -167,7 +168,8 @@ def _with_outcomes(earlier: Forecasts, new: Forecasts, keys: Array) -> Forecasts
     if (differing := known[outcomes[keys[count + known]] != new.outcomes[known]]).size:
         raise InputError(f"{new.place(differing[0], new.outcome)}: a later row gives another outcome for that date.")
     places = _places(keys[:count], keys[count:])
-    _require_same_series(earlier, new, known[places[known] >= 0].tolist(), places)
+    constant = [name for name in new.unexplained if len(set(earlier.carried.get(name, ()))) == 1]
+    _require_same_series(earlier, new, constant, known[places[known] >= 0].tolist(), places)
     merged, changed = _overlaid(earlier.outcomes, outcomes[keys[:count]])
     used = np.isin(keys[count + known], keys[:count]).sum()
     note = (

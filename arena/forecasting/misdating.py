@@ -43,19 +43,17 @@ def require_in_order(table: Forecasts, series: Array, times: list[Array]) -> Non
 
 
 def require_no_horizon(table: Forecasts, series: Array) -> None:
-    """For a table without one: its name may be `step`, which many times share, or its words may say it."""
-
-    def is_shared(name: str) -> bool:
-        times = np.bincount(series).max() if table.date in (None, name) else len(set(table.labels))
-        return bool(2 * len(set(table.carried[name])) <= times)
-
+    """For a table without one: its name may be `step`, which comes again in a series, or its words may say it."""
+    longest = np.bincount(series).max()
     for name, cells in table.carried.items():
-        is_step = is_named(name, "steps?") and re.search(r"\d", cells[0]) and is_shared(name)
+        steps = set(cells) if is_named(name, "steps?") and re.search(r"\d", cells[0]) else {"1"}
+        is_step = steps != {"1"} and 2 * len(steps) <= longest
         if (is_step or re.match(r"(?i)\d+ ?[a-z]+ ahead\b", cells[0])) and name not in table.layout.exclude:
             raise InputError(
                 f"{table.places.source}: '{name}' may say how far ahead each forecast looks. If so, give --horizon "
                 f"{name}. If each forecast was made when all earlier outcomes were known, give --delay 0. "
-                "If the table holds several series, name their columns with --by."
+                + "If the table holds several series, name their columns with --by."
+                * (not table.layout.by)
             )
 
 
@@ -64,7 +62,7 @@ def require_no_folds(table: Forecasts, series: Array) -> None:
     for name in (name for name in table.carried if is_named(name, FOLD) and name not in table.layout.exclude):
         folds = codes_of(table.carried[name])
         longest = np.bincount(groups_of([series, folds], len(series))).max()
-        if folds.any() and longest > 1:
+        if folds.any() and longest > 1 and re.search(r"\d", table.carried[name][0]):
             raise InputError(
                 f"{table.places.source}: each '{name}' has up to {longest:,} rows of a series. If they were "
                 f"forecast at once, give --delay {longest - 1}, or add their date of issue and give --issued. "

@@ -18,14 +18,17 @@ def start_without_dates(both: Forecasts, count: int) -> int:
     values = np.column_stack([both.outcomes, both.advice])
     earlier, new = values[:count], values[count:]
 
-    def agree(first: Array, second: Array) -> Array:
-        """The second may fill blanks of the first."""
-        same = (first == second) | np.isnan(first)
-        return same.all(axis=-1) & ((first == second).any(axis=-1) | np.isnan(second).all(axis=-1))
+    is_waiting = np.logical_and.accumulate(np.isnan(earlier[::-1, 0]))[::-1]
 
-    matching = np.flatnonzero(agree(earlier, new[:1])).tolist()
-    candidates = (row for row in matching if count - row <= len(new) or np.isnan(earlier[row, 0]))
-    starts = (row for row in candidates if agree(earlier[row : row + len(new)], new[: count - row]).all())
+    def agree(rows: slice, again: Array) -> Array:
+        """An outcome may fill a blank. In the last rows, which wait for theirs, so may some of the forecasts."""
+        is_equal, is_blank = earlier[rows] == again, np.isnan(earlier[rows])
+        may_be_filled = (is_waiting[rows] & is_equal.any(axis=1))[:, None] | (np.arange(values.shape[1]) == 0)
+        return (is_equal | is_blank & (np.isnan(again) | may_be_filled)).all(axis=1)
+
+    matching = np.flatnonzero(agree(slice(None), new[:1])).tolist()
+    candidates = (row for row in matching if count - row <= len(new) or is_waiting[row])
+    starts = (row for row in candidates if agree(slice(row, row + len(new)), new[: count - row]).all())
     start = next(starts, count)
     if not both.advice.size or next(starts, None) is not None:
         raise InputError(
@@ -43,8 +46,8 @@ def _seem_repeated(earlier: Array, added: Array) -> bool:
     """Each has the outcomes in its first column. Among few values, single rows agree by chance."""
     if not len(added):
         return False
-    twins, is_long = _twins(earlier, added), len(earlier) >= FEWEST_ROWS
-    if is_long and (twins[:2] >= 0).any() and (_twins(earlier, earlier) >= 0).all():
+    twins, columns = _twins(earlier, added), (column[~np.isnan(column)] for column in earlier.T)
+    if (twins[:2] >= 0).any() and all(len(np.unique(each)) >= max(FEWEST_ROWS, 0.9 * len(each)) for each in columns):
         return True
     for places in (twins, _twins(earlier[:, :1], added[:, :1])):
         follows = (np.diff(places) == 1) & (places[:-1] >= 0)

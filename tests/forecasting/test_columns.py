@@ -102,7 +102,7 @@ def test_a_table_that_does_not_fit_its_flags_says_why(change, options, message):
     ("more", "message"),
     [
         ({"actual": 0}, "'actual' equals the outcome"),
-        ({"actual": 0.005}, "'actual' equals the outcome"),
+        ({"actual": wide()["y"].round(1)}, "'actual' equals the outcome"),
         ({"LCL": -5, "UCL": 5}, "'LCL' and 'UCL' look like the ends"),
         ({"L95": -5, "U95": 5}, "'L95' and 'U95' look like the ends"),
         ({"X2.5.": -5, "X97.5.": 5}, "'X2.5.' and 'X97.5.' look like quantiles"),
@@ -146,3 +146,8 @@ def test_a_round_is_not_split_where_one_model_once_sends_a_day_early():
     assert len(combined(frame, **LONG)) == len(ragged(0, gaps=0))
     with pytest.raises(arena.InputError, match="where other models forecast the same date"):
         combined(frame.with_columns(pl.col("cutoff") - early.cast(pl.Int8)), **LONG)
+
+
+def test_a_good_forecast_of_a_smooth_series_is_no_copy_and_a_parameter_no_level():
+    y = 100 + np.arange(60) + np.random.default_rng(0).normal(0, 0.01, 60)
+    assert len(combined(pl.DataFrame({"y": y[1:], "drift": y[:-1] + 1, "ses": y[:-1], "ses_0.2": y[:-1] - 4}))) == 59

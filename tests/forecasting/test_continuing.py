@@ -173,9 +173,11 @@ def test_without_dates_rows_of_few_values_may_agree_by_chance():
 
 
 def test_outcomes_alone_do_not_reach_another_stores_rows():
-    rows = undated().assign(date=pd.date_range("2024-01-01", periods=30), store="north")
+    rows = undated().assign(
+        date=pd.date_range("2024-01-01", periods=30), store="north", updated="2024-02-01", id=range(30)
+    )
     first = arena.combine(rows.assign(y=rows.y[:25]), "y")
-    late = rows[25:][["date", "store", "y"]]
+    late = rows[25:][["date", "store", "y"]].assign(updated="2024-02-02", id=range(5))
     assert_array_equal(arena.combine(late, continue_=first).tracks[0].forecasts, combined(rows))
     with pytest.raises(arena.InputError, match="column 'store': the earlier row for that date has 'north'"):
         arena.combine(late.assign(store="south"), continue_=first)
@@ -196,3 +198,13 @@ def test_without_dates_a_waiting_row_takes_its_outcome_and_a_late_forecast():
     first = arena.combine(rows.assign(y=rows.y[:20], b=rows.b.drop(20)), "y")
     result = arena.combine(rows[20:21], continue_=first)
     assert_array_equal(result.tracks[0].forecasts, combined(rows.assign(y=rows.y[:21])))
+
+
+@pytest.mark.parametrize("blank", [(1, 0), (11, 1), (11, slice(1, 3)), (0, 1)])
+def test_without_dates_a_new_day_is_added_though_it_is_like_an_old_one(blank):
+    rows = np.column_stack([100.0 + np.arange(13), np.full(13, 95), np.full(13, 104)])
+    rows[12, 0] = rows[11 if blank[0] == 11 else 4, 0]
+    rows[blank] = np.nan
+    frame = pd.DataFrame(rows[:, ::-1] * 1.5, columns=["b", "a", "y"])
+    result = arena.combine(frame[12:], continue_=arena.combine(frame[:12], "y"))
+    assert_array_equal(result.tracks[0].forecasts, combined(frame))

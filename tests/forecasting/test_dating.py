@@ -437,3 +437,9 @@ def test_horizons_may_be_counted_from_0_or_below(least, options):
         return table(date=DAYS, horizon=first + np.arange(24) % 3)
 
     assert_array_equal(combined(frame(least), **options), combined(frame(1), **options))
+
+
+def test_series_may_be_named_window_and_each_may_count_its_steps():
+    dates = pd.date_range("2024-01-01", periods=36)
+    frame = table(window=np.repeat(["morning", "noon", "night"], 12), step=[*range(12)] * 3, date=dates)
+    assert_array_equal(combined(frame, by="window")[:12], combined(frame[:12][["y", "A", "B"]]))

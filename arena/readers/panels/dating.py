@@ -18,7 +18,7 @@ from arena.readers.tables.grid import Grid
 
 _EITHER = rf"forecast_(?:date|time)(?:_{CLOCK})?"
 """Some give this name to the date of issue, and some to that of the outcome."""
-_BOOKKEEPING = r"(?:last_)?(?:updated?|modified|exported|loaded|inserted|ingested|extracted|downloaded)(?:_\w+)?"
+BOOKKEEPING = r"(?:last_)?(?:updated?|modified|exported|loaded|inserted|ingested|extracted|downloaded)(?:_\w+)?"
 _STEP_OF_A_FORECAST = r"(?:forecast|fcst|survey|snapshot)_(?:period|day|week|month|quarter|year)"
 
 
@@ -28,7 +28,7 @@ def with_dates(table: Grid, read: Forecasts, carried: Sequence[Column], order: s
     horizons = (column.name for column in free if _is_horizon(column))
     layout = evolve(layout, horizon=layout.horizon or next(horizons, None))
     free = [column for column in free if column.name not in (*layout.by, layout.horizon, layout.expert_column)]
-    free = [column for column in free if not is_named(column, _BOOKKEEPING)]
+    free = [column for column in free if not is_named(column, BOOKKEEPING)]
     if layout.dated and layout.issued:
         return evolve(layout, parts=completing(as_time(find(table, layout.dated)), free))
     with_days = {column: time for column in free if holds_dates(time := as_time(column))}

@@ -18,7 +18,7 @@ _RUN_TO_NOTE, _RUN_TO_REFUSE, _RUN_TO_SET_ASIDE = 4, 5, 10
 _QUANTILE = r"(.*?)(?:(?<![a-z])(?:q|p|quantile|ql)[-_ ]?(\d+(?:\.\d+)?)|(?<![a-z\d.])(0?\.\d+)|(\d+(?:\.\d+)?) ?[%.])"
 _OPPOSITES = {"lo": "hi", "low": "high", "lb": "ub", "lower": "upper", "lwr": "upr", "min": "max"}
 _OPPOSITES |= {"l": "u", "lcl": "ucl", "ll": "ul"}
-_FEWEST_ROWS, _FEWEST_ADDED_ROWS, _SAMPLE = 10, 3, 20_000
+_FEWEST_ROWS, _FEWEST_ADDED_ROWS, _COMPARED_ROWS, _SAMPLE = 10, 3, 200, 20_000
 _ASK = "Name the experts with --use, or leave it out with --exclude."
 
 
@@ -69,12 +69,10 @@ def refuse_doubtful(
                     f"{source}: the columns {listed} look like {kind}. Name the experts with --use, or leave out "
                     "those that are not with --exclude."
                 )
-    errors = [own[~np.isnan(own)] for own in abs(advice - outcomes[:, None]).T]
-    known = outcomes[~np.isnan(outcomes)]
-    for number in _copies(errors, known, advice, _FEWEST_ADDED_ROWS if sure else _FEWEST_ROWS):
-        if names[number] in unsure:
-            raise InputError(f"{source}: column '{names[number]}' equals the outcome, or nearly. {_ASK}")
-    for number, what in _codes(errors, known, advice):
+    for name, number in unsure.items():
+        if _is_a_copy(outcomes, advice, number, _FEWEST_ADDED_ROWS if sure else _FEWEST_ROWS):
+            raise InputError(f"{source}: column '{name}' equals the outcome, but for rounding or a few rows. {_ASK}")
+    for number, what in _codes(outcomes, advice):
         if names[number] in unsure:
             raise InputError(
                 f"{source}: column '{names[number]}' has {what}, far from the outcome, as codes, dates or horizons "
@@ -82,19 +80,24 @@ def refuse_doubtful(
             )
 
 
-def _copies(errors: list[np.ndarray], outcomes: np.ndarray, advice: np.ndarray, fewest: int) -> list[int]:
-    """A copy may be rounded, or revised in a few rows. Where all vote among a few values, one may be always right."""
-    distinct = len(np.unique(outcomes))
-    if distinct <= len(outcomes) / 2:
-        exact = [number for number, own in enumerate(errors) if len(own) >= _FEWEST_ROWS and not own.any()]
-        return exact if exact and 1 < distinct < len(np.unique(advice)) / 2 else []
-    medians = sorted(np.median(own) for own in errors if len(own))
-    tiny = min(np.std(outcomes), medians[1]) / 50 if len(medians) > 1 else 0.0
-    return [number for number, own in enumerate(errors) if len(own) >= fewest and np.quantile(own, 0.9) <= tiny]
+def _is_a_copy(outcomes: np.ndarray, advice: np.ndarray, number: int, fewest: int) -> bool:
+    """Where all the experts vote among a few values, one of them may well be always right."""
+    rows = np.flatnonzero(~np.isnan(outcomes + advice[:, number]))[:_COMPARED_ROWS]
+    outcomes, values = outcomes[rows], advice[rows, number]
+    distinct = len(np.unique(values))
+    if len(rows) < fewest or distinct < 2:
+        return False
+    if distinct <= len(rows) / 2:
+        is_exact = len(rows) >= _FEWEST_ROWS and np.array_equal(values, outcomes)
+        return is_exact and len(np.unique(advice[rows])) > 2 * distinct
+    rounded = np.array([outcomes.round(digits) for digits in range(-3, 13)])
+    return bool(np.isclose(values, rounded, 1e-12, 0).mean(axis=1).max() >= 0.9)
 
 
-def _codes(errors: list[np.ndarray], outcomes: np.ndarray, advice: np.ndarray) -> Iterator[tuple[int, str]]:
+def _codes(outcomes: np.ndarray, advice: np.ndarray) -> Iterator[tuple[int, str]]:
     """The columns that are far from the outcome, and what else speaks against each."""
+    errors = [own[~np.isnan(own)] for own in abs(advice - outcomes[:, None]).T]
+    outcomes = outcomes[~np.isnan(outcomes)]
     typical = {i: np.array([np.median(own), own.mean()]) for i, own in enumerate(errors) if len(own) >= _FEWEST_ROWS}
     least = np.min([*typical.values()], axis=0, initial=np.inf)
     for i, error in typical.items():
@@ -112,13 +115,14 @@ def _codes(errors: list[np.ndarray], outcomes: np.ndarray, advice: np.ndarray) -
 
 def _quantile_sets(columns: Mapping[str, int]) -> Iterator[list[int]]:
     """Columns that are named as the levels of one forecast, in the order of those. A lone one goes with its point."""
-    sets = defaultdict(list)
+    sets, points, by_name = defaultdict(list), {}, {name.lower(): number for name, number in columns.items()}
     for name, number in columns.items():
         if parts := re.fullmatch(_QUANTILE, name.lower()):
             sets[parts[1]].append((float(parts[2] or parts[3] or parts[4]), number))
-    points = {name.lower(): number for name, number in columns.items()}
+            if not parts[3]:  # A bare fraction, as in ses_0.2, is more often a parameter.
+                points[parts[1]] = by_name.get(parts[1].rstrip("-_ ."))
     for forecast, levels in sets.items():
-        if len(levels) == 1 and (point := points.get(forecast.rstrip("-_ ."))) is not None:
+        if len(levels) == 1 and (point := points.get(forecast)) is not None:
             levels.append((0.5 if levels[0][0] < 1 else 50, point))
         levels.sort()
         is_counting = any(high - low == 1 for (low, _), (high, _) in pairwise(levels))
