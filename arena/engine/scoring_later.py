@@ -126,6 +126,6 @@ class ScoringLater:
         It gets the arrays that it would get in any other round, though it may have changed them.
         """
         self.is_possible = False
-        weights = given if self.seating.match.shares_arrays else said.weights.copy("F")
+        weights = given if self.seating.match.is_format_1 else said.weights.copy("F")
         feedback = self._scored([said]).rows.feedback._replace(losses=told.losses, weights=weights, notes=told.notes)
         return self.seating.watch.watched(feedback, told.rng)

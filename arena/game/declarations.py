@@ -50,7 +50,8 @@ def why_weights_are_ignored(master: Master) -> str | None:
     decider = next(cls for cls in type(master).__mro__ if "decide" in vars(cls))
     is_own_decide = is_built_in(decider) and decider is not WeightedMaster
     lacks_weights = getattr(decider, "weights", None) is WeightedMaster.weights
-    if is_own_decide and lacks_weights and not is_built_in(getattr(type(master), "weights", None)):
+    weights = getattr(master, "weights", None)
+    if is_own_decide and lacks_weights and inspect.ismethod(weights) and not is_built_in(weights):
         return f"{decider.__name__} never calls weights(), so override decide() instead, or extend arena.TotalsMaster"
     return None
 

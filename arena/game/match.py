@@ -31,8 +31,8 @@ class Match:
     """How many rounds a curve keeps. None means all."""
     rivals: tuple[Master, ...] = ()
     """The other players of a matrix game."""
-    shares_arrays: bool = False
-    """As in a run of format 1: feedback holds the very weights that were given, and is not copied where it is late."""
+    is_format_1: bool = False
+    """Whether it is played as such a run was: no feedback is copied, and `weights` may go uncalled."""
 
     @property
     def players(self) -> tuple[Player, ...]:

@@ -107,10 +107,10 @@ class Rng:
         return self
 
     def split(self) -> "Rng":
-        """An independent generator, for a player inside a player."""
+        """An independent generator, for a player inside a player. Its results always have the axis of the replicas."""
         self._counter += 1
         child = Rng(uniforms(self._keys, self._counter, 1)[0].view(np.uint64), 0, tap=self._tap)
-        child._rows, child._single = self._rows, self._single
+        child._rows = self._rows
         return child
 
     def uniform(self, size: int | None = None) -> Array:

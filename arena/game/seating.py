@@ -40,7 +40,7 @@ class Seating:
         self.view = AdversaryView(match)
         self.delay = Delay(*match.delay)
         self._may_change_arrays = match.may_change_arrays
-        self._copies_feedback = self._may_change_arrays and not match.shares_arrays
+        self._copies_feedback = self._may_change_arrays and not match.is_format_1
 
     def preserved(self, played: Round) -> Round:
         """The round, for measuring later. By then users' code may have changed arrays that it gave or was given."""

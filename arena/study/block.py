@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import attrs
-
 from arena.engine.pace import Pace
 from arena.engine.referee import Referee, Replies, RoundReport
 from arena.game.match import Match
@@ -43,8 +41,7 @@ class Job(NamedTuple):
 
 def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
     run, traced, has_plugins = folder.manifest["id"], planned.scenario.traced, bool(folder.manifest["code"])
-    matches = [attrs.evolve(match, shares_arrays=folder.format == 1) for match in planned.matches]
-    return [Job(run, matches[block.match], block, traced, has_plugins) for block in folder.blocks()]
+    return [Job(run, planned.matches[block.match], block, traced, has_plugins) for block in folder.blocks()]
 
 
 class BlockInPlay:

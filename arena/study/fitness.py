@@ -28,6 +28,7 @@ def refusal(match: Match) -> str | None:
             misfit.get("adversary") or _adversary_misfit(match.adversary, game.protocol.game_of("adversary", game)),
         ),
         ("master", match.master, misfit.get("master") or _master_misfit(match.master, match.adversary, game)),
+        ("master", match.master, None if match.is_format_1 else why_weights_are_ignored(match.master)),
         *(("expert", expert, expert.refusal(game)) for expert in match.experts),
     ]
     if not any(why for _, _, why in reasons):
@@ -49,7 +50,7 @@ def _master_misfit(master: Master, adversary: Adversary, game: Game) -> str | No
         return "it has no method decide(self, state, turn)"
     if adversary.sight == "informed" and master.randomised and not master.gives_law:
         return f"it gives no weights, and the informed adversary '{adversary.label}' reads them"
-    reason = why_weights_are_ignored(master) or master.refusal(game)
+    reason = master.refusal(game)
     return f"{reason}. {where}" if reason and not game.bounded and (where := adversary.why_unbounded) else reason
 
 

@@ -25,8 +25,8 @@ from arena.kernels.layout import Array
 
 ROUNDS, FEWEST_ROUNDS, MOST_CELLS, TRIES = 100, 3, 10**6, 12
 CAUSES = (
-    "a player takes random numbers from elsewhere than its rng, or mixes the replicas, perhaps by a loop that runs "
-    "until all are done"
+    "a player takes random numbers from elsewhere than its rng, or mixes the replicas, perhaps by going by its row "
+    "in the block or by a loop that runs until all are done"
 )
 
 
@@ -79,7 +79,7 @@ class Repetition:
             if (found := self._play_again(1 + attempt % max(1, self.rows - 2), rounds)).reason:
                 return found
         for name in (name for name, state in global_generators().items() if state != generators[name]):
-            return Dependence(f"a player takes random numbers from {name} and not from its rng")
+            return Dependence(f"a player or a metric uses the generator of {name}, which all replicas share")
         return Dependence()
 
     def _play_again(self, row: int, rounds: int) -> Dependence:

@@ -40,7 +40,7 @@ class Restorer:
 
     def plan(self, replicas: int | None = None) -> Plan:
         replicas = self.folder.manifest["looks"][-1] if replicas is None else replicas
-        planned = plan(attrs.evolve(self._scenario(), replicas=replicas))
+        planned = plan(attrs.evolve(self._scenario(), replicas=replicas), self.folder.format == 1)
         if not self._fits(planned):
             raise InputError(f"The looks, matches or blocks in {self.folder.path}/manifest.json do not fit its game.")
         return planned

@@ -1,5 +1,6 @@
 """Faults of users' players that show only in rare draws, in late rounds or beyond the first replica."""
 
+import attrs
 import numpy as np
 import pytest
 from playing import verdicts
@@ -200,10 +201,14 @@ def test_a_master_that_rejects_extreme_numbers_does_not_hold_up_its_trial():
             return np.zeros(2)
 
         def decide(self, totals, turn):
-            own = turn.rng.split()
-            while not 0.48 < (number := own.uniform()) < 0.52:
-                draws.append(np.shape(number))
+            while not 0.48 < (number := turn.rng.uniform()) < 0.52:
+                draws.append(number)
             return arena.Decision(int(number > 0.5), [0.5, 0.5])
 
     arena.run(masters=Rejecting(), adversaries=ONE_SIDED, replicas=1)
-    assert (set(draws), len(draws) < 20_000) == ({()}, True)
+    assert len(draws) < 20_000
+
+
+def test_a_parameter_may_be_named_weights():
+    prior = attrs.make_class("Prior", {"weights": attrs.field(default=(0.5, 0.5))}, bases=(Hedge,), frozen=True)
+    assert not arena.run(masters=prior(), adversaries=ONE_SIDED, replicas=2).violated
