@@ -74,7 +74,8 @@ def read_column(text: pl.Series, stored: pl.Series | None = None, name: str = ""
         values, places = distinct(text.fill_null(""))  # Names and dates repeat, and each is read once.
         if len(values) < len(text) / 2:
             return read_column(values, name=name).take(places)
-    text = (text.str.strip_chars() if text.str.contains(r"^\s|\s$").any() else text).fill_null("")
+    is_padded = text.str.contains(r"^\s").any() or text.str.contains(r"\s$").any()  # Apart, each is anchored and quick.
+    text = (text.str.strip_chars() if is_padded else text).fill_null("")
     point = _floats(text if stored is None else stored)
     comma = point.copy()
     if stored is None:
