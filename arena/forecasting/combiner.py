@@ -27,6 +27,7 @@ from arena.forecasting.terms import (
     usable_range,
 )
 from arena.game import solo
+from arena.game.declarations import why_weights_are_ignored
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Turn
 from arena.game.rng import Rng, stream_keys
@@ -102,6 +103,8 @@ class Combiner:
         """The combined forecast, or None if no expert is awake. Asking again under one key replaces it."""
         if not (hasattr(forecasts, "keys") and hasattr(forecasts, "items")):
             raise InputError(f"predict takes the forecasts by name, as in {{'a': 1, 'b': 2}}, not {forecasts!r:.80}.")
+        if not self.rounds and (reason := why_weights_are_ignored(self.master)):  # Here, so that saved ones go on.
+            raise InputError(f"The master '{self.master.label}' cannot combine: {reason}.")
         key = key if key is None else plain_key(key)
         meaning = key if key is None else meaning_of(key)
         round = self._pending[meaning].turn.round if meaning in self._pending else self.rounds + 1

@@ -11,7 +11,6 @@ import numpy as np
 
 from arena.errors import InputError, unknown
 from arena.game.component import as_tuple, parameter_types
-from arena.game.declarations import why_weights_are_ignored
 from arena.game.losses import Absolute, Percentage, Pinball, RealLoss, Square
 from arena.game.players import Master
 from arena.kernels.layout import Array
@@ -59,7 +58,7 @@ def require_combinable(master: Master, horizon_known: bool) -> None:
             master.needs_horizon and not horizon_known
         ),
     }
-    if reason := next(filter(reasons.get, reasons), None) or why_weights_are_ignored(master):
+    if reason := next(filter(reasons.get, reasons), None):
         raise InputError(f"The master '{master.label}' cannot combine: {reason}.")
 
 

@@ -42,7 +42,7 @@ def test_a_combiner_of_format_2_goes_on():
     assert combiner.predict({"a": 1, "b": 2}) == pytest.approx(1.429784876)
 
 
-@pytest.mark.parametrize("name", ["habits-v1", "in-place-combination-v1"])
+@pytest.mark.parametrize("name", ["habits-v1", "in-place-combination-v1", "uncalled-combination-v1"])
 def test_masters_that_would_now_play_otherwise_or_be_refused_replay_as_they_were_played(name):
     shutil.copytree(FIXTURES / "with-own-master" / name, "old")
     assert arena.replay("old", trust=True).mismatch is None

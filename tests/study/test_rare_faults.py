@@ -102,7 +102,10 @@ def test_a_master_that_learns_from_its_neighbour_refutes_no_sure_bound():
 @pytest.mark.parametrize("base", [Hedge, FPL])
 def test_weights_that_would_never_be_called_are_refused(base):
     master = type("Subclass", (base,), {"weights": lambda self, state, turn: [0, 1]})()
-    for use in (lambda: verdict(master, SURE), lambda: arena.Combiner(["a", "b"], master)):
+    for use in (
+        lambda: verdict(master, SURE),
+        lambda: arena.Combiner(["a", "b"], master, range=(0, 2)).predict({"a": 1, "b": 2}),
+    ):
         with pytest.raises(arena.InputError, match=f"{base.__name__} never calls weights"):
             use()
 
