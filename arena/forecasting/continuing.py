@@ -168,7 +168,7 @@ def _with_outcomes(earlier: Forecasts, new: Forecasts, keys: Array) -> Forecasts
     if (differing := known[outcomes[keys[count + known]] != new.outcomes[known]]).size:
         raise InputError(f"{new.place(differing[0], new.outcome)}: a later row gives another outcome for that date.")
     places = _places(keys[:count], keys[count:])
-    constant = [name for name in new.unexplained if len(set(earlier.carried.get(name, ()))) == 1]
+    constant = [name for name in new.unexplained if len(set(earlier.carried.get(name, ())) - {""}) == 1]
     _require_same_series(earlier, new, constant, known[places[known] >= 0].tolist(), places)
     merged, changed = _overlaid(earlier.outcomes, outcomes[keys[:count]])
     used = np.isin(keys[count + known], keys[:count]).sum()

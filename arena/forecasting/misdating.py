@@ -46,9 +46,10 @@ def require_no_horizon(table: Forecasts, series: Array) -> None:
     """For a table without one: its name may be `step`, which comes again in a series, or its words may say it."""
     longest = np.bincount(series).max()
     for name, cells in table.carried.items():
-        steps = set(cells) if is_named(name, "steps?") and re.search(r"\d", cells[0]) else {"1"}
-        is_step = steps != {"1"} and 2 * len(steps) <= longest
-        if (is_step or re.match(r"(?i)\d+ ?[a-z]+ ahead\b", cells[0])) and name not in table.layout.exclude:
+        steps = set(cells) - {""} if is_named(name, "steps?") else set()
+        is_step = steps - {"1", "1.0"} and 2 * len(steps) <= longest and all(re.search(r"\d", each) for each in steps)
+        says_so = all(re.match(r"(?i)\d+ ?[a-z]+ ahead\b", cell) for cell in cells)
+        if (is_step or says_so) and name not in table.layout.exclude:
             raise InputError(
                 f"{table.places.source}: '{name}' may say how far ahead each forecast looks. If so, give --horizon "
                 f"{name}. If each forecast was made when all earlier outcomes were known, give --delay 0. "
@@ -62,7 +63,8 @@ def require_no_folds(table: Forecasts, series: Array) -> None:
     for name in (name for name in table.carried if is_named(name, FOLD) and name not in table.layout.exclude):
         folds = codes_of(table.carried[name])
         longest = np.bincount(groups_of([series, folds], len(series))).max()
-        if folds.any() and longest > 1 and re.search(r"\d", table.carried[name][0]):
+        names_series = name in table.layout.by and not is_named(name, ".*fold.*")
+        if folds.any() and longest > 1 and not names_series:
             raise InputError(
                 f"{table.places.source}: each '{name}' has up to {longest:,} rows of a series. If they were "
                 f"forecast at once, give --delay {longest - 1}, or add their date of issue and give --issued. "

@@ -17,37 +17,47 @@ def start_without_dates(both: Forecasts, count: int) -> int:
     """
     values = np.column_stack([both.outcomes, both.advice])
     earlier, new = values[:count], values[count:]
-
     is_waiting = np.logical_and.accumulate(np.isnan(earlier[::-1, 0]))[::-1]
+    is_telling = np.array([_tells_rows_apart(column) for column in earlier.T])
+
+    def is_recognised(rows: slice, again: Array) -> Array:
+        """By two telling values or, in the last rows that wait for their outcomes, by any forecast."""
+        is_equal = earlier[rows] == again
+        return (is_equal[:, is_telling].sum(axis=1) >= 2) | (is_waiting[rows] & is_equal.any(axis=1))
 
     def agree(rows: slice, again: Array) -> Array:
-        """An outcome may fill a blank. In the last rows, which wait for theirs, so may some of the forecasts."""
-        is_equal, is_blank = earlier[rows] == again, np.isnan(earlier[rows])
-        may_be_filled = (is_waiting[rows] & is_equal.any(axis=1))[:, None] | (np.arange(values.shape[1]) == 0)
-        return (is_equal | is_blank & (np.isnan(again) | may_be_filled)).all(axis=1)
+        """An outcome may fill a blank. In a row that is recognised, so may a forecast."""
+        may_be_filled = is_recognised(rows, again)[:, None] | (np.arange(values.shape[1]) == 0)
+        is_open = np.isnan(earlier[rows]) & (np.isnan(again) | may_be_filled)
+        return ((earlier[rows] == again) | is_open).all(axis=1)
 
-    matching = np.flatnonzero(agree(slice(None), new[:1])).tolist()
-    candidates = (row for row in matching if count - row <= len(new) or is_waiting[row])
+    may_start = is_recognised(slice(None), new[:1]) | (np.arange(count) >= count - len(new))
+    candidates = np.flatnonzero(may_start & agree(slice(None), new[:1])).tolist()
     starts = (row for row in candidates if agree(slice(row, row + len(new)), new[: count - row]).all())
     start = next(starts, count)
     if not both.advice.size or next(starts, None) is not None:
         raise InputError(
             "Without dates it is unclear which rows are new. Name a column of dates or steps with --dated."
         )
-    if _seem_repeated(earlier, new[count - start :]):
+    if _seem_repeated(earlier, new[count - start :], is_telling):
         raise InputError(
             f"{both.places.source}: the new file repeats earlier rows, but not exactly and to the end. Without dates, "
-            "a correction cannot be placed: give only new rows, or run the whole table again."
+            "a correction cannot be placed: give only new rows, or combine the whole table without --continue."
         )
     return start
 
 
-def _seem_repeated(earlier: Array, added: Array) -> bool:
+def _tells_rows_apart(column: Array) -> bool:
+    values = column[~np.isnan(column)]
+    return len(np.unique(values)) >= max(FEWEST_ROWS, 0.9 * len(values))
+
+
+def _seem_repeated(earlier: Array, added: Array, is_telling: Array) -> bool:
     """Each has the outcomes in its first column. Among few values, single rows agree by chance."""
     if not len(added):
         return False
-    twins, columns = _twins(earlier, added), (column[~np.isnan(column)] for column in earlier.T)
-    if (twins[:2] >= 0).any() and all(len(np.unique(each)) >= max(FEWEST_ROWS, 0.9 * len(each)) for each in columns):
+    twins = _twins(earlier, added)
+    if is_telling.sum() >= 2 and (twins[:2] >= 0).any():
         return True
     for places in (twins, _twins(earlier[:, :1], added[:, :1])):
         follows = (np.diff(places) == 1) & (places[:-1] >= 0)

@@ -55,7 +55,7 @@ def read_game_table(path: str, decimal: str | None = None, encoding: str | None 
             f"{table.places.source}: some columns have no header. If each outcome has a cell for each player, give "
             "each a file: matrix:path=FILE,second=FILE. If not, name every column."
         )
-    for name in (column.name for column in columns if re.fullmatch(_CORNER, column.name)):
+    for name in (column.name for column in columns if not labels and re.fullmatch(_CORNER, column.name)):
         raise InputError(f"{table.places.source}: if column '{name}' labels the rows, put it first. If not, rename it.")
     numbers = every_number(table, columns, decimal)
     taken = " and ".join(skipped) or "every row as an action"

@@ -103,6 +103,7 @@ def test_a_table_that_does_not_fit_its_flags_says_why(change, options, message):
     [
         ({"actual": 0}, "'actual' equals the outcome"),
         ({"actual": wide()["y"].round(1)}, "'actual' equals the outcome"),
+        ({"actual": wide()["y"].cast(pl.Float32)}, "'actual' equals the outcome"),
         ({"LCL": -5, "UCL": 5}, "'LCL' and 'UCL' look like the ends"),
         ({"L95": -5, "U95": 5}, "'L95' and 'U95' look like the ends"),
         ({"X2.5.": -5, "X97.5.": 5}, "'X2.5.' and 'X97.5.' look like quantiles"),
@@ -151,3 +152,11 @@ def test_a_round_is_not_split_where_one_model_once_sends_a_day_early():
 def test_a_good_forecast_of_a_smooth_series_is_no_copy_and_a_parameter_no_level():
     y = 100 + np.arange(60) + np.random.default_rng(0).normal(0, 0.01, 60)
     assert len(combined(pl.DataFrame({"y": y[1:], "drift": y[:-1] + 1, "ses": y[:-1], "ses_0.2": y[:-1] - 4}))) == 59
+
+
+def test_a_copy_is_told_by_all_of_the_table_and_not_by_its_start():
+    y, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    frame = pl.DataFrame({"y": y, "a": y + noise, "fitted": y - noise * (np.arange(1000) > 250)})
+    assert len(combined(frame)) == 1000
+    with pytest.raises(arena.InputError, match="'revised' equals the outcome"):
+        combined(frame.with_columns(revised=y + (np.arange(1000) < 40)))

@@ -155,14 +155,21 @@ def undated(rows=30):
         lambda rows: rows.round(2),
         lambda rows: rows.assign(a=rows.a + 1)[10:],
         lambda rows: rows.assign(y=rows.y + (rows.index == 18))[18:],
-        lambda rows: rows[5:6],
     ],
-    ids=["corrected", "other last digits", "rounded", "refitted", "a corrected overlap", "an old row"],
+    ids=["corrected", "other last digits", "rounded", "refitted", "a corrected overlap"],
 )
 def test_without_dates_earlier_rows_are_not_learned_again(again):
-    first = arena.combine(undated()[:20], "y")
+    first = arena.combine(undated().assign(baseline=100)[:20], "y")
     with pytest.raises(arena.InputError, match="repeats earlier rows"):
-        arena.combine(again(undated()), continue_=first)
+        arena.combine(again(undated().assign(baseline=100)), continue_=first)
+
+
+@pytest.mark.parametrize(("blank", "again"), [((5, 0), slice(5, 7)), ((19, 2), slice(19, 30)), ((3, 1), slice(30))])
+def test_without_dates_an_unmistakable_row_has_its_blanks_filled(blank, again):
+    earlier = undated()[:20].copy()
+    earlier.iloc[blank] = np.nan
+    result = arena.combine(undated()[again], continue_=arena.combine(earlier, "y"))
+    assert_array_equal(result.tracks[0].forecasts, combined(undated()[: max(20, again.stop)]))
 
 
 def test_without_dates_rows_of_few_values_may_agree_by_chance():
@@ -176,7 +183,7 @@ def test_outcomes_alone_do_not_reach_another_stores_rows():
     rows = undated().assign(
         date=pd.date_range("2024-01-01", periods=30), store="north", updated="2024-02-01", id=range(30)
     )
-    first = arena.combine(rows.assign(y=rows.y[:25]), "y")
+    first = arena.combine(rows.assign(y=rows.y[:25], store=rows.store[1:]), "y")
     late = rows[25:][["date", "store", "y"]].assign(updated="2024-02-02", id=range(5))
     assert_array_equal(arena.combine(late, continue_=first).tracks[0].forecasts, combined(rows))
     with pytest.raises(arena.InputError, match="column 'store': the earlier row for that date has 'north'"):

@@ -443,3 +443,10 @@ def test_series_may_be_named_window_and_each_may_count_its_steps():
     dates = pd.date_range("2024-01-01", periods=36)
     frame = table(window=np.repeat(["morning", "noon", "night"], 12), step=[*range(12)] * 3, date=dates)
     assert_array_equal(combined(frame, by="window")[:12], combined(frame[:12][["y", "A", "B"]]))
+
+
+def test_one_note_is_no_horizon_and_nor_is_a_step_of_1_but_folds_may_have_any_names():
+    frame = table(date=DAYS, note=["2 days ahead of the holiday"] + [""] * 23, step=[1.0] * 23 + [None])
+    assert_array_equal(combined(frame), combined(table(date=DAYS)))
+    with pytest.raises(arena.InputError, match="each 'fold'"):
+        combined(table(date=DAYS, fold=np.repeat(["", "A", "B"], 8)))

@@ -19,6 +19,7 @@ _QUANTILE = r"(.*?)(?:(?<![a-z])(?:q|p|quantile|ql)[-_ ]?(\d+(?:\.\d+)?)|(?<![a-
 _OPPOSITES = {"lo": "hi", "low": "high", "lb": "ub", "lower": "upper", "lwr": "upr", "min": "max"}
 _OPPOSITES |= {"l": "u", "lcl": "ucl", "ll": "ul"}
 _FEWEST_ROWS, _FEWEST_ADDED_ROWS, _COMPARED_ROWS, _SAMPLE = 10, 3, 200, 20_000
+_SINGLE_PRECISION = 2e-7
 _ASK = "Name the experts with --use, or leave it out with --exclude."
 
 
@@ -82,7 +83,8 @@ def refuse_doubtful(
 
 def _is_a_copy(outcomes: np.ndarray, advice: np.ndarray, number: int, fewest: int) -> bool:
     """Where all the experts vote among a few values, one of them may well be always right."""
-    rows = np.flatnonzero(~np.isnan(outcomes + advice[:, number]))[:_COMPARED_ROWS]
+    rows = np.flatnonzero(~np.isnan(outcomes + advice[:, number]))
+    rows = rows[:: 1 + len(rows) // _COMPARED_ROWS]
     outcomes, values = outcomes[rows], advice[rows, number]
     distinct = len(np.unique(values))
     if len(rows) < fewest or distinct < 2:
@@ -91,7 +93,7 @@ def _is_a_copy(outcomes: np.ndarray, advice: np.ndarray, number: int, fewest: in
         is_exact = len(rows) >= _FEWEST_ROWS and np.array_equal(values, outcomes)
         return is_exact and len(np.unique(advice[rows])) > 2 * distinct
     rounded = np.array([outcomes.round(digits) for digits in range(-3, 13)])
-    return bool(np.isclose(values, rounded, 1e-12, 0).mean(axis=1).max() >= 0.9)
+    return bool(np.isclose(values, rounded, _SINGLE_PRECISION, 0).mean(axis=1).max() >= 0.9)
 
 
 def _codes(outcomes: np.ndarray, advice: np.ndarray) -> Iterator[tuple[int, str]]:
