@@ -51,7 +51,8 @@ def schedule(table: Forecasts, delay: int | None, order: str | None, in_file_ord
     shown: dict[str, Any] = {name: table.carried[name] for name in layout.by}
     if layout.per_horizon:
         name, ahead = _horizons(table, issued, due)
-        codes, shown = codes | {name: codes.get(name, ahead)}, shown | {name: shown.get(name, ahead)}
+        if name not in layout.by:
+            codes[name] = shown[name] = ahead
     without_level = groups_of(codes.values(), count)
     levels = levels_of(table, layout.quantile) if layout.quantile else None
     series = without_level if levels is None else groups_of([without_level, levels], count)

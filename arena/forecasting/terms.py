@@ -58,7 +58,7 @@ def require_combinable(master: Master, horizon_known: bool) -> None:
             master.needs_horizon and not horizon_known
         ),
     }
-    if reason := next(filter(reasons.get, reasons), None):
+    for reason in filter(reasons.get, reasons):
         raise InputError(f"The master '{master.label}' cannot combine: {reason}.")
 
 

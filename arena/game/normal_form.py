@@ -43,9 +43,9 @@ class NormalForm:
         """Or of any other constant sum."""
         tables = (np.moveaxis(table, player, 0) for player, table in enumerate(self.losses))
         self._by_own_action = [np.array(table.reshape(len(table), -1), order="C") for table in tables]
-
-    def range_of(self, player: int) -> Interval:
-        return (0.0, 1.0) if 0 <= self.losses.min() <= self.losses.max() <= 1 else _span(self.losses[player])
+        is_scaled = 0 <= self.losses.min() <= self.losses.max() <= 1
+        self.ranges: list[Interval] = [(0.0, 1.0) if is_scaled else _span(table) for table in self.losses]
+        """Of each player's losses."""
 
     def losses_of(self, player: int, strategies: list[Array]) -> Array:
         """The mean loss of each of its actions, against the others' strategies."""

@@ -34,8 +34,7 @@ class Gap(Metric):
         """The widest of the players' ranges, so that a bound on every player's scaled regret bounds the gap."""
         if self.refusal(game):
             return 1.0
-        form = form_of(game)
-        return max(high - low for low, high in map(form.range_of, range(len(form.actions))))
+        return max(high - low for low, high in form_of(game).ranges)
 
     def range(self, game: Game) -> Interval:
         widest = 2 * float(max(map(np.ptp, form_of(game).losses)))

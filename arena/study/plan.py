@@ -75,8 +75,11 @@ def _groups(scenario: Scenario, is_format_1: bool) -> Iterator[list[Match]]:
     for adversary in scenario.adversaries:
         game, experts = game_against(scenario, adversary)
         for master in scenario.masters:
-            match = Match(game, master, adversary, experts, scenario.seed, *timing, scenario.bounds)
-            yield [attrs.evolve(match, is_format_1=is_format_1)]
+            yield [
+                Match(
+                    game, master, adversary, experts, scenario.seed, *timing, scenario.bounds, is_format_1=is_format_1
+                )
+            ]
 
 
 def column_names(metric: Metric) -> dict[str, str]:

@@ -73,8 +73,10 @@ class Repetition:
 
     def dependence(self) -> Dependence:
         """Call it after the last round. A metric that mixes the replicas is marked as one that cannot be measured."""
+        if not self.rounds:
+            return Dependence()
         generators = global_generators()
-        for attempt in range(TRIES if self.rounds else 0):  # One shared coin, or a short game, may agree by luck.
+        for attempt in range(TRIES):  # One shared coin, or a short game, may agree by luck.
             rounds = self.rounds if (attempt + 1) * self.rounds <= ROUNDS else min(self.rounds, FEWEST_ROUNDS)
             if (found := self._play_again(1 + attempt % max(1, self.rows - 2), rounds)).reason:
                 return found

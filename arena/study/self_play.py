@@ -31,7 +31,7 @@ def matches_of(scenario: Scenario, rounds: int, delay: tuple[int, int]) -> list[
     shared: dict[str, Any] = {"deltas": scenario.deltas, "variance_budget": scenario.variance_budget}
     shared |= {"feedback": scenario.feedback, "longest_delay": delay[1]}
     games = [
-        Game(count, rounds, stated_range=form.range_of(player), **shared) for player, count in enumerate(form.actions)
+        Game(count, rounds, stated_range=form.ranges[player], **shared) for player, count in enumerate(form.actions)
     ]
     for game in games:
         require_fit(game)

@@ -127,7 +127,7 @@ class SelfPlay(LossGame):
 
     def _settled(self, seating: "Seating", player: int, move: Move, strategies: list[Array]) -> Round:
         game, master = self.games[player], seating.players[self.seat_of(player)]
-        losses = self.form.losses_of(player, strategies).clip(*self.form.range_of(player))  # A mean may round past it.
+        losses = self.form.losses_of(player, strategies).clip(*self.form.ranges[player])  # A mean may round past it.
         coin = (
             seating.rng("chance", move.turn.round).uniform(len(self.games))[:, player]
             if game.feedback.tosses_coin
