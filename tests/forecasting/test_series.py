@@ -191,7 +191,7 @@ def toy(**columns):
 
 def test_a_forecast_learns_from_none_of_its_own_moment_or_date():
     assert_allclose(toy(ds=[1, 2, 3, 6], cutoff=[5, 5, 5, 5])(), [1 / 2] * 4)
-    assert_allclose(toy(ds=[1, 1], cutoff=[0, 1])(), [1 / 2, 1 / 2])
+    assert_allclose(toy(ds=[1, 1, 2], cutoff=[0, 1, 1])(), [1 / 2, 1 / 2, 1 / 2])
 
 
 @pytest.mark.parametrize("options", [{}, {"per_horizon": True}, {"by": "horizon"}])

@@ -59,6 +59,9 @@ def test_spellings_of_a_game(write, text, actions):
         ("1,0\n3,NA\n", "line 2, column '2': 'NA' is not a number, and this table needs"),
         ("x,0\n3,4\n", "line 1, column '1': 'x' is not a number, and this table needs"),
         ("id,a,b\n1,0,1\n2,1,0\n", "'id' may number the rows"),
+        ("bid,low,mid,high\n10,5,8,9\n20,3,6,10\n30,1,4,7\n", "'bid' rises evenly"),
+        ("L,R,action\n5,8,1\n3,6,2\n", "put it first"),
+        (",C,,D,\nC,3,3,0,5\nD,5,0,1,1\n", "a cell for each player"),
     ],
 )
 def test_faults_are_named(write, text, message):
@@ -92,19 +95,6 @@ def test_a_run_says_what_was_read(cli, write, text, note):
 def test_a_corner_that_names_both_players_stands_above_labels():
     Path("game.csv").write_text("A\\B,L,R\n1,3,-1\n2,-2,4\n")
     assert read_game_table("game.csv").numbers.tolist() == [[3, -1], [-2, 4]]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("bid,low,mid,high\n10,5,8,9\n20,3,6,10\n30,1,4,7\n", "'bid' rises evenly"),
-        ("L,R,action\n5,8,1\n3,6,2\n", "put it first"),
-        (",C,,D,\nC,3,3,0,5\nD,5,0,1,1\n", "a cell for each player"),
-    ],
-)
-def test_numbers_that_may_be_labels_or_the_other_players_are_asked_about(write, text, message):
-    with pytest.raises(InputError, match=message):
-        read_game_table(write(text))
 
 
 def test_an_array_of_pairs_is_not_silently_a_table_for_each_player():

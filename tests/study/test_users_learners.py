@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 import threading
 
 import numpy as np
@@ -63,19 +62,19 @@ def test_draws_inside_the_weights_refute_no_true_theorem(learners, short_search)
 
 
 @pytest.mark.parametrize(
-    "noise",
+    ("noise", "reason"),
     [
-        lambda turn: turn.rng.exponential(2) * (turn.round > 150),
-        lambda turn: np.random.default_rng().exponential(size=(turn.rng.replicas, 2)),
-        lambda turn: turn.rng.split().exponential(2),
+        (lambda turn: turn.rng.exponential(2) * (turn.round > 150), "l is itself random"),
+        (lambda turn: np.random.default_rng().exponential(size=(turn.rng.replicas, 2)), "from elsewhere than its rng"),
+        (lambda turn: turn.rng.split().exponential(2), "l is itself random"),
     ],
     ids=["late", "another generator", "split"],
 )
-def test_any_hidden_draw_withholds_a_sure_verdict(noise):
+def test_any_hidden_draw_withholds_a_sure_verdict(noise, reason):
     master = claiming(
         arena.Bound("b", lambda s: 1), weights=lambda _, totals, turn: arena.softmax(noise(turn) - totals)
     )
-    assert re.search("l is itself random|from elsewhere than its rng", only_verdict(master, rounds=160)["reason"])
+    assert reason in only_verdict(master, rounds=160)["reason"]
 
 
 def test_a_sure_bound_may_be_claimed_for_every_hidden_draw():
