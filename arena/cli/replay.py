@@ -1,11 +1,14 @@
-"""arena replay"""
+"""The command `arena replay`."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from arena.cli import flags
 from arena.cli.answer import Answer
+
+if TYPE_CHECKING:
+    from arena.study.replay import Replay
 
 COLUMNS = (
     "round",
@@ -21,49 +24,67 @@ COLUMNS = (
     "actual_loss",
 )
 MOST_SHOWN = 10
+"""Of the numbers in a cell, and of the departures."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the command's flags."""
     flags.add_run(parser, trust=True)
     parser.add_argument("--replica", type=flags.whole_or("worst"), metavar="K|worst", help="show it round by round")
     parser.add_argument("--match", type=flags.whole, metavar="M", help="only this match, as numbered in the results")
 
 
 def execute(arguments: Namespace) -> Answer:
+    """Replay the run. The status is 1 for a mismatch."""
     import attrs
 
     from arena.api import replay
+
+    found = replay(arguments.run, replica=arguments.replica, match=arguments.match, trust=arguments.trust)
+    data = {"ok": bool(found), **attrs.asdict(found, recurse=False)}
+    return Answer(data, lambda: _display(found), 0 if found else 1)
+
+
+def _display(found: "Replay") -> Iterator[str]:
     from arena.report import wording
     from arena.runs.compare import TOLERANCE
 
-    found = replay(arguments.run, replica=arguments.replica, match=arguments.match, trust=arguments.trust)
+    for shown in found.replicas:
+        yield f"#{shown['match']} {wording.title_of(shown)}, replica {shown['replica']}"
+        yield from _lines(shown["rounds"])
+        actual, expected = _cell(shown["actual_regret"]), _cell(shown["expected_regret"])
+        yield f"Its actual regret is {actual}, and its expected regret {expected}."
+        yield ""
+    if not found.exact:
+        yield f"Compared within {TOLERANCE:g}, not bit for bit, since these differ: {'; '.join(found.differences)}."
+    for departure in found.departures[:MOST_SHOWN]:
+        yield f"Today's play parts from the stored one in {_place(departure)}. {departure['reason']}"
+    replayed = f"Replayed {wording.count(found.blocks, 'block')} of {found.run}"
+    results = "results" if found.note else "results and verdicts"
+    if found.mismatch is not None:
+        yield f"Mismatch in {_place(found.mismatch) or found.run}: {found.mismatch['difference']}."
+    elif found.departures:
+        yield (
+            f"{replayed}, of which {len(found.departures):,} could not be compared to the end. That is no sign of an "
+            "edit: the rounds before agree, and each log adds up to its record. To confirm the rest, replay the run "
+            "with the release and on the type of machine that made it."
+        )
+        if found.conclusions:
+            yield f"The stored {results} follow from the stored records."
+    else:
+        yield f"{replayed}: every round matches {'bit for bit' if found.exact else 'within the tolerance'}."
+        if found.conclusions:
+            yield f"The stored {results} follow from those rounds."
+    if found.note:
+        yield found.note
 
-    def display() -> Iterator[Any]:
-        for shown in found.replicas:
-            yield f"#{shown['match']} {wording.title_of(shown)}, replica {shown['replica']}"
-            yield from _lines(shown["rounds"])
-            regrets = (_cell(shown[key]) for key in ("actual_regret", "expected_regret"))
-            yield from ("Its actual regret is {}, and its expected regret {}.".format(*regrets), "")
-        if not found.exact:
-            yield f"Compared within {TOLERANCE:g}, not bit for bit, since these differ: {'; '.join(found.differences)}."
-        if found.mismatch is None:
-            how = "bit for bit" if found.exact else "within the tolerance"
-            yield f"Replayed {wording.count(found.blocks, 'block')} of {found.run}: every round matches {how}."
-            if found.conclusions:
-                yield f"The stored {'results' if found.note else 'results and verdicts'} follow from those rounds."
-        else:
-            place = [
-                f"{key} {found.mismatch[key]}" for key in ("match", "block", "round") if found.mismatch[key] is not None
-            ]
-            yield f"Mismatch in {', '.join(place) or found.run}: {found.mismatch['difference']}."
-        if found.note:
-            yield found.note
 
-    return Answer({"ok": bool(found), **attrs.asdict(found, recurse=False)}, display, int(not found))
+def _place(finding: dict[str, Any]) -> str:
+    return ", ".join(f"{key} {finding[key]}" for key in ("match", "block", "round") if finding[key] is not None)
 
 
 def _lines(rounds: list[dict[str, Any]]) -> Iterator[str]:
-    """Plain aligned text, since a replica may have a million rounds."""
+    """Return the rounds as a table of plain aligned text, since a replica may have a million rounds."""
     columns = [name for name in COLUMNS if any(name in entry for entry in rounds)]
     rows = [columns, *([_cell(entry.get(name)) for name in columns] for entry in rounds)]
     widths = [max(len(row[index]) for row in rows) for index in range(len(columns))]

@@ -16,8 +16,6 @@ from arena.kernels.layout import Array
 from arena.report.forecast_tables import series_name
 from arena.report.wording import amount
 
-SINCE_FORMAT_2 = ("knew", "median", "average_on_rows_of", "series", "across_series", "levels", "gains")
-
 
 def findings(table: Sheet, loss: RealLoss, tracks: list[Track], weights: list[Array]) -> dict[str, Any]:
     """`weights` has each master's last weights, with a row for each series."""

@@ -17,7 +17,6 @@ from arena.forecasting.sheet import Sheet
 from arena.game.match import Match
 from arena.kernels.layout import Array
 from arena.runs.folder import Folder
-from arena.runs.log import read_log
 from arena.study.plan import Plan
 
 COMBINER = "combiner.json"
@@ -33,9 +32,11 @@ class Products(NamedTuple):
 def products(folder: Folder, planned: Plan, table: Sheet) -> Products:
     tracks, weights, combiners = [], [], []
     for index, match in enumerate(planned.matches):
-        records = [played_again(match, table).record()] if folder.format == 1 else list(folder.records(index))
-        stored = [_from_the_log(folder, index, table)] if folder.format == 1 else [each.arrays for each in records]
+        records = list(folder.records(index))
+        stored = [each.arrays for each in records]
         tracks.append(_track(folder.manifest["matches"][index]["master"], stored, table))
+        if "last_weights" not in records[0].arrays:
+            records = [played_again(match, table).record()]
         weights.append(np.concatenate([record.arrays["last_weights"] for record in records]))
         combiners.append(records[0].facts["combiner"])
         del records, stored  # They are as large as the table.
@@ -46,8 +47,7 @@ def products(folder: Folder, planned: Plan, table: Sheet) -> Products:
 def tracks_of(folder: Folder, table: Sheet) -> list[Track]:
     tracks = []
     for index, match in enumerate(folder.manifest["matches"]):
-        is_old = folder.format == 1
-        stored = [_from_the_log(folder, index, table)] if is_old else [each.arrays for each in folder.records(index)]
+        stored = [each.arrays for each in folder.records(index)]
         tracks.append(_track(match["master"], stored, table))
     return tracks
 
@@ -62,14 +62,6 @@ def _track(master: str, blocks: list[dict[str, Array]], table: Sheet) -> Track:
     if table.levels is not None:
         forecasts = uncrossed(forecasts, table.schedule.sets, table.levels)
     return Track(master, forecasts, weights)
-
-
-def _from_the_log(folder: Folder, match: int, table: Sheet) -> dict[str, Array]:
-    """The records of format 1 hold no forecasts."""
-    forecasts, weights = np.full(len(table.outcomes), np.nan), np.full(table.advice.shape, np.nan)
-    for row, line in enumerate(read_log(folder.log(next(folder.blocks(match))))):
-        forecasts[row], weights[row] = (line["traced"][0].get(key, np.nan) for key in ("prediction", "weights"))
-    return {"forecasts": forecasts, "weights": weights}
 
 
 def game_of(table: Sheet) -> ForecastGame:

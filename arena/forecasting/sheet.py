@@ -14,6 +14,7 @@ from arena.readers.panels.table import Forecasts
 from arena.readers.tables.grid import Places
 from arena.runs.folder import SHEET, Folder
 from arena.runs.record import array_to_bytes
+from arena.runs.upgrade import implied_schedule
 
 LONGEST_KEY = 64
 
@@ -60,20 +61,15 @@ def sheet_files(sheet: Sheet) -> dict[str, bytes]:
 
 
 def read_sheet(folder: Folder) -> Sheet:
-    scenario, texts = folder.manifest["scenario"], orjson.loads(folder.stored(SHEET).read())
+    scenario, texts = folder.manifest["scenario"], folder.sheet()
 
     def array(component: dict[str, Any], name: str) -> Any:
         return (stored := component["parameters"][name]) and folder.array(stored["array"])
 
     outcomes, advice = array(scenario["adversaries"][0], "outcomes"), array(scenario["experts"][0], "advice")
     rows = np.arange(len(outcomes))
-    if folder.format == 1:
-        waits = np.full(len(rows), scenario["delay"])
-        played = Schedule(rows, np.array([0, len(rows)]), waits, None, {}, rows, rows[:0])
-        has_choice = any(note.startswith("Columns not used") for note in texts["notes"])
-        options = {"switches": texts["switches"], "delay": scenario["delay"] or None}
-        texts |= {"options": options | {"use": texts["experts"] if has_choice else None}, "knew": None}
-        texts["layout"] = {"dated": texts["date"]}
+    if implied := implied_schedule(folder.manifest, len(rows)):
+        played = Schedule(**implied)
     else:
         game = [array(scenario["game"], name) for name in ("rows", "starts", "waits", "levels")]
         played = Schedule._make([*game, texts["series"], folder.array("when"), folder.array("sets")])

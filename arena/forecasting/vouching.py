@@ -4,13 +4,10 @@ import io
 import json
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from arena.forecasting.combiner import OPEN_ENDED
-from arena.forecasting.findings import SINCE_FORMAT_2
 from arena.forecasting.products import COMBINER, products
-from arena.forecasting.sheet import Sheet, read_sheet
+from arena.forecasting.sheet import read_sheet
 from arena.runs.compare import TOLERANCE, first_difference, without
 from arena.runs.folder import Folder
 from arena.runs.sealed import as_stored
@@ -25,11 +22,9 @@ def false_forecast(folder: Folder, planned: Plan, exact: bool) -> str | None:
     saved = combiner.read() if combiner.exists() else None
     findings = [without(folder.combination() or {}, ("format", "table")), as_stored(made.findings)]
     combiners = [_combiner(saved), _combiner(made.combiner)]
-    if folder.format == 1:
-        findings[1] = without(findings[1], [key for key in SINCE_FORMAT_2 if key not in findings[0]])
-        if all(isinstance(each, dict) for each in combiners) and combiners[0].get("format") == 1:
-            combiners[1] = _as_format_1(combiners[1], table)
-            combiners = _with_horizon(combiners, len(table.outcomes))
+    if not folder.release.is_current:  # It may have had fewer findings, and another form of combiner.
+        findings[1] = without(findings[1], findings[1].keys() - findings[0].keys())
+        combiners = [None, None]
     if not exact:  # Several mixes can be equally good, and last digits choose among them.
         for each in findings:
             each["oracles"]["convex"]["weights"] = None
@@ -42,24 +37,6 @@ def false_forecast(folder: Folder, planned: Plan, exact: bool) -> str | None:
         if difference := first_difference(stored, again, TOLERANCE):
             return f"in {name}, {difference}"
     return None
-
-
-def _as_format_1(combiner: dict[str, Any], table: Sheet) -> dict[str, Any]:
-    """It took in no new experts, and kept only the rows after the last outcome."""
-    last = np.flatnonzero(~np.isnan(table.outcomes)).max(initial=-1) + 1
-    waiting = [each | {"key": table.label(each["round"] - 1)} for each in combiner["waiting"] if each["round"] > last]
-    if len(set(table.labels)) < len(table.labels):
-        waiting = [each | {"key": each["round"]} for each in waiting]
-    return without(combiner, ["scored"]) | {"format": 1, "open": False, "waiting": waiting}
-
-
-def _with_horizon(part: Any, rounds: int) -> Any:
-    """Format 1 told the combiner's master of an endless game, and a state may keep that number without using it."""
-    if isinstance(part, dict):
-        return {name: _with_horizon(value, rounds) for name, value in part.items()}
-    if isinstance(part, list):
-        return [_with_horizon(value, rounds) for value in part]
-    return rounds if part == OPEN_ENDED else part
 
 
 def _cells(content: bytes) -> Any:

@@ -1,7 +1,7 @@
-"""Finding the first difference between what was stored and what was made again."""
+"""Comparing what was stored with what was made again, as nested dicts and lists."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 TOLERANCE = 1e-9
@@ -9,21 +9,20 @@ TOLERANCE = 1e-9
 
 
 def first_difference(stored: Any, again: Any, tolerance: float, place: str = "") -> str | None:
-    if stored == again:
-        return None
-    if isinstance(stored, dict) and isinstance(again, dict):
-        keys = sorted({**again, **stored}, key=lambda key: key == "digest")  # Any other difference says more.
-        parts = [
-            (stored.get(key, _ABSENT), again.get(key, _ABSENT), f"{place}.{key}" if place else key) for key in keys
-        ]
-    elif isinstance(stored, list) and isinstance(again, list) and len(stored) == len(again):
-        parts = [(*pair, f"{place}[{index}]") for index, pair in enumerate(zip(stored, again, strict=True))]
-    else:
-        return None if _close(stored, again, tolerance) else f"{place or 'it'} is {stored!r:.80}, not {again!r:.80}"
-    return next(filter(None, (first_difference(a, b, tolerance, where) for a, b, where in parts)), None)
+    """Describe the first pair of values that differ by more than the tolerance, if there is one."""
+    for where, stored_value, new_value in _unequal_values(stored, again, place):
+        if _gap(stored_value, new_value) > tolerance:
+            return f"{where or 'it'} is {stored_value!r:.80}, not {new_value!r:.80}"
+    return None
+
+
+def largest_gap(stored: Any, again: Any) -> float:
+    """Return the least tolerance at which the two agree. It is infinite if they differ in more than floats."""
+    return max((_gap(one, other) for _, one, other in _unequal_values(stored, again, "")), default=0.0)
 
 
 def without(content: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    """Return a copy of the mapping that lacks these keys."""
     return {key: part for key, part in content.items() if key not in keys}
 
 
@@ -35,8 +34,26 @@ class _Absent:
 _ABSENT = _Absent()
 
 
-def _close(stored: Any, again: Any, tolerance: float) -> bool:
+def _unequal_values(stored: Any, again: Any, place: str) -> Iterator[tuple[str, Any, Any]]:
+    if stored == again:
+        return
+    if isinstance(stored, dict) and isinstance(again, dict):
+        # The digest comes last, since any other difference says more.
+        for key in sorted({**again, **stored}, key=lambda key: key == "digest"):
+            where = f"{place}.{key}" if place else key
+            yield from _unequal_values(stored.get(key, _ABSENT), again.get(key, _ABSENT), where)
+    elif isinstance(stored, list) and isinstance(again, list) and len(stored) == len(again):
+        for index, (one, other) in enumerate(zip(stored, again, strict=True)):
+            yield from _unequal_values(one, other, f"{place}[{index}]")
+    else:
+        yield place, stored, again
+
+
+def _gap(stored: Any, again: Any) -> float:
     if not (isinstance(stored, float) and isinstance(again, float)):
-        return False
-    both_missing = math.isnan(stored) and math.isnan(again)
-    return both_missing or math.isclose(stored, again, rel_tol=tolerance, abs_tol=tolerance)
+        return math.inf
+    if math.isnan(stored) and math.isnan(again):
+        return 0.0
+    if not (math.isfinite(stored) and math.isfinite(again)):
+        return math.inf
+    return abs(stored - again) / max(1.0, abs(stored), abs(again))

@@ -11,23 +11,33 @@ import numba
 from llvmlite.binding import get_host_cpu_features
 from numpy._core._multiarray_umath import __cpu_features__
 
-PACKAGE = Path(__file__).parents[1]
-PLAYING = (*(f"arena/{name}" for name in ("kernels", "game", "metrics", "masters", "experts", "engine")), "adversaries")
+VERSION = "0.2.0"
+"""This release. The installed metadata would not do, since an editable install keeps the number that it began with."""
+PACKAGES = ("arena", "adversaries")
 NUMBA_SETTINGS = ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "DISABLE_JIT", "DISABLE_INTEL_SVML", "OPT")
 LIBRARY_SETTINGS = ("OPENBLAS_CORETYPE", "GLIBC_TUNABLES")
 
 
 @cache
 def versions() -> dict[str, str]:
-    files = [file for folder in PLAYING for file in sorted((PACKAGE.parent / folder).rglob("*.py"))]
-    code = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
-    libraries = {name: version(name) for name in ("regret-arena", "numpy", "numba", "scipy")}
-    return {"python": platform.python_version(), **libraries, "arena's code": code}
+    """Return the versions of Python, Arena and the numerical libraries, and a hash of Arena's source."""
+    libraries = {name: version(name) for name in ("numpy", "numba", "scipy")}
+    code = source_hash(Path(__file__).parents[2])
+    return {"python": platform.python_version(), "regret-arena": VERSION, **libraries, "arena's code": code}
+
+
+def source_hash(root: Path) -> str:
+    """Return a hash of every Python file of Arena's packages under `root`, whatever its line ends are."""
+    digest = hashlib.sha256()
+    for package in PACKAGES:
+        for file in sorted((root / package).rglob("*.py"), key=Path.as_posix):
+            digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:12]
 
 
 @cache
 def processor() -> str:
-    """Changes with the instruction sets that NumPy and numba may use, since those change last digits."""
+    """Return a name for the instruction sets that NumPy and numba may use, since those decide last digits."""
     features = f"{sorted(__cpu_features__.items())}{get_host_cpu_features().flatten()}"
     features += str([getattr(numba.config, name, None) for name in NUMBA_SETTINGS])
     features += str([os.environ.get(name) for name in LIBRARY_SETTINGS])
@@ -35,5 +45,6 @@ def processor() -> str:
 
 
 def differences(then: dict[str, str], now: dict[str, str]) -> list[str]:
+    """Return a phrase for each entry that differs between two results of `versions`."""
     changed = sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
     return [f"{name} was {then.get(name, 'absent')} and is {now.get(name, 'absent')}" for name in changed]

@@ -8,31 +8,20 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
+
+import orjson
 
 from arena.errors import ArenaError, InputError
 from arena.files import DRAFT
 from arena.kernels.layout import Array
-from arena.runs import claim
+from arena.runs import claim, upgrade
 from arena.runs.door import StoredFile, as_path, names_in
-from arena.runs.migration import upgraded_summary
-from arena.runs.record import LARGEST_RECORD, Record, array_from
+from arena.runs.log import read_log
+from arena.runs.record import LARGEST_RECORD, Block, Record, array_from
 from arena.runs.sealed import read_sealed, write_sealed
 
 SHEET = "inputs/sheet.json"
-
-
-class Block(NamedTuple):
-    match: int
-    number: int
-    replicas: range
-
-    def __str__(self) -> str:
-        return f"match {self.match}, block {self.number}"
-
-    @property
-    def stem(self) -> str:
-        return f"match-{self.match:03}-block-{self.number:06}"
 
 
 class Folder:
@@ -75,15 +64,21 @@ class Folder:
         if not self.file("manifest.json").exists():
             advice = " If it stopped at its start, run it again." if (self.path / "logs").is_dir() else ""
             raise InputError(f"{self.path} is not a run: it has no manifest.json.{advice}")
-        return read_sealed(self.file("manifest.json"))
+        return self._read("manifest.json")
+
+    def _read(self, name: str) -> dict[str, Any]:
+        """Return a sealed JSON file in today's shape. One that is absent is empty."""
+        file = self.file(name)
+        return upgrade.upgraded(name, read_sealed(file)) if file.exists() else {}
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         write_sealed(self.file("manifest.json"), manifest)
         self.__dict__.pop("manifest", None)
 
     @property
-    def format(self) -> int:
-        return int(self.manifest["format"])
+    def release(self) -> upgrade.Release:
+        """The release of Arena that made the run."""
+        return upgrade.Release.of(self.manifest)
 
     def blocks(self, match: int | None = None) -> Iterator[Block]:
         replicas, matches = self.manifest["looks"][-1], self.manifest["matches"]
@@ -107,6 +102,8 @@ class Folder:
         record = Record.from_bytes(file.read()) if 0 < file.size() <= LARGEST_RECORD else None
         if record is None:
             return None
+        if self.combines_forecasts:
+            record = upgrade.upgraded_forecast_record(record, self.manifest, read_log(self.log(block)))
         start, most = block.replicas.start, self.manifest["matches"][block.match]["block_size"]
         match record.facts.get("block"):
             case [*identity, int(stop)] if identity == [self.manifest["id"], block.match, start]:
@@ -132,7 +129,11 @@ class Folder:
         return record is not None and record.facts.get("log") == (self.log(block).checksum() or "")
 
     def write_summary(self, summary: dict[str, Any]) -> None:
-        write_sealed(self.file("summary.json"), summary | {"format": self.format, "results": self.results.checksum()})
+        write_sealed(self.file("summary.json"), summary | {"results": self.results.checksum()})
+
+    def renew_summary(self) -> None:
+        """Give the summary the checksum of a rebuilt results table, and leave the rest as its release wrote it."""
+        self.write_summary(read_sealed(self.file("summary.json")))
 
     def is_summarised(self) -> bool:
         with suppress(InputError):
@@ -141,31 +142,32 @@ class Folder:
 
     def summary(self) -> dict[str, Any]:
         """The summary of a finished run. `damage` says whether the rest of the folder still matches it."""
-        manifest, file = self.manifest, self.file("summary.json")
-        summary = read_sealed(file) if file.exists() else {}
-        if any(summary.get(key) != manifest.get(key) for key in ("format", "id", "looks")):
+        manifest, summary = self.manifest, self._read("summary.json")
+        if any(summary.get(key) != manifest.get(key) for key in ("id", "looks")):
             raise InputError(f"The run {self.path} is unfinished. Complete it with: arena resume {self.path}")
-        return upgraded_summary(summary) if self.format == 1 else summary
+        return summary
 
     @property
     def combines_forecasts(self) -> bool:
         return SHEET in self.manifest["files"]
 
+    def sheet(self) -> dict[str, Any]:
+        """Return the texts and options of a combination's table."""
+        return upgrade.upgraded_sheet(orjson.loads(self.stored(SHEET).read()), self.manifest)
+
     def write_combination(self, combination: dict[str, Any]) -> None:
-        additions = {"format": self.format, "table": self.forecasts.checksum()}
-        write_sealed(self.file("combination.json"), combination | additions)
+        write_sealed(self.file("combination.json"), combination | {"table": self.forecasts.checksum()})
 
     def combination(self) -> dict[str, Any] | None:
         """What a combination of forecasts adds to an ordinary run."""
-        file = self.file("combination.json")
-        return read_sealed(file) if self.combines_forecasts and file.exists() else None
+        return (self._read("combination.json") or None) if self.combines_forecasts else None
 
     def write_worst_case(self, found: dict[str, Any]) -> None:
-        write_sealed(self.file("worst-case.json"), {"found": found, "format": self.format})
+        write_sealed(self.file("worst-case.json"), {"found": found})
 
     def worst_case(self) -> dict[str, Any] | None:
         """The answer of the worst-case question that this run is the witness of."""
-        return read_sealed(file)["found"] if (file := self.file("worst-case.json")).exists() else None
+        return self._read("worst-case.json").get("found")
 
     def write_explanation(self, text: str) -> None:
         storable = text.encode(errors="backslashreplace").decode()
@@ -173,7 +175,7 @@ class Folder:
 
     def explanation(self, digest: str) -> str | None:
         """What the script's explain() said, unless it was about other results, as before an extension."""
-        stored = read_sealed(file) if (file := self.file("explanation.json")).exists() else {}
+        stored = self._read("explanation.json")
         return str(stored["text"]) if stored.get("digest") == digest else None
 
     def damage(self) -> str | None:

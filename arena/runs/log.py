@@ -13,7 +13,7 @@ import xxhash
 from arena.game.stretch import Stretch
 from arena.kernels.layout import Array
 from arena.runs.door import PIECE, StoredFile
-from arena.runs.folder import Block
+from arena.runs.record import Block
 
 LONGEST_LINE = 2**30
 DIGEST_KEY = b'"digest":"'
@@ -135,6 +135,8 @@ def parsed(line: bytes) -> dict[str, Any] | None:
 
 def read_log(log: StoredFile) -> Iterator[dict[str, Any]]:
     """The rounds of a log, up to the first that is torn or out of its place."""
+    if not log.exists():
+        return
     for round, entry in enumerate(map(parsed, lines_of(log)), 1):
         if entry is None or entry.get("round") != round:
             return
@@ -142,7 +144,7 @@ def read_log(log: StoredFile) -> Iterator[dict[str, Any]]:
 
 
 def logged_replies(log: StoredFile) -> Iterator[dict[str, Any]]:
-    return (line.get("replies", {}) for line in (read_log(log) if log.exists() else ()))
+    return (line.get("replies", {}) for line in read_log(log))
 
 
 def set_aside_if_damaged(log: StoredFile) -> None:

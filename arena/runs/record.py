@@ -13,6 +13,22 @@ from arena.kernels.layout import Array
 LARGEST_RECORD = 2**30
 
 
+class Block(NamedTuple):
+    """Some replicas of one match, which are played, saved and replayed together."""
+
+    match: int
+    number: int
+    replicas: range
+
+    def __str__(self) -> str:
+        return f"match {self.match}, block {self.number}"
+
+    @property
+    def stem(self) -> str:
+        """The name of its files, without a suffix."""
+        return f"match-{self.match:03}-block-{self.number:06}"
+
+
 class Record(NamedTuple):
     facts: dict[str, Any]
     arrays: dict[str, Array]

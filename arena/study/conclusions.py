@@ -9,7 +9,7 @@ from arena.errors import InputError
 from arena.runs.compare import TOLERANCE, first_difference, without
 from arena.runs.folder import Folder
 from arena.runs.sealed import as_stored
-from arena.study import format_1
+from arena.study import earlier_runs
 from arena.study.analysis.merging import Rows
 from arena.study.analysis.summary import summarise
 from arena.study.manifest import names_of
@@ -25,30 +25,49 @@ MIXED = (
 
 
 def write_conclusions(planned: Plan, folder: Folder) -> None:
+    """Write the results table and then the summary, from the records of a run whose blocks are all finished."""
     summary, rows = _conclusions(planned, folder)
-    file = io.BytesIO()
-    _table(summary["matches"], rows).write_parquet(file)
-    folder.results.write(file.getvalue())
+    _write_table(folder, summary, rows)
     folder.write_summary(summary)
 
 
-def false_conclusion(planned: Plan, folder: Folder) -> str | None:
-    """The first stored conclusion that does not follow from the records."""
-    stored, (summary, rows) = folder.summary(), _conclusions(planned, folder)
+def rebuild_table(folder: Folder) -> None:
+    """Write the results table of another release's run again. Its verdicts stay as they are."""
+    _write_table(folder, folder.summary(), earlier_runs.rows_of(folder))
+    folder.renew_summary()
+
+
+def _write_table(folder: Folder, summary: dict[str, Any], rows: list[Rows]) -> None:
+    file = io.BytesIO()
+    _table(summary["matches"], rows).write_parquet(file)
+    folder.results.write(file.getvalue())
+
+
+def false_name(planned: Plan, folder: Folder) -> str | None:
+    """Describe the first match that the manifest or the summary names otherwise than the scenario does, if any."""
     names = as_stored([names_of(*pair) for pair in zip(planned.matches, planned.points, strict=True)])
-    for file, content in (("manifest.json", folder.manifest), ("summary.json", stored)):
+    for file, content in (("manifest.json", folder.manifest), ("summary.json", folder.summary())):
         stated = [{key: match.get(key) for key in names[0]} for match in content["matches"]]
         if difference := first_difference(stated, names, 0.0, "matches"):
             return f"in {file}, {difference}"
-    if folder.format == 1:
-        difference = format_1.summary_difference(folder, stored)
-    else:
+    return None
+
+
+def false_conclusion(planned: Plan, folder: Folder) -> str | None:
+    """Describe the first stored conclusion that does not follow from the records, if there is one."""
+    stored = folder.summary()
+    if folder.release.is_current:
+        summary, rows = _conclusions(planned, folder)
         difference = first_difference(without(stored, ("format", "results")), as_stored(summary), TOLERANCE)
+    else:
+        summary, rows = stored, earlier_runs.rows_of(folder)
+        difference = earlier_runs.summary_difference(folder, rows)
     if difference:
         return f"in summary.json, {difference}"
     table = _table(summary["matches"], rows)
-    difference = _table_difference(read_table(folder, folder.results.read(), len(table)), table)
-    return difference and f"in {folder.results.name}, {difference}"
+    if difference := _table_difference(read_table(folder, folder.results.read(), len(table)), table):
+        return f"in {folder.results.name}, {difference}"
+    return None
 
 
 def read_table(folder: Folder, content: bytes, rows: int) -> "pl.DataFrame":
@@ -62,8 +81,6 @@ def read_table(folder: Folder, content: bytes, rows: int) -> "pl.DataFrame":
 
 
 def _conclusions(planned: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
-    if folder.format == 1:
-        return folder.summary(), format_1.rows_of(folder)
     summary, rows = summarise(planned, folder)
     if len({record.facts["processor"] for record in map(folder.record, folder.blocks()) if record}) > 1:
         for match in summary["matches"]:

@@ -14,12 +14,13 @@ from arena.errors import InputError, PlayerFault
 from arena.plugins.sources import Source
 from arena.runs.claim import claimed
 from arena.runs.door import as_path
+from arena.runs.environment import VERSION
 from arena.runs.folder import Folder
 from arena.runs.log import set_aside_if_damaged
 from arena.runs.signing import key_for
 from arena.study import limits
 from arena.study.block import Job, jobs_of
-from arena.study.conclusions import write_conclusions
+from arena.study.conclusions import rebuild_table, write_conclusions
 from arena.study.executors import (
     Executor,
     WorkerLost,
@@ -84,6 +85,8 @@ def resume(folder: Folder, replicas: int | None, restorer: Restorer, means: Mean
     _ = folder.manifest  # Not even a lock is left in a folder that is no run.
     with folder.lock():
         del folder.manifest
+        if not folder.release.is_current:
+            return _repair_earlier_run(folder, replicas, restorer)
         planned, looks = restorer.plan(replicas), folder.manifest["looks"]
         replicas, seen = planned.scenario.replicas, looks if folder.is_summarised() else looks[:-1]
         if seen and replicas < seen[-1]:
@@ -92,7 +95,7 @@ def resume(folder: Folder, replicas: int | None, restorer: Restorer, means: Mean
         folder.manifest = folder.manifest | {"looks": seen + [replicas] * (replicas not in seen)}
         jobs = jobs_of(planned, folder)
         missing = [job for job in jobs if not folder.is_whole(job.block)]
-        if missing or (folder.format == 1 and not folder.is_summarised()):
+        if missing:
             _require_playable(planned, folder, missing, restorer)
         limits.require_disk(planned, replicas, folder.path, len(missing) / len(jobs))
         limits.affordable_workers(planned, replicas, 1)
@@ -111,6 +114,20 @@ def resume(folder: Folder, replicas: int | None, restorer: Restorer, means: Mean
                 error.add_note(f"To return to the finished run: arena resume {folder.path} --replicas {seen[-1]}")
             raise
     return planned
+
+
+def _repair_earlier_run(folder: Folder, replicas: int | None, restorer: Restorer) -> Plan:
+    """Rebuild the results table of another release's run. Anything more would mix two sets of rules in one study."""
+    is_finished = folder.is_summarised() and replicas in (None, folder.manifest["looks"][-1])
+    if is_finished:
+        planned = restorer.plan()  # It also checks the number of blocks, before they are listed.
+        if all(map(folder.is_whole, folder.blocks())):
+            rebuild_table(folder)
+            return planned
+    raise InputError(
+        f"The run {folder.path} is from {folder.release}, and only that release can finish or extend it. "
+        f"Use that release, or start the study again with this one, {VERSION}."
+    )
 
 
 def _require_playable(planned: Plan, folder: Folder, missing: list[Job], restorer: Restorer) -> None:

@@ -89,8 +89,8 @@ def claims_of(match: Match) -> str:
 def changes(planned: Plan, folder: Folder) -> list[str]:
     """How today's software differs from that which started the run."""
     changed = differences(folder.manifest["versions"], versions())
-    if folder.format == 1:
-        return changed or ["the run has format 1"]
+    if not folder.release.is_current:
+        return changed or [f"the run is from {folder.release}"]
     code = describe(planned.scenario)[1].code
     plugins = [name for name, digest in folder.manifest["code"].items() if code.get(name) != digest]
     return changed + [f"the code of {name} has changed" for name in plugins]

@@ -1,92 +1,157 @@
-"""Playing one stored block again, and comparing it with its log and its record."""
+"""Playing one stored block again, and comparing it with its log and its record.
+
+There are three outcomes. The block agrees; or it does not, which is a `Mismatch`; or today's play parts from it for a
+known reason, which is a `Departure`. Those reasons are a change made on purpose since the run's release, and play so
+chaotic that it amplifies the last digits in which two machines differ.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
 from arena.engine.referee import RoundReport
 from arena.errors import PlayerFault
 from arena.kernels.layout import Array
-from arena.runs.compare import first_difference, without
+from arena.runs.compare import first_difference, largest_gap, without
+from arena.runs.consistency import Sums
 from arena.runs.folder import Folder
-from arena.runs.log import lines_of, logged_replies, parsed
+from arena.runs.log import Write, lines_of, logged_replies, parsed, read_log
 from arena.runs.record import Record
 from arena.runs.sealed import as_stored
-from arena.study import format_1
+from arena.runs.upgrade import play_changes
+from arena.study import earlier_runs
 from arena.study.block import BlockInPlay, Job
 
 FRAGILE = ("digest", "histogram", "best_expert", "first_replica")
 """Hashes, bins and near ties fall either way where last digits differ, so these are compared only exactly."""
+AMPLIFIED = 1e-13
+"""A gap that is far above one operation's rounding, 1e-16, and far below the tolerance. Only play makes one."""
+DRIFT = "This play amplifies the last digits in which machines and libraries differ."
+
+Watch = Callable[[RoundReport], None]
 
 
 class Mismatch(Exception):
+    """A stored block is not what its players give. `round` is None if only its record differs."""
+
     def __init__(self, round: int | None, difference: str) -> None:
         super().__init__(difference)
         self.round = round
 
 
-def recheck(job: Job, folder: Folder, record: Record, tolerance: float, watch: Callable[[RoundReport], None]) -> None:
-    """Raises Mismatch at the first difference."""
+class Departure(NamedTuple):
+    """Where today's play parts from a sound block, and why. `round` is None if only the record differs."""
+
+    round: int | None
+    reason: str
+
+
+def recheck(job: Job, folder: Folder, record: Record, tolerance: float, watch: Watch) -> Departure | None:
+    """Play a finished block again. Return None if it agrees, and raise Mismatch at a difference that has no reason."""
     with closing(lines_of(folder.log(job.block))) as lines:
-        again = play_against(job, folder, lines, tolerance, watch)
-        if next(lines, None):
-            raise Mismatch(job.match.game.rounds + 1, "the log goes on after the last round")
-    compare_records(record, again, folder, tolerance)
+        comparison = Comparison(job, folder, lines, tolerance)
+        try:
+            again = comparison.play(watch)
+            if next(lines, None):
+                raise Mismatch(job.match.game.rounds + 1, "the log goes on after the last round")
+            comparison.compare_records(record, again)
+        except Mismatch as mismatch:
+            reasons = play_changes(job.match, folder.manifest)
+            if comparison.drift > AMPLIFIED:
+                reasons.append(DRIFT)
+            if not (reasons and folder.is_whole(job.block)):
+                raise
+            _require_consistent(job, folder, record)
+            return Departure(mismatch.round, " ".join(reasons))
+    return None
 
 
-def play_against(
-    job: Job, folder: Folder, lines: Iterator[bytes] | None, tolerance: float, watch: Callable[[RoundReport], None]
-) -> Record:
-    """Play with the logged replies, starting no outside player, and compare each round with its line."""
-    round = 0
+class Comparison:
+    """Plays a block with its logged replies, starting no outside player, and compares each round with its line.
 
-    def compare(line: bytes) -> None:
-        nonlocal round
-        round += 1
-        if lines is None or (logged := next(lines, b"")) == line:
-            return
-        stored, again = parsed(logged), parsed(line)
-        if stored is None or again is None:
-            raise Mismatch(round, "the line is missing or is not JSON")
-        if folder.format == 1:
-            stored, again = format_1.comparable_lines(stored, again)
-        if difference := _difference(stored, again, tolerance):
-            raise Mismatch(round, difference)
+    With `lines` None, only `compare_records` compares anything.
+    """
 
-    def compare_each(played: list[bytes]) -> None:
+    def __init__(self, job: Job, folder: Folder, lines: Iterator[bytes] | None, tolerance: float) -> None:
+        self.job, self.folder, self.lines, self.tolerance = job, folder, lines, tolerance
+        self.is_current = folder.release.is_current
+        self.round = 0
+        self.drift = 0.0
+        """The largest gap in a round that was within the tolerance."""
+
+    def play(self, watch: Watch) -> Record:
+        """Play to the last round and return the new record, or raise Mismatch at the first round that differs."""
+        try:
+            return _play_again(self.job, self.folder, self._compare_lines, watch)
+        except PlayerFault as fault:
+            raise Mismatch(self.round + 1, str(fault).rstrip(".")) from None
+
+    def _compare_lines(self, played: list[bytes]) -> None:
         for line in played:
-            compare(line)
+            self.round += 1
+            if self.lines is not None and (logged := next(self.lines, b"")) != line:
+                self._compare_values(parsed(logged), orjson.loads(line))
 
+    def _compare_values(self, stored: dict[str, Any] | None, again: dict[str, Any]) -> None:
+        if stored is None:
+            raise Mismatch(self.round, "the line is missing or is not JSON")
+        if not self.is_current:
+            stored, again = earlier_runs.comparable_lines(stored, again)
+        stored, again = self._robust(stored), self._robust(again)
+        gap = largest_gap(stored, again)
+        if gap > self.tolerance:
+            raise Mismatch(self.round, str(first_difference(stored, again, self.tolerance)))
+        self.drift = max(self.drift, gap)
+
+    def compare_records(self, stored: Record, again: Record) -> None:
+        """Raise Mismatch if the stored record differs from the new one."""
+        if not self.is_current:
+            entry = self.folder.summary()["matches"][self.job.block.match]
+            stored, again = earlier_runs.comparable_records(stored, again, entry, self.job.match)
+        same = [name for name, array in again.arrays.items() if _is_same(stored.arrays.get(name), array)]
+        stored_values, new_values = (self._robust(_values(record, same)) for record in (stored, again))
+        if difference := first_difference(stored_values, new_values, self.tolerance):
+            raise Mismatch(None, f"in its record, {difference}")
+
+    def _robust(self, values: dict[str, Any]) -> dict[str, Any]:
+        return without(values, FRAGILE) if self.tolerance else values
+
+
+def _play_again(job: Job, folder: Folder, write: Write, watch: Watch) -> Record:
     replies = logged_replies(folder.log(job.block)) if job.match.recorded else None
-    try:
-        return BlockInPlay(job, compare_each, replies, live=False, checks_bounds=folder.format > 1).play(watch)
-    except PlayerFault as fault:
-        raise Mismatch(round + 1, str(fault).rstrip(".")) from None
+    return BlockInPlay(job, write, replies, live=False, checks_bounds=folder.release.is_current).play(watch)
 
 
-def compare_records(record: Record, replayed: Record, folder: Folder, tolerance: float) -> None:
-    same = [name for name, array in replayed.arrays.items() if folder.format > 1 and _is_same(record, name, array)]
-    stored, again = _contents(record, same), _contents(replayed, same)
-    if folder.format == 1:
-        stored, again = format_1.comparable_records(stored, again)
-    if difference := _difference(stored, again, tolerance):
-        raise Mismatch(None, f"in its record, {difference}")
+def _is_same(stored: Array | None, again: Array) -> bool:
+    return stored is not None and stored.dtype == again.dtype and np.array_equal(stored, again, equal_nan=True)
 
 
-def _is_same(record: Record, name: str, array: Array) -> bool:
-    stored = record.arrays.get(name)
-    return stored is not None and stored.dtype == array.dtype and np.array_equal(stored, array, equal_nan=True)
-
-
-def _contents(record: Record, left_out: list[str]) -> dict[str, Any]:
-    """The folder checks the log's checksum against the log itself."""
+def _values(record: Record, left_out: list[str]) -> dict[str, Any]:
+    """Return a record as plain values, without the log's checksum, which the folder checks against the log itself."""
     facts = as_stored(without(record.facts, ("processor", "log")))
     arrays = {name: array.tolist() for name, array in without(record.arrays, left_out).items()}
     return facts | {f"{name} (array)" if name in facts else name: array for name, array in arrays.items()}
 
 
-def _difference(stored: dict[str, Any], again: dict[str, Any], tolerance: float) -> str | None:
-    fragile = FRAGILE if tolerance else ()
-    return first_difference(without(stored, fragile), without(again, fragile), tolerance)
+def _require_consistent(job: Job, folder: Folder, record: Record) -> None:
+    """Raise Mismatch if the stored log and record break a sum that today's play of the block keeps."""
+    stored, again = Sums(job.block), Sums(job.block)
+    for line in read_log(folder.log(job.block)):
+        stored.add(line)
+    if stored.rounds != job.match.game.rounds:
+        raise Mismatch(stored.rounds + 1, "the log does not have one line for each round")
+    faults = stored.faults(record)
+    if not faults:
+        return
+
+    def add_lines(lines: list[bytes]) -> None:
+        for line in lines:
+            again.add(orjson.loads(line))
+
+    not_of_this_game = again.faults(_play_again(job, folder, add_lines, lambda _: None))
+    for fault, round in faults.items():
+        if fault not in not_of_this_game:
+            raise Mismatch(round, fault)

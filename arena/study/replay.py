@@ -13,26 +13,38 @@ from arena.runs.compare import TOLERANCE
 from arena.runs.environment import processor
 from arena.runs.folder import Folder
 from arena.runs.log import trace
-from arena.study import format_1, limits
+from arena.runs.upgrade import play_changes
+from arena.study import earlier_runs, limits
 from arena.study.block import Job, jobs_of
-from arena.study.conclusions import false_conclusion
+from arena.study.conclusions import false_conclusion, false_name
 from arena.study.executors import Advance, replica_rounds
 from arena.study.manifest import changes, names_of
 from arena.study.plan import Plan
 from arena.study.progress import progress_bar
 from arena.study.recheck import Mismatch, recheck
 
+NO_PLACE: dict[str, Any] = {"match": None, "block": None, "round": None}
+CheckAdditions = Callable[[Folder, Plan, bool], str | None]
+"""Describes the first false thing in the files that a kind of run adds. It is told whether last digits should agree."""
+
 
 @attrs.define
 class Replay:
-    """What a replay found. It is true if everything matched."""
+    """What a replay found. It is true unless it found a mismatch."""
 
     run: str
     blocks: int = 0
+    """How many were played again."""
     exact: bool = True
     """Whether the comparison was bit for bit. If not, `differences` says why."""
     differences: list[str] = attrs.Factory(list)
     mismatch: dict[str, Any] | None = None
+    """The `match`, `block`, `round` and `difference` of the first thing that contradicts the run."""
+    departures: list[dict[str, Any]] = attrs.Factory(list)
+    """The `match`, `block`, `round` and `reason` wherever today's play parts from the run's for a known reason.
+
+    From there on, that block is neither confirmed nor contradicted.
+    """
     replicas: list[dict[str, Any]] = attrs.Factory(list)
     """For each match, the replica that was asked for, round by round."""
     conclusions: bool = False
@@ -49,44 +61,53 @@ def replay(
     replica: int | str | None,
     match: int | None,
     progress: bool,
-    false_addition: Callable[[Folder, Plan, bool], str | None] | None,
+    check_additions: CheckAdditions | None,
 ) -> Replay:
-    """`false_addition` checks the files that a kind of run adds. It is told whether last digits should agree."""
-    matches, replicas = folder.summary()["matches"], planned.scenario.replicas
-    if match is not None and not _is_below(match, len(planned.matches)):
-        raise InputError(f"The run has matches 0 to {len(planned.matches) - 1}, not {match!r}.")
-    worst = isinstance(replica, str) and replica == "worst"
-    if not (replica is None or worst or _is_below(replica, replicas)):
-        raise InputError(f"The replica must be 'worst' or 0 to {replicas - 1}, not {replica!r}.")
-    limits.affordable_workers(planned, replicas, 1)
-    wanted = [entry["worst_replica"] for entry in matches] if worst else [replica] * len(planned.matches)
+    """Replay the whole run, or only one match, or only the blocks that hold one replica."""
+    _require_in_the_run(planned, replica, match)
+    limits.affordable_workers(planned, planned.scenario.replicas, 1)
+    found = Replay(str(folder.path), differences=changes(planned, folder))
+    if not folder.release.is_current:
+        found.note = earlier_runs.note(folder)
+    if difference := false_name(planned, folder):
+        found.mismatch = NO_PLACE | {"difference": difference}
+        return found
+    shown = [entry["worst_replica"] if replica == "worst" else replica for entry in folder.summary()["matches"]]
     jobs = [job for job in jobs_of(planned, folder) if match in (None, job.block.match)]
-    jobs = [job for job in jobs if replica is None or wanted[job.block.match] in job.block.replicas]
+    if replica is not None:
+        jobs = [job for job in jobs if shown[job.block.match] in job.block.replicas]
     if not jobs:
         raise InputError(f"The summary of {folder.path} names a worst replica that the run does not have.")
-    found = Replay(str(folder.path), differences=changes(planned, folder))
-    found.note = format_1.NOTE if folder.format == 1 else None
     with progress_bar(sum(map(replica_rounds, jobs)), progress, "Replaying") as advance:
         for job in jobs:
             try:
-                _replay_block(job, folder, planned, wanted[job.block.match], advance, found)
+                _replay_block(job, folder, planned, None if replica is None else shown[job.block.match], advance, found)
             except Mismatch as mismatch:
-                place = {"match": job.block.match, "block": job.block.number, "round": mismatch.round}
-                found.mismatch = place | {"difference": str(mismatch)}
+                found.mismatch = _place(job, mismatch.round) | {"difference": str(mismatch)}
                 return found
     if replica is None and match is None:
-        found.conclusions = True
-        difference = folder.damage() or false_conclusion(planned, folder)
-        if difference := difference or (false_addition and false_addition(folder, planned, found.exact)):
-            found.mismatch = {"match": None, "block": None, "round": None, "difference": difference}
+        _check_conclusions(folder, planned, check_additions, found)
     return found
+
+
+def _require_in_the_run(planned: Plan, replica: Any, match: Any) -> None:
+    if match is not None and not _is_below(match, len(planned.matches)):
+        raise InputError(f"The run has matches 0 to {len(planned.matches) - 1}, not {match!r}.")
+    is_worst = isinstance(replica, str) and replica == "worst"
+    if not (replica is None or is_worst or _is_below(replica, planned.scenario.replicas)):
+        raise InputError(f"The replica must be 'worst' or 0 to {planned.scenario.replicas - 1}, not {replica!r}.")
 
 
 def _is_below(number: Any, count: int) -> bool:
     return isinstance(number, int | float | np.integer) and bool(0 <= number < count and number % 1 == 0)
 
 
+def _place(job: Job, round: int | None) -> dict[str, Any]:
+    return {"match": job.block.match, "block": job.block.number, "round": round}
+
+
 def _replay_block(job: Job, folder: Folder, planned: Plan, shown: Any, advance: Advance, found: Replay) -> None:
+    """Replay one block and add the outcome to `found`. `shown` is the replica to list round by round, or None."""
     record, replicas, index = folder.record(job.block), job.block.replicas, job.block.match
     if record and record.facts["processor"] != processor() and "the processor" not in found.differences:
         found.differences.append("the processor")
@@ -103,10 +124,23 @@ def _replay_block(job: Job, folder: Folder, planned: Plan, shown: Any, advance: 
             entries = trace(stretch, replicas, replicas.index(shown), has_expected)
             rounds.extend({"round": round, **entry} for round, entry in zip(stretch.rounds, entries, strict=True))
 
-    recheck(job, folder, record, 0.0 if found.exact else TOLERANCE, watch)
+    if departure := recheck(job, folder, record, 0.0 if found.exact else TOLERANCE, watch):
+        found.departures.append(_place(job, departure.round) | {"reason": departure.reason})
     found.blocks += 1
     if shown is not None:
         totals = {key: float(record.arrays[key][replicas.index(shown)]) for key in ("expected_regret", "actual_regret")}
-        totals |= {} if has_expected else {"expected_regret": math.nan}
+        if not has_expected:
+            totals["expected_regret"] = math.nan
         names = names_of(job.match, planned.points[index])
         found.replicas.append({"match": index, **names, "replica": shown, **totals, "rounds": rounds})
+
+
+def _check_conclusions(folder: Folder, planned: Plan, check_additions: CheckAdditions | None, found: Replay) -> None:
+    found.conclusions = True
+    difference = folder.damage() or false_conclusion(planned, folder)
+    # Working the additions out again may play the match, and would then meet the same change.
+    has_changed = any(play_changes(planned.matches[each["match"]], folder.manifest) for each in found.departures)
+    if check_additions and not difference and not has_changed:
+        difference = check_additions(folder, planned, found.exact)
+    if difference:
+        found.mismatch = NO_PLACE | {"difference": difference}

@@ -14,9 +14,10 @@ from arena.plugins.sources import load_file
 from arena.plugins.trust import NeedsTrust, holds_text
 from arena.runs.door import names_in
 from arena.runs.folder import Folder
+from arena.runs.sealed import as_stored
 from arena.study import limits
 from arena.study.converters import MOST_REPLICAS
-from arena.study.manifest import describe, scenario_in
+from arena.study.manifest import describe, names_of, scenario_in
 from arena.study.plan import Plan, plan
 from arena.study.scenario import Scenario
 from arena.study.sweeps import untrusted_sweep, with_typed_sweep
@@ -40,10 +41,35 @@ class Restorer:
 
     def plan(self, replicas: int | None = None) -> Plan:
         replicas = self.folder.manifest["looks"][-1] if replicas is None else replicas
-        planned = plan(attrs.evolve(self._scenario(), replicas=replicas), self.folder.format == 1)
+        scenario = attrs.evolve(self._scenario(), replicas=replicas)
+        planned = plan(scenario) if self.folder.release.is_current else self._plan_as_stored(scenario)
         if not self._fits(planned):
             raise InputError(f"The looks, matches or blocks in {self.folder.path}/manifest.json do not fit its game.")
         return planned
+
+    def _plan_as_stored(self, scenario: Scenario) -> Plan:
+        """Plan just the matches of another release's run. Today's rules may admit other pairs than those did."""
+        try:
+            planned = plan(scenario)
+        except InputError as refusal:
+            raise self._no_longer_played(str(refusal)) from None
+        names = as_stored([names_of(*pair) for pair in zip(planned.matches, planned.points, strict=True)])
+        refusals = {pair["reason"] for pair in planned.skipped}
+        kept: list[int] = []
+        for entry in self.folder.manifest["matches"]:
+            stored_names = {key: entry[key] for key in names[0]}
+            try:
+                kept.append(names.index(stored_names, kept[-1] + 1 if kept else 0))
+            except ValueError:
+                reason = " ".join(sorted(refusals)) or f"Its scenario has no match {stored_names!r:.200}."
+                raise self._no_longer_played(reason) from None
+        return planned._replace(matches=[planned.matches[i] for i in kept], points=[planned.points[i] for i in kept])
+
+    def _no_longer_played(self, reason: str) -> InputError:
+        return InputError(
+            f"The run {self.folder.path} is from {self.folder.release}, and the rules of play have changed since. "
+            f"{reason} The run still opens and reports. To replay it, use the release that made it."
+        )
 
     def _fits(self, planned: Plan) -> bool:
         looks, sizes = self.folder.manifest["looks"], [entry["block_size"] for entry in self.folder.manifest["matches"]]

@@ -20,11 +20,11 @@ from arena.study.executors import Advance, replica_rounds
 from arena.study.manifest import claims_of
 from arena.study.plan import Plan
 from arena.study.progress import progress_bar
-from arena.study.recheck import Mismatch, compare_records, play_against, recheck
+from arena.study.recheck import Comparison, Mismatch, recheck
 
 
 def require_same_game(planned: Plan, folder: Folder, jobs: list[Job], missing: list[Job], progress: bool) -> None:
-    if not folder.manifest["code"] or folder.format == 1:
+    if not folder.manifest["code"]:
         return
     for match, entry in zip(planned.matches, folder.manifest["matches"], strict=True):
         if claims_of(match) != entry["claims"]:
@@ -75,7 +75,8 @@ def _check_finished(job: Job, folder: Folder, advance: Advance) -> None:
         if folder.is_whole(job.block):
             recheck(job, folder, record, tolerance, watch)
         else:  # An interrupted extension has written over its log.
-            compare_records(record, play_against(job, folder, None, tolerance, watch), folder, tolerance)
+            comparison = Comparison(job, folder, None, tolerance)
+            comparison.compare_records(record, comparison.play(watch))
 
 
 def _check_begun(job: Job, folder: Folder, advance: Advance) -> None:
@@ -84,7 +85,7 @@ def _check_begun(job: Job, folder: Folder, advance: Advance) -> None:
     rounds = sum(1 for _ in read_log(log))
     with closing(lines_of(log)) as lines:
         try:
-            play_against(job, folder, islice(lines, rounds), TOLERANCE, lambda _: advance(1))
+            Comparison(job, folder, islice(lines, rounds), TOLERANCE).play(lambda _: advance(1))
         except Mismatch as mismatch:
             if (mismatch.round or 0) <= rounds:
                 raise

@@ -199,12 +199,7 @@ def test_a_missing_table_is_rebuilt_after_an_upgrade(cli, monkeypatch, old_run):
         assert cli("resume", run).status == cli("replay", run).status == 0
         assert arena.load(run).replicas.equals(before.replicas)
         assert arena.load(run).to_json() == before.to_json()
-        assert "numpy was" in cli("resume --replicas 10", run).err
-
-
-def test_a_run_of_format_1_is_never_judged_again(cli, old_run):
-    (old_run / "summary.json").unlink()
-    assert "cannot be resumed with other code" in cli("resume", old_run).err
+    assert "numpy was" in cli("resume run --replicas 10").err
 
 
 def test_a_resume_on_another_processor_says_so(cli, monkeypatch):

@@ -1,7 +1,6 @@
 """A replay vouches for the conclusions too."""
 
 import io
-import json
 from pathlib import Path
 
 import numba
@@ -9,11 +8,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-import arena
 from arena.runs import environment
 from arena.runs.folder import Folder
-from arena.study import format_1
-from arena.study.recorder import Recorder
 
 RUN = "run --master fpl --master hedge --adversary chaser --rounds 5 --replicas 9 --delta 0.1 --out run"
 DEMAND = Path(__file__).parents[2] / "examples/demand.csv"
@@ -22,12 +18,12 @@ EITHER_FORMAT = [
     lambda summary: summary["matches"][0]["bounds"][0].update(verdict="violated", kind="mean"),
     lambda summary: summary["matches"][0]["bounds"].pop(),
     lambda summary: summary["matches"][1]["actual_regret"].update(mean=-3.0),
-    lambda summary: summary["matches"][1].update(expected_regret=None),
     lambda summary: summary["matches"][1].update(master="mine"),
     lambda summary: summary["matches"].pop(),
     lambda summary: summary.update(digest="0" * 32),
 ]
 TODAYS_FORMAT = [
+    lambda summary: summary["matches"][1].update(expected_regret=None),
     lambda summary: summary["matches"][0]["bounds"][-1].update(verdict="violated"),
     lambda summary: summary["tournament"]["overall"].reverse(),
     lambda summary: summary["matches"][0]["curves"]["means"]["series"]["actual_regret"]["mean"].reverse(),
@@ -110,15 +106,6 @@ def test_a_combination_by_a_users_master_replays(cli):
     Path("mine.py").write_text("import arena\nclass Mine(type(arena.master('ftl'))): ...\n")
     cli("combine", DEMAND, "--outcome demand --master mine.py:Mine --out run")
     assert cli("replay run --trust").status == 0
-
-
-def test_format_1_may_have_an_expected_loss_that_todays_rules_withhold(old_run, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(Recorder, "has_expected", property(lambda _: False, lambda *_: None), raising=False)
-        assert arena.replay(old_run).mismatch is None
-    line = json.loads(next(old_run.glob("logs/*")).read_text().splitlines()[0])
-    stored, again = format_1.comparable_lines(line | {"expected_loss": None}, line | {"actual_loss": 9.0})
-    assert [key for key in again if stored[key] != again[key]] == ["actual_loss"]
 
 
 @pytest.mark.parametrize(("setting", "value"), [("CPU_NAME", "generic"), ("CPU_FEATURES", "-fma")])
