@@ -13,15 +13,20 @@ from arena.game.metric import Played, RegretMetric
 from arena.game.rules import Game
 from arena.kernels.layout import Array
 
+MOST_STEPS = 10**10
+"""Rounds times switches times experts, which is the work for one replica: about a minute."""
+
 
 def extend_best_sequences(least: Array, losses: Array) -> Array:
-    """D after one more round. It is (replicas, switches + 1, experts)."""
+    """Return D after one more round. It is (replicas, switches + 1, experts)."""
     least = least.copy()
     least[:, 1:] = np.minimum(least[:, 1:], least[:, :-1].min(axis=2, keepdims=True))
     return least + losses[:, None, :]
 
 
 class State(NamedTuple):
+    """The master's total loss, and D. Where switches are not counted, D has one row, for any number of them."""
+
     own: Array
     least: Array
 
@@ -32,16 +37,37 @@ class Tracking(RegretMetric):
 
     switches: int = attrs.field(default=1, validator=between(0))
 
+    def _counts_switches(self, game: Game) -> bool:
+        """Not if every round may have one. This regret is then the dynamic one."""
+        return self.switches < game.rounds - 1
+
+    def _rows(self, game: Game) -> int:
+        return self.switches + 1 if self._counts_switches(game) else 1
+
+    def refusal(self, game: Game) -> str | None:
+        """Say why it cannot be measured in this game, if it cannot."""
+        if self._counts_switches(game) and game.rounds * self.switches * game.experts > MOST_STEPS:
+            return f"rounds times switches times experts is above {MOST_STEPS:,}; allow fewer switches, or use dynamic"
+        return super().refusal(game)
+
     def footprint(self, game: Game) -> int:
-        return 3 * min(self.switches + 1, game.rounds) * game.experts
+        """Return the numbers that a replica holds during an update."""
+        return 3 * self._rows(game) * game.experts
 
     def init(self, game: Game, replicas: int) -> State:
-        return State(np.zeros(replicas), np.zeros((replicas, min(self.switches + 1, game.rounds), game.experts)))
+        """Return the state before the first round."""
+        return State(np.zeros(replicas), np.zeros((replicas, self._rows(game), game.experts)))
 
     def update(self, state: State, played: Played) -> State:
-        return State(state.own + played.own, extend_best_sequences(state.least, played.losses))
+        """Return the state after one more round."""
+        if self._counts_switches(played.game):
+            least = extend_best_sequences(state.least, played.losses)
+        else:
+            least = state.least.min(axis=2, keepdims=True) + played.losses[:, None, :]
+        return State(state.own + played.own, least)
 
     def value(self, state: State) -> Array:
+        """Return the regret so far."""
         return state.own - state.least[:, -1].min(axis=1)
 
 
@@ -49,4 +75,5 @@ class Dynamic(RegretMetric):
     """The regret against the best expert of each round."""
 
     def of_round(self, played: Played) -> Array:
+        """Return this round's regret."""
         return played.own - played.losses.min(axis=1)
