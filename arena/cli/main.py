@@ -7,6 +7,7 @@ heavy libraries inside `execute`, so that help answers at once.
 import argparse
 import atexit
 import errno
+import faulthandler
 import gc
 import os
 import sys
@@ -85,6 +86,7 @@ def _take_over_process(as_json: bool) -> None:
             os.write(real_output, b'{"error":"Interrupted."}\n' if as_json else b"")
 
     interrupts.watch(last_words)
+    faulthandler.enable(2, all_threads=False)  # If a plug-in crashes the interpreter, this names the signal and line.
     # The libraries make some 200,000 objects that live to the end; collecting among them is wasted.
     gc.set_threshold(300_000)
     atexit.register(gc.freeze)

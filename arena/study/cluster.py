@@ -1,32 +1,39 @@
-"""Blocks on a Dask cluster. A worker logs to its own disk, from where its files are fetched."""
+"""Playing blocks on a Dask cluster. A worker logs to its own disk, from where its files are fetched.
+
+When a worker dies, Dask would run its task again as it was first sent, from an old checkpoint or from none. So a task
+runs at most once, and a block that has lost its worker is sent anew, with the newest checkpoint that was fetched.
+"""
 
 import pickle
 import secrets
 import time
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Callable, Collection
+from concurrent.futures import CancelledError, Future
+from contextlib import closing, suppress
+from functools import partial
 from typing import Any, BinaryIO
 
 import attrs
 
 from arena.errors import InputError
 from arena.runs.environment import versions
-from arena.runs.folder import Block, Folder
-from arena.study import checkpoints, scratch
+from arena.runs.folder import Folder
+from arena.study import checkpoints, dask_worker
 from arena.study.block import Job
-from arena.study.executors import ATTEMPTS, POLL_SECONDS, Advance, Executor, WorkerLost, files_of, pack, replica_rounds
-from arena.study.playing import BlockFiles
+from arena.study.executors import Advance, Executor, Finished, files_of, replica_rounds
+from arena.study.playing import BlockFiles, play_into
 from arena.study.progress import notify
+from arena.study.workers import POLL_SECONDS, Pool, WorkerDied, WorkerLost, pack
 
 LARGEST_SENT_LOG = 2**29
-"""A block with a longer log does not go on from its checkpoint on a cluster, which would have to be sent that log."""
-CONNECT_SECONDS, PATIENCE_SECONDS = 10, 3600
-"""How long to wait for the scheduler, and for a cluster without workers: a batch queue can be slow."""
+"""In bytes. To go on from a checkpoint, a worker must be sent the log before it, in one message."""
+CONNECT_SECONDS = 10
+PATIENCE_SECONDS = 3600
+"""How long to wait for a cluster without workers: a batch queue can be slow."""
 
 
 def on_cluster(address: str) -> Executor:
+    """Connect to a Dask scheduler, and return an executor that plays blocks there."""
     try:
         import distributed
     except ImportError:
@@ -36,120 +43,152 @@ def on_cluster(address: str) -> Executor:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
-    def task(packed: bytes, earlier: list[bytes], expected: dict[str, str], ticket: str) -> tuple[str, bytes] | str:
-        """Nested, so that it travels by value: neither the scheduler nor this function needs Arena."""
-        from distributed import get_worker
-
-        try:
-            from arena.study.scratch import files_on, work_remotely
-        except ImportError as error:
-            return f"The worker {get_worker().address} cannot import Arena: {error}. Install it there."
-        return get_worker().address, work_remotely(packed, earlier, expected, files_on(get_worker(), ticket))
-
-    def execute(jobs: list[Job], folder: Folder, advance: Advance) -> Iterator[tuple[Block, bytes]]:
-        waiting, running, fetched = ((job, 1) for job in jobs), dict[Any, Sent](), time.monotonic()
-
-        def submit(job: Job, attempt: int) -> None:
-            log, checkpoint = files = files_of(job, folder)
-            goes_on = job.match.recorded or (checkpoint.exists() and log.size() <= LARGEST_SENT_LOG)
-            earlier = [file.read() if goes_on and file.exists() else b"" for file in files]
-            sent = Sent(job, files, attempt)
-            running[client.submit(task, pack(job), earlier, versions(), sent.ticket, pure=False)] = sent
-
-        with client:
-            while True:
-                for entry in islice(waiting, max(0, 2 * _threads(client) - len(running))):
-                    submit(*entry)
-                if not running:
-                    return
-                for future in _finished(running):
-                    sent = running.pop(future)
-                    try:
-                        record = _collect(client, future.result(), sent)
-                    except (distributed.KilledWorker, LogLost, CancelledError) as error:
-                        if sent.attempt == ATTEMPTS or not isinstance(error, LogLost):
-                            raise WorkerLost(f"The cluster could not finish {sent.job.block}: {error}") from None
-                        submit(sent.job, sent.attempt + 1)
-                        continue
-                    advance(replica_rounds(sent.job))
-                    yield sent.job.block, record
-                if time.monotonic() - fetched > checkpoints.interval() / 2:
-                    _fetch_checkpoints(client, {sent.ticket: sent for sent in running.values()})
-                    fetched = time.monotonic()
+    def execute(jobs: list[Job], folder: Folder, advance: Advance) -> Finished:
+        with closing(DaskPool(client).completed((job, files_of(job, folder)) for job in jobs)) as records:
+            for position, record in records:
+                advance(replica_rounds(jobs[position]))
+                yield jobs[position].block, record
 
     return execute
 
 
 @attrs.define
-class Sent:
+class Attempt:
+    """One sending of a block to the cluster."""
+
     job: Job
     files: BlockFiles
-    attempt: int
-    ticket: str = attrs.Factory(lambda: secrets.token_hex(8))
-    """It names the block's folder on the worker."""
+    """Those in the run's folder."""
+    takes_checkpoints: bool
+    """Whether the worker's checkpoints may replace the folder's. Not if the worker has to start behind that one."""
+    ticket: str = attrs.Factory(lambda: f"arena-{secrets.token_hex(8)}")
+    """It names the attempt on the scheduler, and its folder on the worker."""
     checkpoint_time: int = 0
+    """When the worker wrote the checkpoint that was last fetched, in nanoseconds."""
     log_fetched: int = 0
+    """In bytes."""
 
 
-class LogLost(Exception):
-    """The worker died after its block and before its log was fetched."""
+class DaskPool(Pool[tuple[Job, BlockFiles], bytes]):
+    """The workers of a cluster. A task is a block with its files in the run's folder, and its result is the record."""
+
+    def __init__(self, client: Any) -> None:
+        self.client, self.executor = client, client.get_executor(pure=False)
+        self.attempts: dict[Future[Any], Attempt] = {}
+        self.last_fetch = time.monotonic()
+
+    def size(self) -> int:
+        """Return the number of the workers' threads. If there are none, wait for the first."""
+        try:
+            if not self.client.nthreads():
+                self._wait_for_a_worker()
+            return max(1, sum(self.client.nthreads().values()))
+        except OSError as error:
+            raise WorkerLost(f"The cluster has no scheduler or no workers: {error}") from None
+
+    def _wait_for_a_worker(self) -> None:
+        notify("Waiting for the cluster's first worker.")
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self.client.nthreads():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"none came in {PATIENCE_SECONDS} s")
+            time.sleep(10 * POLL_SECONDS)
+
+    def submit(self, task: tuple[Job, BlockFiles]) -> Future[Any]:
+        """Send a block, with its log and its checkpoint if it can go on from those."""
+        job, files = task
+        has_checkpoint = files.checkpoint.exists()
+        goes_on = job.match.recorded or (has_checkpoint and files.log.size() <= LARGEST_SENT_LOG)
+        earlier = [file.read() if goes_on and file.exists() else b"" for file in files]
+        attempt = Attempt(job, files, takes_checkpoints=goes_on or not has_checkpoint)
+        packed = pack(partial(play_into, job))
+        future: Future[Any] = self.executor.submit(_remote_task(), packed, earlier, versions(), attempt.ticket)
+        self.attempts[future] = attempt
+        return future
+
+    def collect(self, future: Future[Any]) -> bytes:
+        """Fetch a finished block's log, and return its record."""
+        from distributed import Event, KilledWorker
+
+        attempt = self.attempts.pop(future)
+        died = WorkerDied(f"The cluster could not finish {attempt.job.block}. Its workers' own logs may say why.")
+        try:
+            answer = future.result()
+        except KilledWorker:
+            raise died from None
+        except CancelledError as error:
+            raise WorkerLost(f"The cluster could not finish {attempt.job.block}: {error!r}") from None
+        Event(attempt.ticket, self.client).clear()
+        if answer is None:
+            raise died
+        if isinstance(answer, str):
+            raise InputError(answer)
+        worker, pickled = answer
+        with attempt.files.log.replacing() as file:
+            self._copy_log(worker, attempt, 0, file, is_finished=True)
+        outcome = pickle.loads(pickled)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return bytes(outcome)
+
+    def close(self) -> None:
+        """Leave the cluster. A worker finishes the block that it has begun."""
+        self.client.close()
+
+    def tend(self, running: Collection[Future[Any]]) -> None:
+        """Fetch the new checkpoints, twice as often as they are written."""
+        if time.monotonic() - self.last_fetch < checkpoints.interval() / 2:
+            return
+        attempts = {each.ticket: each for each in map(self.attempts.__getitem__, running) if each.takes_checkpoints}
+        for worker, times in self.client.run(dask_worker.checkpoint_times, list(attempts), on_error="ignore").items():
+            for ticket, written in times.items():
+                if attempts[ticket].checkpoint_time != written:
+                    with suppress(WorkerDied):  # A worker that cannot answer now is asked again the next time.
+                        self._fetch_checkpoint(worker, attempts[ticket])
+                        attempts[ticket].checkpoint_time = written
+        self.last_fetch = time.monotonic()
+
+    def _fetch_checkpoint(self, worker: str, attempt: Attempt) -> None:
+        """Copy a checkpoint, and the log that it needs. A failure leaves the folder's older checkpoint usable."""
+        log, stored = attempt.files
+        checkpoint = self._ask(worker, dask_worker.read_checkpoint, attempt.ticket)
+        if stored.exists() and stored.read() == checkpoint:
+            return  # It is the one that was sent.
+        with log.appending(keep=attempt.log_fetched) if attempt.log_fetched else log.replacing() as file:
+            fetched = self._copy_log(worker, attempt, attempt.log_fetched, file, is_finished=False)
+        attempt.log_fetched = fetched
+        stored.write(checkpoint)
+
+    def _copy_log(self, worker: str, attempt: Attempt, offset: int, file: BinaryIO, is_finished: bool) -> int:
+        """Copy the worker's log from an offset to its present end, and return that end."""
+        while True:
+            piece = self._ask(worker, dask_worker.read_log_piece, attempt.ticket, offset, is_finished)
+            offset += file.write(piece)
+            if len(piece) < dask_worker.PIECE_BYTES:
+                return offset
+
+    def _ask(self, worker: str, function: Callable[..., bytes], *arguments: Any) -> bytes:
+        try:
+            return bytes(self.client.run(function, *arguments, workers=[worker])[worker])
+        except Exception as error:
+            raise WorkerDied(f"The files of a block could not be fetched from {worker}: {error}") from None
 
 
-def _threads(client: Any) -> int:
-    try:
-        if not client.nthreads():
-            notify("Waiting for the cluster's first worker.")
-            deadline = time.monotonic() + PATIENCE_SECONDS
-            while not client.nthreads():
-                if time.monotonic() > deadline:
-                    raise TimeoutError(f"none came in {PATIENCE_SECONDS} s")
-                time.sleep(10 * POLL_SECONDS)
-        return max(1, sum(client.nthreads().values()))
-    except OSError as error:
-        raise WorkerLost(f"The cluster has no scheduler or no workers: {error}") from None
+def _remote_task() -> Callable[..., Any]:
+    """Return the function that Dask calls. It is nested, so it travels by value and the scheduler needs no Arena."""
 
+    def task(packed: bytes, earlier: list[bytes], expected: dict[str, str], ticket: str) -> Any:
+        """Return the worker's address and the pickled outcome; or a complaint; or None if it has been begun before."""
+        from distributed import Event, get_worker
 
-def _finished(running: dict[Any, Any]) -> list[Any]:
-    time.sleep(POLL_SECONDS)
-    return [future for future in running if future.done()]
+        worker, begun = get_worker(), Event(ticket)
+        if begun.is_set():
+            return None
+        begun.set()
+        try:
+            from arena.study.dask_worker import files_on, work
+        except ImportError as error:
+            return f"The worker {worker.address} cannot import Arena: {error}. Install it there."
+        return worker.address, work(packed, earlier, expected, files_on(worker, ticket))
 
-
-def _fetch_checkpoints(client: Any, running: dict[str, Sent]) -> None:
-    """A worker that cannot answer now is asked again the next time."""
-    for worker, times in client.run(scratch.checkpoint_times, list(running), on_error="ignore").items():
-        for ticket, written in times.items():
-            if (sent := running[ticket]).checkpoint_time != written and not sent.job.match.recorded:
-                with suppress(LogLost):
-                    checkpoint = _ask(client, worker, scratch.read_checkpoint, ticket)
-                    with sent.files.log.appending(keep=sent.log_fetched) as file:
-                        sent.log_fetched = _copy_log(client, worker, sent, sent.log_fetched, file, is_finished=False)
-                    sent.files.checkpoint.write(checkpoint)
-                    sent.checkpoint_time = written
-
-
-def _collect(client: Any, result: Any, sent: Sent) -> bytes:
-    if isinstance(result, str):
-        raise InputError(result)
-    worker, outcome = result
-    with sent.files.log.replacing() as file:
-        _copy_log(client, worker, sent, 0, file, is_finished=True)
-    record = pickle.loads(outcome)
-    if isinstance(record, Exception):
-        raise record
-    return bytes(record)
-
-
-def _copy_log(client: Any, worker: str, sent: Sent, offset: int, file: BinaryIO, is_finished: bool) -> int:
-    """The offset that it got to."""
-    while True:
-        piece = _ask(client, worker, scratch.read_log_piece, sent.ticket, offset, is_finished)
-        offset += file.write(piece)
-        if len(piece) < scratch.PIECE:
-            return offset
-
-
-def _ask(client: Any, worker: str, function: Any, *arguments: Any) -> bytes:
-    try:
-        return bytes(client.run(function, *arguments, workers=[worker])[worker])
-    except Exception as error:
-        raise LogLost(str(error)) from None
+    return task

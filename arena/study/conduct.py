@@ -1,10 +1,9 @@
 """Starting and resuming a run: blocks are played until the folder is whole, and then summarised."""
 
 import os
-from collections.abc import Generator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -23,7 +22,6 @@ from arena.study.block import Job, jobs_of
 from arena.study.conclusions import rebuild_table, write_conclusions
 from arena.study.executors import (
     Executor,
-    WorkerLost,
     in_process,
     observed_afterwards,
     on_local_workers,
@@ -37,6 +35,7 @@ from arena.study.restore import Restorer
 from arena.study.same_game import require_same_game
 from arena.study.scenario import Scenario
 from arena.study.surroundings import fingerprint
+from arena.study.workers import WorkerLost
 
 SMALL_RUN_SECONDS = 3
 
@@ -100,7 +99,7 @@ def resume(folder: Folder, replicas: int | None, restorer: Restorer, means: Mean
         limits.require_disk(planned, replicas, folder.path, len(missing) / len(jobs))
         limits.affordable_workers(planned, replicas, 1)
         require_same_game(planned, folder, jobs, missing, means.progress)
-        executor = _executor(planned, replicas, means) if missing else in_process(())
+        executor = _executor(planned, replicas, means) if missing else partial(in_process, ())
         folder.remove_drafts()
         for job in missing:
             if job.match.recorded:
@@ -159,10 +158,10 @@ def _executor(planned: Plan, replicas: int, means: Means) -> Executor:
     if means.cluster:
         from arena.study.cluster import on_cluster
 
-        return observed_afterwards(on_cluster(means.cluster), means.observers)
-    return (
-        observed_afterwards(on_local_workers(workers), means.observers) if workers > 1 else in_process(means.observers)
-    )
+        return partial(observed_afterwards, on_cluster(means.cluster), means.observers)
+    if workers > 1:
+        return partial(observed_afterwards, partial(on_local_workers, workers), means.observers)
+    return partial(in_process, means.observers)
 
 
 def _complete(planned: Plan, folder: Folder, jobs: list[Job], executor: Executor, means: Means) -> None:
@@ -174,7 +173,7 @@ def _complete(planned: Plan, folder: Folder, jobs: list[Job], executor: Executor
     try:
         with (
             progress_bar(sum(map(replica_rounds, jobs)), shown) as advance,
-            closing(cast(Generator[Any, None, None], executor(jobs, folder, advance))) as finished,
+            closing(executor(jobs, folder, advance)) as finished,
         ):
             for block, record in finished:
                 folder.record_file(block).write(record)

@@ -25,18 +25,18 @@ class BlockFiles(NamedTuple):
     checkpoint: StoredFile
 
 
-def play_into(job: Job, files: BlockFiles, tell: Write = lambda lines: None) -> Record:
+def play_into(job: Job, files: BlockFiles, tell: Write = lambda lines: None) -> bytes:
     """`tell` is given the lines of the log as they are written."""
     gc.collect(1)  # An attempt and its block refer to each other, so the arrays of the last are still there.
     read_files.forget_changed()
     with read_files.noting(except_under=files.log.root) if job.has_plugins else nullcontext():
         if files.checkpoint.exists() and not job.match.recorded:
             try:
-                return _Attempt(job, files, tell).from_the_checkpoint()
+                return _Attempt(job, files, tell).from_the_checkpoint().to_bytes()
             except Stale as why:
                 notify(f"The checkpoint of {job.block} is not used, as {why}. The block starts again.")
         files.checkpoint.remove()
-        return _Attempt(job, files, tell).from_the_start()
+        return _Attempt(job, files, tell).from_the_start().to_bytes()
 
 
 class _Attempt:

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import arena
+from arena.runs import environment
 from arena.runs.log import read_log
 from arena.study import block, manifest, playing
 
@@ -187,6 +188,31 @@ def test_an_edited_installed_plugin_is_refused(cli, install):
     cli("run --master ftl --adversary flat --rounds 2 --replicas 2 --out run")
     file.write_text(source + "LATER = 1\n")
     assert "the code of Flat has changed" in cli("resume run --replicas 3").err
+
+
+def test_a_changed_payoff_in_arenas_own_source_is_refused():
+    for package in environment.PACKAGES:
+        shutil.copytree(EXPERT.parents[1] / package, package)  # With their compiled kernels.
+
+    def arena_here(words):
+        command = [sys.executable, "-m", "arena", *words.split()]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    assert arena_here("run --game chicken --player ftl --rounds 3 --replicas 2 --out run").returncode == 0
+    games = Path("arena/games/named.py")
+    games.write_text(games.read_text().replace("5 / 7", "4 / 7"))
+    assert "cannot be resumed with other code: arena's code was" in arena_here("resume run --replicas 3").stderr
+
+
+def test_the_hash_of_the_source_covers_every_file_and_no_line_end(tmp_path):
+    hashes = set()
+    for name in ("arena/new/folder/game.py", "adversaries/new.py"):
+        (file := tmp_path / name).parent.mkdir(parents=True)
+        file.write_bytes(b"payoff = 1\n")
+        hashes.add(environment.source_hash(tmp_path))
+        file.write_bytes(b"payoff = 1\r\n")
+        hashes.add(environment.source_hash(tmp_path))
+    assert len(hashes) == 2
 
 
 def test_a_missing_table_is_rebuilt_after_an_upgrade(cli, monkeypatch, old_run):

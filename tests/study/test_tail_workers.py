@@ -3,7 +3,7 @@
 import pytest
 
 import arena
-from arena.study import executors
+from arena.study import workers
 
 
 class Leaning(arena.TotalsMaster):
@@ -17,8 +17,8 @@ class Leaning(arena.TotalsMaster):
 
 
 def test_the_answer_does_not_depend_on_the_workers(monkeypatch):
-    pools, pool = [], executors._pool
-    monkeypatch.setattr(executors, "_pool", lambda workers: pools.append(workers) or pool(workers))
+    pools, pool = [], workers._start_executor
+    monkeypatch.setattr(workers, "_start_executor", lambda count: pools.append(count) or pool(count))
     scenario = arena.Scenario(masters=Leaning(), adversaries="alternating", rounds=6, replicas=1100)
     one, two = (arena.estimate_tail(scenario, 1.2, "regret", progress=False, workers=count) for count in (1, 2))
     assert pools == [2] and 0 < one["probability"] < 1

@@ -111,6 +111,47 @@ def test_a_block_on_a_cluster_goes_on_from_the_checkpoint_that_was_fetched(clust
     assert digest == arena.run(scenario, adversaries="chaser").digest
 
 
+def test_a_block_whose_dask_worker_dies_goes_on_from_its_checkpoint(cluster, monkeypatch, tmp_path):
+    class Mortal(Chaser):
+        def move(self, state, view):
+            sys.modules["arena.study.checkpoints"].SECONDS = 0.05  # On the worker.
+            if view.round == 1 and view.rng.replicas == 3:
+                (tmp_path / f"started-{os.getpid()}").touch()
+            if not (tmp_path / "died").exists():
+                time.sleep(0.01)
+                if list(tmp_path.glob("run/blocks/*.checkpoint")):
+                    (tmp_path / "died").touch()
+                    os.kill(os.getpid(), signal.SIGKILL)
+            return super().move(state, view)
+
+    monkeypatch.setattr("arena.study.checkpoints.SECONDS", 0.1)
+    scenario = arena.Scenario(masters="fpl", adversaries=Mortal(), rounds=2000, replicas=3)
+    digest = arena.run(scenario, cluster=cluster, out="run").digest
+    assert ((tmp_path / "died").exists(), len(list(tmp_path.glob("started-*")))) == (True, 1)
+    assert (digest, bool(arena.load("run"))) == (arena.run(scenario, adversaries="chaser").digest, True)
+
+
+@pytest.mark.parametrize(
+    ("crash", "workers", "named"),
+    [
+        ("ctypes.string_at(0)", 1, "Segmentation fault"),
+        ("os.abort()", 1, "Aborted"),
+        ("ctypes.string_at(0)", 2, "the signal SIGSEGV (Segmentation fault)"),
+        ("os._exit(7)", 2, "the status 7"),
+    ],
+)
+def test_a_plugin_that_crashes_the_interpreter_is_told_the_signal(crash, workers, named):
+    source = "import ctypes, os, arena\nclass A(arena.Adversary):\n    def move(self, state, view):\n        "
+    Path("crash.py").write_text(source + crash)
+    flags = f"run --master ftl --adversary crash.py:A --rounds 3 --replicas 17000 --workers {workers}"
+    done = subprocess.run([sys.executable, "-m", "arena", *flags.split()], capture_output=True, text=True)
+    assert (named in done.stderr.splitlines()[0], "memory" in done.stderr.splitlines()[0]) == (True, False)
+    if workers == 1:
+        assert 'crash.py", line 4 in move' in done.stderr
+    else:
+        assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+
+
 SLOW = """
 import os, pathlib, time, arena
 class Slow(arena.Adversary):
