@@ -11,7 +11,7 @@ from .forecasting.combination import combine as combine
 from .forecasting.combiner import Combiner as Combiner
 from .forecasting.result import Combination as Combination
 from .game import solo as solo
-from .game.bounds import Bound as Bound, Premise as Premise
+from .game.bounds import Bound as Bound, Premise as Premise, Theorem as Theorem
 from .game.component import as_tuple as as_tuple, between as between
 from .game.countable import Countable as Countable
 from .game.decisions import GridPaths as GridPaths, Oracle as Oracle

@@ -147,7 +147,7 @@ def worst_case(
     metric: MetricLike = "regret",
     exceed: float | None = None,
     deltas: float | Sequence[float] = (),
-    levels: int = 1,
+    levels: int | None = None,
     search: bool = False,
     seed: SupportsInt = 0,
     out: Place | None = None,
@@ -156,6 +156,7 @@ def worst_case(
     """Verify or refute a master's bounds and `bounds`, and find the adversary that makes the metric largest.
 
     With `exceed`, also the largest probability that it reaches that value. Each adversary is saved as a run.
+    The question is about all losses in [0, 1], or with `levels` about those in steps of 1 / levels alone.
     """
     from arena.study.probes.worst_case.answer import answer
 

@@ -41,7 +41,7 @@ def main(names: list[str]) -> None:
             printed, seconds, megabytes = measured([sys.executable, "-c", readme_example()])
             answer = next(line for line in printed.splitlines() if "REFUTED" in line)
         else:
-            command = [sys.executable, "-m", "arena", "worst-case", *CASES[name].split(), "--json"]
+            command = [sys.executable, "-m", "arena", "worst-case", *CASES[name].split(), "--levels", "1", "--json"]
             printed, seconds, megabytes = measured(command)
             found = json.loads(printed)
             answer = f"exact {found['exact']}, regret {found['regret']:.9f}, probability {found['probability']}, "

@@ -18,10 +18,11 @@ def explain(result):
     experts, rounds = result.matches.select("experts", "rounds").row(0)
     threshold = round(3 * math.sqrt(rounds))
     worst = arena.worst_case("fpl", experts, rounds, exceed=threshold, out=result.path / "worst-tail")
+    how = "found" if worst.tail["why_searched"] else "with 0/1 losses"
     game = arena.Scenario(masters="fpl", adversaries="alternating", experts=experts, rounds=rounds, replicas=10_000)
     rows = {
         "against alternating, estimated": arena.estimate_tail(game, threshold, "regret").probability,
-        f"against the worst adversary {'with 0/1 losses' if worst.exact else 'found'}": worst.probability,
+        f"against the worst adversary {how}": worst.probability,
         **{f"allowed by {each['name']}": each["probability"] for each in worst.tail["allowed"]},
     }
     lines = [f"  {name:48}{probability:.3g}" for name, probability in rows.items()]

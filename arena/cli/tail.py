@@ -50,8 +50,12 @@ def execute(arguments: Namespace) -> Answer:
 
 
 def _allowance(bound: dict[str, Any]) -> str:
+    failure = bound["failure"]
+    if failure and failure["low"] > failure["delta"]:
+        return (
+            f"VIOLATED: it fails with a probability of at least {failure['low']:.3g}, and claims {failure['delta']:g}"
+        )
     if bound["reason"]:
         return f"not-applicable: {bound['reason']}"
-    return f"{bound['probability']:.4g}" + (
-        ": VIOLATED, since the lower limit is above it" if bound["violated"] else ""
-    )
+    violated = ": VIOLATED, since the lower limit is above it" if bound["violated"] else ""
+    return f"{bound['probability']:.4g}{violated}"

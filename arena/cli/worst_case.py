@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--metric", default="regret", metavar="SPEC", help="what to make as large as possible (default regret)")
     add("--exceed", type=float, metavar="X", help="find the largest probability that it reaches X")
     add("--delta", dest="deltas", type=float, action="append", default=[], metavar="P", help="judge tail bounds at P")
-    add("--levels", type=flags.whole, default=1, metavar="M", help="solve for losses in steps of 1/M (default 1)")
+    add("--levels", type=flags.whole, metavar="M", help="ask about losses in steps of 1/M alone, not all of [0, 1]")
     add("--search", action="store_true", help="search even where an exact answer is possible")
     add("--seed", type=flags.whole, default=0, metavar="S", help="of the search (default 0)")
     flags.add_out(parser)

@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any, Literal, NamedTuple, get_args
 
 import attrs
+import numpy as np
 
 from arena.errors import InputError, unknown
 from arena.game.messages import SIGHTS, Sight
@@ -38,8 +39,8 @@ class Bound:
     formula: str = ""
     source: str = ""
     kind: Literal["sure", "mean", "tail"] = "sure"
-    anytime: bool = True
-    """Whether a `sure` bound is claimed after every round, or only after the last."""
+    anytime: bool | None = None
+    """Whether it is claimed for all rounds at once, or for the last alone. By default only a `sure` bound is."""
     observed: Formula | None = None
     """By default the regret against each expert: l - s_i if `sure`, else u - s_i."""
     fold: Callable[[Any, Tally], Any] | None = None
@@ -61,14 +62,23 @@ class Bound:
     """For built-in bounds: the formulas take the rows of a stretch, where `round` is a column, and a fold is a sum."""
 
     @property
+    def is_anytime(self) -> bool:
+        """Whether it is claimed for all rounds at once."""
+        return self.kind == "sure" if self.anytime is None else bool(self.anytime)
+
+    def rounds_judged(self, rounds: int) -> range:
+        """The rounds after which it is claimed, in a game of this length."""
+        return range(1 if self.is_anytime else rounds, rounds + 1)
+
+    @property
     def is_on_the_law(self) -> bool:
         """Whether its subject has an expected form, on which a sure bound is checked."""
         return not isinstance(self.metric, Metric) or self.metric.has_two_forms
 
     @property
     def strongest_sight(self) -> Sight:
-        """Of the adversaries for which it is claimed."""
-        return "clairvoyant" if self.against == "informed" and "seen-draws" in self.survives else self.against
+        """The sight of the strongest adversaries for which it is claimed."""
+        return "clairvoyant" if "seen-draws" in self.survives else self.against
 
     def __attrs_post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -80,20 +90,33 @@ class Bound:
         survives = [self.survives] if isinstance(self.survives, str) else self.survives
         if strange := [word for word in survives if word not in get_args(Departure)]:
             raise unknown("departure that a bound survives", strange[0], get_args(Departure))
-        is_tail, on_regret = self.kind == "tail", self.metric == "regret"
-        functions = (self.allowed, *filter(None, (self.observed, self.fold)))
-        complaints = {
-            "takes functions of the tally, as in lambda s: 5": not all(map(callable, functions)),
-            "takes its premise as arena.Premise(text, formula)": not isinstance(self.premise, Premise | None),
-            "is a tail bound, and needs a delta between 0 and 1": is_tail
-            and not (isinstance(self.delta, Real) and 0 < self.delta < 1),
-            "has a delta, so it needs kind='tail'": not is_tail and self.delta is not None,
-            "has a premise, which is judged after the last round, so give anytime=False": self.kind == "sure"
-            and self.anytime
-            and self.premise,
-            "is a mean bound, and takes no observed, fold or premise": self.kind == "mean"
-            and (self.observed or self.fold or self.premise),
-            "takes a metric or an observed formula, not both": not on_regret and self.observed,
-        }
-        for complaint in filter(complaints.get, complaints):
-            raise InputError(f"The bound '{self.name}' {complaint}.")
+        if misuse := self._misuse():
+            raise InputError(f"The bound '{self.name}' {misuse}.")
+
+    def _misuse(self) -> str | None:
+        """What is wrong with the arguments. One that would have no effect is wrong."""
+        if not all(map(callable, (self.allowed, *filter(None, (self.observed, self.fold))))):
+            return "takes functions of the tally, as in lambda s: 5"
+        if not isinstance(self.premise, Premise | None):
+            return "takes its premise as arena.Premise(text, formula)"
+        if not isinstance(self.anytime, bool | np.bool_ | None):
+            return f"takes True or False for anytime, not {self.anytime!r:.40}"
+        if self.kind == "tail" and not (isinstance(self.delta, Real) and 0 < self.delta < 1):
+            return "is a tail bound, and needs a delta between 0 and 1"
+        if self.kind != "tail" and self.delta is not None:
+            return "has a delta, so it needs kind='tail'"
+        if self.kind == "mean" and (self.observed or self.fold or self.premise):
+            return "is a mean bound, and takes no observed, fold or premise"
+        if self.kind == "mean" and self.anytime:
+            return "is a mean bound, which is about the last round, so leave out anytime=True or sweep the rounds"
+        if self.premise and self.is_anytime:
+            return "has a premise, which is judged after the last round, so give anytime=False"
+        if self.metric != "regret" and self.observed:
+            return "takes a metric or an observed formula, not both"
+        if "seen-draws" in self.survives and self.against in ("oblivious", "adaptive"):
+            return f"survives seen-draws, which no {self.against} adversary can see, so leave out one of the two"
+        return None
+
+
+class Theorem(Bound):
+    """A bound that is proved for the usual rules of play. It does not apply in a kind of game that changes them."""

@@ -38,6 +38,9 @@ class Checker:
         self.is_broken = False
         """Whether the reason is a fault of its formulas."""
         self.tightness = -np.inf
+        """The largest observed / allowed. It is infinite once the bound has failed where it allows nothing."""
+        self.exceeded = np.zeros(len(replicas), bool)
+        """The replicas that have exceeded it, in a round for which it is claimed."""
         self.violation: Violation | None = None
         self.formulas = Formulas(bound)
         self.checksums = np.zeros(len(replicas))
@@ -69,11 +72,7 @@ class Checker:
     @property
     def follows_each_round(self) -> bool:
         """Whether `step` has anything to do before the last round."""
-        return self.reason is None and (self.bound.fold is not None or self._is_anytime)
-
-    @property
-    def _is_anytime(self) -> bool:
-        return self.bound.kind == "sure" and self.bound.anytime
+        return self.reason is None and (self.bound.fold is not None or self.bound.is_anytime)
 
     def passes(self, stretch: Stretch, totals: Totals) -> bool:
         """Take a stretch in one step, if the formulas allow it and nothing is amiss. If not, nothing changes."""
@@ -89,7 +88,7 @@ class Checker:
                 terms = formulas.memo + np.zeros((len(totals.experts), 1))
                 before, memo = totals_along(memo + np.zeros((stretch.replicas, 1)), terms)
                 formulas.memo = before + terms
-            sides = formulas.sides(rows) if self._is_anytime else None
+            sides = formulas.sides(rows) if bound.is_anytime else None
         except SystemError:  # How numba reports Ctrl-C.
             raise
         except (Exception, SystemExit):  # Stepping meets it again, in its round.
@@ -97,16 +96,21 @@ class Checker:
         if sides is not None:
             observed, allowed = (_flat(stretch.by_round(side).T if side.ndim else side) for side in sides)
             tightness, suspect = compare(observed, allowed, self.tightness)
-            if suspect and self.violation is None:
-                return False
+            if suspect:
+                excess = _excess(*sides, totals)
+                is_new = bound.kind == "sure" and self.violation is None
+                if is_new or np.isnan(excess).any():  # Stepping finds the round to name.
+                    return False
             self.tightness = tightness
+            if suspect:
+                self._note_exceedances(excess, sides[1])
             self._add_to_checksum(*sides)
         self.formulas.memo = memo
         self.formulas.read |= formulas.read
         return True
 
     def is_due(self, totals: Totals) -> bool:
-        return totals.round == totals.game.rounds or self._is_anytime
+        return totals.round == totals.game.rounds or self.bound.is_anytime
 
     def allowed_against_best(self, now: Standing) -> Array:
         observed, allowed = self.formulas.sides(now)
@@ -115,20 +119,19 @@ class Checker:
 
     def excess(self, now: Standing) -> Array:
         """By how much each comparison passes its allowance, relative to it. Above 0 is a violation."""
-        (observed, allowed), loss = self.formulas.sides(now), now.totals.expected
-        rounding = ROUNDING * np.where(np.isfinite(loss), np.maximum(1, abs(loss)), 1)
-        excess = (difference(observed, allowed) - rounding) / np.clip(abs(allowed), 1, 1e100)
-        return np.where(self.formulas.premise(now), excess, -np.inf)
+        return np.where(self.formulas.premise(now), _excess(*self.formulas.sides(now), now.totals), -np.inf)
 
     def _check(self, now: Standing) -> None:
         observed, allowed = self.formulas.sides(now)
         self.tightness, suspect = compare(_flat(observed), _flat(allowed), self.tightness)
         self._add_to_checksum(observed, allowed)
-        if not suspect or self.violation is not None:
+        if not suspect:
             return
         excess = self.excess(now)
-        broken = np.flatnonzero((excess > 0).any(axis=1))
-        if broken.size:
+        broken = self._note_exceedances(excess, allowed)
+        if self.violation is not None:
+            return
+        if broken.size == self.exceeded.sum() > 0:  # The first that exceed it.
             self._look_for_mixing(now, int(broken[0]))
         if broken.size and self.bound.kind == "sure" and self.reason is None:
             row = int(broken[0])
@@ -140,6 +143,15 @@ class Checker:
             replica = self.replicas[int(undefined.argmax())]
             self.reason, self.is_broken = f"its formula gives NaN in round {now.totals.round}, replica {replica}", True
 
+    def _note_exceedances(self, excess: Array, allowed: Array) -> Array:
+        """Mark the replicas that exceed the bound in these rows, and return those that had not done so before."""
+        is_over = excess > 0
+        if (is_over & (allowed <= ROUNDING)).any():
+            self.tightness = np.inf
+        is_new = is_over.any(axis=1).reshape(-1, len(self.replicas)).any(axis=0) & ~self.exceeded
+        self.exceeded |= is_new
+        return np.flatnonzero(is_new)
+
     def _add_to_checksum(self, observed: Array, allowed: Array) -> None:
         if self.is_users:
             add_ordinary(self.checksums, by_expert(observed + allowed))
@@ -147,6 +159,12 @@ class Checker:
     def _look_for_mixing(self, now: Standing, *suspects: int) -> None:
         if self.alone is not None and self.alone.disagrees(self.formulas, now, suspects):
             self.reason, self.is_broken, self.violation = MIXES_REPLICAS, True, None
+
+
+def _excess(observed: Array, allowed: Array, totals: Totals) -> Array:
+    loss = totals.expected
+    rounding = ROUNDING * np.where(np.isfinite(loss), np.maximum(1, abs(loss)), 1)
+    return (difference(observed, allowed) - rounding) / np.clip(abs(allowed), 1, 1e100)
 
 
 def _flat(side: Array) -> Array:

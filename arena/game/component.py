@@ -1,5 +1,6 @@
 """The base of everything that a scenario names: a frozen record of parameters."""
 
+import inspect
 import math
 import typing
 from collections.abc import Callable, Iterator
@@ -31,6 +32,11 @@ class Component:
             choices = typing.get_args(annotation)
             if typing.get_origin(annotation) is Literal and getattr(self, name) not in choices:
                 raise unknown(name, getattr(self, name), choices)
+
+    def lacks(self, method: str) -> InputError:
+        """The error for a method that a subclass had to write and did not."""
+        parameters = ", ".join(["self", *inspect.signature(getattr(self, method)).parameters])
+        return InputError(f"{type(self).__name__} has no method {method}({parameters}), which it needs.")
 
 
 def parameter_types(cls: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What the author of a master has declared about it. docs/plugins.md lists the declarations for users.
+"""What the author of a master or a metric has declared about it. docs/plugins.md lists the declarations for users.
 
 A declaration describes code. So it lapses in a subclass that overrides that code and does not declare it again.
 """
@@ -17,14 +17,14 @@ NOT_PLAYING = frozenset(
 )
 
 
-def declared(master: Master, name: str) -> Any:
+def declared(component: Component, name: str) -> Any:
     """The value of a declaration; None where it has lapsed."""
-    return None if overridden_since(master, name) else getattr(master, name)
+    return None if overridden_since(component, name) else getattr(component, name)
 
 
-def overridden_since(master: Master, name: str) -> str | None:
+def overridden_since(component: Component, name: str) -> str | None:
     """A method that the declaration describes, and that a subclass of the declaring class has replaced."""
-    lineage = type(master).__mro__
+    lineage = type(component).__mro__
     declarer = next(cls for cls in lineage if name in vars(cls))
     replaced = (method for cls in lineage[: lineage.index(declarer)] for method in vars(cls))
     return next((method for method in replaced if _describes(name, declarer, method)), None)
@@ -33,6 +33,8 @@ def overridden_since(master: Master, name: str) -> str | None:
 def _describes(name: str, declarer: type, method: str) -> bool:
     if name == "gives_law":
         return method in DRAWING
+    if name == "needs_each_round":
+        return method in ("update", "of_round")
     if declarer is TotalsMaster:
         return method in KEEPING_STATE
     return (

@@ -31,7 +31,8 @@ def why_not_applicable(bound: Bound, facts: Facts, sight: Sight, game: Game) -> 
 
 def _why_draws_matter(bound: Bound, facts: Facts, sight: Sight) -> str | None:
     if bound.against != "informed" and SIGHTS.index(sight) > SIGHTS.index(bound.against):
-        return f"it is claimed against {bound.against} adversaries, and this one is {sight}"
+        cause = bound.kind == "sure" and why_no_expected_loss(facts, sight)
+        return cause or f"it is claimed against {bound.against} adversaries, and this one is {sight}"
     if "seen-draws" in bound.survives:
         return None
     if sight == "clairvoyant" and (facts.randomised or facts.why_hidden_draws) and bound.against != sight:

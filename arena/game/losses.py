@@ -20,7 +20,7 @@ class Loss(Component):
     may_be_infinite: ClassVar[bool] = False
 
     def __call__(self, prediction: Array, outcome: Array) -> Array:
-        raise NotImplementedError
+        raise self.lacks("__call__")
 
     def of_master(self, prediction: Array, outcome: Array, weights: Array | None, advice: Array) -> Array:
         """The loss of a master's own prediction. The weights are there for the sake of precision only."""

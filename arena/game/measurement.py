@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from arena.errors import Foul, blame_plugin
+from arena.game.declarations import declared
 from arena.game.match import Match
 from arena.game.metric import Metric, Played, Unmeasurable
 from arena.game.rounds import Round
@@ -30,6 +31,7 @@ class Measurement:
         self.reason = metric.refusal(self.game)
         """Why it cannot be measured, once that is known."""
         self.read: set[str] = set()
+        self.needs_each_round = declared(metric, "needs_each_round") is not False
         self.on_draws = metric.has_two_forms and master.randomised
         forms = FORMS if self.on_draws and master.gives_law else FORMS[1:]
         with self._blaming():

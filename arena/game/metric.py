@@ -105,7 +105,7 @@ class Metric(Component):
 
     def of_round(self, played: Played) -> Any:
         """(replicas,)."""
-        raise NotImplementedError
+        raise self.lacks("of_round")
 
     def init(self, game: Game, replicas: int) -> Any:
         return np.zeros(replicas)

@@ -22,7 +22,7 @@ class MatrixGame(Component):
 
     def tables(self) -> Any:
         """(players, actions of player 1, actions of player 2, ...); or one matrix, for player 1 of a zero-sum game."""
-        raise NotImplementedError
+        raise self.lacks("tables")
 
     def notes(self) -> list[str]:
         """Sentences for the notes of a run."""

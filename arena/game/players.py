@@ -86,7 +86,7 @@ class Master(Player):
         return False
 
     def decide(self, state: Any, turn: Turn) -> Decision:
-        raise NotImplementedError
+        raise self.lacks("decide")
 
     def decide_stretch(self, state: Any, turn: Turn, moves: Any) -> tuple[Decision, Any] | None:
         """All that `decide` and `update` would give in a stretch of rounds, or None where that cannot be told at once.
@@ -145,13 +145,13 @@ class Adversary(Player):
 
     def means(self, game: Game, round: int) -> Any:
         """Each expert's mean loss. Writing it declares that the rounds are independent, which bounds by gaps need."""
-        raise NotImplementedError
+        raise self.lacks("means")
 
     def context(self, state: Any, view: View) -> Any:
-        raise NotImplementedError
+        raise self.lacks("context")
 
     def move(self, state: Any, view: View) -> Any:
-        raise NotImplementedError
+        raise self.lacks("move")
 
     def update(self, state: Any, reveal: Reveal) -> Any:
         return state
@@ -178,7 +178,7 @@ class Expert(Player):
 
     def advise(self, state: Any, turn: Turn) -> Any:
         """Predictions of shape (replicas, size), or (replicas,) for a single expert."""
-        raise NotImplementedError
+        raise self.lacks("advise")
 
     def update(self, state: Any, lesson: Lesson) -> Any:
         return state

@@ -99,7 +99,7 @@ class Protocol(Component):
 
     def expert_losses(self, turn: Turn, offered: Offer, move: Array) -> Array:
         """(replicas, experts)."""
-        raise NotImplementedError
+        raise self.lacks("expert_losses")
 
     def observation(self, played: Round, seat: str) -> Any:
         """What a player learns of a round: by default, everything. The adversary's sight is enforced afterwards."""

@@ -71,7 +71,7 @@ class Scorecard:
         scaled = totals if rows.seen is rows.score else self.scaled.along(rows.seen, rows.offer.asleep, rounds)
         with np.errstate(all="ignore"):
             stepped = [each for each in self.checkers if each.follows_each_round and not each.passes(stretch, scaled)]
-        needs_each = stepped or any(each.metric.needs_each_round for each in self.measurements.values())
+        needs_each = stepped or any(each.needs_each_round for each in self.measurements.values())
         due = set(stops)
         for round in rounds if needs_each else sorted({*stops, rounds[-1]}):
             self.totals = totals.at(round, stretch.rows_of(round))
@@ -112,15 +112,10 @@ class Scorecard:
     def allowed_against_best(self, position: int) -> Array:
         """What that bound allows each replica now, in the units of the game; NaN where it makes no claim."""
         checker, final = self.checkers[position], self.totals.round == self.game.rounds
-        if checker.reason is not None or not (checker.bound.anytime or final):
+        if checker.reason is not None or not (checker.bound.is_anytime or final):
             return np.full(len(self.replicas), np.nan)
         with self.blaming():
             return checker.allowed_against_best(self.standing(checker)) * self.game.scale
-
-    def excess(self, checker: Checker) -> Array:
-        """For each replica, the most by which it passes the bound now. Above 0 is a violation."""
-        with self.blaming():
-            return np.fmax.reduce(checker.excess(self.standing(checker)), axis=1)
 
     def blaming(self) -> AbstractContextManager[None]:
         return blaming_formulas(self.master, self.totals.round, self.replicas)

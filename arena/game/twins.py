@@ -4,8 +4,8 @@ The copies come in pairs, and the second of a pair is told that it made the firs
 disagrees, the master has draws that its choices do not show. If two pairs disagree, it depends on its choices.
 """
 
+import copy
 import inspect
-import random
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -45,9 +45,18 @@ def first_replica(played: Round) -> Scene:
 
 
 async def compare_twins(master: Master, game: Game, scenes: Sequence[Scene], luck: Tap | None = None) -> Disagreement:
-    rows, player, protocol, between = range(2 * PAIRS), lift(master), game.protocol, False
-    keys = stream_keys(0, "twins", rows)
-    generators = global_generators()
+    """The two halves play apart, so that even one number from a global generator sets them apart."""
+    first = await _play(master, game, scenes, range(PAIRS), luck)
+    second = await _play(master, game, scenes, range(PAIRS, 2 * PAIRS), luck, [choice for _, choice in first])
+    within = any(_differ(one, other) for (one, _), (other, _) in zip(first, second, strict=True))
+    return Disagreement(within, within or any(_differ(stated[:1], stated) for stated, _ in first))
+
+
+async def _play(
+    master: Master, game: Game, scenes: Sequence[Scene], rows: range, luck: Tap | None, told: Sequence[Any] = ()
+) -> list[tuple[Array, Array | None]]:
+    """For each round, what gives the expected loss, and the choice. `told` has choices to put in its place."""
+    player, protocol, keys, said = lift(master), game.protocol, stream_keys(0, "twins", rows), []
     state = await _ready(player.init(game, Rng(keys, 0, tap=luck)))
     try:
         for round, (context, offer, move) in enumerate(scenes, 1):
@@ -58,23 +67,15 @@ async def compare_twins(master: Master, game: Game, scenes: Sequence[Scene], luc
                 if master.overrides("revise"):
                     reply = player.revise(state, protocol.hindsight(master, turn, offered, decision, move))
                     decision = protocol.checked_decision(await _ready(reply), master, turn)
-                stated = _what_gives_the_expected_loss(master, decision)
-                if _differ(stated[:PAIRS], stated[PAIRS:]):
-                    return Disagreement(True, True)
-                between = between or _differ(stated[:1], stated)
-                played = protocol.settle(master, turn, offered, _with_shared_choices(decision, turn), move)
+                said.append(copy.deepcopy((_what_gives_the_expected_loss(master, decision), decision.choice)))
+                if told:
+                    decision = _with_choice(decision, told[round - 1], turn)
+                played = protocol.settle(master, turn, offered, decision, move)
                 if played.score.scored is None or played.score.scored.all():
                     state = await _ready(solo.learn(master, state, played))
     finally:
         await _ready(player.close(state))
-    shares_a_draw = generators != global_generators()  # One number for all the copies would not set them apart.
-    return Disagreement(shares_a_draw, between or shares_a_draw)
-
-
-def global_generators() -> dict[str, Any]:
-    """The states of the generators that code may use without being given them."""
-    legacy: Any = np.random.get_state()  # noqa: NPY002
-    return {"numpy.random": (legacy[1].tobytes(), *legacy[2:]), "random": random.getstate()}
+    return said
 
 
 def _what_gives_the_expected_loss(master: Master, decision: Decision) -> Any:
@@ -84,10 +85,9 @@ def _what_gives_the_expected_loss(master: Master, decision: Decision) -> Any:
     return next(part for part in played if part is not None)
 
 
-def _with_shared_choices(decision: Decision, turn: Turn) -> Decision:
-    if decision.choice is None:
+def _with_choice(decision: Decision, choice: Array | None, turn: Turn) -> Decision:
+    if choice is None:
         return decision
-    choice = np.tile(decision.choice[:PAIRS], 2)
     prediction = None if decision.prediction is None else turn.advice[0, choice]
     return decision._replace(choice=choice, prediction=prediction)
 
@@ -98,7 +98,7 @@ def _differ(first: Array, second: Array) -> bool:
 
 
 def _for_all(row: Any) -> Any:
-    return None if row is None else np.asfortranarray(row.repeat(2 * PAIRS, axis=0))
+    return None if row is None else np.asfortranarray(row.repeat(PAIRS, axis=0))
 
 
 async def _ready(reply: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Checks on the players' replies. Nothing is clipped or repaired."""
+"""Checks on the players' replies. Nothing is repaired but the rounding of the master's arithmetic."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,10 +52,10 @@ def as_array(reply: Any, what: str) -> Array:
     return given
 
 
-def require(valid: Array, values: Array, what: str, rule: str) -> None:
+def require(valid: Array, values: Array, what: str, rule: str, columns: str = "expert") -> None:
     if not valid.all():
         place = tuple(np.argwhere(~valid)[0])
-        column = f" for expert {place[1]}" if len(place) > 1 and values.shape[1] > 1 else ""
+        column = f" for {columns} {place[1]}" if len(place) > 1 and values.shape[1] > 1 else ""
         shown = repr(float(values[place])).removesuffix(".0")  # All its digits, since it may miss by very little.
         raise Foul(f"gave the {what} {shown}{column}, which is not {rule},", int(place[0]))
 
@@ -79,14 +79,23 @@ def checked_context(game: Game, replicas: int, reply: Any) -> Array:
     return context
 
 
+def as_probabilities(rows: Array, columns: str = "expert") -> Array:
+    """The rows, each of which must sum to 1. An entry that rounding has put just below 0 becomes 0."""
+    if first_non_distribution(by_expert(rows)) < 0:
+        return rows
+    require(rows >= -ROUNDING, rows, "weight", "a probability", columns)
+    rows = rows.clip(min=0)
+    if (row := first_non_distribution(by_expert(rows))) >= 0:
+        shown = np.array2string(rows[row], threshold=8, precision=4)
+        error, advice = abs(rows[row].sum() - 1), ""
+        if error < 1e-3:
+            advice = f"The sum is off by {error:.1g}, and {ROUNDING:g} is allowed: divide by it, in double precision."
+        raise Foul(f"gave the weights {shown}, which are not probabilities that sum to 1,", row, advice)
+    return rows
+
+
 def checked_weights(reply: Any, turn: Turn) -> Array:
-    weights = as_numbers(reply, (turn.rng.replicas, turn.game.experts), "weights")
-    row = first_non_distribution(by_expert(weights))
-    if row >= 0:
-        shown = np.array2string(weights[row], threshold=8, precision=4)
-        is_near = ROUNDING < (error := abs(weights[row].sum() - 1)) < 1e-3
-        advice = f"The sum is off by {error:.1g}, and {ROUNDING:g} is allowed: divide by it, in double precision."
-        raise Foul(f"gave the weights {shown}, which are not probabilities that sum to 1,", row, advice * int(is_near))
+    weights = as_probabilities(as_numbers(reply, (turn.rng.replicas, turn.game.experts), "weights"))
     if turn.awake is not None:
         require(turn.awake | (weights == 0), weights, "weight", "0 although that expert is not awake")
     return weights

@@ -35,7 +35,7 @@ class WeightedMaster(Master):
 
     def weights(self, state: Any, turn: Turn) -> Any:
         """(replicas, experts) probabilities. Any weight left on a sleeping expert goes to the others."""
-        raise NotImplementedError
+        raise self.lacks("weights")
 
     @property
     def randomised(self) -> bool:

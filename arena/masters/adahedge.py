@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import sqrt
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
@@ -88,21 +88,21 @@ class AdaHedge(WeightedMaster):
             return v + (s.last.weights * spread).sum(axis=1, keepdims=True)
 
         return [
-            Bound(
+            Theorem(
                 "Worst case",
                 lambda s: sqrt(s.round * ln_n) + 4 / 3 * ln_n + 2,
                 "l - s <= sqrt(T ln n) + (4/3) ln n + 2",
                 PAPER,
             ),
-            Bound("Twice the gap", lambda s: 2 * s.memo.gaps, "l - s <= 2 Delta", PAPER, fold=follow_gaps),
-            Bound(
+            Theorem("Twice the gap", lambda s: 2 * s.memo.gaps, "l - s <= 2 Delta", PAPER, fold=follow_gaps),
+            Theorem(
                 "Variance",
                 lambda s: 2 * sqrt(s.memo * ln_n) + 4 / 3 * ln_n + 2,
                 "l - s <= 2 sqrt(v ln n) + (4/3) ln n + 2",
                 PAPER,
                 fold=add_variance,
             ),
-            Bound(
+            Theorem(
                 "Small loss",
                 lambda s: 2 * sqrt(loss_variation(s) * ln_n) + 16 / 3 * ln_n + 2,
                 "l - s <= 2 sqrt(Q ln n) + (16/3) ln n + 2",

@@ -15,7 +15,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.component import as_tuple
 from arena.game.losses import Square
 from arena.game.messages import Decision, Turn
@@ -53,4 +53,4 @@ class Aggregating(TotalsMaster):
 
     def bounds(self, game: Game) -> list[Bound]:
         k = collapse(complexities_for(self.complexities, game))
-        return [Bound("Mixability", lambda s: k / self.eta, f"l - s <= k / {self.eta:g}", "Vovk 1998")]
+        return [Theorem("Mixability", lambda s: k / self.eta, f"l - s <= k / {self.eta:g}", "Vovk 1998")]

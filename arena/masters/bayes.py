@@ -13,7 +13,7 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.component import as_tuple
 from arena.game.losses import Log
 from arena.game.messages import Turn
@@ -52,8 +52,8 @@ class Bayes(TotalsMaster):
             return np.logical_or(before, s.last.own[:, None] > -np.log(FLOOR) - 30)
 
         return [
-            Bound("Mixability", lambda s: collapse(k), "l - s <= k", "Vovk 1998", survives={"unbounded"}),
-            Bound(
+            Theorem("Mixability", lambda s: collapse(k), "l - s <= k", "Vovk 1998", survives={"unbounded"}),
+            Theorem(
                 "Exact identity",
                 lambda s: 0,
                 "l = -ln(sum exp(-k - s) / sum exp(-k))",

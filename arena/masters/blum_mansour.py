@@ -16,7 +16,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
@@ -55,14 +55,14 @@ class BlumMansour(WeightedMaster):
         size, is_anytime = game.experts * game.log_experts, self.rate == "time"
         tuned = "sqrt(T n ln n)" if is_anytime else "sqrt(T n ln(n) / 2)"
         return [
-            Bound(
+            Theorem(
                 "Swap regret",
                 lambda s: math.sqrt(size * (s.round if is_anytime else game.rounds / 2)),
                 f"swap regret <= {tuned}",
                 "derived",
                 metric="swap",
             ),
-            Bound(
+            Theorem(
                 "Any falling rate",
                 lambda s: size / self.eta(game, s.round) + s.memo / 8,
                 "swap regret <= n ln(n) / eta_T + sum eta_t / 8",

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
@@ -61,15 +61,15 @@ class CoinBetting(WeightedMaster):
             np.arange(game.experts, 0, -1) / game.experts,
         )
         return [
-            Bound("Best expert", lambda s: allowed(s.round, 1 / s.experts), f"l - s <= {formula}, eps = 1/n", source),
-            Bound(
+            Theorem("Best expert", lambda s: allowed(s.round, 1 / s.experts), f"l - s <= {formula}, eps = 1/n", source),
+            Theorem(
                 "Median expert",
                 lambda s: allowed(s.round, 0.5),
                 f"quantile regret <= {formula}, eps = 1/2",
                 source,
                 metric="quantile:eps=0.5",
             ),
-            Bound(
+            Theorem(
                 "Every quantile",
                 lambda s: allowed(s.round, shares)[None],
                 f"quantile regret <= {formula}, for every eps",

@@ -16,7 +16,7 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.component import between, positive
 from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
@@ -98,7 +98,7 @@ class FixedShare(WeightedMaster):
             return extend_best_sequences(before, s.last.losses)
 
         return [
-            Bound(
+            Theorem(
                 f"Best sequence with {m} switch{'' if m == 1 else 'es'}",
                 lambda s: self.code_length(game, s.round) / eta + eta * s.round / 8,
                 "l - (best sequence) <= (ln n + m ln((n-1)/a) - (T-1-m) ln(1-a)) / eta + eta T / 8",
@@ -111,7 +111,7 @@ class FixedShare(WeightedMaster):
 
     def _on_every_interval(self, game: Game) -> Bound:
         a, eta, n = self.shared(game), self.rate(game), game.experts
-        return Bound(
+        return Theorem(
             "On every interval",
             lambda s: (math.log((n - 1) / a) - (s.round - 1) * math.log1p(-a)) / eta + eta * s.round / 8,
             "interval regret <= (ln((n - 1) / a) - (T - 1) ln(1 - a)) / eta + eta T / 8",

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import sqrt
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
@@ -66,13 +66,13 @@ class FlipFlop(WeightedMaster):
             return loss + (weights * s.last.losses).sum(axis=1, keepdims=True), normalise(leaders(s.totals))
 
         return [
-            Bound(
+            Theorem(
                 "Worst case",
                 lambda s: 5.64 * sqrt(loss_variation(s) * ln_n) + 35.53 * ln_n + 7.78 * sqrt(ln_n) + 7.54,
                 "l - s <= 5.64 sqrt(Q ln n) + 35.53 ln n + 7.78 sqrt(ln n) + 7.54",
                 PAPER,
             ),
-            Bound(
+            Theorem(
                 "Against the leader",
                 lambda s: 5.64 * (s.memo[0] - s.best) + 4.64,
                 "l - s <= 5.64 (regret of FTL) + 4.64",

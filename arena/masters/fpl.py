@@ -132,8 +132,8 @@ class FPL(WeightedMaster):
         regret = fpl_theorems.regret_bound(self.rate, self.tuning, tuned)
         if self.draws == "once" and not self.ignores_own_draws:
             regret = attrs.evolve(regret, unmet="nothing is proved for a rate on the actual loss and a single draw")
-        return [
-            regret,
-            fpl_theorems.master_inequality(tuned),
-            fpl_theorems.lower_bound(tuned, game, mixes=not self.randomised and game.loss is not None),
-        ]
+        lower = fpl_theorems.lower_bound(tuned, game, mixes=not self.randomised and game.loss is not None)
+        theorems = [regret, fpl_theorems.master_inequality(tuned), lower]
+        if self.draws == "once" and self.randomised:
+            return [attrs.evolve(theorem, against="oblivious") for theorem in theorems]
+        return theorems

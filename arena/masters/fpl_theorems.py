@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy import sqrt
 
-from arena.game.bounds import Bound, Premise
+from arena.game.bounds import Bound, Premise, Theorem
 from arena.game.rules import Game
 from arena.game.tally import Tally, noted
 from arena.game.weighted import collapse
@@ -90,14 +90,14 @@ def regret_bound(kind: Rate, tuning: Tuning, tuned: Tuned) -> Bound:
     if tuning == "expert":
         text = f"max(s, k) <= L = {tuned.L:g} for expert {tuned.target}"
         premise = Premise(text, lambda s: np.maximum(target_total(s), tuned.K) <= tuned.L)
-    return Bound(
+    return Theorem(
         f"Theorem {number}" + (" on the actual loss" if on_actual else ""),
         allowed,
         f"E[u - s] <= {formula}, at the mean of s" if on_actual else f"l - s <= {formula}",
         PAPER,
         kind="mean" if on_actual else "sure",
         metric="pseudo-regret" if on_actual else "regret",
-        anytime=kind != "static",
+        anytime=kind != "static" and not on_actual,
         observed=(lambda s: s.expected - target_total(s)) if tuning == "expert" else None,
         fold=(lambda loss, s: loss + s.last.weighted_loss[:, None]) if kind == "static" else None,
         premise=premise if kind == "static" else None,
@@ -109,7 +109,7 @@ def regret_bound(kind: Rate, tuning: Tuning, tuned: Tuned) -> Bound:
 def master_inequality(tuned: Tuned) -> Bound:
     """Corollary 3 and Theorem 4 combined. Every theorem above follows from it, so it is the sharpest test."""
     k = collapse(tuned.k)
-    return Bound(
+    return Theorem(
         "Master inequality",
         lambda s: k / noted(s, "rate") + s.memo,
         "l - s <= k / eta_T + sum eta_t l_t",
@@ -124,7 +124,7 @@ def lower_bound(tuned: Tuned, game: Game, mixes: bool) -> Bound:
     unmet = None if np.ndim(collapse(tuned.k)) == 0 else "it is false for unequal complexities"
     if mixes and not game.gradient:
         unmet = "a weighted forecast can lose less than the weights do"
-    return Bound(
+    return Theorem(
         "Corollary 11",
         lambda s: game.log_experts / noted(s, "rate"),
         "min s - l <= ln(n) / eta_T",

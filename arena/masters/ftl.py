@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Turn
 from arena.game.rules import Game
 from arena.game.tally import Tally
@@ -47,4 +47,4 @@ class FTL(TotalsMaster):
             return changes + (before & ~now).any(axis=1, keepdims=True), now
 
         formula = "l - s <= rounds in which a leader loses the lead"
-        return [Bound("Leader changes", lambda s: s.memo[0], formula, "de Rooij et al. 2014", fold=count_changes)]
+        return [Theorem("Leader changes", lambda s: s.memo[0], formula, "de Rooij et al. 2014", fold=count_changes)]

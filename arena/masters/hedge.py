@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from arena.errors import InputError
-from arena.game.bounds import Bound, Premise
+from arena.game.bounds import Bound, Premise, Theorem
 from arena.game.component import as_tuple, positive
 from arena.game.messages import Decision, Feedback, Turn
 from arena.game.rng import Rng
@@ -92,7 +92,7 @@ class Hedge(WeightedMaster):
 
     def bounds(self, game: Game) -> list[Bound]:
         k = collapse(complexities_for(self.complexities, game))
-        general = Bound(
+        general = Theorem(
             "Any falling rate",
             lambda s: k / noted(s, "rate") + s.memo / 8,
             "l - s <= k / eta_T + sum eta_t / 8",
@@ -103,7 +103,7 @@ class Hedge(WeightedMaster):
         if self.eta is not None:
             return [general, multiplicative_bound(k, self.eta * game.scale)]
         schedule, L = RATES[self.rate], self.loss_bound or game.rounds
-        tuned = Bound(
+        tuned = Theorem(
             schedule.name,
             lambda s: schedule.regret(self._inputs(game, s.round, s.best, s.expected)),
             f"l - s <= {schedule.formula}",
@@ -132,7 +132,7 @@ def _is_uniform(k: Any, game: Game) -> bool:
 
 def multiplicative_bound(k: Any, eta: float) -> Bound:
     """The small-loss bound of a fixed rate, which is also that of randomised Weighted Majority."""
-    return Bound(
+    return Theorem(
         "Fixed rate",
         lambda s: (k + eta * s.rivals(k)) / -math.expm1(-eta) - s.rivals(k),
         "l <= (k + eta s) / (1 - exp(-eta))",

@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.component import as_tuple
 from arena.game.messages import Decision, Feedback, Turn
 from arena.game.players import Law
@@ -119,7 +119,7 @@ class Hierarchy(WeightedMaster):
             return within_class + outer(s.totals + within_class, 0.5 + 2 * np.log(K), 1, math.nan, s.round)
 
         return [
-            Bound(
+            Theorem(
                 "Theorem 9(a)" if self.rate == "time" else "Theorem 9(b)",
                 allowed,
                 f"{'E[u - s]' if self.feeds_draws else 'l - s'} <= bound {inner_number} at K = ceil(k), "

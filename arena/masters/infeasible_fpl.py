@@ -13,7 +13,7 @@ The rate is the one that feasible FPL would use, and an informed adversary is sh
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Decision, Feedback, Hindsight
 from arena.game.rules import Game
 from arena.game.tally import noted
@@ -45,14 +45,14 @@ class InfeasibleFPL(FPL):
     def bounds(self, game: Game) -> list[Bound]:
         k = collapse(self.tune(game).k)
         return [
-            Bound(
+            Theorem(
                 "Corollary 3",
                 lambda s: k / noted(s, "rate"),
                 "r - s <= k / eta_T",
                 PAPER,
                 survives={"entry"},
             ),
-            Bound(
+            Theorem(
                 "Theorem 4",
                 lambda s: np.exp(noted(s, "rate")) * s.last.weighted_loss[:, None],
                 "l_t <= exp(eta_t) r_t",

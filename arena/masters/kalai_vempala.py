@@ -18,7 +18,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.component import between
 from arena.game.messages import Decision, Feedback, Turn
 from arena.game.players import Master
@@ -76,4 +76,4 @@ class KalaiVempala(Master):
             ),
         }[self.variant]
         name = f"Theorem 1.1, {self.variant}"
-        return [Bound(name, allowed, f"E[u - min s] <= {formula}", "Kalai and Vempala 2005", kind="mean")]
+        return [Theorem(name, allowed, f"E[u - min s] <= {formula}", "Kalai and Vempala 2005", kind="mean")]

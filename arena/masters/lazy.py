@@ -21,7 +21,7 @@ import attrs
 import numpy as np
 from scipy.special import roots_sh_legendre
 
-from arena.game.bounds import Bound, Formula
+from arena.game.bounds import Bound, Formula, Theorem
 from arena.game.component import between, positive
 from arena.game.messages import Decision, Feedback, Turn
 from arena.game.players import Master
@@ -49,7 +49,7 @@ class Lazy(Master):
         (most_switches, of_switches, source), (most_cost, of_cost) = switches, cost
         metric = f"switching-cost:c={self.c * game.scale!r}".removesuffix(".0")
         return [
-            Bound(
+            Theorem(
                 "With switching costs",
                 lambda s: most_cost,
                 f"E[u + c switches - min s] <= {of_cost}",
@@ -57,7 +57,7 @@ class Lazy(Master):
                 metric=metric,
                 **shared,
             ),
-            Bound("Switches", most_switches, f"E[switches] <= {of_switches}", source, metric="switches", **shared),
+            Theorem("Switches", most_switches, f"E[switches] <= {of_switches}", source, metric="switches", **shared),
         ]
 
 

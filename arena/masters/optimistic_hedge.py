@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.component import positive
 from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
@@ -59,14 +59,14 @@ class OptimisticHedge(WeightedMaster):
     def bounds(self, game: Game) -> list[Bound]:
         eta, ln_n = self.rate(game), game.log_experts
         return [
-            Bound(
+            Theorem(
                 "By the losses' path",
                 lambda s: ln_n / eta + eta * s.memo.H / 8,
                 "l - s <= ln(n) / eta + eta H / 8",
                 "derived",
                 fold=_extended,
             ),
-            Bound(
+            Theorem(
                 "By both paths",
                 lambda s: ln_n / eta + eta * s.memo.H / 4,
                 "l - s + W / (4 eta) <= ln(n) / eta + eta H / 4",

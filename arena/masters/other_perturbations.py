@@ -14,7 +14,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Decision, Turn
 from arena.game.rules import Game
 from arena.game.weighted import TotalsMaster, normalise
@@ -57,7 +57,7 @@ class GaussianFPL(TotalsMaster):
 
     def bounds(self, game: Game) -> list[Bound]:
         return [
-            Bound(
+            Theorem(
                 "Gaussian noise",
                 lambda s: 2 * math.sqrt(s.round * game.log_experts),
                 "l - s <= 2 sqrt(T ln n)",

@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.component import as_tuple
 from arena.game.messages import Decision, Feedback, Hindsight, Turn
 from arena.game.players import Master
@@ -70,7 +70,7 @@ class InfeasiblePerExpertFPL(PerExpertFPL):
     def bounds(self, game: Game) -> list[Bound]:
         k = self.positive_complexities(game)
         return [
-            Bound(
+            Theorem(
                 "Expert-dependent rates",
                 lambda s: np.sqrt(s.round * k) + np.sqrt(s.round / k.min()),
                 "E max_i [u - s_i - sqrt(T k_i)] <= sqrt(T / min k)",

@@ -13,7 +13,7 @@ The weights are equal where no R_i is positive.
 
 import math
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
@@ -40,7 +40,7 @@ class RegretMatching(WeightedMaster):
         return regrets + feedback.regrets
 
     def bounds(self, game: Game) -> list[Bound]:
-        return [Bound("Regret matching", _allowed, "l - s <= sqrt((n - 1) T)", "derived")]
+        return [Theorem("Regret matching", _allowed, "l - s <= sqrt((n - 1) T)", "derived")]
 
 
 class RegretMatchingPlus(RegretMatching):
@@ -51,7 +51,7 @@ class RegretMatchingPlus(RegretMatching):
 
     def bounds(self, game: Game) -> list[Bound]:
         formula = "interval regret <= sqrt((n - 1) T)"
-        return [*super().bounds(game), Bound("On every interval", _allowed, formula, "derived", metric="interval")]
+        return [*super().bounds(game), Theorem("On every interval", _allowed, formula, "derived", metric="interval")]
 
 
 def _allowed(tally: Tally) -> float:

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from arena.errors import InputError
-from arena.game.bounds import Bound, Formula
+from arena.game.bounds import Bound, Formula, Theorem
 from arena.game.component import between
 from arena.game.messages import Feedback
 from arena.game.rules import Game
@@ -28,7 +28,7 @@ def add_squares(variance: Any, s: Tally) -> Any:
 def second_order_bound(name: str, allowed: Formula, formula: str, source: str, **options: Any) -> Bound:
     """A bound whose `memo` is V."""
     options.setdefault("fold", add_squares)
-    return Bound(name, allowed, formula, source, survives={"sleep"}, **options)
+    return Theorem(name, allowed, formula, source, survives={"sleep"}, **options)
 
 
 def fixed_rate_bound(game: Game, eta: float, source: str) -> Bound:

@@ -11,7 +11,7 @@ False
 
 import math
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Turn
 from arena.game.rules import Game
 from arena.game.weighted import TotalsMaster, tsallis_weights
@@ -27,4 +27,4 @@ class TsallisFTRL(TotalsMaster):
 
     def bounds(self, game: Game) -> list[Bound]:
         spread, formula = math.sqrt(game.experts) - 1, "l - s <= 2 sqrt((sqrt(n) - 1) T)"
-        return [Bound("Tsallis entropy", lambda s: 2 * math.sqrt(spread * s.round), formula, "derived")]
+        return [Theorem("Tsallis entropy", lambda s: 2 * math.sqrt(spread * s.round), formula, "derived")]

@@ -16,7 +16,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.component import as_tuple, between
 from arena.game.losses import ZeroOne
 from arena.game.messages import Decision, Turn
@@ -58,7 +58,7 @@ class WeightedMajority(RandomisedWeightedMajority):
     def bounds(self, game: Game) -> list[Bound]:
         k = collapse(complexities_for(self.complexities, game))
         return [
-            Bound(
+            Theorem(
                 "Mistake bound",
                 lambda s: (k - s.rivals(k) * math.log(self.beta)) / math.log(2 / (1 + self.beta)),
                 "mistakes <= (k + s ln(1/beta)) / ln(2 / (1 + beta))",

@@ -86,7 +86,8 @@ def in_words(bound: Entry, match: Entry) -> str:
     if bound["reason"]:
         return str(bound["reason"])
     if bound["kind"] == "tail":
-        return f"exceeded by {bound['exceedances']:,} of {count(match['replicas'], 'replica')}"
+        when = " in some round" if bound["anytime"] else ""
+        return f"exceeded{when} by {bound['exceedances']:,} of {count(match['replicas'], 'replica')}"
     ratio, subject = bound["tightness"], "the mean" if bound["kind"] == "mean" else "the closest replica"
     if ratio is None:
         return "met, up to rounding"

@@ -34,7 +34,7 @@ def section(found: Entry) -> dict[str, object]:
 def _tightness(bounds: list[Entry], rounds: int) -> Chart:
     series = [
         Series(
-            f"{wording.name_of(bound)}, {'exact' if bound['exact'] else 'as far as a search got'}",
+            f"{wording.name_of(bound)}, {'exact' if bound['exact'] else 'the most that was found'}",
             bound["curve"]["rounds"],
             bound["curve"]["tightness"],
             colour(number),
@@ -54,7 +54,8 @@ def _tail(found: Entry) -> Chart:
     tail, probability = found["tail"], found["probability"]
     thresholds, chances = numbers(tail["thresholds"]), numbers(tail["probabilities"])
     shown = chances >= (probability or 1e-30) * 10.0**-DECADES
-    label = "the worst adversary for each threshold, exact" if tail["exact"] else "the adversary that was found"
+    solved = f"the worst adversary with {wording.grid(found['levels'])}, for each threshold"
+    label = "the adversary that was found" if tail["why_searched"] else solved
     series = [Series(label, thresholds[shown], chances[shown], INK, marked=bool(shown.sum() <= 20), width=2)]
     for number, allowed in enumerate(tail["allowed"]):
         if np.isfinite(limits := numbers(allowed["probabilities"])[shown]).any():

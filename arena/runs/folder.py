@@ -62,7 +62,11 @@ class Folder:
     @cached_property
     def manifest(self) -> dict[str, Any]:
         if not self.file("manifest.json").exists():
-            advice = " If it stopped at its start, run it again." if (self.path / "logs").is_dir() else ""
+            advice = (
+                " If the command that made it was stopped, run that command again."
+                if (self.path / "logs").is_dir()
+                else ""
+            )
             raise InputError(f"{self.path} is not a run: it has no manifest.json.{advice}")
         return self._read("manifest.json")
 

@@ -98,8 +98,31 @@ def _match_with_metrics(match: Content) -> Content:
     return added | match | {"bounds": bounds, "curves": curves}
 
 
+def _summary_with_anytime(summary: Content) -> Content:
+    """Say that no tail bound was judged for all rounds at once. Of a sure bound, that was not stored."""
+    matches = [match | {"bounds": list(map(_with_anytime, match["bounds"]))} for match in summary["matches"]]
+    return summary | {"matches": matches}
+
+
+def _with_anytime(bound: Content) -> Content:
+    return {"anytime": None if bound["kind"] == "sure" else False} | bound
+
+
+def _worst_case_on_a_grid(stored: Content) -> Content:
+    """The question was always about a grid of losses, and the page named the adversary by its absolute path."""
+    found = stored["found"]
+    adaptive, tail = found["adaptive"], found["tail"]
+    if adaptive:
+        adaptive = adaptive | {"why_searched": None if adaptive["exact"] else "it was not solved", "form": "actual"}
+    if tail:
+        tail = tail | {"adversary": f"{tail['adversary'].partition(':')[0]}:path=adversary.npy"}
+    return stored | {"found": found | {"form": None, "adaptive": adaptive, "tail": tail}}
+
+
 MIGRATIONS = [
     Migration("summary.json", 1, _summary_with_metrics),
+    Migration("summary.json", 2, _summary_with_anytime),
+    Migration("worst-case.json", 2, _worst_case_on_a_grid),
 ]
 """Oldest first."""
 

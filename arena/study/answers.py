@@ -31,6 +31,7 @@ class Verdict(TypedDict):
     delta: float | None
     metric: str
     against: str
+    anytime: bool | None
     observed: NotRequired[float | None]
     allowed: NotRequired[float]
     replica: NotRequired[int]
@@ -127,6 +128,8 @@ class SavedAdversary(TypedDict):
 
 class Extreme(Estimate, SavedAdversary):
     exact: bool
+    why_searched: str | None
+    form: Literal["expected", "actual"] | None
 
 
 class ClaimVerdict(TypedDict):
@@ -139,6 +142,7 @@ class ClaimVerdict(TypedDict):
     formula: str
     metric: str
     delta: float | None
+    anytime: bool
     verified_rounds: int | None
     round: int | None
     horizon: int | None
@@ -171,8 +175,8 @@ class WorstTail(SavedAdversary):
 
 WorstCaseKey = Literal[
     "master", "experts", "rounds", "regret", "standard_error", "low", "high", "exact", "note", "run", "bound",
-    "minimax", "hunted", "not_hunted", "violations", "bounds", "feedback", "metric", "levels", "witness", "adaptive",
-    "exceed", "probability", "tail", "adversary", "report",
+    "minimax", "hunted", "not_hunted", "violations", "bounds", "feedback", "metric", "form", "levels", "witness",
+    "adaptive", "exceed", "probability", "tail", "adversary", "report",
 ]  # fmt: skip
 
 
@@ -197,7 +201,8 @@ class WorstCase(Findings):
     bounds: list[ClaimVerdict]
     feedback: str
     metric: str
-    levels: int
+    form: Literal["expected", "actual"] | None
+    levels: int | None
     witness: Extreme
     adaptive: Extreme | None
     exceed: float | None
@@ -221,6 +226,7 @@ class Allowance(TypedDict):
     probability: float | None
     reason: str | None
     violated: bool
+    failure: dict[str, float] | None
 
 
 FarTailKey = Literal[

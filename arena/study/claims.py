@@ -6,8 +6,7 @@ import attrs
 import numpy as np
 
 from arena.errors import InputError
-from arena.game.bounds import Bound
-from arena.game.declarations import is_built_in
+from arena.game.bounds import Bound, Theorem
 from arena.game.facts import Facts, Observations, facts_of
 from arena.game.formulas import allowed_in_the_mean, blaming_formulas
 from arena.game.gaps import given_gaps
@@ -45,7 +44,7 @@ def stated_bounds(match: Match) -> list[Bound]:
 
 def _unless_out_of_scope(bound: Bound, match: Match, is_the_masters: bool) -> Bound:
     reason = None
-    if is_the_masters and is_built_in(type(match.master)):
+    if isinstance(bound, Theorem):
         reason = match.game.protocol.why_unusual
     if match.game.gradient and (not is_the_masters or metric_of(bound)):
         reason = "with the gradient trick, only a master's own bounds on the linearised regret are checked"

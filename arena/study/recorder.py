@@ -101,11 +101,12 @@ class Recorder:
             "reason": checker.reason,
             "violation": checker.violation and checker.violation._asdict(),
             "tightness": float(checker.tightness) if np.isfinite(checker.tightness) else None,
+            "has_no_constant": bool(checker.tightness == np.inf),
             "read": sorted(checker.formulas.read),
             "checksum": float(checker.checksums.sum()),
         }
         if checker.reason is None and checker.bound.kind == "tail":
-            finding["exceedances"] = int((self.card.excess(checker) > 0).sum())
+            finding["exceedances"] = int(checker.exceeded.sum())
         if checker.reason is None and checker.bound.kind == "sure":
             with self.card.blaming():
                 finding["observed"] = float(checker.formulas.sides(self.card.standing(checker))[0].max(axis=1).sum())

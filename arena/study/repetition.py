@@ -20,7 +20,6 @@ from arena.game.protocol import Protocol
 from arena.game.rounds import Round, copy_of
 from arena.game.scorecard import Scorecard
 from arena.game.stretch import Stretch
-from arena.game.twins import global_generators
 from arena.kernels.layout import Array
 
 ROUNDS, FEWEST_ROUNDS, MOST_CELLS, TRIES = 100, 3, 10**6, 12
@@ -75,13 +74,10 @@ class Repetition:
         """Call it after the last round. A metric that mixes the replicas is marked as one that cannot be measured."""
         if not self.rounds:
             return Dependence()
-        generators = global_generators()
         for attempt in range(TRIES):  # One shared coin, or a short game, may agree by luck.
             rounds = self.rounds if (attempt + 1) * self.rounds <= ROUNDS else min(self.rounds, FEWEST_ROUNDS)
             if (found := self._play_again(1 + attempt % max(1, self.rows - 2), rounds)).reason:
                 return found
-        for name in (name for name, state in global_generators().items() if state != generators[name]):
-            return Dependence(f"a player or a metric uses the generator of {name}, which all replicas share")
         return Dependence()
 
     def _play_again(self, row: int, rounds: int) -> Dependence:

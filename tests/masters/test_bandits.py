@@ -272,3 +272,12 @@ def test_exp3_has_a_heavy_tail_and_exp3_ix_has_none():
 def test_the_value_of_each_bound_in_other_games(spec, game, value):
     scenario = arena.Scenario(masters=spec, adversaries="chaser", feedback="bandit", rounds=T, **game)
     assert stated_bounds(plan(scenario).matches[0])[0].allowed(type("Final", (), {"round": T})) == pytest.approx(value)
+
+
+@pytest.mark.parametrize(("arms", "delay"), [(3, 30), (5, 1), (4, 0)])
+def test_ucb1_tries_the_arms_in_turn_while_it_waits(arms, delay):
+    rounds = max(arms, delay + 1)
+    played = rounds_of(
+        masters="ucb1", adversaries="bernoulli", experts=arms, feedback="bandit", delay=delay, rounds=rounds
+    )
+    assert [each.decision.choice[0] for each in played] == [t % arms for t in range(rounds)]

@@ -238,9 +238,13 @@ def test_adaptive_adversaries_defeat_a_single_draw(adversary, fresh, once):
 @pytest.mark.parametrize(
     ("master", "adversary", "applicable"),
     [
-        ("fpl", "alternating", {"Markov", "Chernoff-Hoeffding", "Azuma", "Freedman", "Freedman, linear"}),
-        ("fpl", "chaser", {"Markov", "Azuma", "Freedman", "Freedman, linear"}),
-        ("fpl:rate=actual-loss", "alternating", {"Markov", "Azuma", "Freedman", "Freedman, linear"}),
+        (
+            "fpl",
+            "alternating",
+            {"Markov", "Chernoff-Hoeffding", "Azuma", "Freedman", "Freedman, linear", "Normal mixture"},
+        ),
+        ("fpl", "chaser", {"Markov", "Azuma", "Freedman", "Freedman, linear", "Normal mixture"}),
+        ("fpl:rate=actual-loss", "alternating", {"Markov", "Azuma", "Freedman", "Freedman, linear", "Normal mixture"}),
         ("fpl:draws=once", "alternating", {"Markov"}),
         ("fpl:draws=once", "chaser", {"Markov"}),
         ("fpl", "clairvoyant", {"Markov"}),

@@ -4,6 +4,7 @@ The players take random numbers only through `choice`, so that a stand-in for th
 """
 
 import copy
+import itertools
 from typing import NamedTuple
 
 import attrs
@@ -182,3 +183,33 @@ def true_expected_losses(paths, path):
         ]
         found.append(mean(alike, lambda p, t=t: p.losses[t, p.choices[t]]) / mean(alike, lambda _: 1))
     return np.array(found)
+
+
+def brute_force(master, experts, rounds, levels, payoff, stops=False):
+    """Over every path: each round's largest `payoff`, and the largest mean final payoff of any adaptive adversary.
+
+    With `stops`, a game ends at its first payoff that is not 0.
+    """
+    game, peaks = arena.Game(experts, rounds), np.full(rounds, -np.inf)
+    moves = np.array(list(itertools.product(range(levels + 1), repeat=experts))) / levels
+    rng = arena.Rng(np.zeros(1, np.uint64), 0)
+
+    def value(state, t, totals, expected, actual):
+        if t:
+            paid = payoff(t, totals, expected, actual)
+            peaks[t - 1] = max(peaks[t - 1], paid)
+        if t == rounds or (stops and t and paid):
+            return paid
+        decision, means = master.decide(state, arena.Turn(game, t + 1, rng)), []
+        (weights,) = decision.weights
+        for move in moves:
+            means.append(0)
+            for i in np.flatnonzero(weights):
+                told = (move[None], np.array([weights @ move]), move[[i]], np.array([i]), weights[None])
+                later = master.update(copy.deepcopy(state), arena.Feedback(game, t + 1, *told))
+                means[-1] += weights[i] * value(
+                    later, t + 1, totals + move, expected + weights @ move, actual + move[i]
+                )
+        return max(means)
+
+    return value(master.init(game, rng), 0, np.zeros(experts), 0.0, 0.0), peaks

@@ -54,7 +54,7 @@ def test_verdicts(cls, adversary, slack, seed):
     for verdict, margin in zip(said[1:5], [*slack[1:4], delta - tail], strict=True):
         assert verdict != ("violated" if margin >= 0 else "holds")
         assert verdict == ("holds" if margin > 0 else "violated") or abs(margin) < 0.25
-    assert "violated" not in said[5:10]  # Those inequalities are theorems wherever they apply.
+    assert "violated" not in said[5:11]  # Those inequalities are theorems wherever they apply.
     for estimate in filter(None, [match["expected_regret"], match["actual_regret"]]):
         assert estimate["mean"] == pytest.approx(regret, abs=5 * estimate["standard_error"] + 1e-9)
 
@@ -68,7 +68,7 @@ def test_worst_cases(cls, monkeypatch):
     monkeypatch.setattr("arena.study.probes.worst_case.tactics.GENERATIONS", 2)
     worst = max(map(true_regret, itertools.product(itertools.product((0, 1), repeat=2), repeat=ROUNDS)))
     found = arena.worst_case(
-        claiming(cls, arena.Bound("true", lambda s: s.round), arena.Bound("false", lambda s: 0.1)), 2, ROUNDS
+        claiming(cls, arena.Bound("true", lambda s: s.round), arena.Bound("false", lambda s: 0.1)), 2, ROUNDS, levels=1
     )
     witness = np.load(next((arena.load(found["run"]).path / "inputs").glob("*.npy")))
     assert found["regret"] == pytest.approx(true_regret(witness), abs=5 * (found["standard_error"] or 0) + 1e-9)

@@ -58,7 +58,7 @@ class Alarmed(arena.WeightedMaster):
 def test_a_rare_draw_that_is_kept_gets_no_exact_answer(keeps_in, monkeypatch):
     monkeypatch.setattr("arena.study.examination.Lopsided", lambda _: None)  # Or the twins would see it first.
     claim = arena.Bound("against expert 0", lambda s: np.array([1.5, 99]), kind="tail", delta=1e-6)
-    found = arena.worst_case(Alarmed(keeps_in, 1e-5, 1, 1.0), 2, 4, bounds=claim).bounds[0]
+    found = arena.worst_case(Alarmed(keeps_in, 1e-5, 1, 1.0), 2, 4, bounds=claim, levels=1).bounds[0]
     if keeps_in in KEEPING:
         assert not found["exact"] and found["verdict"] != "verified" and "keeps its own draw" in found["why_searched"]
     else:
@@ -72,7 +72,7 @@ def test_a_coin_that_is_tossed_in_update_gets_no_exact_answer():
             memory.count = memory.count + feedback.rng.bernoulli(1e-6)
             return memory
 
-    assert not arena.worst_case(Tossing("nowhere", 0.5, 1, 1.0), 2, 3, exceed=2)["exact"]
+    assert not arena.worst_case(Tossing("nowhere", 0.5, 1, 1.0), 2, 3, exceed=2, levels=1)["exact"]
 
 
 def far_tail(master, exceed, replicas=4000, **game):

@@ -54,7 +54,7 @@ def test_exploration_that_is_left_out_of_the_weights_withdraws_them():
 def test_no_worst_tail_is_exact_on_such_weights(monkeypatch):
     monkeypatch.setattr("arena.study.probes.worst_case.search.GENERATIONS", 2)
     monkeypatch.setattr("arena.study.probes.worst_case.tactics.GENERATIONS", 1)
-    assert not arena.worst_case(stating(lambda hedge, _: hedge, chance=0.01), 2, 8, exceed=6).exact
+    assert not arena.worst_case(stating(lambda hedge, _: hedge, chance=0.01), 2, 8, exceed=6, levels=1).exact
 
 
 def test_unlikely_draws_are_counted_by_powers_of_two():
@@ -87,11 +87,6 @@ class SharedCoin(arena.Adversary):
 def test_replicas_that_share_the_first_ones_coin_are_not_independent(seed):
     found = verdict(Uniform(), PSEUDO, SharedCoin(), rounds=100, replicas=50, seed=seed)
     assert (found["verdict"], "mixes the replicas" in found["reason"]) == ("not-applicable", True)
-
-
-def test_a_global_draw_is_seen_though_it_tells_only_late():
-    late = type("Late", (SharedCoin,), {"start": 150, "init": lambda *_: np.random.randint(2)})  # noqa: NPY002
-    assert "numpy.random" in verdict(Uniform(), PSEUDO, late(), rounds=300, replicas=50)["reason"]
 
 
 def test_a_master_that_learns_from_its_neighbour_refutes_no_sure_bound():

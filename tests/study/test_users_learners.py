@@ -54,7 +54,7 @@ def witness_of(found):
 
 
 def test_draws_inside_the_weights_refute_no_true_theorem(learners, short_search):
-    found = arena.worst_case(learners.DrawsInWeights, 2, 60)
+    found = arena.worst_case(learners.DrawsInWeights, 2, 60, levels=1)
     assert (found["violations"], found["exact"]) == ([], False)
     assert found["regret"] < 6.77 + 4 * found["standard_error"]
     assert "l is itself random" in found["note"]
@@ -87,13 +87,16 @@ def test_an_inherited_claim_about_the_totals_is_not_relied_on(learners, short_se
     master, found = learners.Restarts(eta=3), arena.worst_case(learners.Restarts(eta=3), 2, 7)
     assert found["regret"] >= 2.142
     assert found["regret"] == pytest.approx(run_on(master, witness_of(found).losses).matches["expected_regret"][0])
-    longer = arena.worst_case(master, 2, 17)
+    longer = arena.worst_case(master, 2, 17, levels=1)
     assert (longer["exact"], "own update()" in longer["note"]) == (False, True)
 
 
 def test_the_same_holds_for_fpl_and_a_subclass_that_only_adds_a_bound_stays_exact(short_search):
     forgetful = claiming(base=FPL, update=lambda self, state, feedback: state._replace(totals=feedback.losses))
-    assert [arena.worst_case(master, 2, 17)["exact"] for master in (forgetful, claiming(base=FPL))] == [False, True]
+    assert [arena.worst_case(master, 2, 17, levels=1)["exact"] for master in (forgetful, claiming(base=FPL))] == [
+        False,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +119,7 @@ def test_the_same_holds_for_fpl_and_a_subclass_that_only_adds_a_bound_stays_exac
     ids=["declared falsely", "mixes replicas", "writes to its totals", "draws in one state"],
 )
 def test_weights_that_are_no_function_of_the_totals_are_found_out(methods, reason, short_search):
-    found = arena.worst_case(claiming(**methods), 2, 17)
+    found = arena.worst_case(claiming(**methods), 2, 17, levels=1)
     assert (found["exact"], reason in found["note"]) == (False, True)
 
 

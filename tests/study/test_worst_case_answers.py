@@ -18,7 +18,7 @@ def short_search(monkeypatch):
     monkeypatch.setattr("arena.study.probes.worst_case.search.GENERATIONS", 4)
     monkeypatch.setattr("arena.study.probes.worst_case.search.POPULATION", 64)
     monkeypatch.setattr("arena.study.probes.worst_case.tactics.GENERATIONS", 3)
-    monkeypatch.setattr("arena.study.probes.worst_case.on_the_tree.GLANCE", 4000)
+    monkeypatch.setattr("arena.study.probes.worst_case.tree.GLANCE", 4000)
 
 
 @pytest.fixture
@@ -36,7 +36,9 @@ def root(constant, **options):
 
 
 def test_each_claim_gets_a_line_and_the_best_constant_is_just_enough():
-    found = arena.worst_case(Mine(), 3, 40, bounds=[root(1.1), root(1.1 * 1.008500853), root(9, unmet="no reason")])
+    found = arena.worst_case(
+        Mine(), 3, 40, bounds=[root(1.1), root(1.1 * 1.008500853), root(9, unmet="no reason")], levels=1
+    )
     false, true, void = found.bounds
     assert [each["verdict"] for each in found.bounds] == ["refuted", "verified", "not-applicable"]
     assert (false["round"], false["shortest"], false["exact"], true["verified_rounds"]) == (35, True, True, 40)
@@ -76,7 +78,7 @@ def test_a_refuted_bound_is_not_set_beside_the_worst_tail():
 
 
 def test_a_bound_that_needs_the_whole_past_is_verified_only_as_far_as_the_tree_reaches():
-    short, long = (arena.worst_case("fpl", 2, rounds).bounds[1] for rounds in (5, 30))
+    short, long = (arena.worst_case("fpl", 2, rounds, levels=1).bounds[1] for rounds in (5, 30))
     assert (short["name"], short["verdict"], short["exact"]) == ("Master inequality", "verified", True)
     assert (long["verdict"], long["exact"], 5 <= long["verified_rounds"] < 30) == ("survived", False, True)
 
@@ -84,7 +86,7 @@ def test_a_bound_that_needs_the_whole_past_is_verified_only_as_far_as_the_tree_r
 def test_tail_and_mean_bounds_get_exact_verdicts():
     claims = [arena.Bound("tail", lambda s: 29.5, kind="tail", delta=delta) for delta in (6.29e-6, 6.3e-6)]
     claims += [arena.Bound("mean", lambda s, c=c: c, kind="mean") for c in (9.13, 9.2)]
-    found = arena.worst_case("fpl", 2, 100, bounds=claims, deltas=0.1).bounds[3:]
+    found = arena.worst_case("fpl", 2, 100, bounds=claims, deltas=0.1, levels=1).bounds[3:]
     assert [each["verdict"] for each in found] == ["refuted", "verified", "refuted", "verified", "verified"]
     assert [each["value"] for each in found[:4]] == pytest.approx([6.29975286e-6] * 2 + [9.138167836] * 2, rel=1e-8)
     assert all(each["exact"] and each["curve"]["rounds"] == [12, 25, 50, 100] for each in found)
@@ -95,13 +97,13 @@ def test_a_claim_is_attacked_only_within_its_sight():
     sights = ("oblivious", "adaptive")
     claims = [arena.Bound(sight, lambda s: 0.5, kind="tail", delta=0.84, against=sight) for sight in sights]
     claims.append(arena.Bound("seen", lambda s: 3.5, kind="mean", against="clairvoyant"))
-    found = arena.worst_case("hedge", 2, 7, bounds=claims).bounds[2:]
+    found = arena.worst_case("hedge", 2, 7, bounds=claims, levels=1).bounds[2:]
     assert [(each["verdict"], each["exact"]) for each in found[:2]] == [("survived", False), ("refuted", True)]
     assert (found[2]["verdict"], found[2]["sight"]) == ("refuted", "clairvoyant")
 
 
 def test_the_saved_policy_has_the_computed_probability(cli):
-    near = cli("worst-case --master hedge --experts 3 --rounds 12 --exceed 5 --json").json
+    near = cli("worst-case --master hedge --experts 3 --rounds 12 --exceed 5 --levels 1 --json").json
     assert (near["exact"], near["probability"]) == (True, pytest.approx(0.150474401, rel=1e-8))
     assert set(near["tail"]) == set(answers.WorstTail.__annotations__)
     assert cli("run --master hedge --replicas 40000 --out again --adversary", near["adversary"]).status == 0
@@ -123,21 +125,21 @@ def test_any_threshold_has_an_answer(exceed, probability):
 
 
 def test_a_master_that_does_not_draw_reaches_a_threshold_surely_or_never():
-    found = [arena.worst_case("hedge:play=weights", 3, 12, exceed=x) for x in (2.78, 2.79)]
+    found = [arena.worst_case("hedge:play=weights", 3, 12, exceed=x, levels=1) for x in (2.78, 2.79)]
     assert [(each.probability, each.exact) for each in found] == [(1, True), (0, True)]
 
 
 def test_a_searched_tail_is_a_fresh_estimate_below_the_truth():
-    found = arena.worst_case("hedge", 3, 12, exceed=5, search=True)
+    found = arena.worst_case("hedge", 3, 12, exceed=5, search=True, levels=1)
     assert not found.exact
     assert 0.05 < found.probability == (arena.load(found.run).replicas["actual_regret"] >= 5 - 1e-9).mean()
     assert found.tail["low"] < 0.150474401
 
 
 def test_any_metric_is_solved_or_searched(cli):
-    solved = cli("worst-case --master ftl --rounds 4 --metric dynamic --json").json
+    solved = cli("worst-case --master ftl --rounds 4 --metric dynamic --levels 1 --json").json
     assert (solved["metric"], solved["exact"], solved["witness"]["mean"]) == ("dynamic", True, 3)
-    searched = arena.worst_case("hedge:eta=1", 2, 40, metric="interval")
+    searched = arena.worst_case("hedge:eta=1", 2, 40, metric="interval", levels=1)
     assert (searched.exact, searched.witness["mean"] > 3 * searched.regret) == (False, True)
 
 
@@ -166,7 +168,7 @@ def test_false_claims_that_only_a_search_can_refute(learners):
     ("master", "at_3", "at_5"), [("exp3", 0.779083738, 0.093388084), ("exp3-ix", 0.769856581, 0.063157145)]
 )
 def test_bandits_are_solved_on_the_game_tree(cli, master, at_3, at_5):
-    found = cli("worst-case --feedback bandit --rounds 8 --exceed 5 --json --master", master).json
+    found = cli("worst-case --feedback bandit --rounds 8 --exceed 5 --levels 1 --json --master", master).json
     curve = dict(zip(found["tail"]["thresholds"], found["tail"]["probabilities"], strict=True))
     assert (found["exact"], found["probability"], curve[3]) == pytest.approx((True, at_5, at_3), rel=1e-8)
     assert {each["verdict"] for each in found["bounds"]} == {"verified"}
@@ -176,7 +178,7 @@ def test_bandits_are_solved_on_the_game_tree(cli, master, at_3, at_5):
 
 
 def test_a_coin_or_an_assumption_on_the_losses_is_never_solved_for():
-    labels = arena.worst_case("exp3", 2, 4, feedback="labels:p=0.5", exceed=2)
+    labels = arena.worst_case("exp3", 2, 4, feedback="labels:p=0.5", exceed=2, levels=1)
     assert not any([labels.exact, labels.witness["exact"], *(each["exact"] for each in labels.bounds)])
     assert labels.witness["standard_error"] > 0
     (by_gaps,) = arena.worst_case("ucb1", 2, 4, feedback="bandit").bounds
@@ -263,12 +265,14 @@ def test_a_claim_that_survives_seen_draws_meets_a_clairvoyant_adversary():
     assert (mean["verdict"], tail["verdict"], sure["verdict"]) == ("refuted", "refuted", "not-applicable")
 
 
-def test_a_verdict_says_when_it_covers_only_fixed_sequences():
-    claims = [root(2, against="adaptive"), root(2, kind="mean", against="oblivious"), root(2)]
-    named, mean, default = arena.worst_case("fpl:draws=once", 2, 12, bounds=claims).bounds[-3:]
-    assert named["verdict"] == "not-applicable" and "marginal" in named["reason"]
-    for each in (mean, default):
-        assert (each["verdict"], each["sight"]) == ("verified", "oblivious") and "fixed in advance" in each["reason"]
+def test_a_stronger_claim_never_gets_a_better_verdict():
+    claims = [root(2, against=sight) for sight in ("oblivious", "adaptive", "informed", "clairvoyant")]
+    found = arena.worst_case("fpl:draws=once", 2, 12, bounds=claims, levels=1).bounds
+    fixed, *stronger = found[-4:]
+    assert (fixed["verdict"], fixed["sight"], "fixed in advance" in fixed["reason"]) == ("verified", "oblivious", True)
+    assert found[0]["verdict"] == "verified"  # Its own theorem is claimed against fixed sequences alone.
+    assert {each["verdict"] for each in stronger} == {"not-applicable"}
+    assert all("against='oblivious'" in each["reason"] for each in stronger)
 
 
 def test_the_adaptive_adversary_does_not_see_hidden_draws():
@@ -305,7 +309,7 @@ def test_a_false_symmetry_gives_no_false_exact_answer(monkeypatch, favourite):
     monkeypatch.setattr("arena.study.probes.worst_case.exact.QUICK_STEPS", 0)
     assert arena.worst_case(Pinned(), 2, 30)["regret"] == pytest.approx(right)
     monkeypatch.setattr("arena.study.probes.worst_case.exact._holds_on_a_sample", lambda *_: True)
-    assert not arena.worst_case(Pinned(), 2, 30)["exact"]
+    assert not arena.worst_case(Pinned(), 2, 30, levels=1)["exact"]
 
 
 def test_a_counter_example_in_a_shorter_game_names_its_length():
@@ -338,7 +342,7 @@ def test_a_law_that_a_saved_run_refutes_supports_no_exact_answer(lies_in):
         def update(self, totals, feedback):
             return totals + feedback.losses
 
-    found = arena.worst_case(RarelyWrong(), 2, 8, bounds=[arena.Bound("mean", lambda s: 1.6, kind="mean")])
+    found = arena.worst_case(RarelyWrong(), 2, 8, bounds=[arena.Bound("mean", lambda s: 1.6, kind="mean")], levels=1)
     assert not found["exact"] and not found.bounds[0]["exact"] and "contradict" in found["note"]
     assert found.bounds[0]["verdict"] != "verified" and (lies_in == "choice" or not found.violations)
     assert Path(found["report"]).exists()
@@ -352,7 +356,9 @@ def test_a_tail_that_its_own_witness_contradicts_is_not_verified():
             weights = arena.softmax(-15 * totals)
             return arena.Decision(turn.rng.choice(0.98 * weights + 0.01), weights)
 
-    found = arena.worst_case(Explorer(), 2, 4, bounds=arena.Bound("tail", lambda s: 2.5, kind="tail", delta=1e-5))
+    found = arena.worst_case(
+        Explorer(), 2, 4, bounds=arena.Bound("tail", lambda s: 2.5, kind="tail", delta=1e-5), levels=1
+    )
     assert found.bounds[0]["verdict"] != "verified" and "contradict" in found["note"]
 
 
@@ -368,7 +374,7 @@ def test_adapting_is_tried_on_a_master_that_seldom_minds_its_draws():
         def update(self, state, feedback):
             return state[0] + feedback.losses, state[1] + feedback.actual
 
-    adaptive = arena.worst_case(Giving(), 2, 9)["adaptive"]
+    adaptive = arena.worst_case(Giving(), 2, 9, levels=1)["adaptive"]
     assert adaptive["exact"] and adaptive["mean"] == pytest.approx(1.7657176437932447)  # By a recursion over all paths.
 
 

@@ -1,6 +1,5 @@
 """The lattice and the game tree, against reference values and against brute force."""
 
-import copy
 import functools
 import itertools
 
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings, strategies as st
 from playing import target
+from study.enumeration import brute_force
 
 import arena
 from arena.masters.hedge import Hedge
@@ -23,7 +23,7 @@ class Mine(arena.TotalsMaster):
 
 
 def aimed_at(master, experts, rounds, levels=1):
-    return attrs.evolve(target(master, arena.Game(experts, rounds)), levels=levels)
+    return attrs.evolve(target(master, arena.Game(experts, rounds)), grid=levels)
 
 
 def reaching(threshold):
@@ -70,33 +70,6 @@ def test_tail_reference_values(spec, experts, rounds, tails):
         assert odds.value == odds.tail[1][threshold] == pytest.approx(probability, rel=1e-8, abs=0)
 
 
-def brute_force(master, experts, rounds, levels, payoff):
-    """Over every path: each round's largest `payoff`, and the largest mean final payoff of any adaptive adversary."""
-    game, peaks = arena.Game(experts, rounds), np.full(rounds, -np.inf)
-    moves = np.array(list(itertools.product(range(levels + 1), repeat=experts))) / levels
-    rng = arena.Rng(np.zeros(1, np.uint64), 0)
-
-    def value(state, t, totals, expected, actual):
-        if t:
-            paid = payoff(t, totals, expected, actual)
-            peaks[t - 1] = max(peaks[t - 1], paid)
-        if t == rounds:
-            return paid
-        decision, means = master.decide(state, arena.Turn(game, t + 1, rng)), []
-        (weights,) = decision.weights
-        for move in moves:
-            means.append(0)
-            for i in np.flatnonzero(weights):
-                told = (move[None], np.array([weights @ move]), move[[i]], np.array([i]), weights[None])
-                later = master.update(copy.deepcopy(state), arena.Feedback(game, t + 1, *told))
-                means[-1] += weights[i] * value(
-                    later, t + 1, totals + move, expected + weights @ move, actual + move[i]
-                )
-        return max(means)
-
-    return value(master.init(game, rng), 0, np.zeros(experts), 0.0, 0.0), peaks
-
-
 @attrs.frozen
 class Quirky(arena.TotalsMaster):
     """Each quirk takes away a symmetry."""
@@ -131,18 +104,23 @@ def test_both_solvers_agree_with_brute_force(master, size, formula, scale):
     (experts, rounds, _), attacked = size, aimed_at(master, *size)
     shape = functools.partial(formula, n=experts)
     sure = arena.Bound("sure", lambda s: scale * shape(s.round, s.totals))
-    tail = attrs.evolve(sure, kind="tail", delta=0.5)
+
+    def exceeds(t, totals, expected, actual):
+        return (actual - totals > scale * shape(t, totals) + 1e-9).any()
+
     peaks = brute_force(master, *size, lambda t, s, expected, _: ((expected - s) / (scale * shape(t, s))).max())[1]
-    chance = brute_force(master, *size, lambda t, s, _, actual: (actual - s > scale * shape(t, s) + 1e-9).any())[0]
     first = 1 + int((peaks > 1).argmax()) if peaks.max() > 1 else None
     for solved in (forward.solve(attacked, [sure])[0], on_the_tree.sure(attacked, sure)):
         assert solved.curve == pytest.approx(peaks, abs=1e-12)
         assert (None if solved.breach is None else len(solved.breach)) == first
         (verdict,) = arena.run(masters=master, adversaries=solved.witness, bounds=sure, replicas=1).verdicts.to_dicts()
         assert verdict["tightness"] == pytest.approx(peaks.max(), abs=1e-12)
-    for odds in (backward.solve(attacked, tail), on_the_tree.odds(attacked, tail)):
-        assert odds.value == pytest.approx(chance, abs=1e-12)
-        assert followed(odds.attack.rows, master, rounds, tail) == pytest.approx(chance, abs=1e-12)
+    for anytime in (False, True):
+        tail = attrs.evolve(sure, kind="tail", delta=0.5, anytime=anytime)
+        chance = brute_force(master, *size, exceeds, stops=anytime)[0]
+        for odds in (backward.solve(attacked, tail), on_the_tree.odds(attacked, tail)):
+            assert odds.value == pytest.approx(chance, abs=1e-12)
+            assert followed(odds.attack.rows, master, rounds, tail) == pytest.approx(chance, abs=1e-12)
 
 
 def followed(rows, master, rounds, bound):
@@ -151,11 +129,13 @@ def followed(rows, master, rounds, bound):
     game, rng = arena.Game(experts, rounds), arena.Rng(np.zeros(1, np.uint64), 0)
     for choices in itertools.product(range(experts), repeat=rounds):
         row, totals, actual, probability = rows[0], np.zeros((1, experts)), 0.0, 1.0
+        exceeded = False
         for t, i in enumerate(choices, 1):
             probability *= master.weights(totals, arena.Turn(game, t, rng))[0, i]
             totals, actual, row = totals + row[1 : 1 + experts], actual + row[1 + i], rows[int(row[1 + experts + i])]
-        allowed = bound.allowed(type("Tally", (), {"round": rounds, "totals": totals}))
-        chance += probability * (actual - totals > allowed + 1e-9).any()
+            allowed = bound.allowed(type("Tally", (), {"round": t, "totals": totals}))
+            exceeded = (exceeded and bound.anytime) or (actual - totals > allowed + 1e-9).any()
+        chance += probability * exceeded
     return chance
 
 

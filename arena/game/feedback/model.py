@@ -24,7 +24,7 @@ class FeedbackModel(Component):
 
     def seen(self, game: "Game", choice: Array | None, coin: Array | None) -> Array:
         """A (replicas, experts) mask. The choice is None for a master that plays its weights."""
-        raise NotImplementedError
+        raise self.lacks("seen")
 
     def checked_seen(self, game: "Game", choice: Array | None, coin: Array | None, replicas: int) -> Array:
         seen, shape = np.asarray(self.seen(game, choice, coin)), (replicas, game.experts)
@@ -38,7 +38,7 @@ class FeedbackModel(Component):
 
     def chances(self, game: "Game", weights: Array) -> Array:
         """The probability that each loss is seen, if the choice is drawn from these weights."""
-        raise NotImplementedError
+        raise self.lacks("chances")
 
     def variance_factor(self, game: "Game") -> float | None:
         """An m with sum_i w_i / chance_i <= m for all weights. Without one, Exp3 uses only its own loss."""

@@ -70,6 +70,7 @@ class AdviceGame(Protocol):
             if master.randomised:
                 raise Foul("gave a prediction, which takes an advice game and randomised = False,")
             choice, prediction = None, as_numbers(prediction, (len(advice),), "predictions")
+            prediction = _without_rounding(prediction, turn.game.loss_function.domain)
             _require_forecast(turn.game, prediction, "prediction")
         elif choice is not None:
             choice = checked_choice(choice, turn)
@@ -133,6 +134,14 @@ def checked_advice(game: Game, replicas: int, size: int, may_abstain: bool, repl
     advice = as_numbers(reply, (replicas, size), "advice")
     _require_forecast(game, advice, "advice", may_abstain)
     return advice
+
+
+def _without_rounding(prediction: Array, domain: Interval | None) -> Array:
+    """Put at the end of the domain a prediction that rounding has put just past it, as it may a weighted mean."""
+    if domain is None:
+        return prediction
+    inside = prediction.clip(*domain)
+    return np.where(np.isclose(prediction, inside, rtol=1e-14, atol=1e-14), inside, prediction)
 
 
 def _known(outcomes: Array) -> Array | None:

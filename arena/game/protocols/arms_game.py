@@ -16,10 +16,10 @@ from arena.game.protocol import Ask, Asking, Protocol
 from arena.game.protocols.loss_game import LossGame
 from arena.game.rounds import Offer, Round, Score
 from arena.game.rules import Game
-from arena.game.validation import as_array, as_numbers
+from arena.game.validation import as_array, as_numbers, as_probabilities
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.odds import sample
-from arena.kernels.scoring import first_non_distribution, moments, pick
+from arena.kernels.scoring import moments, pick
 
 if TYPE_CHECKING:
     from arena.game.match import Match
@@ -104,6 +104,8 @@ def _checked_advice(shape: tuple[int, int, int], reply: Any) -> Array:
     if size == 1 and given.shape in ((arms,), (replicas, arms)):
         given = given[..., None, :]
     advice = as_numbers(given, shape, "advice")
-    if (row := first_non_distribution(by_expert(advice.reshape(-1, arms)))) >= 0:
-        raise Foul("gave advice that is not probabilities that sum to 1", row // size)
-    return advice
+    try:
+        return as_probabilities(advice.reshape(-1, arms), "arm").reshape(shape).copy("F")
+    except Foul as foul:
+        foul.row = foul.row and foul.row // size
+        raise

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Formula
+from arena.game.bounds import Bound, Formula, Theorem
 from arena.game.messages import SMALLEST_CHANCE, Feedback
 from arena.game.rng import Rng
 from arena.game.rules import Game
@@ -45,8 +45,8 @@ def on_pseudo_regret(name: str, allowed: Formula, formula: str, source: str) -> 
     """A bound for every sequence of losses is one on the mean regret too, but only against an oblivious adversary."""
     shared: dict[str, Any] = {"source": source, "kind": "mean", "survives": {"hidden-draws"}}
     return [
-        Bound(name, allowed, f"max_i E[u - s_i] <= {formula}", metric="pseudo-regret", **shared),
-        Bound(f"{name}, mean regret", allowed, f"E[u - min s] <= {formula}", against="oblivious", **shared),
+        Theorem(name, allowed, f"max_i E[u - s_i] <= {formula}", metric="pseudo-regret", **shared),
+        Theorem(f"{name}, mean regret", allowed, f"E[u - min s] <= {formula}", against="oblivious", **shared),
     ]
 
 
@@ -55,4 +55,4 @@ def deltas_of(game: Game) -> Iterator[float]:
 
 
 def on_the_tail(name: str, allowed: float, formula: str, source: str, delta: float) -> Bound:
-    return Bound(name, lambda tally: allowed, f"u - min s <= {formula}", source, kind="tail", delta=delta)
+    return Theorem(name, lambda tally: allowed, f"u - min s <= {formula}", source, kind="tail", delta=delta)

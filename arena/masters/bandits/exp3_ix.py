@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.feedback.bandit import Bandit
 from arena.game.feedback.graph import Graph
 from arena.game.messages import Decision, Feedback, Turn
@@ -101,4 +101,4 @@ class Exp3IX(OnEstimates):
             text = f"(ln n + (1 + eta_1) ln((n + 1) / delta)) / eta_T + {c // 2} n T eta_T"
             yield on_the_tail("Exp3-IX, by its rates", allowed, text, "re-derived from Neu 2015", delta)
         mean, text = leading + slope * (1 + math.log(2)), f"E[u - min s] <= {formula} (1 + ln 2)"
-        yield Bound("Exp3-IX, mean regret", lambda tally: mean, text, "its tail bound, integrated", kind="mean")
+        yield Theorem("Exp3-IX, mean regret", lambda tally: mean, text, "its tail bound, integrated", kind="mean")

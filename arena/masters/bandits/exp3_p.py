@@ -19,7 +19,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.component import between
 from arena.game.messages import Feedback, Turn
 from arena.game.rules import Game
@@ -92,4 +92,4 @@ class Exp3P(Exp3OnGains):
             allowed = leading + slope * math.log(1 / delta)
             yield on_the_tail("Exp3.P", allowed, f"{formula} ln(1 / delta)", f"{SURVEY}, Theorem 3.2", delta)
         mean, source = f"E[u - min s] <= {formula}", f"{SURVEY}, Theorem 3.3"
-        yield Bound("Exp3.P, mean regret", lambda tally: leading + slope, mean, source, kind="mean")
+        yield Theorem("Exp3.P, mean regret", lambda tally: leading + slope, mean, source, kind="mean")

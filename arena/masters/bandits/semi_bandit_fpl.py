@@ -15,7 +15,7 @@ import math
 
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Decision, Feedback, Turn
 from arena.game.players import Master
 from arena.game.rng import Rng
@@ -61,7 +61,7 @@ class SemiBanditFPL(Master):
         h, *_ = resampling_tuning(game, k := _ones(game))
         allowed, formula = 3 * k * math.sqrt(2 * game.experts * game.rounds * h), "3 k sqrt(2 n T (1 + ln(n / k)))"
         text, source = f"E[u - min s] <= {formula}", "Neu and Bartok 2016, Theorem 1"
-        return [Bound("Semi-bandit FPL", lambda tally: allowed, text, source, kind="mean", against="oblivious")]
+        return [Theorem("Semi-bandit FPL", lambda tally: allowed, text, source, kind="mean", against="oblivious")]
 
 
 def _ones(game: Game) -> float:

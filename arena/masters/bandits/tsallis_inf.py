@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 import attrs
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Feedback, Turn
 from arena.game.rules import Game
 from arena.game.tally import Tally
@@ -59,7 +59,7 @@ class TsallisINF(OnEstimates):
             return each * inverses.sum() + rest + 2 * inverses.max(initial=0) + 1.5 * math.sqrt(n)
 
         text = f"max_i E[u - s_i] <= {by_gaps} + 2 / min D + 1.5 sqrt(n)"
-        stochastic = Bound(
+        stochastic = Theorem(
             "Tsallis-INF, by gaps", with_gaps, text, SOURCE, "mean", metric="pseudo-regret", assumes="fixed-gaps"
         )
         return [*on_pseudo_regret("Tsallis-INF", lambda tally: allowed, formula, SOURCE), stochastic]

@@ -2,6 +2,8 @@
 
     I = argmin_i { mean loss of i - sqrt(2 ln(t - 1) / pulls of i) },    the lowest on a tie
 
+While feedback is late, it takes turns among the arms of which it has heard nothing.
+
 >>> import arena
 >>> result = arena.run(masters="ucb1", adversaries=["bernoulli:p=[0.2,0.8]", "chaser"], feedback="bandit", rounds=200)
 >>> result.verdicts["verdict"].to_list()
@@ -13,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.game.bounds import Bound
+from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Decision, Feedback, Turn
 from arena.game.players import Master
 from arena.game.rng import Rng
@@ -56,7 +58,14 @@ class UCB1(Master):
     def decide(self, pulls: Pulls, turn: Turn) -> Decision:
         counts = pulls.counts.clip(min=1)
         optimistic = pulls.losses / counts - np.sqrt(2 * math.log(max(1, turn.round - 1)) / counts)
-        return least_awake(np.where(pulls.counts > 0, optimistic, -np.inf), turn)
+        is_unheard = pulls.counts == 0
+        if not is_unheard.any():
+            return least_awake(optimistic, turn)
+        is_unheard &= True if turn.awake is None else turn.awake
+        awaited = np.minimum(turn.round - 1 - pulls.counts.sum(axis=1), turn.game.longest_delay)
+        place = awaited % is_unheard.sum(axis=1).clip(min=1)
+        is_next = is_unheard & (is_unheard.cumsum(axis=1) == place[:, None] + 1)
+        return least_awake(np.where(is_next, -np.inf, optimistic), turn)
 
     def update(self, pulls: Pulls, feedback: Feedback) -> Pulls:
         return pulls.after(feedback, feedback.actual)
@@ -70,4 +79,4 @@ class UCB1(Master):
             "max_i E[u - s_i] <= sum 8 ln T / D_i + (1 + pi^2 / 3) D_i",
             "Auer, Cesa-Bianchi and Fischer 2002",
         )
-        return [Bound("UCB1", allowed, formula, source, kind="mean", metric="pseudo-regret", assumes="fixed-means")]
+        return [Theorem("UCB1", allowed, formula, source, kind="mean", metric="pseudo-regret", assumes="fixed-means")]

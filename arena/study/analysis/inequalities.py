@@ -4,8 +4,10 @@
     Azuma                u - l > sqrt(T c / 2)                       delta = exp(-c)
     Freedman             u - l >= sqrt(2 b c) + 2c/3 and v <= b      b fixed in advance
     Freedman, linear     u - l > (e - 2) x v + c / x                 x in (0, 1] fixed in advance
+    Normal mixture       |u - l| >= sqrt(m ln(m / delta^2))          in some round t, with m = t / 4 + 1
 
-v sums the conditional variances. Markov's inequality needs E u, so it is judged in verdicts.py.
+v sums the conditional variances. The mixture is that of Robbins (1970), with rho = 1.
+Markov's inequality needs E u, so it is judged in verdicts.py.
 """
 
 import functools
@@ -56,6 +58,16 @@ def variance_budget(match: Match) -> float:
 
 def azuma_margin(rounds: int, delta: float) -> float:
     return math.sqrt(rounds * math.log(1 / delta) / 2)
+
+
+def mixture_margin(round: Any, delta: float) -> Any:
+    """The distance between u and l that is reached in no round at all, but with probability delta.
+
+    >>> round(float(mixture_margin(2000, 0.05)), 2)
+    78.21
+    """
+    spread = round / 4 + 1
+    return np.sqrt(spread * (np.log(spread) - 2 * math.log(delta)))
 
 
 def tail_bounds(match: Match, stated: Sequence[Bound], facts: Facts) -> list[Bound]:
@@ -111,6 +123,14 @@ def _at(delta: float, match: Match, regret: Bound | None, facts: Facts) -> list[
             "Freedman, linear",
             lambda s: (math.e - 2) * x * s.variance + c / x,
             f"u - l <= (e - 2) x v + ln(1/delta) / x, x = {x:.3g}",
+        ),
+        tail(
+            "Normal mixture",
+            lambda s: mixture_margin(s.round, delta),
+            "|u - l| < sqrt(m ln(m / delta^2)) in all rounds t at once, m = t / 4 + 1",
+            observed=lambda s: abs(deviation(s)),
+            anytime=True,
+            by_rows=True,
         ),
     ]
     if regret is not None:

@@ -41,6 +41,7 @@ def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> d
     verdict: dict[str, Any] = {"name": bound.name, "kind": bound.kind, "verdict": NOT_APPLICABLE}
     verdict |= {"tightness": None, "reason": None, "formula": bound.formula, "source": bound.source}
     verdict |= {"delta": bound.delta, "metric": subject_of(bound), "against": bound.against}
+    verdict |= {"anytime": bound.is_anytime}
     if reason := why_not_judged(bound, findings, evidence.match, evidence.facts):
         return verdict | {"reason": reason}
     if bound.assumes and (
@@ -54,7 +55,11 @@ def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> d
     if isinstance(bound, Markov):
         return verdict | _markov(bound.delta, evidence)
     hits, replicas = sum(finding["exceedances"] for finding in findings), len(evidence.actual_loss)
-    return verdict | tail_verdict(lambda *_: (hits, hits), replicas, bound.delta, evidence.alpha, evidence.next_alpha)
+    verdict |= tail_verdict(lambda *_: (hits, hits), replicas, bound.delta, evidence.alpha, evidence.next_alpha)
+    if verdict["verdict"] == VIOLATED:
+        when = " in some round" if bound.is_anytime else ""
+        verdict["reason"] = f"{hits:,} of {replicas:,} replicas exceed it{when}, too many for delta {bound.delta:g}"
+    return verdict
 
 
 def subject_of(bound: Bound) -> str:
@@ -80,7 +85,8 @@ def why_not_judged(bound: Bound, findings: list[dict[str, Any]], match: Match, f
 def _sure(findings: list[dict[str, Any]], replicas: int, unit: float) -> dict[str, Any]:
     violations = [finding["violation"] for finding in findings if finding["violation"]]
     ratios = [finding["tightness"] for finding in findings if finding["tightness"] is not None]
-    verdict = {"verdict": HOLDS, "tightness": max(ratios, default=None)}
+    has_no_constant = any(finding["has_no_constant"] for finding in findings)
+    verdict = {"verdict": HOLDS, "tightness": None if has_no_constant else max(ratios, default=None)}
     if not violations:
         observed = [finding["observed"] for finding in findings]
         mean = None if None in observed else sum(observed) / replicas * unit
@@ -117,12 +123,9 @@ def tail_verdict(hits: Hits, replicas: int, delta: float, alpha: float, next_alp
         low, high = limits(count, alpha)
         return VIOLATED if low > delta else HOLDS if high <= delta else UNDECIDED
 
-    (surely, maybe), (low, high) = hits(replicas, alpha), limits(replicas, alpha)
+    (_, maybe), (low, high) = hits(replicas, alpha), limits(replicas, alpha)
     verdict = {"exceedances": maybe, "tightness": maybe / replicas / delta, "low": low, "high": high}
-    verdict |= _decide(test, replicas, alpha, next_alpha)
-    if low > delta:
-        return verdict | {"reason": f"{surely:,} of {replicas:,} replicas exceed it, too many for delta {delta:g}"}
-    return verdict
+    return verdict | _decide(test, replicas, alpha, next_alpha)
 
 
 def _markov(delta: float, evidence: Evidence) -> dict[str, Any]:
@@ -138,7 +141,10 @@ def _markov(delta: float, evidence: Evidence) -> dict[str, Any]:
         low, high = mean_limits(count, mean, variance, 0, most, alpha)
         return int((u > high / delta).sum()), int((u > low / delta).sum())
 
-    return tail_verdict(hits, len(u), delta, evidence.alpha / 2, evidence.next_alpha / 2)
+    verdict = tail_verdict(hits, len(u), delta, evidence.alpha / 2, evidence.next_alpha / 2)
+    if verdict["verdict"] == VIOLATED:
+        verdict["reason"] = f"too many replicas exceed it for delta {delta:g}"
+    return verdict
 
 
 def _mean(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:

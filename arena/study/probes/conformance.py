@@ -4,6 +4,7 @@
 [True, True, True, True, True, None, None, None]
 """
 
+import random
 import tempfile
 import traceback
 from collections.abc import Callable
@@ -17,7 +18,6 @@ from arena.errors import ArenaError, InputError, unknown
 from arena.game.declarations import arena_draws, declared
 from arena.game.match import Match
 from arena.game.protocols import LossGame
-from arena.game.twins import global_generators
 from arena.game.weighted import TotalsMaster
 from arena.plugins import registry
 from arena.plugins.sources import load_file
@@ -67,10 +67,18 @@ def _same_seed(scenario: Scenario) -> str | None:
 
 
 def _global_randomness(scenario: Scenario) -> str | None:
-    before = global_generators()
-    _record(scenario)
-    used = [name for name, state in global_generators().items() if state != before[name]]
+    """Another thread may use those generators too, so one is named only if the play does not repeat."""
+    before = _global_generators()
+    if not _same_seed(scenario):
+        return None
+    used = [name for name, state in _global_generators().items() if state != before[name]]
     return f"it draws from the global generator of {used[0]}; use the rng in its message" if used else None
+
+
+def _global_generators() -> dict[str, Any]:
+    """The states of the generators that code may use without being given them."""
+    legacy: Any = np.random.get_state()  # noqa: NPY002
+    return {"numpy.random": (legacy[1].tobytes(), *legacy[2:]), "random": random.getstate()}
 
 
 def _leak(scenario: Scenario) -> str | None:

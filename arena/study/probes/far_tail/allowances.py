@@ -7,9 +7,11 @@ import numpy as np
 
 from arena.game.facts import Facts
 from arena.game.hypotheses import SLEEP
+from arena.kernels.layout import Array
 from arena.study.analysis.inequalities import headline, tail_probabilities
 from arena.study.analysis.verdicts import why_not_judged
 from arena.study.claims import stated_bounds
+from arena.study.probes.far_tail.limits import WeightedShare
 from arena.study.probes.far_tail.sampling import Event, Paths
 
 
@@ -20,6 +22,8 @@ class Extremes(NamedTuple):
     regret: float
     hits: int
     reasons: list[str | None]
+    failures: list[Array | None]
+    """For each of the master's tail bounds that applies, the logs of the weights of the paths that exceed it."""
 
 
 class Allowances:
@@ -33,26 +37,30 @@ class Allowances:
         self.followed = self.own if on_regret is None else [*self.own, stated[on_regret]]
         self.reasons: list[str | None] = [None] * len(self.followed)
         self.expected, self.regret, self.hits = 0.0, -math.inf, 0
+        self.failures: list[WeightedShare | None] = [WeightedShare() for _ in self.own]
 
     def read(self, paths: Paths) -> Extremes:
         card, hit = paths.card, self.event.reached(paths.values)
-        regret, reasons = -math.inf, []
+        regret, reasons, failures = -math.inf, [], []
         for position, checker in enumerate(card.checkers):
             finding = {"read": checker.formulas.read, "reason": checker.reason, "violation": None}
             reason = why_not_judged(checker.bound, [finding], self.event.match, self.facts)
-            if not reason and checker.bound.kind == "tail":
-                exceeded = card.excess(checker) > 0
-                reason = None if exceeded[hit].all() else "a game can reach this threshold and stay within it"
+            if checker.bound.kind == "tail":
+                failures.append(None if reason else paths.log_weights[checker.exceeded])
+                if not (reason or checker.exceeded[hit].all()):
+                    reason = "a game can reach this threshold and stay within it"
             elif not reason:
                 regret = max(regret, float(card.allowed_against_best(position).max()))
                 reason = "it was violated" if checker.violation else SLEEP if card.totals.slept else None
             reasons.append(reason)
-        return Extremes(float(card.scaled.expected.max()), regret, int(hit.sum()), reasons)
+        return Extremes(float(card.scaled.expected.max()), regret, int(hit.sum()), reasons, failures)
 
-    def add(self, block: Extremes) -> None:
+    def add(self, block: Extremes, paths: int) -> None:
         self.expected, self.regret = max(self.expected, block.expected), max(self.regret, block.regret)
         self.hits += block.hits
         self.reasons = [earlier or reason for earlier, reason in zip(self.reasons, block.reasons, strict=True)]
+        for position, (share, log_weights) in enumerate(zip(self.failures, block.failures, strict=True)):
+            self.failures[position] = None if share is None or log_weights is None else share.plus(paths, log_weights)
 
     def proved(self) -> float:
         """Azuma's inequality needs nothing of the paths, so it limits the estimate."""
@@ -60,12 +68,15 @@ class Allowances:
         return 1.0 if isinstance(azuma, str) else azuma
 
     def beside(self, low: float) -> list[dict[str, Any]]:
-        """`low` is the lower limit on the probability."""
+        """What each bound allows for the event, whose probability is at least `low`, and whether it is violated."""
         unseen = None if self.hits else "no path reached the threshold, so it is not known whether that exceeds it"
-        own = [
-            _entry(bound.name, reason or unseen or bound.delta or 1.0, low)
-            for bound, reason in zip(self.own, self.reasons, strict=False)
-        ]
+        own = []
+        for bound, reason, share in zip(self.own, self.reasons, self.failures, strict=False):
+            delta = bound.delta or 1.0
+            own.append(entry := _entry(bound.name, reason or unseen or delta, low))
+            if share is not None:  # A bound may fail on other paths too, as one for all rounds at once does.
+                entry["failure"] = {"probability": min(1.0, share.mean), "low": min(1.0, share.low), "delta": delta}
+                entry["violated"] |= share.low > delta
         return [*own, *(_entry(name, limit, 0.0) for name, limit in self._inequalities().items())]
 
     def _inequalities(self) -> dict[str, float | str]:
@@ -82,5 +93,5 @@ class Allowances:
 
 def _entry(name: str, limit: float | str, low: float) -> dict[str, Any]:
     if isinstance(limit, str):
-        return {"name": name, "probability": None, "reason": limit, "violated": False}
-    return {"name": name, "probability": float(limit), "reason": None, "violated": low > limit}
+        return {"name": name, "probability": None, "reason": limit, "violated": False, "failure": None}
+    return {"name": name, "probability": float(limit), "reason": None, "violated": low > limit, "failure": None}

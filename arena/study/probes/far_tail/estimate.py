@@ -74,7 +74,7 @@ def estimate_tail(
     with progress_bar(replicas, progress) as advance, closing(in_order(tasks, processes)) as blocks:
         for weights, extremes in blocks:
             weighing.add(weights)
-            allowances.add(extremes)
+            allowances.add(extremes, weights.paths)
             advance(weights.paths)
     found = weighing.estimate(allowances.proved())
     return FarTail(

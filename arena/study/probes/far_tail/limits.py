@@ -26,6 +26,42 @@ UNSEEN = (
 )
 
 
+class WeightedShare(NamedTuple):
+    """The estimate of an event's probability: the mean, over all paths, of the weights of those in the event."""
+
+    paths: int = 0
+    log_sum: float = -math.inf
+    log_squares: float = -math.inf
+
+    def plus(self, paths: int, log_weights: Array) -> "WeightedShare":
+        """With so many more paths, of which those in the event have these weights."""
+        log_sum = np.logaddexp.reduce(log_weights, initial=self.log_sum)
+        log_squares = np.logaddexp.reduce(2 * log_weights, initial=self.log_squares)
+        return WeightedShare(self.paths + paths, float(log_sum), float(log_squares))
+
+    @property
+    def log_mean(self) -> float:
+        return self.log_sum - math.log(self.paths)
+
+    @property
+    def mean(self) -> float:
+        return math.exp(self.log_mean)
+
+    @property
+    def effective_paths(self) -> float:
+        return math.exp(2 * self.log_sum - self.log_squares) if self.log_sum > -math.inf else 0.0
+
+    @property
+    def spread(self) -> float:
+        """The variance over the squared mean."""
+        return max(0.0, self.paths / self.effective_paths - 1) if self.effective_paths else 0.0
+
+    @property
+    def low(self) -> float:
+        """A lower limit at 97.5%, which holds whatever the sample missed. It needs no range."""
+        return self.mean * float(mean_limits(self.paths, 1.0, self.spread, 0, 2.0, 0.025)[0])
+
+
 class Weights(NamedTuple):
     """What the estimate needs of one block."""
 
@@ -41,8 +77,7 @@ class Weighing:
 
     def __init__(self, event: Event, proposal: Proposal, facts: Facts) -> None:
         self.event, self.proposal = event, proposal
-        self.count = 0
-        self.log_sum = self.log_squares = -math.inf
+        self.share = WeightedShare()
         self.independent = why_not_independent(event.match, facts) is None and not event.match.metrics
         self.floors: Array | None = None
 
@@ -57,9 +92,7 @@ class Weighing:
         return Weights(len(paths.values), of_hits, floors, not chance and scaled.luck_while_asleep is None)
 
     def add(self, block: Weights) -> None:
-        self.count += block.paths
-        self.log_sum = float(np.logaddexp.reduce(block.of_hits, initial=self.log_sum))
-        self.log_squares = float(np.logaddexp.reduce(2 * block.of_hits, initial=self.log_squares))
+        self.share = self.share.plus(block.paths, block.of_hits)
         self.floors = block.floors[0] if self.floors is None else self.floors
         self.independent &= np.allclose(block.floors, self.floors, 1e-6, 1e-6) and block.has_fixed_losses
 
@@ -76,17 +109,15 @@ class Weighing:
 
     def estimate(self, proved: float) -> dict[str, Any]:
         """`proved` is an upper limit on the probability that is known without any sample."""
-        count, log_heaviest = self.count, self.log_heaviest()
-        log_mean = self.log_sum - math.log(count)
-        paths = math.exp(2 * self.log_sum - self.log_squares) if self.log_sum > -math.inf else 0.0
-        spread = max(0.0, count / paths - 1) if paths else 0.0  # The variance over the squared mean.
+        count, log_heaviest = self.share.paths, self.log_heaviest()
+        log_mean, paths, spread = self.share.log_mean, self.share.effective_paths, self.share.spread
         mean, share = math.exp(log_mean), math.exp(log_mean - log_heaviest)
         error = mean * math.sqrt(spread / max(1, count - 1))
         reliable = paths >= ENOUGH_PATHS and count * share >= ENOUGH_HEAVIEST
         if reliable:
             low, high = mean - 1.96 * error, mean + 1.96 * error + 3 * math.exp(log_heaviest) / count
         else:
-            low = mean * float(mean_limits(count, 1.0, spread, 0, 2.0, 0.025)[0])  # The lower limit needs no range.
+            low = self.share.low
             high = math.exp(log_heaviest) * float(mean_limits(count, share, share**2 * spread, 0, 1, 0.025)[1])
         warning = NO_PATH if not paths else TOO_FEW if self.independent else UNSEEN
         high = min(1.0, high, proved)

@@ -13,9 +13,11 @@ from arena.game.bounds import Bound
 from arena.game.facts import Observations
 from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
 from arena.game.match import Match
+from arena.game.messages import SIGHTS
 from arena.kernels.memory import keep_freed_memory
 from arena.memory import require_memory
 from arena.plugins.specs import spec_of
+from arena.runs.door import as_path
 from arena.runs.folder import Folder
 from arena.study.answers import WorstCase
 from arena.study.examination import examine, examined_at_once, observations
@@ -23,7 +25,8 @@ from arena.study.limits import replica_memory
 from arena.study.plan import plan
 from arena.study.probes.own_draw import draws_for_itself
 from arena.study.probes.worst_case import chance, extremes, wording
-from arena.study.probes.worst_case.finding import NOT_APPLICABLE, REFUTED, Finding
+from arena.study.probes.worst_case.finding import NOT_APPLICABLE, REFUTED, SURVIVED, VERIFIED, Finding
+from arena.study.probes.worst_case.folder import answer_folder
 from arena.study.probes.worst_case.minimax import minimax
 from arena.study.probes.worst_case.odds import strongest_sight
 from arena.study.probes.worst_case.search import MOST_CELLS, effort
@@ -38,47 +41,56 @@ EXAMINED_BLOCKS, EXAMINED_ROUNDS = 20, 400
 BROKEN_FORMULA = "on some losses its formula gives NaN, or it mixes the replicas"
 
 
-def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], **asked: Any) -> WorstCase:
+def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], levels: Any, **asked: Any) -> WorstCase:
     """`base` has the master, the size of the game, the metric and any claims. Its adversary only examines."""
+    if not (levels is None or (isinstance(levels, Integral) and 1 <= int(levels) <= MOST_LEVELS)):
+        raise InputError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels!r:.80}.")
+    asked["grid"] = levels and int(levels)
     Folder.require_free(out)
     target, seen = _examined(base, exceed, **asked)
-    witnesses = Witnesses(target, base, run, out, seen)
-    while True:
-        try:
-            return _answer(witnesses.target, exceed, witnesses)
-        except FactRefuted:  # All is worked out again without that fact. The runs stay, as its evidence.
-            witnesses.target = target_of(target.match, witnesses.seen, target.metric, **asked)
+    with answer_folder(None if out is None else as_path(out, "out")) as folder:
+        witnesses = Witnesses(target, base, run, folder, seen)
+        while True:
+            try:
+                return WorstCase(folder.publish(_answer(witnesses.target, exceed, witnesses)))
+            except FactRefuted:  # All is worked out again without that fact. The runs stay, as its evidence.
+                witnesses.target = target_of(target.match, witnesses.seen, target.metric, **asked)
 
 
-def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> WorstCase:
+def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]:
     sequences = Sequences(target)
     tail = None if exceed is None else extremes.worst_tail(target, float(exceed), witnesses, sequences.worst)
     question = f"The worst losses found for {target.match.master.label}"
-    witness = witnesses.save(Attack.of_losses(sequences.worst), "witness", question)
-    match, exact, metric = witness.match, sequences.why_searched is None, target.metric and target.metric.label
+    witness = witnesses.save(Attack.of_losses(sequences.worst), "witness" if tail else "worst", question)
+    match, metric = witness.match, target.metric and target.metric.label
     regret = match["expected_regret"] or match["actual_regret"]
-    value = regret if metric is None else match["metrics"][metric]["expected"] or match["metrics"][metric]["actual"]
-    claims, facts = target.claims, target.facts
+    value = regret if metric is None else match["metrics"][metric][target.form] or match["metrics"][metric]["actual"]
+    claims, is_solved = target.claims, sequences.why_searched is None
     judged = {claim: _judged(claim, bound, sequences, witnesses, witness) for claim, bound in claims.items()}
     bounds = [
         finding.as_data(claim, claims[claim]) | {"reason": wording.reason(target, claims[claim], finding)}
         for claim, finding in judged.items()
     ]
-    draws_matter = target.repeats > 1 or facts.why_own_draws or facts.marginal or (metric and facts.randomised)
+    may_gain_by_adapting = target.repeats > 1 or target.facts.why_own_draws or target.facts.marginal
     headline = match["curves"]["bound"]
     main = witness if tail is None else tail.pop("witness")
     if tail is not None:
-        worst = regret["mean"] if exact else None
         fallen = [claim.position for claim, each in judged.items() if each.verdict in (REFUTED, NOT_APPLICABLE)]
+        worst = regret["mean"] if is_solved else None
         tail["allowed"] = extremes.allowances(target, exceed, tail["thresholds"], worst, fallen)
         tail |= main.described()
-    found = {
+    worst_sequence = {**value, **extremes.how_found(target, sequences.why_searched), **witness.described()}
+    has_two_forms = target.facts.randomised and target.metric is not None and target.metric.has_two_forms
+    form, adaptive = target.form if has_two_forms else None, None
+    if may_gain_by_adapting and not tail:
+        adaptive = extremes.worst_mean(target, witnesses, sequences.worst) | {"form": form}
+    return {
         **{key: match[key] for key in ("master", "experts", "rounds")},
         "regret": regret["mean"],
         **{key: regret[key] for key in ("standard_error", "low", "high")},
-        "exact": tail["exact"] if tail else exact,
+        "exact": (tail or worst_sequence)["exact"],
         "note": wording.note(target, sequences.why_searched, sequences.found.regret, value, match),
-        "run": str(main.result.path),
+        "run": main.described()["run"],
         "bound": headline and {"name": headline["name"], "allowed": headline["allowed"][-1]},
         "minimax": minimax(match["experts"], match["rounds"]),
         "hunted": [each["name"] for each in bounds if each["verdict"] != NOT_APPLICABLE],
@@ -89,24 +101,20 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> WorstCase:
         "bounds": bounds,
         "feedback": spec_of(target.match.game.feedback),
         "metric": metric or "regret",
-        "levels": int(target.levels),
-        "witness": {**value, "exact": exact, **witness.described()},
-        "adaptive": extremes.worst_mean(target, witnesses, sequences.worst) if draws_matter and not tail else None,
+        "form": form,
+        "levels": target.grid,
+        "witness": worst_sequence | {"form": form},
+        "adaptive": adaptive,
         "exceed": None if exceed is None else float(exceed),
         "probability": tail and tail["probability"],
         "tail": tail,
         "adversary": main.described()["adversary"],
-        "report": str(main.result.path / "report.html"),
     }
-    Folder(main.result.path).write_worst_case(found)
-    return WorstCase(found)
 
 
-def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[Target, Observations]:
+def _examined(base: Scenario, exceed: Any, **asked: Any) -> tuple[Target, Observations]:
     if len(base.masters) > 1 or len(base.metrics) > 1:
         raise InputError("A worst case is sought for one master and one metric at a time.")
-    if not (isinstance(levels, Integral) and 1 <= int(levels) <= MOST_LEVELS):
-        raise InputError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels!r:.80}.")
     if not (exceed is None or (isinstance(exceed, Real) and abs(cast(float, exceed)) < LARGEST)):
         raise InputError(f"exceed must be a finite number, not {exceed!r:.80}.")
     match, metric = plan(base).matches[0], next(iter(base.metrics), None)
@@ -121,7 +129,7 @@ def _examined(base: Scenario, exceed: Any, levels: Any, **asked: Any) -> tuple[T
     keep_freed_memory()
     findings = [examine(match)]
     seen = observations(findings).with_those_of(_behind_one_expert(base, match))
-    target = target_of(match, seen, metric, levels=int(levels), **asked)
+    target = target_of(match, seen, metric, **asked)
     target.require_measurable(next(iter(findings[0]["metrics"]), None))
     population = effort(target)[0]
     rows = max(population * target.repeats, FRESH_REPLICAS if target.repeats > 1 else 1)
@@ -156,14 +164,20 @@ def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witness
 
 
 def _within_its_reach(finding: Finding, bound: Bound, target: Target) -> Finding:
-    """A claim that names its adversaries is not vouched for on the strength of weaker ones."""
+    """Weaken a finding that covers fewer losses, or weaker adversaries, than the claim is about."""
     if finding.verdict == NOT_APPLICABLE:
         return finding
     finding.sight = strongest_sight(target, bound)
-    if finding.verdict == REFUTED or bound.against in ("informed", finding.sight):
+    if not target.solvers_cover_it:
+        finding.exact = False
+        finding.verdict = SURVIVED if finding.verdict == VERIFIED else finding.verdict
+    # An informed adversary is an adaptive one that sees the weights, where there are any and they hide the draw.
+    claimed = "adaptive" if bound.strongest_sight == "informed" else bound.strongest_sight
+    if finding.verdict == REFUTED or SIGHTS.index(finding.sight or "oblivious") >= SIGHTS.index(claimed):
         return finding
-    reason = why_not_applicable(bound, target.facts, bound.against, target.match.game)
-    return Finding(reason=reason or why_no_expected_loss(target.facts, bound.against))
+    reason = why_not_applicable(bound, target.facts, claimed, target.match.game)
+    reason = reason or why_no_expected_loss(target.facts, claimed)
+    return Finding(reason=f"{reason}; to ask about weaker adversaries alone, give against='{finding.sight}'")
 
 
 def _violation(claim: Claim, example: Witness, reason: str | None) -> dict[str, Any]:

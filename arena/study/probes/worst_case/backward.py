@@ -3,13 +3,13 @@
     V_T(s, r) = [r >= needed(s)],    V_(t-1)(s, r) = max over x of  sum_i w_t(s)_i V_t(s + x, r + x_i - rise)
 
 where the rise is min (s + x) - min s. V_0(0, 0) is the largest probability, and the best x is the policy. Starting
-from r = -c answers for a threshold that is higher by c, so one pass serves every threshold.
+from r = -c answers for a threshold that is higher by c, so one pass serves every threshold. A bound for all rounds at
+once has a threshold in each round, and V_t is 1 wherever r has reached it.
 """
 
 import numpy as np
 
 from arena.game.bounds import Bound
-from arena.game.twins import global_generators
 from arena.kernels.lattice import pull
 from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
@@ -32,36 +32,45 @@ def solve(target: Target, bound: Bound) -> Odds:
     require_on_the_regret(bound)
     if bound.premise is not None:
         raise NotExact("it has a premise")
-    game, levels, generators = target.match.game, target.levels, global_generators()
-    fixed = fixed_allowance(bound, game)
-    if fixed is None:
+    game = target.match.game
+    fixed = {round: fixed_allowance(bound, game, round) for round in bound.rounds_judged(game.rounds)}
+    if not bound.is_anytime and fixed[game.rounds] is not None:
+        return _at_a_fixed_threshold(target, bound, int(_steps_to_pass(np.array(fixed[game.rounds]), target)))
+    if None in fixed.values():
         lattice = exact.lattice_for(target, ())
         _require_small(lattice, 0)
         lattice.explore()
-        allowed = np.concatenate([_least_allowed(bound, lattice, chunk) for chunk in lattice.chunks(game.rounds)])
-        start, chances = 0, Chances(target, lattice, _steps_to_pass(allowed, target))
+        allowed = {round: _least_allowed(bound, lattice, round) for round in fixed}
     else:
-        start, chances = -int(_steps_to_pass(np.array(fixed), target)), target.once("tails", lambda: _shared(target))
-    probability, attack = chances.at(start), chances.policy(start)
-    exact.require_no_global_draws(generators)
-    thresholds = np.arange(game.rounds * levels + 1)
-    tail = None if fixed is None else (thresholds / levels, np.array([chances.at(-int(x)) for x in thresholds]))
-    return Odds.of_tail(probability, bound, attack)._replace(tail=tail)
+        lattice, allowed = _smallest_lattice(target), {round: np.array([value]) for round, value in fixed.items()}
+    chances = Chances(target, lattice, {round: _steps_to_pass(each, target) for round, each in allowed.items()})
+    return Odds.of_tail(chances.at(0), bound, chances.policy(0))
 
 
-def _shared(target: Target) -> "Chances":
+def _at_a_fixed_threshold(target: Target, bound: Bound, steps: int) -> Odds:
+    """The answer from the one pass that serves every threshold in the last round."""
+    rounds = target.match.game.rounds
+    chances = target.once("tails", lambda: Chances(target, _smallest_lattice(target), {rounds: np.zeros(1, int)}))
+    thresholds = np.arange(rounds * target.levels + 1)
+    tail = thresholds / target.levels, np.array([chances.at(-int(x)) for x in thresholds])
+    return Odds.of_tail(chances.at(-steps), bound, chances.policy(-steps))._replace(tail=tail)
+
+
+def _smallest_lattice(target: Target) -> Lattice:
     if reason := exact.why_not_exact(target):
         raise NotExact(reason)
     _require_small(Lattice(target, exact.SYMMETRIES), 0)
-    lattice = exact.lattice_for(target, untold=True)
-    return Chances(target, lattice, np.zeros(lattice.size(lattice.game.rounds), int))
+    return exact.lattice_for(target, untold=True)
 
 
-def _least_allowed(bound: Bound, lattice: Lattice, chunk: slice) -> Array:
-    """The regret against the best expert at which the bound is passed against any."""
-    totals = lattice.totals(chunk)
-    allowed = allowed_at(bound, lattice.game, lattice.game.rounds, totals)
-    return (allowed + (totals - totals.min(axis=1, keepdims=True))).min(axis=1)
+def _least_allowed(bound: Bound, lattice: Lattice, round: int) -> Array:
+    """For each state, the regret against the best expert at which the bound is passed against any."""
+    least = []
+    for chunk in lattice.chunks(round):
+        totals = lattice.totals(chunk)
+        allowed = allowed_at(bound, lattice.game, round, totals)
+        least.append((allowed + (totals - totals.min(axis=1, keepdims=True))).min(axis=1))
+    return np.concatenate(least)
 
 
 def _steps_to_pass(allowed: Array, target: Target) -> Array:
@@ -78,21 +87,29 @@ def _require_small(lattice: Lattice, spread: int) -> int:
 
 
 class Chances:
-    """Regrets are in steps. With t rounds played, only those in a window are undecided."""
+    """The largest probability of reaching a needed regret, and the moves that give it. Regrets are in steps.
 
-    def __init__(self, target: Target, lattice: Lattice, needed: Array) -> None:
+    `needed` has, for each round that counts, one regret for all states or one for each. With t rounds played, only the
+    regrets in a window are undecided.
+    """
+
+    def __init__(self, target: Target, lattice: Lattice, needed: dict[int, Array]) -> None:
         self.target, self.lattice, self.needed = target, lattice, needed
         self.rounds, self.levels = lattice.game.rounds, lattice.levels
-        self.below, self.spread = int(needed.min()) - 1, int(np.ptp(needed))
+        self.below = min(int(each.min()) for each in needed.values()) - 1
+        self.spread = max(int(each.max()) for each in needed.values()) - self.below - 1
         kind, margin = np.min_scalar_type(len(lattice.moves) - 1), 2 * self.levels
         layer = max(lattice.size(t) * (self.width(t) + 2 * margin) for t in range(self.rounds + 1))
         kept = kind.itemsize * _require_small(lattice, self.spread)
         require_memory(lattice.memory + kept + 17 * layer, "Use fewer rounds, or --search.")
         lattice.explore()
-        regrets = self.below + np.arange(-margin, self.width(self.rounds) + margin)
-        later, self.best = (regrets >= needed[:, None]).astype(float), dict[int, Array]()
+        later = np.zeros((lattice.size(self.rounds), self.width(self.rounds) + 2 * margin))
+        self.best: dict[int, Array] = {}
         with progress_bar(kept, target.progress, "Solving the tail") as advance:
             for t in reversed(range(self.rounds)):
+                if t + 1 in needed:
+                    lowest = self.below - (self.rounds - t - 1) * self.levels - margin
+                    np.copyto(later, 1.0, where=lowest + np.arange(later.shape[1]) >= needed[t + 1][:, None])
                 shape = lattice.size(t), self.width(t)
                 chances, self.best[t] = np.empty((shape[0], shape[1] + 2 * margin)), np.zeros(shape, kind)
                 for chunk in lattice.chunks(t, width=1 + shape[1] // 256):
@@ -116,6 +133,7 @@ class Chances:
         """The best moves, wherever play can lead. Following them forwards must give the same probability."""
         lattice, n, probability = self.lattice, self.lattice.game.experts, self.at(start)
         totals, regrets, reach, layers = np.zeros((1, n), int), np.array([start]), np.array([1.0]), []
+        reached = 0.0
         for t in range(self.rounds):
             (states, order), moves = lattice.locate(totals), np.empty_like(totals)
             np.put_along_axis(moves, order, lattice.moves[self.best[t][states, self.column(t, regrets)]], axis=1)
@@ -125,10 +143,15 @@ class Chances:
             after -= lattice.shifts * after.min(axis=1, keepdims=True)
             nodes, sequels = distinct_rows(np.column_stack([after.repeat(n, axis=0), regrets.ravel()]))
             reach = np.bincount(sequels, flow.ravel())
-            kept = (reach > NEGLIGIBLE * probability) | (reach == reach.max())
+            totals, regrets = after[nodes // n], regrets.ravel()[nodes]
+            if t + 1 in self.needed:
+                needed = np.broadcast_to(self.needed[t + 1], lattice.size(t + 1))[lattice.locate(totals)[0]]
+                reached += reach[regrets >= needed].sum()
+                reach[regrets >= needed] = 0
+            kept = reach > NEGLIGIBLE * probability
+            kept[reach.argmax()] = True
             layers.append((moves / self.levels, np.where(kept, kept.cumsum() - 1, -1)[sequels].reshape(-1, n)))
-            totals, regrets, reach = after[nodes[kept] // n], regrets.ravel()[nodes[kept]], reach[kept]
-        reached = reach[regrets >= self.needed[lattice.locate(totals)[0]]].sum()
+            totals, regrets, reach = totals[kept], regrets[kept], reach[kept]
         if abs(reached - probability) > 1e-8 * probability + 1e-280:
             raise NotExact("the master's weights are not the same each time that a state is met")
         return Attack.of_layers(layers)

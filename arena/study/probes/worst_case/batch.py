@@ -46,19 +46,20 @@ class Outcome(NamedTuple):
     """Likewise, (candidates, rounds)."""
 
 
-def ratios(observed: Array, allowed: Array) -> Array:
-    """Each row's tightness; -inf where nothing positive is allowed."""
+def ratios(observed: Array, allowed: Array, is_broken: Array) -> Array:
+    """Each row's tightness. Where nothing positive is allowed, it is inf if the bound is broken, and otherwise -inf."""
     with np.errstate(all="ignore"):
-        return np.fmax.reduce(np.where(allowed > ROUNDING, observed / allowed, -np.inf), axis=1, initial=-np.inf)
+        each = np.where(allowed > ROUNDING, observed / allowed, np.where(is_broken, np.inf, -np.inf))
+    return np.fmax.reduce(each, axis=1, initial=-np.inf)
 
 
 def read(card: Scorecard, checker: Checker) -> Reading:
     with card.blaming():
         now = card.standing(checker)
-        (observed, allowed), excess = checker.formulas.sides(now), np.fmax.reduce(checker.excess(now), axis=1)
-        tightness = ratios(observed, np.where(checker.formulas.premise(now), allowed, 0))
-        subject = observed.max(axis=1)
-        return Reading(subject, difference(observed, allowed).max(axis=1), excess, tightness)
+        (observed, allowed), excess = checker.formulas.sides(now), checker.excess(now)
+        tightness = ratios(observed, np.where(checker.formulas.premise(now), allowed, 0), excess > 0)
+        margin = difference(observed, allowed).max(axis=1)
+        return Reading(observed.max(axis=1), margin, np.fmax.reduce(excess, axis=1), tightness)
 
 
 def sure_claims(target: Target) -> dict[Claim, Bound]:
@@ -89,7 +90,7 @@ class Candidates(Adversary):
 
 def play_candidates(target: Target, seed: int, candidates: Array, stream: str = "search") -> Outcome:
     """The master's random numbers come from the named stream. A run's is "master"."""
-    target, times, losses = target.over(candidates.shape[1]), target.repeats, candidates.copy()
+    target, times, losses = target.over(candidates.shape[1]), target.repeats, target.nearest_allowed(candidates)
     match, bounds = attrs.evolve(target.match, metrics=tuple(filter(None, [target.metric]))), sure_claims(target)
     card = Scorecard(match, list(bounds.values()), range(times * len(losses)))
     pressure = {claim: np.full(len(card.replicas), -np.inf) for claim in bounds}
@@ -112,9 +113,9 @@ def play_candidates(target: Target, seed: int, candidates: Array, stream: str = 
 
 def _measured(target: Target, card: Scorecard) -> Array:
     if target.metric is None:
-        return card.totals.actual_regret if target.facts.why_no_law else card.totals.expected_regret
+        return card.totals.actual_regret if target.form == "actual" else card.totals.expected_regret
     measurement = card.measurements[target.metric.label]
-    values = measurement.value("actual" if target.facts.why_no_law else "expected")
+    values = measurement.value(target.form)
     target.require_measurable(measurement.findings()["reason"])
     return values
 

@@ -43,9 +43,9 @@ def judge(target: Target, claim: Claim, bound: Bound, witnesses: Witnesses, hint
     elif odds.is_broken:
         example = play(odds.attack, "counter-example")
         finding = Finding(REFUTED, odds.tightness, odds.exact, value=odds.value, witness=example)
-        finding.refute(
-            example, f"{'it is exceeded with probability' if bound.delta else 'the mean is'} {odds.value:.6g}"
-        )
+        exceeded = "it is exceeded in some round" if bound.is_anytime else "it is exceeded"
+        subject = f"{exceeded} with probability" if bound.delta else "the mean is"
+        finding.refute(example, f"{subject} {odds.value:.6g}")
     else:
         finding = Finding(VERIFIED, odds.tightness, odds.exact, value=odds.value)
         proposal = propose(target, bound, sight, 0.3, hint)  # Real losses may yet break what holds on the grid.
@@ -73,13 +73,15 @@ def _refuted_by(losses: Array, target: Target, bound: Bound, play: Callable[[Att
         regret_on(target, losses) - (totals - totals.min()),
         allowed_in_the_mean(bound, target.match.game, totals),
     )
-    if not (regrets - allowed).max() > ROUNDING * len(losses):
+    if not (is_broken := regrets - allowed > ROUNDING * len(losses)).any():
         return None
     example = play(Attack.of_losses(losses), "counter-example")
     in_play = example.match["expected_regret"]
     if in_play is None or in_play["low"] is not None:  # On these losses, l does vary with the draws.
         return None
-    finding = Finding(REFUTED, float(ratios(regrets, allowed)[0]), value=float(np.max(regrets)), witness=example)
+    finding = Finding(
+        REFUTED, float(ratios(regrets, allowed, is_broken)[0]), value=float(np.max(regrets)), witness=example
+    )
     finding.refute(example, f"the mean is {finding.value:.6g}")
     return finding
 

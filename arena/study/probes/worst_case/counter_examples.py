@@ -47,7 +47,7 @@ def _suspects(target: Target, claim: Claim, bound: Bound, known: Solved, searche
     """The shortest first. A master that is tuned to the horizon may need the whole game to fail."""
     breach = searched if known.breach is None else known.breach
     if breach is not None:
-        is_shortest = known.breach is not None and bound.anytime
+        is_shortest = known.breach is not None and bound.is_anytime
         yield breach if is_shortest else shrink(target, target.match.seed, claim, breach)
         yield np.pad(breach, ((0, target.match.game.rounds - len(breach)), (0, 0)))
 
@@ -66,8 +66,9 @@ def shrink(target: Target, seed: int, claim: Claim, losses: Array) -> Array:
     def first_breaking(candidates: list[Array]) -> Array | None:
         with suppress(Exception):
             if refusal(target.over(len(candidates[0])).match) is None:
-                near = play_candidates(target, seed, np.array(candidates[:population])).pressure[claim]
-                return candidates[int((near > 0).argmax())] if near.max() > 0 else None
+                outcome = play_candidates(target, seed, np.array(candidates[:population]))
+                breaks = outcome.pressure[claim] > 0
+                return outcome.losses[int(breaks.argmax())] if breaks.any() else None
         return None
 
     horizon = 1

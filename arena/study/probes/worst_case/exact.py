@@ -15,7 +15,6 @@ from arena.game.match import Match
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
 from arena.game.rng import Rng, stream_keys
-from arena.game.twins import global_generators
 from arena.game.validation import blaming
 from arena.game.watching import Watch
 from arena.kernels.layout import Array, chosen, zeros
@@ -123,11 +122,6 @@ def weights_at(match: Match, round: int, totals: Array) -> Array:
     if not np.array_equal(handed, totals):
         raise NotExact(f"the master changes its totals while it decides, in round {round}")
     return np.asfortranarray(_law(match, decision), dtype=float)
-
-
-def require_no_global_draws(before: dict[str, Any]) -> None:
-    if global_generators() != before:
-        raise NotExact("the master or a formula takes numbers from a global generator")
 
 
 def _law(match: Match, decision: Decision) -> Any:

@@ -3,8 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
+import attrs
 import numpy as np
 
+from arena.game.metric import Metric, Played
+from arena.game.rules import Game
 from arena.game.scorecard import metric_of
 from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
@@ -18,8 +21,15 @@ from arena.study.probes.worst_case.solutions import Odds
 from arena.study.probes.worst_case.tactics import propose
 from arena.study.probes.worst_case.target import Target
 from arena.study.probes.worst_case.witnesses import CONTRADICTED, Witnesses
+from arena.study.probes.worst_case.wording import grid
 
 CURVE_POINTS = 200
+
+
+def how_found(target: Target, answer: object) -> dict[str, Any]:
+    """Whether a figure is `exact`, and `why_searched`. An answer that is text says why nothing was solved."""
+    why_searched = answer if isinstance(answer, str) else None
+    return {"exact": why_searched is None and target.solvers_cover_it, "why_searched": why_searched}
 
 
 def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array) -> dict[str, Any]:
@@ -30,7 +40,7 @@ def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array)
     odds = solve(target, bound, sight)
     attack = odds.attack if isinstance(odds, Odds) else propose(target, bound, sight, hint=hint).attack
     question = f"The worst adversary for {target.match.master.label}"
-    witness = witnesses.save(attack, "tail", question, witnesses.trial_size())
+    witness = witnesses.save(attack, "worst", question, witnesses.trial_size())
     column = "actual_regret" if target.metric is None else column_names(target.metric)["actual"]
     values = witness.result.replicas[column].to_numpy()
     hits, thresholds = (
@@ -39,13 +49,13 @@ def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array)
     )
     if isinstance(odds, Odds) and not witnesses.confirm(odds.value, hits, len(values)):
         odds = CONTRADICTED
-    found = {"witness": witness, "exact": isinstance(odds, Odds), "replicas": len(values), "hits": hits}
+    found = {"witness": witness, "replicas": len(values), "hits": hits} | how_found(target, odds)
     seen = thresholds, (values >= thresholds[:, None]).mean(axis=1)
     if isinstance(odds, str):
         low, high = binomial_limits(hits, len(values), 0.025)
-        found |= {"probability": hits / len(values), "low": low, "high": high, "why_searched": odds}
+        found |= {"probability": hits / len(values), "low": low, "high": high}
     else:
-        found |= {"probability": odds.value, "low": None, "high": None, "why_searched": None}
+        found |= {"probability": odds.value, "low": None, "high": None}
         seen = odds.tail or seen
     return found | {"thresholds": seen[0].tolist(), "probabilities": seen[1].tolist()}
 
@@ -63,7 +73,7 @@ def allowances(
             limits = [bound.delta if x > allowed else None for x in (exceed, *thresholds)]
             found.append({"name": bound.name, "probability": limits[0], "probabilities": limits[1:]})
     position = headline(match, stated)
-    name, regret = "The worst expected regret", worst
+    name, regret = f"The worst expected regret with {grid(target.levels)},", worst
     if position is not None and position not in fallen and stated[position].premise is None:
         allowed = fixed_allowance(stated[position], game) if stated[position].against != "oblivious" else None
         name, regret = (name, regret) if allowed is None else (stated[position].name, allowed)
@@ -76,15 +86,38 @@ def allowances(
     return found
 
 
+@attrs.frozen
+class OnWeights(Metric):
+    """A metric's form on the weights alone, so that a mean bound on it is about that form."""
+
+    whole: Metric
+
+    def init(self, game: Game, replicas: int) -> Any:
+        return self.whole.init(game, replicas)
+
+    def update(self, state: Any, played: Played) -> Any:
+        return self.whole.update(state, played)
+
+    def value(self, state: Any) -> Array:
+        return self.whole.value(state)
+
+    def footprint(self, game: Game) -> int:
+        return self.whole.footprint(game)
+
+
 def worst_mean(target: Target, witnesses: Witnesses, hint: Array) -> dict[str, Any]:
-    """Where the master's loss depends on its draws, an adversary may gain by watching them."""
-    bound = target.question(1, kind="mean")
+    """The largest mean that an adversary reaches by watching the draws, in the same form as the worst sequence's.
+
+    The two forms of the regret, and those of a mean against each expert, have the same mean.
+    """
+    metric, form, bound = target.metric, "actual", target.question(1, kind="mean")
+    if metric is not None and metric.has_two_forms and not metric.by_expert and target.form == "expected":
+        form, bound = "expected", attrs.evolve(bound, metric=OnWeights(metric, label=metric.label))
     sight = strongest_sight(target, bound) or "adaptive"
     odds = solve(target, bound, sight)
     attack = odds.attack if isinstance(odds, Odds) else propose(target, bound, sight, 0.5, hint).attack
     witness = witnesses.save(attack, "adaptive", f"The worst adaptive adversary for {target.match.master.label}")
-    match = witness.match
-    estimate = match["actual_regret"] if target.metric is None else match["metrics"][target.metric.label]["actual"]
+    estimate = witness.match["actual_regret"] if metric is None else witness.match["metrics"][metric.label][form]
     if isinstance(odds, Odds):
         estimate = {"mean": odds.value, "low": None, "high": None, "standard_error": None}
-    return {**estimate, "exact": isinstance(odds, Odds), **witness.described()}
+    return {**estimate, **how_found(target, odds), **witness.described()}

@@ -43,7 +43,7 @@ class Finding:
 
     def as_data(self, claim: Claim, bound: Bound) -> dict[str, Any]:
         stated = {"name": bound.name, "kind": bound.kind, "position": claim.position, "formula": bound.formula}
-        stated |= {"metric": subject_of(bound), "delta": bound.delta}
+        stated |= {"metric": subject_of(bound), "delta": bound.delta, "anytime": bound.is_anytime}
         found = {name: _plain(value) for name, value in attrs.asdict(self, recurse=False).items()}
         rounds = [round for round in sorted(self.curve, reverse=True) if _plain(self.curve[round]) is not None]
         rounds = sorted(rounds[:: 1 + len(rounds) // CURVE_POINTS])

@@ -19,6 +19,27 @@ class Fingerprint(NamedTuple):
     """All the rest. Rows tell the whole story only if this is the same for blocks of any size and content."""
 
 
+class States(NamedTuple):
+    """A block's fingerprint, with each distinct row kept once."""
+
+    distinct: Array
+    kinds: Array
+    """For each replica, its row of `distinct`."""
+    layout: list[Any]
+
+    @classmethod
+    def of(cls, block: Fingerprint) -> "States":
+        firsts, kinds = distinct_rows(block.rows)
+        return cls(block.rows[firsts], kinds, block.layout)
+
+
+def numbered(blocks: list[States]) -> Array:
+    """A number for each replica of all the blocks, which is the same for equal states."""
+    numbers = distinct_rows(np.concatenate([block.distinct for block in blocks]))[1]
+    starts = np.cumsum([0, *(len(block.distinct) for block in blocks)])
+    return np.concatenate([numbers[start + block.kinds] for start, block in zip(starts, blocks, strict=False)])
+
+
 class Illegible(Exception):
     """The state holds something that may hide a difference between replicas."""
 

@@ -12,7 +12,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from arena.game.bounds import Bound
-from arena.game.twins import global_generators
 from arena.kernels.lattice import push
 from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
@@ -39,7 +38,7 @@ class Follower:
 
     def judge(self, round: int, chunk: slice, regrets: Array) -> None:
         lattice = self.lattice
-        if self.reason or not (self.bound.anytime or round == lattice.game.rounds):
+        if self.reason or not (self.bound.is_anytime or round == lattice.game.rounds):
             return
         totals = None if lattice.shifts or lattice.sorts else lattice.totals(chunk)
         try:
@@ -51,12 +50,13 @@ class Follower:
         if allowed.shape[1] > 1:
             steps = lattice.states[chunk]
             observed = observed - (steps - steps.min(axis=1, keepdims=True)) / lattice.levels
-        tightness, excess = ratios(observed, allowed), (observed - allowed).max(axis=1)
+        excess = observed - allowed - ROUNDING * round
+        tightness, excess = ratios(observed, allowed, excess > 0), excess.max(axis=1)
         self.curve[round - 1] = max(self.curve[round - 1], tightness.max())
         if tightness.max() > self.tightness:
             self.tightness, self.tightest = tightness.max(), (round, chunk.start + int(tightness.argmax()))
             self.regret = regrets[tightness.argmax()]
-        if self.broken is None and excess.max() > ROUNDING * round:
+        if self.broken is None and excess.max() > 0:
             self.broken = round, chunk.start + int(excess.argmax())
 
 
@@ -85,7 +85,7 @@ def solve(target: Target, bounds: Sequence[Bound]) -> list[Solved | str]:
 def _symmetries_of(bound: Bound, target: Target) -> tuple[str, ...]:
     require_on_the_regret(bound)
     game = target.match.game
-    rounds = range(1 if bound.anytime else game.rounds, game.rounds + 1)
+    rounds = bound.rounds_judged(game.rounds)
     try:
         by_expert = any([allowed_at(bound, game, round, None).size > 1 for round in rounds])  # noqa: C419
     except NotExact:
@@ -95,9 +95,7 @@ def _symmetries_of(bound: Bound, target: Target) -> tuple[str, ...]:
 
 
 def _answers(target: Target, lattice: Lattice, followers: list[Follower]) -> list[Solved | str]:
-    generators = global_generators()
     last_moves = _sweep(target, lattice, followers)
-    exact.require_no_global_draws(generators)
 
     def losses_to(place: tuple[int, int] | None) -> Array | None:
         if place is None:

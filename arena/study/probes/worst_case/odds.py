@@ -49,7 +49,7 @@ def _by_a_sequence(target: Target, bound: Bound) -> Odds:
     """E u = E l, and no adaptive adversary gets a larger l - s than the best sequence does. Without draws, u = l."""
     if bound.premise is not None:
         raise NotExact("it has a premise")
-    (solved,) = forward.solve(target, [attrs.evolve(bound, kind="sure", delta=None, anytime=False)])
+    (solved,) = forward.solve(target, [attrs.evolve(bound, kind="sure", delta=None, anytime=bound.is_anytime)])
     if isinstance(solved, str):
         raise NotExact(solved)
     tightness, is_broken = float(solved.curve.max()), solved.breach is not None
@@ -57,6 +57,6 @@ def _by_a_sequence(target: Target, bound: Bound) -> Odds:
     if losses is None:
         raise NotExact("it allows nothing positive")
     if bound.kind == "tail":
-        return Odds.of_tail(float(is_broken), bound, Attack.of_losses(losses))
+        return Odds.of_tail(float(is_broken), bound, Attack.of_losses(losses, target.match.game.rounds))
     regret = regret_on(target, losses)
     return Odds(regret, tightness, is_broken, Attack.of_losses(losses))

@@ -15,7 +15,7 @@ from arena.study.probes.worst_case.batch import Reading
 from arena.study.probes.worst_case.reading import fixed_allowance
 from arena.study.probes.worst_case.solutions import Attack, Odds, Solved
 from arena.study.probes.worst_case.target import NotExact, Target
-from arena.study.probes.worst_case.tree import GLANCE, LONGEST, MOST_EDGES, Tree
+from arena.study.probes.worst_case.tree import Tree
 
 MOST_THRESHOLDS = 40
 
@@ -23,8 +23,7 @@ MOST_THRESHOLDS = 40
 def sure(target: Target, bound: Bound) -> Solved:
     """An anytime bound is answered for as many rounds as the tree reaches."""
     rounds = target.match.game.rounds
-    most_edges = MOST_EDGES if rounds <= LONGEST else GLANCE
-    tree = Tree(target, bound, most_edges) if bound.anytime else Tree.whole(target, bound)
+    tree = Tree(target, bound) if bound.is_anytime else Tree.whole(target, bound)
     if not tree.layers:
         raise NotExact("the game tree is too large")
     solved, record = Solved(len(tree.layers), np.full(rounds, -np.inf), None, None), -np.inf
@@ -36,7 +35,9 @@ def sure(target: Target, bound: Bound) -> Solved:
         solved.curve[round - 1] = tightness.max()
         if tightness.max() > record:
             record, (losses, _) = tightness.max(), tree.path(round, int(tightness.argmax()))
-            by_luck = _mean_on(tree, losses, tightness) < record - ROUNDING * max(1, abs(record))
+            by_luck = np.isfinite(record) and _mean_on(tree, losses, tightness) < record - ROUNDING * max(
+                1, abs(record)
+            )
             solved = solved._replace(witness=losses, by_luck=bool(by_luck))
         if solved.breach is None and excess.max() > 0:
             losses, draws = tree.path(round, int(excess.argmax()))
@@ -54,8 +55,9 @@ def odds(target: Target, bound: Bound) -> Odds:
     if reading is None:
         raise NotExact("it was not judged")
     if bound.kind == "tail":
-        probability, policy = _best_play(tree, reading.excess > 0)
-        return Odds.of_tail(min(1.0, probability), bound, _attack(tree, policy))._replace(tail=_tail(tree, reading))
+        probability, policy = _best_play(tree, reading.excess > 0, stops=bound.is_anytime)
+        odds = Odds.of_tail(min(1.0, probability), bound, _attack(tree, policy))
+        return odds if bound.is_anytime else odds._replace(tail=_tail(tree, reading))
     if not np.isfinite(reading.margin).all():
         raise NotExact("its formula is not finite")
     margin, policy = _best_play(tree, reading.margin)
@@ -95,11 +97,19 @@ def _against_each_expert(target: Target, bound: Bound, metric: Metric) -> Odds:
     return max((odds(target, attrs.evolve(bound, metric=column)) for column in columns), key=lambda each: each.value)
 
 
-def _best_play(tree: Tree, payoff: Array, policy: list[Array] | None = None) -> tuple[float, list[Array]]:
-    """The largest mean payoff and each node's move; or the mean payoff of the moves that are given."""
+def _best_play(
+    tree: Tree, payoff: Array, policy: list[Array] | None = None, stops: bool = False
+) -> tuple[float, list[Array]]:
+    """The largest mean payoff and each node's move; or the mean payoff of the moves that are given.
+
+    With `stops`, a game ends with the payoff 1 in the first round in which it exceeds the bound.
+    """
     later, played = payoff, list[Array]()
     for number, layer in reversed(list(enumerate(tree.layers))):
-        values = (np.where(layer.after >= 0, later[layer.after], 0) * layer.law[:, None]).sum(axis=2)
+        paid = later[layer.after]
+        if stops and layer.reading is not None:
+            paid = np.where(layer.reading.excess.reshape(paid.shape) > 0, 1, paid)
+        values = (np.where(layer.after >= 0, paid, 0) * layer.law[:, None]).sum(axis=2)
         played.insert(0, values.argmax(axis=1) if policy is None else policy[number])
         later = values[np.arange(len(values)), played[0]]
     return float(later[0]), played

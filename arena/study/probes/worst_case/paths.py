@@ -23,7 +23,7 @@ from arena.game.watching import Watch
 from arena.kernels.layout import Array
 from arena.study.probes.own_draw import DrawTrial
 from arena.study.probes.worst_case.batch import Reading, read
-from arena.study.probes.worst_case.fingerprints import Fingerprint, fingerprint
+from arena.study.probes.worst_case.fingerprints import Fingerprint, States, fingerprint
 from arena.study.probes.worst_case.target import NotExact, Target
 
 
@@ -33,7 +33,7 @@ class Ends(NamedTuple):
     law: Array
     """The probability of each branch in that round."""
     reading: Reading | None
-    state: Fingerprint | None
+    states: States | None
     read: set[str]
     """What of the tally the bound has looked at."""
 
@@ -95,7 +95,7 @@ def play_paths(target: Target, bound: Bound, adversary: Scripted, draws: Array, 
             score = fingerprint([totals.experts, [sums[name] for name in kept], measured, checker.formulas.memo], count)
             next(rounds)
             if score and (own := steered.state_after):
-                state = Fingerprint(np.hstack([score.rows, own.rows]), score.layout + own.layout)
+                state = States.of(Fingerprint(np.hstack([score.rows, own.rows]), score.layout + own.layout))
     if steered.trial.fault:
         raise NotExact(steered.trial.fault)
     if "last" in checker.formulas.read and depth in steered.trial.notes:

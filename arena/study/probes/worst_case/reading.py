@@ -66,10 +66,10 @@ def allowed_at(bound: Bound, game: Game, round: int, totals: Array | None) -> Ar
     return allowed
 
 
-def fixed_allowance(bound: Bound, game: Game) -> float | None:
-    """What it allows at the end, if that is the same in every game and for every expert."""
+def fixed_allowance(bound: Bound, game: Game, round: int | None = None) -> float | None:
+    """What it allows after this round, or the last, if that is the same in every game and for every expert."""
     try:
-        allowed = allowed_at(bound, game, game.rounds, None)
+        allowed = allowed_at(bound, game, round or game.rounds, None)
     except NotExact:
         return None
     return float(allowed.flat[0]) if (allowed == allowed.flat[0]).all() else None

@@ -3,6 +3,7 @@
 import numpy as np
 
 from arena.game.bounds import Bound
+from arena.game.hypotheses import why_no_expected_loss
 from arena.kernels.scoring import ROUNDING
 from arena.study.probes.worst_case import forward, on_the_tree
 from arena.study.probes.worst_case.batch import play_candidates, sure_claims
@@ -29,14 +30,18 @@ def solve(target: Target, bounds: list[Bound]) -> list[Solved | str]:
     return [further(bound, answer) if isinstance(answer, str) else answer for bound, answer in answers]
 
 
+def _why_no_sure_bound(target: Target) -> str:
+    return why_no_expected_loss(target.facts, "adaptive") or "the metric is a mean over games"
+
+
 class Sequences:
     """What fixed sequences can do to the target."""
 
     def __init__(self, target: Target) -> None:
         self.target, self.rounds, bounds = target, target.match.game.rounds, sure_claims(target)
-        if target.metric is None or not target.metric.by_expert:
+        if target.metric is None or (target.form == "expected" and not target.metric.by_expert):
             bounds[WORST] = target.question(1)
-        self.solved: dict[Claim, Solved | str] = {WORST: "the metric is a mean over games"}
+        self.solved: dict[Claim, Solved | str] = {WORST: _why_no_sure_bound(target)}
         self.solved |= zip(bounds, solve(target, list(bounds.values())), strict=True)
         worst = self.solved[WORST]
         if isinstance(worst, Solved) and worst.by_luck:
@@ -86,13 +91,13 @@ class Sequences:
             finding.tightness = max([known.curve.max(), searched.max(), *(each for each in played if each is not None)])
         finding.searched_tightness, finding.why_searched = searched.max(), solved if isinstance(solved, str) else None
         finding.verified_rounds = (known.rounds or None) if known.breach is None else None
-        if bound.anytime:
+        if bound.is_anytime:
             finding.curve = dict(enumerate(known.curve if exact else np.maximum(searched, known.curve), 1))
         else:
             finding.curve = self._by_horizon(claim) | {self.rounds: finding.tightness}
         if example is not None:
             finding.round, reason = how_it_fails(claim, example, known)
-            finding.shortest = bound.anytime and known.breach is not None and len(known.breach) == finding.round
+            finding.shortest = bound.is_anytime and known.breach is not None and len(known.breach) == finding.round
             finding.horizon = self._other_horizon(claim, bound, example, finding)
             finding.refute(example, reason)
         return finding
@@ -106,7 +111,7 @@ class Sequences:
         """The length of the counter-example's game, where a master or a bound that is tuned to it may tell."""
         length, played = len(example.attack.rows), example.verdict(claim).get("tightness") or 0
         is_tighter = finding.exact and played > (finding.tightness or 0) + 1e-6
-        is_tuned = self.target.match.master.needs_horizon or not bound.anytime
+        is_tuned = self.target.match.master.needs_horizon or not bound.is_anytime
         differs = is_tuned or is_tighter or finding.round != length
         return length if length < self.rounds and differs else None
 

@@ -90,6 +90,7 @@ def propose(target: Target, bound: Bound, sight: Sight, share: float = 1.0, hint
     many = times * 8 if times > 1 else 1  # The best of many noisy means is mostly the luckiest.
     parents = np.array([*parents.round(), *parents])  # Of equals, the plainer one comes first.
     best = parents[_play(target, bound, parents, many, "final")[0].argmax()]
+    best = target.nearest_allowed(best)
     return Proposal(Attack("playbook", best), _play(target, bound, best[None], many * 4, "estimate")[1])
 
 
@@ -108,27 +109,31 @@ def _mutant(rng: np.random.Generator, parent: Array, aims: list[int]) -> Array:
 def _play(target: Target, bound: Bound, books: Array, times: int, stream: str) -> tuple[Array, float | None]:
     """Each playbook's fitness, and the tightness that the first one reaches."""
     match, count = attrs.evolve(target.match, metrics=()), len(books)
+    books = target.nearest_allowed(books)
     player = registry.find("adversary", "playbook")(rows=books.reshape(-1, books.shape[2]))
     adversary = Playbooks(books, times, player)
     card = Scorecard(match, [bound], range(count * times))
+    (checker,), metric = card.checkers, metric_of(bound)
+    nearest = np.full(count * times, -np.inf)
     for played in rounds_with(match, adversary, stream_keys(match.seed, stream, range(times)), count):
         card.add(played)
-    (checker,), metric = card.checkers, metric_of(bound)
+        if bound.is_anytime:
+            nearest = np.fmax(nearest, read(card, checker).margin)
     if metric is not None and metric.by_expert:
         regrets, totals = card.measurements[metric.label].value("actual"), card.totals.experts
         regrets, totals = (each.reshape(count, times, -1).mean(axis=1) for each in (regrets, totals))
         allowed = allowed_in_the_mean(bound, match.game, totals)
-        return _finite((regrets - allowed).max(axis=1)), _known(ratios(regrets, allowed)[0])
+        return _finite((regrets - allowed).max(axis=1)), _known(ratios(regrets, allowed, regrets > allowed)[0])
     observed, margin, excess, _ = (each.reshape(count, times) for each in read(card, checker))
-    margin = _finite(margin)
+    margin = _finite(np.maximum(margin, nearest.reshape(count, times)))
     if bound.kind == "mean":
         mean = observed[:1].mean(axis=1, keepdims=True)
-        return margin.mean(axis=1), _known(ratios(mean, mean - margin[0].mean())[0])
+        return margin.mean(axis=1), _known(ratios(mean, mean - margin[0].mean(), margin[0].mean() > 0)[0])
     softness = max(0.2 * np.median(margin.std(axis=1)), 1e-3)  # A near miss counts for a little, to show the way.
     fitness = logsumexp(log_expit(margin / softness), axis=1)
     if bound.premise is not None:  # One game without it makes a trial void.
         fitness = np.where(np.isneginf(excess).any(axis=1), -1e15 * np.isneginf(excess).mean(axis=1), fitness)
-    return fitness, float((excess[0] > 0).mean()) / (bound.delta or 1)
+    return fitness, float(checker.exceeded[:times].mean()) / (bound.delta or 1)
 
 
 def _finite(values: Array) -> Array:

@@ -8,8 +8,10 @@ import attrs
 from arena.errors import InputError
 from arena.game.bounds import Bound
 from arena.game.facts import Facts, Observations, facts_of
+from arena.game.hypotheses import why_no_expected_loss
 from arena.game.match import Match
-from arena.game.messages import View
+from arena.game.measurement import Form
+from arena.game.messages import Sight, View
 from arena.game.metric import Metric
 from arena.game.players import Adversary
 from arena.kernels.layout import Array
@@ -49,10 +51,31 @@ class Target:
     """Replicas for each candidate: several where its loss is random."""
     metric: Metric | None = None
     """What is made as large as possible. None is the regret."""
-    levels: int = 1
+    grid: int | None = None
+    """The question is about losses in steps of 1 / grid alone. None asks about all losses in [0, 1]."""
     may_solve: bool = True
     progress: bool = False
     known: dict[Hashable, Any] = attrs.Factory(dict)
+
+    @property
+    def levels(self) -> int:
+        """The solvers cover the losses in steps of 1 / levels."""
+        return self.grid or 1
+
+    @property
+    def solvers_cover_it(self) -> bool:
+        """Whether the solvers' losses are all that the question allows, so that what they find is exact."""
+        return self.grid is not None
+
+    @property
+    def form(self) -> Form:
+        """Whether the means of the metric are taken on the master's weights or on its draws."""
+        sight: Sight = "oblivious" if self.metric is None else "adaptive"
+        return "actual" if why_no_expected_loss(self.facts, sight) else "expected"
+
+    def nearest_allowed(self, losses: Array) -> Array:
+        """A copy with the nearest losses that the question allows. Whole numbers stay as they are."""
+        return losses.copy() if self.grid is None else (losses * self.grid).round() / self.grid
 
     def over(self, rounds: int) -> "Target":
         return attrs.evolve(self, match=attrs.evolve(self.match, game=attrs.evolve(self.match.game, rounds=rounds)))
@@ -76,7 +99,7 @@ class Target:
 
     def is_on_grid(self, losses: Array) -> bool:
         """Whether these losses are among those that the solvers cover."""
-        return bool((losses * self.levels % 1 == 0).all())
+        return bool((losses == (losses * self.levels).round() / self.levels).all())
 
     def require_measurable(self, why_not: str | None) -> None:
         if self.metric is not None and why_not:
@@ -102,7 +125,7 @@ class Target:
 
 def target_of(match: Match, seen: Observations, metric: Metric | None = None, **asked: Any) -> Target:
     facts = facts_of(match.master, seen)
-    may_read_draws = metric is not None and not metric.has_two_forms and facts.randomised
+    may_read_draws = metric is not None and facts.randomised and (facts.marginal or not metric.has_two_forms)
     noisy = facts.why_no_law or facts.why_hidden_draws or seen.differs_by_choice or may_read_draws
     repeats = NOISY_REPEATS if noisy or match.game.feedback.tosses_coin else 1
     return Target(attrs.evolve(match, adversary=Anyone(label="any")), facts, repeats, metric, **asked)

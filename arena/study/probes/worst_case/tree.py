@@ -6,6 +6,7 @@ and the master draws a branch. A sure bound must hold on every edge. For a mean 
     V_T = the payoff,    V_(t-1)(node) = max over moves x of  sum_i w(node)_i V_t(the node after x and i)
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,19 +14,29 @@ import numpy as np
 
 from arena.game.bounds import Bound
 from arena.game.scorecard import metric_of
-from arena.game.twins import global_generators
 from arena.kernels.layout import Array
 from arena.study.probes.worst_case import exact
 from arena.study.probes.worst_case.batch import Reading
-from arena.study.probes.worst_case.fingerprints import distinct_rows
+from arena.study.probes.worst_case.fingerprints import States, numbered
 from arena.study.probes.worst_case.lattice import every_move
 from arena.study.probes.worst_case.paths import Ends, Scripted, play_paths
 from arena.study.probes.worst_case.target import NotExact, Target
 from arena.study.progress import progress_bar
 
-MOST_EDGES, GLANCE, LONGEST = 2 * 10**6, 40_000, 16
-"""Edges in a round. A game of more than LONGEST rounds gets only a glance at its start."""
-CHUNK, PROBES, LIFTED_COST, MOST_BYTES = 2**15, 5, 50, 3 * 10**8
+MOST_EDGES = 2 * 10**6
+"""In one round."""
+GLANCE = 40_000
+"""The most edges in a round of a tree that will not reach the end of the game."""
+LONGEST = 16
+"""Rounds. Each path is played from the first round, so the work grows with their square."""
+CHUNK = 2**13
+"""Paths that are played as one block."""
+PROBES = 5
+"""Edges of each round that are played again alone, which catches code that mixes the replicas."""
+LIFTED_COST = 50
+"""How much slower a master with batch = False is."""
+MOST_BYTES = 3 * 10**8
+"""Of the states in one round."""
 
 
 class Layer(NamedTuple):
@@ -43,7 +54,7 @@ class Layer(NamedTuple):
 class Tree:
     """As many layers as fit the limit."""
 
-    def __init__(self, target: Target, bound: Bound, most_edges: int = MOST_EDGES) -> None:
+    def __init__(self, target: Target, bound: Bound) -> None:
         if reason := exact.why_no_method(target):
             raise NotExact(reason)
         if target.facts.marginal:
@@ -51,10 +62,10 @@ class Tree:
         self.target, self.bound, self.moves = target, bound, every_move(target) / target.levels
         master, game, metric = target.match.master, target.match.game, metric_of(bound)
         self.branches = game.experts if master.randomised else 1
-        self.most_edges = most_edges // (1 if master.batch else LIFTED_COST)
+        self.cost = 1 if master.batch else LIFTED_COST
         self.kept = {"law" if bound.kind == "sure" else "actual"}
         self.kept |= {"law"} if metric is not None and not metric.has_two_forms else set()
-        generators, known = global_generators(), set[str]()
+        known = set[str]()
         while known != self.kept:  # What the formulas turn out to read must be part of the state.
             known = set(self.kept)
             with progress_bar(min(game.rounds, LONGEST), target.progress, "Solving the game tree") as advance:
@@ -62,7 +73,6 @@ class Tree:
                 for layer in self._grow(sorted(known)):
                     self.layers.append(layer)
                     advance(1)
-        exact.require_no_global_draws(generators)
 
     @classmethod
     def whole(cls, target: Target, bound: Bound) -> "Tree":
@@ -80,13 +90,14 @@ class Tree:
 
     def _grow(self, kept: list[str]) -> Iterator[Layer]:
         steps = np.argwhere(np.ones((len(self.moves), self.branches))).astype(np.uint16)
-        nodes, rounds, width = np.zeros((1, 0, 2), np.uint16), self.target.match.game.rounds, 0
+        nodes, rounds = np.zeros((1, 0, 2), np.uint16), self.target.match.game.rounds
+        width = edges_before = 0
         for round in range(1, min(rounds, LONGEST) + 1):
-            if len(nodes) * len(steps) > min(self.most_edges, MOST_BYTES // (1 + width)):
+            edges = len(nodes) * len(steps)
+            if edges * width > MOST_BYTES or not self._is_worth_growing(round, edges, edges_before):
                 return
             paths = np.hstack([nodes.repeat(len(steps), axis=0), np.tile(steps, (len(nodes), 1))[:, None]])
-            size = CHUNK if self.target.match.master.batch else CHUNK // LIFTED_COST
-            ends = [self._play(part, kept) for part in np.array_split(paths, -(-len(paths) // size))]
+            ends = [self._play(part, kept) for part in np.array_split(paths, math.ceil(edges * self.cost / CHUNK))]
             laws = np.concatenate([end.law for end in ends]).reshape(len(nodes), len(steps), -1)
             if (abs(laws - laws[:, :1]) > 1e-9 * laws).any():  # The copies of a node differ only in their seeds.
                 raise NotExact("the master's weights depend on random numbers of its own")
@@ -95,12 +106,26 @@ class Tree:
             reading = Reading(*map(np.concatenate, zip(*readings, strict=True))) if readings else None
             probes = self._played_alone(paths, possible, laws[:, 0], reading, kept)
             firsts = kinds = np.arange(len(possible))
-            if (states := _states(ends, probes)) is not None:
-                (firsts, kinds), width = distinct_rows(states[possible]), states.shape[1]
-            after = np.full(len(paths), -1)
+            if states := _comparable_states(ends, probes):
+                _, firsts, kinds = np.unique(numbered(states)[possible], return_index=True, return_inverse=True)
+                width = states[0].distinct.shape[1]
+            after = np.full(edges, -1)
             after[possible] = kinds if round < rounds else possible
             yield Layer(laws[:, 0].copy(), after.reshape(len(nodes), len(self.moves), -1), reading, nodes)
-            nodes = paths[possible[firsts]]
+            nodes, edges_before = paths[possible[firsts]], edges
+
+    def _is_worth_growing(self, round: int, edges: int, edges_before: int) -> bool:
+        """Whether a round of so many edges is small, or may lead on to a last round that fits.
+
+        The hopeful guess is that the edges go on growing as a power of the round, and not exponentially.
+        """
+        rounds, log_last = self.target.match.game.rounds, math.log(edges * self.cost)
+        if edges * self.cost <= GLANCE:
+            return True
+        if edges > edges_before > 0:
+            power = math.log(edges / edges_before) / math.log(round / (round - 1))
+            log_last += power * math.log(rounds / round)
+        return rounds <= LONGEST and log_last <= math.log(MOST_EDGES)
 
     def _play(self, paths: Array, kept: list[str]) -> Ends:
         ends = play_paths(self.target, self.bound, Scripted(self.moves, paths[:, :, 0]), paths[:, :, 1], kept)
@@ -121,9 +146,9 @@ class Tree:
         return probes
 
 
-def _states(ends: list[Ends], probes: list[Ends]) -> Array | None:
-    """None unless each replica's state is known to lie in its own rows."""
-    states = [end.state for end in (*ends, *probes) if end.state]
+def _comparable_states(ends: list[Ends], probes: list[Ends]) -> list[States]:
+    """The states of each block of paths; none unless each replica's state is known to lie in its own rows."""
+    states = [end.states for end in (*ends, *probes) if end.states]
     if len(states) < len(ends) + len(probes) or any(each.layout != states[0].layout for each in states):
-        return None
-    return np.concatenate([each.rows for each in states[: len(ends)]])
+        return []
+    return states[: len(ends)]

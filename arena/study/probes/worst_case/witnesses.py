@@ -12,12 +12,12 @@ from arena.game.law_check import FALSE_ALARM
 from arena.game.plain_loop import rounds_of
 from arena.game.seating import Seating
 from arena.kernels.scoring import ROUNDING
-from arena.plugins.specs import show
 from arena.runs.folder import Folder
 from arena.runs.record import array_to_bytes
 from arena.study.analysis.statistics import binomial_limits
 from arena.study.examination import examine, observations
 from arena.study.plan import plan
+from arena.study.probes.worst_case.folder import ADVERSARY, AnswerFolder
 from arena.study.probes.worst_case.patterns import pattern
 from arena.study.probes.worst_case.solutions import Attack
 from arena.study.probes.worst_case.target import Claim, Target
@@ -50,9 +50,8 @@ class Witness(NamedTuple):
         return self.verdict(claim).get("verdict") == "violated"
 
     def described(self) -> dict[str, str]:
-        file = str((self.result.path / "adversary.npy").resolve())
-        spec = f"{self.attack.kind}:path={show(file)}"
-        return {"pattern": pattern(self.attack), "run": str(self.result.path), "adversary": spec}
+        """Its pattern, the name of its run and its kind of adversary. The folder turns the last two into paths."""
+        return {"pattern": pattern(self.attack), "run": self.result.path.name, "adversary": self.attack.kind}
 
     def losses(self) -> list[list[float]]:
         """Those of replica 0, where the adversary adapts."""
@@ -63,10 +62,12 @@ class Witness(NamedTuple):
 
 
 class Witnesses:
-    """The first run to be saved is the answer's folder, and the others lie inside it."""
+    """The runs that have been saved for one question."""
 
-    def __init__(self, target: Target, base: Scenario, run: Callable[..., Any], out: Any, seen: Observations) -> None:
-        self.target, self.base, self.run, self.out = target, base, run, out
+    def __init__(
+        self, target: Target, base: Scenario, run: Callable[..., Any], folder: AnswerFolder, seen: Observations
+    ) -> None:
+        self.target, self.base, self.run, self.folder = target, base, run, folder
         self.seen = seen
         """Of the master, in its examination and in every run so far."""
         self.saved: list[Witness] = []
@@ -83,13 +84,10 @@ class Witnesses:
             is_enough = witness.scenario.replicas >= replicas and witness.scenario.seed == seed
             if is_enough and np.array_equal(witness.attack.rows, attack.rows):
                 return witness
-        scenario, out = attrs.evolve(scenario, replicas=replicas), self.out
-        if self.saved:
-            root = self.saved[0].result.path
-            out = next(path for n in range(1, len(self.saved) + 1) if not (path := root / f"{name}-{n}").exists())
+        scenario, out = attrs.evolve(scenario, replicas=replicas), self.folder.new_run(name)
         witness = Witness(attack, scenario, self.run(scenario, out=out, progress=self.target.progress))
         folder = Folder(witness.result.path)
-        folder.file("adversary.npy").write(array_to_bytes(attack.rows))
+        folder.file(ADVERSARY).write(array_to_bytes(attack.rows))
         self.saved.append(witness)
         self._learn_from(observations([record.facts["master"] for record in folder.records(0)]))
         return witness

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import TYPE_CHECKING, Any
 
 from arena.game.bounds import Bound
@@ -11,57 +12,91 @@ if TYPE_CHECKING:
     from arena.study.probes.worst_case.target import Target
 
 Entry = Mapping[str, Any]
+FORMS = {None: "", "expected": " on the weights", "actual": " on the draws"}
 
 
-def grid(levels: int) -> str:
-    return "0/1 losses" if levels == 1 else f"losses in steps of 1/{levels}"
+def grid(levels: int | None) -> str:
+    """The losses that the solvers cover. Without levels they are 0 and 1."""
+    return "0/1 losses" if levels in (1, None) else f"losses in steps of 1/{levels}"
+
+
+def _scope(levels: int | None) -> str:
+    """What a solved figure is the worst of."""
+    return f"exact over all {grid(levels)}" + ("" if levels else ", and only a lower bound for losses in [0, 1]")
 
 
 def note(target: "Target", why_searched: str | None, searched: float, value: Entry, match: Entry) -> str:
+    """How the worst sequence was found."""
+    sentences = [f"This is {_scope(target.grid)}."]
     if why_searched:
-        first = f"This is a lower bound on the worst case, from a search, because {why_searched}."
-    else:
-        first = f"This is exact over all {grid(target.levels)}, and only a lower bound for losses in [0, 1]."
-        first += f" With such losses, a search reached {searched:.6g}." * (searched > value["mean"] + 1e-6)
-    estimated = f"It is the mean over {match['replicas']:,} fresh games." if value["low"] is not None else ""
-    return " ".join(filter(None, [first, estimated, *match["notes"]]))
+        sentences = [f"This is a lower bound on the worst case, from a search, because {why_searched}."]
+    elif searched > value["mean"] + 1e-6:
+        sentences.append(f"With such losses, a search reached {searched:.6g}.")
+    if value["low"] is not None:
+        sentences.append(f"It is the mean over {match['replicas']:,} fresh games.")
+    return " ".join([*sentences, *match["notes"]])
 
 
 def reason(target: "Target", bound: Bound, finding: "Finding") -> str | None:
     """How far the verdict reaches, and by how much."""
     if finding.verdict == "not-applicable":
         return finding.reason
-    losses, tightness, real = grid(target.levels), finding.tightness, finding.searched_tightness
-    parts = [_reach(bound, finding, losses, target.match.game.rounds)]
-    if finding.verified_rounds and finding.verdict != "verified":
-        parts.append(f"it holds for all {losses} {_when(bound, finding.verified_rounds)}")
-    if bound.delta and finding.verdict != "refuted":
-        seen = f"it fails in {finding.value:.2%} of {finding.replicas:,} fresh games" if finding.replicas else None
-        parts.append(seen or f"its largest probability of failure is {finding.value:.3g}")
-    if tightness is not None and math.isfinite(tightness):
-        parts.append(f"tightness {tightness:z.6g}" if finding.exact else f"largest tightness found {tightness:z.3g}")
-        if finding.exact and real is not None and real > tightness + 1e-6:
-            parts.append(f"real losses reach {real:.6g}")
-    return "; ".join(parts)
-
-
-def _reach(bound: Bound, finding: "Finding", losses: str, rounds: int) -> str:
-    if finding.verdict == "survived":
-        return f"a search of {rounds:,} rounds" + f" with {finding.sight} adversaries" * (bound.kind != "sure")
+    losses, rounds = grid(target.levels), target.match.game.rounds
+    known = _known_to_hold(bound, finding, losses, finding.verified_rounds or rounds)
     if finding.verdict == "verified":
-        adapting = "" if bound.kind == "sure" else ", however they adapt,"
-        scope = " that are fixed in advance," if finding.sight == "oblivious" else adapting
-        return f"for all {losses}{scope} {_when(bound, rounds)}"
+        parts = [known]
+    else:
+        parts = [
+            _what_was_tried(target, bound, finding)
+            if finding.verdict == "survived"
+            else _failure(bound, finding, losses)
+        ]
+        if finding.verified_rounds:
+            parts.append(f"it holds {known}")
+    if bound.delta and finding.verdict != "refuted":
+        if finding.replicas:
+            parts.append(f"it fails in {finding.value:.2%} of {finding.replicas:,} fresh games")
+        else:
+            parts.append(f"its largest probability of failure with those losses is {finding.value:.3g}")
+    return "; ".join([*parts, *_tightness(finding)])
+
+
+def _known_to_hold(bound: Bound, finding: "Finding", losses: str, round: int) -> str:
+    adapting = "" if bound.kind == "sure" else ", however they adapt,"
+    scope = " that are fixed in advance," if finding.sight == "oblivious" else adapting
+    return f"for all {losses}{scope} {'up to' if bound.is_anytime else 'at'} round {round:,}"
+
+
+def _what_was_tried(target: "Target", bound: Bound, finding: "Finding") -> str:
+    losses = "losses in [0, 1]" if target.grid is None else grid(target.grid)
+    adversaries = "" if bound.kind == "sure" else f" and {finding.sight} adversaries"
+    return f"a search of {target.match.game.rounds:,} rounds with {losses}{adversaries}"
+
+
+def _failure(bound: Bound, finding: "Finding", losses: str) -> str:
     if bound.kind == "sure":
-        earliest = f", the earliest possible with {losses}" * finding.shortest
+        earliest = f", the earliest possible with {losses}" if finding.shortest else ""
         game = f" of a game of {finding.horizon:,}" if finding.horizon else ""
         return f"in round {finding.round:,}{game}{earliest}: {str(finding.reason).partition(' at replica')[0]}"
     how = f"in {finding.replicas:,} fresh games" if finding.replicas else "by computation"
     return f"{how}: {finding.reason}"
 
 
-def _when(bound: Bound, round: int) -> str:
-    return f"{'up to' if bound.kind == 'sure' and bound.anytime else 'at'} round {round:,}"
+def _tightness(finding: "Finding") -> list[str]:
+    tightness = finding.tightness
+    if tightness == math.inf:
+        return ["no constant factor saves it, since it fails where it allows nothing"]
+    if tightness is None or not math.isfinite(tightness):
+        return []
+    if finding.exact:  # Rounded up, so that the printed factor is enough.
+        return [f"tightness {_rounded(tightness, 6, ROUND_CEILING)}"]
+    digits = next((count for count in range(6, 13) if _rounded(tightness, count, ROUND_FLOOR) != "1"), 6)
+    return [f"tightness at least {_rounded(tightness, digits, ROUND_FLOOR)}"]
+
+
+def _rounded(value: float, digits: int, rounding: str) -> str:
+    """The value to so many digits, in one direction. Its last few digits are only the arithmetic's rounding."""
+    return f"{float(Context(digits, rounding).create_decimal(f'{value:.12g}')):z.{digits}g}"
 
 
 def title(found: Entry) -> str:
@@ -75,10 +110,11 @@ def name_of(bound: Entry) -> str:
 
 
 def tail_lines(found: Entry) -> Iterator[str]:
-    tail, event = found["tail"], f"P[{found['metric']} >= {found['exceed']:g}]"
-    if tail["exact"]:
-        scope = f"exact over all adaptive adversaries with {grid(found['levels'])}"
-        yield f"Worst tail: {event} = {tail['probability']:.9g}, {scope}."
+    tail, on_draws = found["tail"], " on the draws" if found["form"] else ""
+    event = f"P[{found['metric']}{on_draws} >= {found['exceed']:g}]"
+    if not tail["why_searched"]:
+        scope = _scope(found["levels"])
+        yield f"Worst tail against adaptive adversaries: {event} = {tail['probability']:.9g}, {scope}."
     else:
         limits = f"with the 95% limits [{tail['low']:.3g}, {tail['high']:.3g}]"
         yield f"Worst tail found: {event} = {tail['probability']:.3g} in {tail['replicas']:,} fresh games, {limits}."
@@ -90,15 +126,18 @@ def tail_lines(found: Entry) -> Iterator[str]:
 
 
 def worst_lines(found: Entry) -> Iterator[str]:
-    worst, adaptive, metric = found["witness"], found["adaptive"], found["metric"]
-    yield f"Worst mean {metric} on a fixed sequence: {_amount(worst)}. {found['note']}"
+    worst, adaptive, least = found["witness"], found["adaptive"], found["minimax"]
+    measured = found["metric"] + FORMS[found["form"]]
+    yield f"Worst mean {measured}, for a fixed sequence: {_amount(worst)}. {found['note']}"
     yield f"  Losses: {worst['pattern']}"
-    if found["minimax"] and metric == "regret":
-        about = "" if found["minimax"]["exact"] else "about "
-        yield f"  No master can guarantee less than {about}{found['minimax']['regret']:.6g}."
+    if least and measured == "regret" and least["exact"]:
+        yield f"  No master can guarantee less than {least['regret']:.6g}."
+    elif least and measured == "regret":
+        yield f"  The minimax regret is {least['regret']:.6g}, by a formula that is not checked for so many rounds."
     if adaptive:
-        how = f"exact over all {grid(found['levels'])}" if adaptive["exact"] else "the most that a search found"
-        yield f"Worst mean actual {metric} against an adaptive adversary: {_amount(adaptive)}, {how}."
+        how = "the most that a search found" if adaptive["why_searched"] else _scope(found["levels"])
+        measured = found["metric"] + FORMS[adaptive["form"]]
+        yield f"Worst mean {measured}, against an adaptive adversary: {_amount(adaptive)}, {how}."
         yield f"  Adversary: {adaptive['pattern']}"
 
 
