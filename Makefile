@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 QUICK := arena adversaries $(addprefix tests/,kernels readers report winnow test_memory.py api/test_observers.py \
-	cli/test_commands.py cli/test_users_text.py engine/test_outside.py forecasting/test_export.py runs/test_packing.py \
+	cli/test_commands.py cli/test_users_text.py engine/test_outside.py forecasting/test_export.py study/test_pickling.py \
 	runs/test_runs.py runs/test_formats.py study/test_workers.py)
 
 .PHONY: demo test lowest lint wheel bench

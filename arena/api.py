@@ -8,19 +8,19 @@ from typing import Any, SupportsInt, Unpack
 import attrs
 
 from arena.errors import InputError, blame_plugin
+from arena.files import as_path
 from arena.game.feedback.model import FeedbackModel
 from arena.plugins.sources import load_file
 from arena.report.page import write_page
 from arena.report.result import Result
-from arena.runs.door import as_path
 from arena.runs.folder import Folder
-from arena.study import conduct, replay as replaying
+from arena.study import replay as replaying, resume as resuming
 from arena.study.answers import WorstCase
 from arena.study.fields import Bounds, MasterLike, MetricLike, ScenarioFields
-from arena.study.manifest import scenario_in
+from arena.study.manifest import Restorer, scenario_in
 from arena.study.observers import Logger, Observer
 from arena.study.plan import Plan
-from arena.study.restore import Restorer
+from arena.study.run import RunOptions, start
 from arena.study.scenario import Scenario
 
 Place = str | os.PathLike[str]
@@ -42,12 +42,12 @@ def run(
 
     The run is written to `out`, by default a new folder under runs/. Each observer gets each line of the log.
     """
-    means, script = conduct.Means(workers, cluster, progress, observers), None
+    options, script = RunOptions(workers, cluster, progress, observers), None
     if isinstance(scenario, str | os.PathLike):
         script = load_file(as_path(scenario, "A script"))
         scenario = scenario_in(script)
     source = script.__arena_source__ if script else None
-    folder, planned = conduct.start(_scenario_from(scenario, dict(fields)), out, means, source)
+    folder, planned = start(_scenario_from(scenario, dict(fields)), out, options, source)
     has_own_cast = not fields.keys() & {
         "masters",
         "adversaries",
@@ -79,13 +79,13 @@ def resume(
     observers: Observers = (),
 ) -> Result:
     """Play the blocks that are missing or damaged. With more `replicas`, extend the study."""
-    folder, means = Folder(run), conduct.Means(workers, cluster, progress, observers)
+    folder, options = Folder(run), RunOptions(workers, cluster, progress, observers)
     if replicas is not None and not isinstance(replicas, Real):
         raise InputError(f"replicas must be a whole number, not {replicas!r:.80}.")
     with folder.distrusted():
         if folder.combines_forecasts and replicas not in (None, folder.manifest["looks"][-1]):
             raise InputError("A combination has a replica for each series. To add rows, use arena combine --continue.")
-        return _reported(folder, conduct.resume(folder, replicas, Restorer(folder, trust, scenario), means))
+        return _reported(folder, resuming.resume(folder, replicas, Restorer(folder, trust, scenario), options))
 
 
 def replay(

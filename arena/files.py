@@ -1,4 +1,4 @@
-"""Writing a file so that a crash leaves the old content or the new, never a part."""
+"""Taking a path from a user, and writing a file so that a crash leaves the old content or the new, never a part."""
 
 import os
 import secrets
@@ -7,7 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from arena.errors import InputError
+
 DRAFT = ".draft"
+
+
+def as_path(value: object, what: str = "The name of a file") -> Path:
+    """Return a user's argument as a path. `what` names the argument in the message if it is none."""
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
+        raise InputError(f"{what} must be a path, not {value!r:.80}.")
+    return Path(value)
 
 
 @contextmanager

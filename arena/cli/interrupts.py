@@ -15,12 +15,18 @@ from collections.abc import Callable
 from contextlib import suppress
 
 INTERRUPTED = 130
+"""The exit status after Ctrl-C."""
 GRACE_SECONDS = 1.4
+"""How long the main thread has to stop in good order."""
 pressed = threading.Event()
+"""Set once Ctrl-C has been pressed."""
 
 
 def watch(last_words: Callable[[], None]) -> None:
-    """Call this before any other thread starts, so that all inherit the blocked signal."""
+    """Start the thread that takes Ctrl-C. It calls `last_words` if it has to end the process itself.
+
+    Call this before any other thread starts, so that all inherit the blocked signal.
+    """
     if hasattr(signal, "sigwait") and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         signal.signal(signal.SIGURG, lambda *_: None)

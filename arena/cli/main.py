@@ -34,11 +34,15 @@ COMMANDS = {
     "winnow": "train and apply Balanced Winnow",
 }
 BAD_INPUT = 2
+"""The exit status for bad input and for a player's fault."""
 STARTING_MEMORY = 200 * 10**6
+"""The bytes that must be free to load the libraries."""
 _failure_told = threading.Event()
 
 
 class Parser(argparse.ArgumentParser):
+    """A parser that takes --json, allows no abbreviations, and raises its complaints as InputError."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_abbrev=False, **options)
         self.add_argument(
@@ -46,11 +50,12 @@ class Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
+        """Raise the complaint, where argparse would print it and exit."""
         raise InputError(f"{message}. See '{self.prog} --help'.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Without `argv` this is the program, which has the process to itself."""
+    """Run the command and return its exit status. Without `argv` it is the program, and takes over the process."""
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in words
     try:
@@ -77,13 +82,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _take_over_process(as_json: bool) -> None:
+    """Set what only a program may: how Ctrl-C and crashes are reported, and when garbage is collected."""
     real_output = os.dup(1)
 
     def last_words() -> None:
-        """The main thread is stuck, and may hold the locks of sys.stdout and sys.stderr."""
+        """Report Ctrl-C past sys.stdout and sys.stderr, whose locks the stuck main thread may hold."""
         if not _failure_told.is_set():
             os.write(2, b"arena: Interrupted.\n")
-            os.write(real_output, b'{"error":"Interrupted."}\n' if as_json else b"")
+            if as_json:
+                os.write(real_output, b'{"error":"Interrupted."}\n')
 
     interrupts.watch(last_words)
     faulthandler.enable(2, all_threads=False)  # If a plug-in crashes the interpreter, this names the signal and line.
@@ -93,13 +100,14 @@ def _take_over_process(as_json: bool) -> None:
 
 
 def _load_for_good(command: str) -> None:
-    """Each block starts with a collection, which need not look through the libraries."""
+    """Load the libraries, and hide them from the collection of garbage with which each block starts."""
     if command in ("run", "resume"):
         import_module("arena.api")
         gc.freeze()
 
 
 def _make_room() -> None:
+    """Refuse to start with too little memory, and spare addresses where those are limited."""
     from arena.memory import require_memory, spare_addresses
 
     require_memory(STARTING_MEMORY, "Arena cannot start: raise the limit of the process (ulimit) or its container.")
@@ -111,6 +119,7 @@ def _module(command: str) -> str:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
+    """Parse the command line. Only the chosen subcommand's module is imported."""
     parser = Parser(prog="arena", description="Prediction with expert advice, with verdicts on the bounds.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     chosen = next((word for word in words if not word.startswith("-")), None)
@@ -129,6 +138,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _flags(parser: argparse.ArgumentParser) -> list[str]:
+    """Return the long flags of a parser and of its subcommands."""
     flags = [flag for action in parser._actions for flag in action.option_strings if flag.startswith("--")]
     for action in parser._actions:
         if isinstance(action.choices, dict):
@@ -138,8 +148,10 @@ def _flags(parser: argparse.ArgumentParser) -> list[str]:
 
 def _fail(error: BaseException, as_json: bool) -> int:
     # A library that is interrupted, as in its import, may raise an error of its own instead.
+    """Report an error, and return the exit status."""
     interrupted = isinstance(error, KeyboardInterrupt) or interrupts.pressed.is_set()
-    if cause := "Interrupted." if interrupted else _cause(error):
+    cause = "Interrupted." if interrupted else _cause(error)
+    if cause:
         message = " ".join([cause, *getattr(error, "__notes__", ())])
         output.tell(message)
     else:
@@ -153,12 +165,13 @@ def _fail(error: BaseException, as_json: bool) -> int:
 
 
 def _cause(error: BaseException) -> str | None:
-    """None for an error that needs its traceback."""
+    """Return the one message that says all about an error, or None if it needs its traceback."""
     if isinstance(error, ArenaError):
         return str(error)
     if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
         traceback.clear_frames(error.__traceback__)  # Frees what the failed work held.
-        return f"Memory ran out{f' ({error})' if str(error) else ''}. Make the job smaller, or allow it more memory."
+        detail = f" ({error})" if str(error) else ""
+        return f"Memory ran out{detail}. Make the job smaller, or allow it more memory."
     if isinstance(error, OSError) and not hasattr(error, "raised_by_plugin"):
         return f"{error.filename or 'Cannot go on'}: {error.strerror or error}."
     return None

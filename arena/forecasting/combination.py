@@ -24,8 +24,8 @@ from arena.readers.panels.doubts import nearly_alike
 from arena.readers.panels.table import Forecasts
 from arena.report.page import write_page
 from arena.runs.folder import Folder
-from arena.study import conduct
 from arena.study.plan import Plan
+from arena.study.run import RunOptions, start
 
 Columns = str | Sequence[str] | None
 
@@ -85,7 +85,7 @@ def combine(
     alone = sheet.series_count > 1 and not keep_series_apart(names, players, longest, **rules)
     game = attrs.evolve(game_of(sheet), alone=alone)
     scenario = scenario_of(names, sheet.outcomes, sheet.advice, game, players, **rules)
-    return finish(*conduct.start(scenario, out, conduct.Means(progress=progress), None, sheet_files(sheet)), sheet)
+    return finish(*start(scenario, out, RunOptions(progress=progress), None, sheet_files(sheet)), sheet)
 
 
 def _read(source: Any, options: dict[str, Any], loss: RealLoss, earlier: Sheet | None) -> Sheet:

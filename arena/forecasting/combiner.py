@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.errors import Foul, InputError, PlayerFault, unknown
-from arena.files import write_atomically
+from arena.files import as_path, write_atomically
 from arena.forecasting.terms import (
     DEFAULT_MASTER,
     LARGEST,
@@ -39,7 +39,7 @@ from arena.kernels.layout import Array
 from arena.kernels.scoring import all_within
 from arena.plugins.description import Describer, NeedsCode, rebuild_plain
 from arena.plugins.trust import NeedsTrust
-from arena.runs.door import StoredFile, as_path
+from arena.runs.files import StoredFile
 
 FORMAT = 2
 OPEN_ENDED = 10**9

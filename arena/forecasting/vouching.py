@@ -8,9 +8,8 @@ import polars as pl
 
 from arena.forecasting.products import COMBINER, products
 from arena.forecasting.sheet import read_sheet
-from arena.runs.compare import TOLERANCE, first_difference, without
+from arena.runs.compare import TOLERANCE, as_stored, first_difference, without
 from arena.runs.folder import Folder
-from arena.runs.sealed import as_stored
 from arena.study.plan import Plan
 
 

@@ -37,5 +37,8 @@ class UnscoredFeedback(Feedback):
     def __getitem__(self, index: Any) -> Any:
         return self.scored()[index]
 
+    def __reduce__(self) -> Any:
+        return type(self.scored()), tuple(tuple.__iter__(self.scored()))
+
     def __repr__(self) -> str:
         return repr(self.scored())

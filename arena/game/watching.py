@@ -31,6 +31,9 @@ class Watch:
             def __iter__(self) -> Iterator[Any]:
                 return reading(super().__iter__())
 
+            def __getnewargs__(self) -> tuple[Any, ...]:
+                return tuple(tuple.__iter__(self))  # To be saved is not to be read.
+
             def __getitem__(self, index: Any) -> Any:
                 return reading(super().__getitem__(index))
 

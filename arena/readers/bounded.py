@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,12 +12,6 @@ from arena.memory import require_memory
 CHUNK = 2**20
 COPIES = 3
 """Whoever reads a file soon holds it as bytes, as text, and in parts."""
-
-
-def as_path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Expected the path of a file, not {type(path).__name__}.")
-    return Path(path)
 
 
 def read_bytes(path: Path, most: int) -> bytes:

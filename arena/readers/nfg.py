@@ -9,7 +9,8 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from arena.errors import InputError
-from arena.readers.bounded import as_path, read_text
+from arena.files import as_path
+from arena.readers.bounded import read_text
 
 LARGEST_FILE, MOST_PAYOFFS = 10**8, 10**7
 TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}"]|[^\s{}",]+', re.DOTALL)

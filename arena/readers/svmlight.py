@@ -15,7 +15,7 @@ import numpy as np
 from attrs import evolve
 
 from arena.errors import InputError
-from arena.readers.bounded import as_path
+from arena.files import as_path
 from arena.readers.corpus import Decoder
 from arena.readers.labelled import Collector, Labelled, Lines
 from arena.readers.named_columns import named, rearranged

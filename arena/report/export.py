@@ -5,7 +5,7 @@ from pathlib import Path
 
 from arena.report.charts import Figure
 from arena.report.plots import draw, new_figure, save, size_of
-from arena.runs.door import StoredFile
+from arena.runs.files import StoredFile
 
 
 def export(figures: Iterable[Figure], root: Path, formats: Iterable[str], prefix: str = "") -> list[Path]:

@@ -10,10 +10,9 @@ from typing import Any, Literal, TypeVar, cast
 import polars as pl
 
 from arena.errors import InputError, unknown
-from arena.files import replacing
+from arena.files import as_path, replacing
 from arena.report import curves, frames, page, wording
 from arena.report.charts import Figure
-from arena.runs.door import as_path
 from arena.runs.folder import Folder
 from arena.study.analysis.tournament import setting_of
 from arena.study.answers import Summary

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+import orjson
+
 TOLERANCE = 1e-9
 """Relative, and absolute below 1."""
 
@@ -19,6 +21,11 @@ def first_difference(stored: Any, again: Any, tolerance: float, place: str = "")
 def largest_gap(stored: Any, again: Any) -> float:
     """Return the least tolerance at which the two agree. It is infinite if they differ in more than floats."""
     return max((_gap(one, other) for _, one, other in _unequal_values(stored, again, "")), default=0.0)
+
+
+def as_stored(content: Any) -> Any:
+    """Return the values as they would be read back: lists for tuples and arrays, None for NaN and infinity."""
+    return orjson.loads(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 def without(content: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:

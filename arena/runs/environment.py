@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numba
-from llvmlite.binding import get_host_cpu_features
+from numba.core.codegen import get_host_cpu_features
 from numpy._core._multiarray_umath import __cpu_features__
 
 VERSION = "0.2.0"
@@ -38,7 +38,7 @@ def source_hash(root: Path) -> str:
 @cache
 def processor() -> str:
     """Return a name for the instruction sets that NumPy and numba may use, since those decide last digits."""
-    features = f"{sorted(__cpu_features__.items())}{get_host_cpu_features().flatten()}"
+    features = f"{sorted(__cpu_features__.items())}{get_host_cpu_features()}"
     features += str([getattr(numba.config, name, None) for name in NUMBA_SETTINGS])
     features += str([os.environ.get(name) for name in LIBRARY_SETTINGS])
     return f"{platform.system()}-{platform.machine()}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"

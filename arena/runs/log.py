@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from itertools import islice, repeat
 from typing import Any
 
@@ -12,16 +13,21 @@ import xxhash
 
 from arena.game.stretch import Stretch
 from arena.kernels.layout import Array
-from arena.runs.door import PIECE, StoredFile
+from arena.runs.files import PIECE, StoredFile
 from arena.runs.record import Block
 
 LONGEST_LINE = 2**30
+"""In bytes. No round has more, so a longer line is damage."""
 DIGEST_KEY = b'"digest":"'
 Write = Callable[[list[bytes]], object]
+"""Takes some lines of a log."""
 
 
 class RoundLog:
-    """It keeps the size and the checksum of its lines, and a digest that does not depend on what is traced."""
+    """Turns a block's rounds into lines, and keeps their size, their checksum and the block's digest.
+
+    The digest does not depend on what is traced.
+    """
 
     def __init__(self, write: Write, block: Block, traced: int, has_expected: bool) -> None:
         """`traced` counts the replicas of the whole match that are written in full."""
@@ -31,10 +37,10 @@ class RoundLog:
         self._logger = _Lines(None, [_render], {"match": block.match, "block": block.number})
 
     def write(self, stretch: Stretch, last: int, replies: dict[str, Any]) -> None:
-        """A line for each of its rounds up to `last`."""
-        score, rounds = stretch.rows.score, stretch.rounds
+        """Write a line for each round of the stretch up to `last`. The replies go into that of `last`."""
+        score, rounds = stretch.rows.score, range(stretch.rounds.start, min(last + 1, stretch.rounds.stop))
         expected = _totals(stretch, score.expected) if self.has_expected else [None] * len(rounds)
-        digests = _digests(stretch)[: last + 1 - rounds.start]
+        digests = _digests(stretch)[: len(rounds)]
         traces = [trace(stretch, self.replicas, row, self.has_expected) for row in self.traced]
         traced: Iterable[Any] = zip(*traces, strict=True) if traces else repeat(())
         columns = zip(rounds, expected, _totals(stretch, score.actual), digests, traced, strict=False)
@@ -43,15 +49,16 @@ class RoundLog:
             for round, mean, actual, digest, entries in columns
         }
         for round, events in stretch.events.items():
-            fields.get(round, {})["events"] = events
-        if replies:
-            fields.get(last, {})["replies"] = replies
+            if round in fields:
+                fields[round]["events"] = events
+        if replies and last in fields:
+            fields[last]["replies"] = replies
         lines = self._logger.lines("round", fields.values())
         self._add_to_sums(b"".join(lines), "".join(digests).encode())
         self._write(lines)
 
     def take_in(self, line: bytes) -> None:
-        """Add a line to the sums."""
+        """Add a line that was written earlier to the sums, as when a block goes on from a checkpoint."""
         start = line.find(DIGEST_KEY) + len(DIGEST_KEY)
         self._add_to_sums(line, line[start : line.find(b'"', start)])
 
@@ -63,11 +70,12 @@ class RoundLog:
 
 class _Lines(structlog.BoundLoggerBase):
     def lines(self, event: str, each: Iterable[dict[str, Any]]) -> list[bytes]:
-        """One event for each dict of fields, rendered and not yet written."""
+        """Return one event for each dict of fields, rendered and not yet written."""
         return [self._process_event("info", event, fields)[0][0] for fields in each]
 
 
 def _totals(stretch: Stretch, losses: Array) -> list[Any]:
+    """Return each round's loss, summed over the block."""
     count = len(stretch.rounds)
     totals = losses if len(losses) == count else losses.reshape(count, -1).sum(axis=1)
     return list(totals.astype(float, copy=False).tolist())
@@ -78,6 +86,7 @@ def _render(logger: Any, method: str, event: Any) -> bytes:
 
 
 def _digests(stretch: Stretch) -> list[str]:
+    """Return for each round a hash of all that was exchanged, in every replica."""
     digests = [xxhash.xxh3_64() for _ in stretch.rounds]
     for part in stretch.rows.exchanged():
         for digest, said in zip(digests, stretch.by_round(part), strict=True):
@@ -86,7 +95,7 @@ def _digests(stretch: Stretch) -> list[str]:
 
 
 def trace(stretch: Stretch, replicas: range, row: int, has_expected: bool) -> list[dict[str, Any]]:
-    """One replica's rounds in full. NaN and infinity are written as null."""
+    """Return the rounds of one replica in full. `row` is its place in the block."""
     played = stretch.rows
     offer, decision, score = played.offer, played.decision, played.score
     advice = offer.advice
@@ -97,7 +106,8 @@ def trace(stretch: Stretch, replicas: range, row: int, has_expected: bool) -> li
     if score.scored is None or score.scored[row]:
         expected = score.expected if has_expected else None
         parts += (("losses", score.losses), ("expected_loss", expected), ("actual_loss", score.actual))
-    parts.append(("seen", played.feedback.glimpse and played.feedback.glimpse.seen))
+    if played.feedback.glimpse is not None:
+        parts.append(("seen", played.feedback.glimpse.seen))
     rows = slice(row, None, len(replicas))
     columns = {name: array[rows].tolist() for name, array in parts if array is not None}
     if advice is not None and offer.awake is not None:
@@ -110,7 +120,7 @@ def trace(stretch: Stretch, replicas: range, row: int, has_expected: bool) -> li
 
 
 def lines_of(log: StoredFile, offset: int = 0) -> Generator[bytes, None, None]:
-    """The lines as they are. A zero byte, or a length that no round has, ends the log."""
+    """Yield a log's lines as they are, from an offset in bytes. A zero byte, or an endless line, ends the log."""
     with log.open("rb") as file:
         file.seek(offset)
         line = b""
@@ -126,6 +136,7 @@ def lines_of(log: StoredFile, offset: int = 0) -> Generator[bytes, None, None]:
 
 
 def parsed(line: bytes) -> dict[str, Any] | None:
+    """Return a line's content, or None unless it is a JSON object."""
     try:
         entry = orjson.loads(line)
     except orjson.JSONDecodeError:
@@ -134,7 +145,7 @@ def parsed(line: bytes) -> dict[str, Any] | None:
 
 
 def read_log(log: StoredFile) -> Iterator[dict[str, Any]]:
-    """The rounds of a log, up to the first that is torn or out of its place."""
+    """Yield the rounds of a log, up to the first that is torn or out of its place. A missing log has none."""
     if not log.exists():
         return
     for round, entry in enumerate(map(parsed, lines_of(log)), 1):
@@ -144,17 +155,21 @@ def read_log(log: StoredFile) -> Iterator[dict[str, Any]]:
 
 
 def logged_replies(log: StoredFile) -> Iterator[dict[str, Any]]:
+    """Yield for each logged round the replies that cannot be recomputed."""
     return (line.get("replies", {}) for line in read_log(log))
 
 
 def set_aside_if_damaged(log: StoredFile) -> None:
-    """Replies after a damaged line cannot be played again, so that log is kept whole under another name."""
+    """Cut a log before its first damaged line, and keep the whole under another name.
+
+    The replies after that line cannot be played again, and may be all that remains of them.
+    """
     if not log.exists():
         return
-    rounds, lines = sum(1 for _ in read_log(log)), lines_of(log)
-    sound = sum(map(len, islice(lines, rounds)))
-    following = next(lines, b"")
-    lines.close()
+    rounds = sum(1 for _ in read_log(log))
+    with closing(lines_of(log)) as lines:
+        sound = sum(map(len, islice(lines, rounds)))
+        following = next(lines, b"")
     if not following.endswith(b"\n") and sound + len(following) == log.size():
         return  # At most its last line is torn, as a kill leaves it.
     with log.replacing() as file:

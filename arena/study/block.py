@@ -1,7 +1,7 @@
 """One block in play: its referee, its recorder and its log."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from arena.engine.pace import Pace
 from arena.engine.referee import Referee, Replies, RoundReport
@@ -25,14 +25,6 @@ class Job(NamedTuple):
     block: Block
     traced: int
     """How many replicas of the whole match are traced."""
-    has_plugins: bool
-    """Whether any code in the run is not Arena's own."""
-    key: bytes = b""
-    """It signs the block's checkpoints."""
-    fingerprint: str = ""
-    """Of the users' code in the match, before anything was played."""
-    trusted: bool = False
-    """Whether a checkpoint with another signature may be used."""
 
     @property
     def identity(self) -> list[str | int]:
@@ -40,8 +32,8 @@ class Job(NamedTuple):
 
 
 def jobs_of(planned: Plan, folder: Folder) -> list[Job]:
-    run, traced, has_plugins = folder.manifest["id"], planned.scenario.traced, bool(folder.manifest["code"])
-    return [Job(run, planned.matches[block.match], block, traced, has_plugins) for block in folder.blocks()]
+    run, traced = folder.manifest["id"], planned.scenario.traced
+    return [Job(run, planned.matches[block.match], block, traced) for block in folder.blocks()]
 
 
 class BlockInPlay:
@@ -76,3 +68,27 @@ class BlockInPlay:
         facts, arrays = self.recorder.record()
         sums = {"log": self.log.checksum.hexdigest(), "digest": self.log.digest.hexdigest()}
         return Record({"block": self.job.identity, "processor": processor(), **sums, **facts}, arrays)
+
+    def can_pause_after(self, report: RoundReport) -> bool:
+        """Say whether `state` is now that after the report's last round, with more rounds to come."""
+        round = report.stretch.rounds[-1]
+        return round < self.job.match.game.rounds and self.referee.rests_after(round)
+
+    def state(self) -> Any:
+        """Return all that `restore` needs to go on, beside the log. A checkpoint pickles it."""
+        return self.referee.state(), self.recorder
+
+    def constants(self) -> list[Any]:
+        """Return what a state refers to and a new BlockInPlay of this job has too, in a fixed order."""
+        watch = self.referee.seating.watch
+        return [
+            self.job.match,
+            *(checker.bound for checker in self.recorder.card.checkers),
+            watch,
+            watch.feedback_class,
+        ]
+
+    def restore(self, state: Any) -> None:
+        """Go to where `state` was taken. Call it before `play`."""
+        referee, self.recorder = state
+        self.referee.restore(referee)

@@ -7,9 +7,9 @@ runs at most once, and a block that has lost its worker is sent anew, with the n
 import pickle
 import secrets
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -17,13 +17,12 @@ import attrs
 
 from arena.errors import InputError
 from arena.runs.environment import versions
-from arena.runs.folder import Folder
-from arena.study import checkpoints, dask_worker
-from arena.study.block import Job
-from arena.study.executors import Advance, Executor, Finished, files_of, replica_rounds
-from arena.study.playing import BlockFiles, play_into
+from arena.study import dask_worker
+from arena.study.checkpoints import play_block
+from arena.study.executors import BlockTask
+from arena.study.pickling import pickle_task
 from arena.study.progress import notify
-from arena.study.workers import POLL_SECONDS, Pool, WorkerDied, WorkerLost, pack
+from arena.study.workers import POLL_SECONDS, Pool, WorkerDied, WorkerLost
 
 LARGEST_SENT_LOG = 2**29
 """In bytes. To go on from a checkpoint, a worker must be sent the log before it, in one message."""
@@ -32,33 +31,12 @@ PATIENCE_SECONDS = 3600
 """How long to wait for a cluster without workers: a batch queue can be slow."""
 
 
-def on_cluster(address: str) -> Executor:
-    """Connect to a Dask scheduler, and return an executor that plays blocks there."""
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("--cluster needs Dask. Install Arena with its extra: pip install '.[cluster]'") from None
-    try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-
-    def execute(jobs: list[Job], folder: Folder, advance: Advance) -> Finished:
-        with closing(DaskPool(client).completed((job, files_of(job, folder)) for job in jobs)) as records:
-            for position, record in records:
-                advance(replica_rounds(jobs[position]))
-                yield jobs[position].block, record
-
-    return execute
-
-
 @attrs.define
 class Attempt:
     """One sending of a block to the cluster."""
 
-    job: Job
-    files: BlockFiles
-    """Those in the run's folder."""
+    task: BlockTask
+    """Its files are those in the run's folder."""
     takes_checkpoints: bool
     """Whether the worker's checkpoints may replace the folder's. Not if the worker has to start behind that one."""
     ticket: str = attrs.Factory(lambda: f"arena-{secrets.token_hex(8)}")
@@ -69,8 +47,20 @@ class Attempt:
     """In bytes."""
 
 
-class DaskPool(Pool[tuple[Job, BlockFiles], bytes]):
-    """The workers of a cluster. A task is a block with its files in the run's folder, and its result is the record."""
+class DaskPool(Pool[BlockTask, bytes]):
+    """The workers of a cluster. They play blocks, and the result of each is its record."""
+
+    @classmethod
+    def at(cls, address: str) -> "DaskPool":
+        """Connect to a Dask scheduler."""
+        try:
+            import distributed
+        except ImportError:
+            raise InputError("--cluster needs Dask. Install Arena with its extra: pip install '.[cluster]'") from None
+        try:
+            return cls(distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
     def __init__(self, client: Any) -> None:
         self.client, self.executor = client, client.get_executor(pure=False)
@@ -94,14 +84,14 @@ class DaskPool(Pool[tuple[Job, BlockFiles], bytes]):
                 raise TimeoutError(f"none came in {PATIENCE_SECONDS} s")
             time.sleep(10 * POLL_SECONDS)
 
-    def submit(self, task: tuple[Job, BlockFiles]) -> Future[Any]:
+    def submit(self, task: BlockTask) -> Future[Any]:
         """Send a block, with its log and its checkpoint if it can go on from those."""
-        job, files = task
+        job, rules, files = task
         has_checkpoint = files.checkpoint.exists()
         goes_on = job.match.recorded or (has_checkpoint and files.log.size() <= LARGEST_SENT_LOG)
         earlier = [file.read() if goes_on and file.exists() else b"" for file in files]
-        attempt = Attempt(job, files, takes_checkpoints=goes_on or not has_checkpoint)
-        packed = pack(partial(play_into, job))
+        attempt = Attempt(task, takes_checkpoints=goes_on or not has_checkpoint)
+        packed = pickle_task(partial(play_block, job, rules))
         future: Future[Any] = self.executor.submit(_remote_task(), packed, earlier, versions(), attempt.ticket)
         self.attempts[future] = attempt
         return future
@@ -111,20 +101,20 @@ class DaskPool(Pool[tuple[Job, BlockFiles], bytes]):
         from distributed import Event, KilledWorker
 
         attempt = self.attempts.pop(future)
-        died = WorkerDied(f"The cluster could not finish {attempt.job.block}. Its workers' own logs may say why.")
+        died = WorkerDied(f"The cluster could not finish {attempt.task.job.block}. Its workers' own logs may say why.")
         try:
             answer = future.result()
         except KilledWorker:
             raise died from None
         except CancelledError as error:
-            raise WorkerLost(f"The cluster could not finish {attempt.job.block}: {error!r}") from None
+            raise WorkerLost(f"The cluster could not finish {attempt.task.job.block}: {error!r}") from None
         Event(attempt.ticket, self.client).clear()
         if answer is None:
             raise died
         if isinstance(answer, str):
             raise InputError(answer)
         worker, pickled = answer
-        with attempt.files.log.replacing() as file:
+        with attempt.task.files.log.replacing() as file:
             self._copy_log(worker, attempt, 0, file, is_finished=True)
         outcome = pickle.loads(pickled)
         if isinstance(outcome, Exception):
@@ -135,11 +125,12 @@ class DaskPool(Pool[tuple[Job, BlockFiles], bytes]):
         """Leave the cluster. A worker finishes the block that it has begun."""
         self.client.close()
 
-    def tend(self, running: Collection[Future[Any]]) -> None:
+    def tend(self) -> None:
         """Fetch the new checkpoints, twice as often as they are written."""
-        if time.monotonic() - self.last_fetch < checkpoints.interval() / 2:
+        waited = time.monotonic() - self.last_fetch
+        attempts = {attempt.ticket: attempt for attempt in self.attempts.values() if attempt.takes_checkpoints}
+        if all(waited < attempt.task.rules.seconds / 2 for attempt in attempts.values()):
             return
-        attempts = {each.ticket: each for each in map(self.attempts.__getitem__, running) if each.takes_checkpoints}
         for worker, times in self.client.run(dask_worker.checkpoint_times, list(attempts), on_error="ignore").items():
             for ticket, written in times.items():
                 if attempts[ticket].checkpoint_time != written:
@@ -150,7 +141,7 @@ class DaskPool(Pool[tuple[Job, BlockFiles], bytes]):
 
     def _fetch_checkpoint(self, worker: str, attempt: Attempt) -> None:
         """Copy a checkpoint, and the log that it needs. A failure leaves the folder's older checkpoint usable."""
-        log, stored = attempt.files
+        log, stored = attempt.task.files
         checkpoint = self._ask(worker, dask_worker.read_checkpoint, attempt.ticket)
         if stored.exists() and stored.read() == checkpoint:
             return  # It is the one that was sent.

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from arena.errors import InputError
-from arena.runs.compare import TOLERANCE, first_difference, without
+from arena.runs.compare import TOLERANCE, as_stored, first_difference, without
 from arena.runs.folder import Folder
-from arena.runs.sealed import as_stored
 from arena.study import earlier_runs
 from arena.study.analysis.merging import Rows
 from arena.study.analysis.summary import summarise
@@ -71,7 +70,10 @@ def false_conclusion(planned: Plan, folder: Folder) -> str | None:
 
 
 def read_table(folder: Folder, content: bytes, rows: int) -> "pl.DataFrame":
-    """A few bytes of Parquet can stand for any number of rows, so at most one more than is due is read."""
+    """Read a results table that should have so many rows.
+
+    A few bytes of Parquet can stand for any number of rows, so at most one more than is due is read.
+    """
     import polars as pl
 
     try:
@@ -81,14 +83,17 @@ def read_table(folder: Folder, content: bytes, rows: int) -> "pl.DataFrame":
 
 
 def _conclusions(planned: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
+    """Work out the summary, and each match's columns of the results table."""
     summary, rows = summarise(planned, folder)
-    if len({record.facts["processor"] for record in map(folder.record, folder.blocks()) if record}) > 1:
+    processors = {record.facts["processor"] for record in map(folder.record, folder.blocks()) if record}
+    if len(processors) > 1:
         for match in summary["matches"]:
             match["notes"].append(MIXED)
     return summary, rows
 
 
 def _table(matches: list[dict[str, Any]], rows: list[Rows]) -> "pl.DataFrame":
+    """Return the results table, with a row for each match and replica."""
     import polars as pl
 
     replicas = len(rows[0]["actual_loss"])
@@ -97,7 +102,8 @@ def _table(matches: list[dict[str, Any]], rows: list[Rows]) -> "pl.DataFrame":
         infer_schema_length=None,
     )
     match = np.repeat(np.arange(len(matches)), replicas)
-    columns, missing = dict.fromkeys(column for row in rows for column in row), np.full(replicas, np.nan)
+    columns = dict.fromkeys(column for row in rows for column in row)
+    missing = np.full(replicas, np.nan)
     numbers = {column: np.concatenate([row.get(column, missing) for row in rows]) for column in columns}
     numbers = {"replica": np.tile(np.arange(replicas), len(matches))} | numbers
     table = pl.DataFrame({"match": match}).hstack(names[match]).hstack(pl.DataFrame(numbers, nan_to_null=True))
@@ -107,6 +113,9 @@ def _table(matches: list[dict[str, Any]], rows: list[Rows]) -> "pl.DataFrame":
 def _table_difference(stored: "pl.DataFrame", again: "pl.DataFrame") -> str | None:
     if difference := first_difference(stored.columns, again.columns, 0.0, "columns"):
         return difference
-    unequal = (name for name in again.columns if not stored[name].equals(again[name], check_dtypes=True))
-    differences = (first_difference(stored[name].to_list(), again[name].to_list(), TOLERANCE, name) for name in unequal)
-    return next(filter(None, differences), None)
+    for name in again.columns:
+        if stored[name].equals(again[name], check_dtypes=True):
+            continue
+        if difference := first_difference(stored[name].to_list(), again[name].to_list(), TOLERANCE, name):
+            return difference
+    return None

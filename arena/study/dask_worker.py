@@ -9,9 +9,9 @@ from typing import Any
 import cloudpickle
 
 from arena.errors import ArenaError, InputError
-from arena.runs.door import StoredFile
 from arena.runs.environment import differences, versions
-from arena.study.playing import BlockFiles
+from arena.runs.files import StoredFile
+from arena.study.checkpoints import BlockFiles
 from arena.study.workers import call_packed
 
 PIECE_BYTES = 2**23

@@ -14,10 +14,9 @@ import xxhash
 from arena.game.match import Match
 from arena.game.measurement import FORMS
 from arena.kernels.layout import Array
-from arena.runs.compare import TOLERANCE, first_difference, without
+from arena.runs.compare import TOLERANCE, as_stored, first_difference, without
 from arena.runs.folder import Folder
 from arena.runs.record import Record
-from arena.runs.sealed import as_stored
 from arena.study.analysis.curves import MergedCurve
 from arena.study.analysis.merging import COLUMNS, Rows
 

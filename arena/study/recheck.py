@@ -15,12 +15,11 @@ import orjson
 from arena.engine.referee import RoundReport
 from arena.errors import PlayerFault
 from arena.kernels.layout import Array
-from arena.runs.compare import first_difference, largest_gap, without
+from arena.runs.compare import as_stored, first_difference, largest_gap, without
 from arena.runs.consistency import Sums
 from arena.runs.folder import Folder
 from arena.runs.log import Write, lines_of, logged_replies, parsed, read_log
 from arena.runs.record import Record
-from arena.runs.sealed import as_stored
 from arena.runs.upgrade import play_changes
 from arena.study import earlier_runs
 from arena.study.block import BlockInPlay, Job

@@ -17,10 +17,10 @@ from arena.runs.upgrade import play_changes
 from arena.study import earlier_runs, limits
 from arena.study.block import Job, jobs_of
 from arena.study.conclusions import false_conclusion, false_name
-from arena.study.executors import Advance, replica_rounds
+from arena.study.executors import replica_rounds
 from arena.study.manifest import changes, names_of
 from arena.study.plan import Plan
-from arena.study.progress import progress_bar
+from arena.study.progress import Advance, progress_bar
 from arena.study.recheck import Mismatch, recheck
 
 NO_PLACE: dict[str, Any] = {"match": None, "block": None, "round": None}

@@ -1,7 +1,5 @@
 """Doing tasks in other processes: the one loop that keeps workers busy, and the workers of this machine."""
 
-import io
-import marshal
 import multiprocessing
 import os
 import pickle
@@ -11,19 +9,18 @@ import time
 import traceback
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import closing, contextmanager
-from functools import cached_property, lru_cache
 from itertools import islice
 from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
-from types import CodeType
 from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
 from arena.errors import ArenaError, InputError, blame_plugin
+from arena.study.pickling import pickle_task
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -34,7 +31,6 @@ TASKS_A_WORKER = 2
 """One is under way and one waits, so that no worker idles."""
 POLL_SECONDS = 0.05
 """No wait is longer. Once polars is imported, the system resumes a wait after Ctrl-C before Python hears of it."""
-CACHED_FUNCTION: Any = type(lru_cache(len))
 
 
 class WorkerDied(Exception):
@@ -64,7 +60,7 @@ class Pool(ABC, Generic[Task, Result]):
     def close(self) -> None:
         """Let go of the workers, whatever they are doing."""
 
-    def tend(self, running: Collection[Future[Any]]) -> None:
+    def tend(self) -> None:
         """Look after the unfinished tasks. It is called after each wait."""
         return
 
@@ -92,7 +88,7 @@ class Pool(ABC, Generic[Task, Result]):
                     else:
                         deaths.clear()
                         yield position, result
-                self.tend(running)
+                self.tend()
 
 
 def _has_failed(future: Future[Any]) -> bool:
@@ -117,7 +113,7 @@ def in_order(tasks: Iterable[Callable[[], Result]], workers: int) -> Generator[R
 # The workers of this machine.
 
 
-class LocalPool(Pool[Callable[[], Result], Result]):
+class LocalPool(Pool[Any, Result]):
     """Processes on this machine, which call functions of no arguments. If one dies, all are replaced."""
 
     def __init__(self, workers: int) -> None:
@@ -133,7 +129,7 @@ class LocalPool(Pool[Callable[[], Result], Result]):
 
     def submit(self, task: Callable[[], Result]) -> Future[Any]:
         """Hand the task to the workers, and start those first if there are none."""
-        packed = pack(task)
+        packed = pickle_task(task)
         try:
             return self._submit(packed)
         except BrokenExecutor:
@@ -216,35 +212,6 @@ def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     os.dup2(2, 1)  # What a plug-in prints must not spoil --json.
     threading.Thread(target=exit_with_parent, daemon=True).start()
-
-
-# Sending a task to a worker, here or on a cluster.
-
-
-class _TaskPickler(cloudpickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        """Keep the file name of code, which a traceback needs, and send a script's caches. cloudpickle does neither."""
-        if isinstance(value, CodeType):
-            return marshal.loads, (marshal.dumps(value),)
-        if isinstance(value, CACHED_FUNCTION) and value.__module__.startswith(("arena_user_", "__main__")):
-            return _cached_again, (value.__wrapped__, value.cache_parameters())
-        if isinstance(value, cached_property):
-            return cached_property, (value.func,), {"attrname": value.attrname}
-        return super().reducer_override(value)
-
-
-def _cached_again(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
-    return lru_cache(**parameters)(function)
-
-
-def pack(task: Callable[..., Any]) -> bytes:
-    """Pickle a task for a worker. The code of scripts and notebooks travels by value."""
-    file = io.BytesIO()
-    try:
-        _TaskPickler(file).dump(task)
-    except (pickle.PicklingError, TypeError) as error:
-        raise InputError(f"A player cannot be sent to a worker ({error}). Use --workers 1.") from None
-    return file.getvalue()
 
 
 def call_packed(packed: bytes, *arguments: Any) -> Any:

@@ -10,10 +10,10 @@ import orjson
 from attrs import asdict, frozen
 
 from arena.errors import InputError
-from arena.files import write_atomically
+from arena.files import as_path, write_atomically
 from arena.kernels.winnow import LARGEST_WEIGHT, SMALLEST_WEIGHT
 from arena.memory import require_memory
-from arena.readers.bounded import as_path, read_text, require_room
+from arena.readers.bounded import read_text, require_room
 from arena.readers.labelled import Labelled
 from arena.readers.text import Tokeniser, parse_texts
 from arena.winnow.classifier import PARAMETERS, BalancedWinnow

@@ -12,7 +12,6 @@ from arena.game.seating import Seating
 from arena.report.self_play import figures
 from arena.study.plan import plan
 from arena.study.probes.trials import transcript
-from arena.study.surroundings import fingerprint
 
 NAMES = ("duality", "last_duality", "coarse", "correlated")
 PENNIES = {
@@ -298,13 +297,6 @@ def test_an_alternating_master_is_asked_for_no_round_past_the_last():
     assert (
         gaps(arena.run(game="biased-pennies", players=[Scheduled(), "hedge"], alternate=True, rounds=9))["coarse"] > 0
     )
-
-
-def test_playing_does_not_change_the_fingerprint_of_a_game():
-    match = plan(arena.Scenario(game="biased-pennies", players=[Lawless(), "hedge"], rounds=3)).matches[1]
-    before = fingerprint(match)
-    assert len(list(rounds_of(Seating(match, range(1))))) == 3 and match.game.protocol.form.value > 0
-    assert fingerprint(match) == before
 
 
 @pytest.mark.parametrize("gap", ["duality", "coarse", "correlated"])

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arena.runs.door import StoredFile
-from arena.runs.sealed import write_sealed
+from arena.runs.files import StoredFile
+from arena.runs.folder import write_sealed
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ def chaotic(machine, monkeypatch):
     scenario = arena.Scenario(game="random:actions=[10,10]", players=Eager(), rounds=LOGGED_ROUNDS, replicas=2)
     arena.run(scenario, out="run")
     machine["factor"] = 1 + 2**-52
-    for module in ("replay", "same_game"):
+    for module in ("replay", "resume"):
         monkeypatch.setattr(f"arena.study.{module}.processor", lambda: "another")
     return scenario
 

@@ -14,7 +14,7 @@ import pytest
 import arena
 from arena.runs import environment
 from arena.runs.log import read_log
-from arena.study import block, manifest, playing
+from arena.study import block, checkpoints, manifest
 
 EXPERT = Path(__file__).parents[2] / "examples/repeat_last.sh"
 LOG = Path("run/logs/match-000-block-000000.jsonl")
@@ -32,13 +32,13 @@ def stopped_after_40_replies(adversary="markov-source"):
 
 
 def interrupt_in(round, patch):
-    def write(self, lines, real=playing._Attempt._write):
+    def write(self, lines, real=checkpoints._Attempt._write):
         earlier = [line for line in lines if json.loads(line)["round"] < round]
         real(self, earlier)
         if len(earlier) < len(lines):
             raise KeyboardInterrupt
 
-    patch.setattr(playing._Attempt, "_write", write)
+    patch.setattr(checkpoints._Attempt, "_write", write)
 
 
 def test_replies_survive_resumes_that_fail(cli, monkeypatch):
@@ -56,6 +56,7 @@ def test_replies_survive_resumes_that_fail(cli, monkeypatch):
     assert list(LOG.parent.iterdir()) == [LOG]
 
 
+@pytest.mark.slow
 def test_replies_survive_a_resume_that_is_killed(cli):
     _, digest = stopped_after_40_replies()
     kept = LOG.read_bytes()
@@ -69,6 +70,7 @@ def test_replies_survive_a_resume_that_is_killed(cli):
     assert list(LOG.parent.iterdir()) == [LOG]
 
 
+@pytest.mark.slow
 def test_a_dead_workers_replies_are_not_asked_for_again(tmp_path):
     class Diarist(arena.Adversary):
         recorded = True
@@ -190,6 +192,7 @@ def test_an_edited_installed_plugin_is_refused(cli, install):
     assert "the code of Flat has changed" in cli("resume run --replicas 3").err
 
 
+@pytest.mark.slow
 def test_a_changed_payoff_in_arenas_own_source_is_refused():
     for package in environment.PACKAGES:
         shutil.copytree(EXPERT.parents[1] / package, package)  # With their compiled kernels.

@@ -200,6 +200,7 @@ def test_a_file_named_in_a_sweep_or_a_forged_manifest_needs_trust(cli):
     assert cli("replay run --trust").status == 0
 
 
+@pytest.mark.slow
 def test_neighbours_of_one_name_are_kept_apart_and_reloaded(cli):
     for folder, level in (("one", 0.25), ("two", 0.5)):
         Path(folder).mkdir()

@@ -3,6 +3,7 @@
 A field that several kinds share is edited in the first of them. TAMPERING_SEED chooses other edits.
 """
 
+import itertools
 import json
 import os
 import random
@@ -15,9 +16,9 @@ import numpy as np
 import pytest
 
 import arena
-from arena.runs.door import StoredFile
+from arena.runs.files import StoredFile
+from arena.runs.folder import write_sealed
 from arena.runs.record import Record
-from arena.runs.sealed import write_sealed
 
 ROOT, RUN, OUTSIDE = Path(__file__).parents[2], Path("run"), Path("outside")
 SEED = int(os.environ.get("TAMPERING_SEED", 0))
@@ -186,8 +187,10 @@ def make(kind, cli):
         assert cli(KINDS[kind], "--out run").status == 0
 
 
-def test_no_edit_runs_code_reaches_outside_or_ends_in_a_traceback(cli):
+@pytest.mark.parametrize("one_in", [10, pytest.param(1, marks=pytest.mark.slow)])
+def test_no_edit_runs_code_reaches_outside_or_ends_in_a_traceback(cli, one_in):
     rng, seen, failures, trials = random.Random(SEED), set(), [], 0
+    numbers = itertools.count()
     for kind in KINDS:
         make(kind, cli)
         cli("report run --export svg --figure match-0-regret")  # Whatever is loaded on first use is loaded now.
@@ -200,6 +203,8 @@ def test_no_edit_runs_code_reaches_outside_or_ends_in_a_traceback(cli):
             if name.endswith((".json", ".jsonl", ".npz")):
                 edits += edits_of_fields(name, seen, rng)
             for what, edit in edits:
+                if next(numbers) % one_in:
+                    continue
                 edit()
                 failures += [(kind, name, what, each) for each in use_in_every_way(cli, name.startswith("figures"))]
                 trials += 1
@@ -209,14 +214,14 @@ def test_no_edit_runs_code_reaches_outside_or_ends_in_a_traceback(cli):
                 shutil.copytree(honest, RUN)
         shutil.rmtree(RUN)
     assert not failures, "\n".join(map(str, failures))
-    assert trials > 500
+    assert trials > 500 / one_in
 
 
 @pytest.mark.parametrize(
     ("kind", "fault", "offence"),
     [
         ("script", ("arena.api.Restorer.trust", property(lambda _: True, lambda *_: None)), "exec"),
-        ("table", ("arena.runs.door.StoredFile.read", lambda _: (OUTSIDE / "table.csv").read_bytes()), "open"),
+        ("table", ("arena.runs.files.StoredFile.read", lambda _: (OUTSIDE / "table.csv").read_bytes()), "open"),
         ("table", ("arena.cli.replay.execute", lambda _: 1 / 0), "Traceback"),
     ],
 )

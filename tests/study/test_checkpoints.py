@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,6 @@ GAMES = [
 @pytest.fixture(autouse=True)
 def _a_checkpoint_at_every_chance(monkeypatch):
     monkeypatch.setattr(checkpoints, "SECONDS", 0)
-    monkeypatch.setattr(checkpoints, "CHECKING_SHARE", 100)
 
 
 def interrupted(scenario, round=11):
@@ -110,58 +110,105 @@ def test_a_users_own_state_is_saved(script):
 
 def test_a_block_whose_data_file_has_changed_starts_again(script, capsys):
     interrupted(script)
-    losses = json.loads(Path("losses.json").read_text())
-    losses[2][0] /= 2
-    Path("losses.json").write_text(json.dumps(losses))
+    Path("losses.json").write_text(json.dumps(np.random.default_rng(1).random((14, 2)).tolist()))
     result, first = resumed(trust=True)
     assert (first, findings(result)) == (1, findings(arena.run(script)))
-    assert "losses.json, which has changed. The block starts again" in capsys.readouterr().err
+    assert "the rounds after it differ from their log" in capsys.readouterr().err
+
+
+def test_a_block_is_not_resumed_with_an_edited_script(script):
+    interrupted(script)
+    Path(script).write_text(SCRIPT.replace("/ 30", "/ 3"))
+    with pytest.raises(arena.InputError, match="differs from its stored copy"):
+        resumed(trust=True)
+
+
+@pytest.mark.slow
+def test_a_checkpoint_of_this_process_serves_a_worker_with_a_scripts_classes(script, capfd):
+    Path(script).write_text(SCRIPT.replace("masters=Mine()", "masters=[Mine(), 'ftl']"))
+    interrupted(script)
+    result = arena.resume("run", trust=True, workers=2)
+    assert (capfd.readouterr().err, findings(result)) == ("", findings(arena.run(script)))
 
 
 NOTEBOOK = """
-import dataclasses, arena
+import typing, arena
 from scipy.stats import norm
 
-@dataclasses.dataclass(slots=True)
-class Settings:
-    limits: list
+EARLY = object()
 
-SETTINGS, EARLY, LATE = Settings({limits}), object(), object()
+class State(typing.NamedTuple):
+    phase: object
 
 class Phased(arena.Adversary):
     def init(self, game, rng):
-        return EARLY
-    def move(self, phase, view):
-        return [phase is EARLY and view.round > 12, 0.5]
+        return State(EARLY)
+    def move(self, state, view):
+        return [view.round > 12 and isinstance(state, State) and state.phase is EARLY, 0.5]
 
-claim = arena.Bound("claim", lambda tally: {factor} * norm.cdf(9) * SETTINGS.limits[tally.round])
+claim = arena.Bound("claim", lambda tally: 9 * norm.cdf(9))
 scenario = arena.Scenario(masters="hedge", adversaries=Phased(), bounds=claim, rounds=14, replicas=3)
 """
 
 
-@pytest.mark.parametrize(
-    ("factor", "limits", "first"), [(1, [9] * 15, 10), (0.001, [9] * 15, 1), (1, [9] * 5 + [-9] + [9] * 9, 1)]
-)
-def test_a_checkpoint_is_used_only_with_the_code_and_data_that_made_it(factor, limits, first):
-    def scenario(**values):
-        np.random.seed()  # noqa: NPY002
-        exec(NOTEBOOK.format(**values), names := {"__name__": "__main__"})
+def test_a_notebook_that_is_run_again_goes_on_with_its_new_classes_and_sentinels():
+    def scenario():
+        exec(NOTEBOOK, names := {"__name__": "__main__"})
         return names["scenario"]
 
-    interrupted(scenario(factor=1, limits=[9] * 15))
-    again = scenario(factor=factor, limits=limits)
-    result, played_from = resumed(scenario=again)
-    assert (played_from, findings(result)) == (first, findings(arena.run(again)))
+    interrupted(scenario())
+    again = scenario()
+    result, first = resumed(scenario=again)
+    assert (first, findings(result)) == (10, findings(arena.run(again)))
 
 
-@pytest.mark.parametrize("changed", [3, 9, 10])
-def test_a_change_that_no_file_or_code_shows_is_found_by_playing(changed, monkeypatch):
-    def losses(t):
-        return [0, float(__import__("os").environ.get(f"LOSS_{t}", 1))]
+def test_two_views_of_one_array_share_it_after_a_resume():
+    class Viewing(arena.WeightedMaster):
+        def init(self, game, rng):
+            table = np.zeros((rng.replicas, 2 * game.experts))
+            return table[:, ::2], table[:, ::-1]
 
-    interrupted(scenario := arena.Scenario(masters="hedge", adversaries=losses, rounds=14, replicas=3))
-    monkeypatch.setenv(f"LOSS_{changed}", "0.5")
+        def weights(self, views, turn):
+            return arena.softmax(-views[1][:, 1::2] * (turn.round > 12))
+
+        def update(self, views, feedback):
+            views[0][:] += feedback.losses
+            return views
+
+    interrupted(scenario := arena.Scenario(masters=Viewing(), adversaries="drift", rounds=14, replicas=3))
+    result, first = resumed(scenario=scenario)
+    assert (first, findings(result)) == (10, findings(arena.run(scenario)))
+
+
+def test_a_player_that_keeps_something_outside_its_state_starts_again(capsys):
+    class Counting(arena.Adversary):
+        def move(self, state, view):
+            calls.append(view.round)
+            return [0, 1 / len(calls)]
+
+    calls = []
+    interrupted(scenario := arena.Scenario(masters="hedge", adversaries=Counting(), rounds=14, replicas=1))
     assert resumed(scenario=scenario)[1] == 1
+    assert "does a player keep anything outside its state?" in capsys.readouterr().err
+
+
+class Touching:
+    def __reduce__(self):
+        return Path.touch, (Path("executed"),)
+
+
+@pytest.mark.parametrize("trust", [False, True])
+def test_a_strangers_pickle_is_loaded_only_by_a_resume_with_trust(cli, trust):
+    scenario = arena.Scenario(masters="fpl", adversaries="chaser", rounds=14, replicas=5)
+    checkpoint = interrupted(scenario)
+    checkpoint.write_bytes(planted := checkpoints._signed(pickle.dumps(Touching()), b"another key"))
+    result, first = resumed(trust=trust)
+    assert (Path("executed").exists(), first, findings(result)) == (trust, 1, findings(arena.run(scenario)))
+    Path("executed").unlink(missing_ok=True)
+    checkpoint.write_bytes(planted)
+    assert arena.load("run")
+    assert cli("report run --export none").status == cli("replay run --trust").status == 0
+    assert not Path("executed").exists()
 
 
 def test_a_checkpoint_from_elsewhere_is_used_only_with_trust(monkeypatch, tmp_path, capsys):
@@ -191,21 +238,20 @@ def test_a_checkpoint_of_another_size_is_not_used():
     assert findings(resumed(replicas=9)[0]) == findings(arena.run(scenario, replicas=9))
 
 
-def test_a_state_that_cannot_be_saved_is_named_at_the_start(monkeypatch, capsys):
+def test_a_state_that_cannot_be_saved_is_named_once(capsys):
     class Streaming(arena.Adversary):
         def init(self, game, rng):
             return ([t % 2, 0] for t in range(99))
 
         def move(self, state, view):
-            said.append(capsys.readouterr().err)
             return next(state)
 
-    said = []
-    monkeypatch.setattr(checkpoints, "SECONDS", 5)
-    arena.run(masters="fpl", adversaries=Streaming(), rounds=3, replicas=2)
-    assert "'Streaming' has no checkpoints, as its state holds an object of type generator" in said[1]
+    arena.run(masters="fpl", adversaries=Streaming(), rounds=9, replicas=2)
+    (said,) = capsys.readouterr().err.splitlines()
+    assert ("'Streaming' has no checkpoints" in said, "generator" in said) == (True, True)
 
 
+@pytest.mark.slow
 def test_killed_runs_resume_to_the_unbroken_digest():
     kills = load_file(ROOT / "benchmarks/kills.py")
     fell, _, wrong = kills.trial(4, ".", ["--master fpl --master ftl --adversary chaser --rounds 5000 --replicas 9"])

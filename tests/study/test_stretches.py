@@ -19,9 +19,8 @@ from arena.game import stretch
 from arena.game.rng import Rng, stream_keys
 from arena.plugins import registry
 from arena.runs.folder import Block
-from arena.runs.packing import Packer, Unpacker
 from arena.study.block import BlockInPlay, Job
-from arena.study.checkpoints import Checkpoints
+from arena.study.pickling import StatePickles
 from arena.study.plan import plan
 
 ROUNDS = 300
@@ -225,7 +224,7 @@ GAMES = {
 
 def block_of(write, replicas=3, **scenario):
     match = plan(arena.Scenario(**{"adversaries": "small-gap", "experts": 10, "rounds": ROUNDS} | scenario)).matches[0]
-    return BlockInPlay(Job("run", match, Block(0, 0, range(replicas)), 2, False), write)
+    return BlockInPlay(Job("run", match, Block(0, 0, range(replicas)), 2), write)
 
 
 def contents(record):
@@ -353,14 +352,13 @@ def test_a_slow_round_ends_its_stretch_and_the_moves_left_over_are_saved(monkeyp
     def save(report):
         if report.stretch.rounds.start == 151:
             assert len(report.stretch.rounds) <= 2 and report.referee.rests_after(report.stretch.rounds[-1])
-            record = Packer(Checkpoints(whole, None).constants).record((whole.referee.state(), whole.recorder))
-            saved.append(type(record).from_bytes(record.to_bytes()))
+            saved.append(StatePickles(whole.constants()).dumps(whole.state()))
 
     whole.play(save)
-    state, resumed.recorder = Unpacker(saved[0], Checkpoints(resumed, None).constants).unpack(saved[0].facts["graph"])
-    resumed.referee.restore(state)
+    resumed.restore(StatePickles(resumed.constants()).loads(saved[0]))
+    first = resumed.referee.round
     resumed.play()
-    assert later == lines[state["round"] :]
+    assert later == lines[first:]
 
 
 def test_a_state_that_holds_its_feedback_can_be_saved(monkeypatch):
@@ -378,9 +376,7 @@ def test_a_state_that_holds_its_feedback_can_be_saved(monkeypatch):
     monkeypatch.setattr(pace, "SECONDS", 1e3)
     monkeypatch.setattr(pace, "SHORTEST", 2)
     block, saved = block_of(lambda lines: None, masters=Optimist()), []
-    record = block.play(
-        lambda _: saved.append(Packer(Checkpoints(block, None).constants).record(block.referee.state()))
-    )
+    record = block.play(lambda _: saved.append(StatePickles(block.constants()).dumps(block.state())))
     assert len(saved) < ROUNDS and not record.facts["master"]["read_its_draw"]
 
 

@@ -16,7 +16,7 @@ from processes import is_gone, wait_until
 
 import arena
 from adversaries.chaser import Chaser
-from arena.runs.door import StoredFile
+from arena.runs.files import StoredFile
 
 GAME = {"masters": "fpl", "experts": 10, "rounds": 40, "replicas": 50_000, "seed": 3}
 FLAGS = "--master fpl --adversary chaser --experts 10 --rounds 50 --replicas 200000"
@@ -47,11 +47,13 @@ def digest():
     return arena.run(adversaries="chaser", workers=1, **GAME).digest
 
 
+@pytest.mark.slow
 def test_two_workers_one_of_which_dies(digest, tmp_path):
     result = arena.run(adversaries=dying_once(tmp_path / "died"), workers=2, **GAME)
     assert ((tmp_path / "died").exists(), result.digest) == (True, digest)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_in_which_a_worker_dies(digest, cluster, tmp_path):
     assert arena.run(adversaries="chaser", cluster=cluster, out="run", **GAME).digest == digest
     assert arena.replay("run")
@@ -59,6 +61,7 @@ def test_a_dask_cluster_in_which_a_worker_dies(digest, cluster, tmp_path):
     assert ((tmp_path / "died").exists(), result.digest) == (True, digest)
 
 
+@pytest.mark.slow
 def test_a_plugin_that_a_worker_cannot_import_is_an_error(cluster, monkeypatch):
     module = types.ModuleType("only_here")
     module.Stranger = type("Stranger", (Chaser,), {"__module__": "only_here"})
@@ -67,6 +70,7 @@ def test_a_plugin_that_a_worker_cannot_import_is_an_error(cluster, monkeypatch):
         arena.run(adversaries=module.Stranger(), cluster=cluster, **GAME)
 
 
+@pytest.mark.slow
 def test_a_plugins_exception_on_a_worker_keeps_its_traceback(cli):
     Path("bad.py").write_text(
         "import arena\nclass Bad(arena.Adversary):\n    def move(self, state, view):\n        return {}['key']\n"
@@ -75,6 +79,7 @@ def test_a_plugins_exception_on_a_worker_keeps_its_traceback(cli):
     assert (done.status, 'bad.py", line 4, in move' in done.err, "ExceptionGroup" in done.err) == (2, True, False)
 
 
+@pytest.mark.slow
 def test_a_scripts_caches_reach_the_workers(cli):
     Path("m.py").write_text(
         "import functools, arena\n@functools.cache\ndef fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\n"
@@ -91,10 +96,10 @@ def test_an_extended_run_equals_a_large_one(digest):
         arena.resume(small, replicas=5)
 
 
+@pytest.mark.slow
 def test_a_block_on_a_cluster_goes_on_from_the_checkpoint_that_was_fetched(cluster, monkeypatch, tmp_path):
     class Failing(Chaser):
         def move(self, state, view):
-            sys.modules["arena.study.checkpoints"].SECONDS = 0.05  # On the worker.
             if view.round == 1 and view.rng.replicas == 3:
                 (tmp_path / "started").mkdir()
             if not (tmp_path / "released").exists():
@@ -111,10 +116,10 @@ def test_a_block_on_a_cluster_goes_on_from_the_checkpoint_that_was_fetched(clust
     assert digest == arena.run(scenario, adversaries="chaser").digest
 
 
+@pytest.mark.slow
 def test_a_block_whose_dask_worker_dies_goes_on_from_its_checkpoint(cluster, monkeypatch, tmp_path):
     class Mortal(Chaser):
         def move(self, state, view):
-            sys.modules["arena.study.checkpoints"].SECONDS = 0.05  # On the worker.
             if view.round == 1 and view.rng.replicas == 3:
                 (tmp_path / f"started-{os.getpid()}").touch()
             if not (tmp_path / "died").exists():
@@ -140,6 +145,7 @@ def test_a_block_whose_dask_worker_dies_goes_on_from_its_checkpoint(cluster, mon
         ("os._exit(7)", 2, "the status 7"),
     ],
 )
+@pytest.mark.slow
 def test_a_plugin_that_crashes_the_interpreter_is_told_the_signal(crash, workers, named):
     source = "import ctypes, os, arena\nclass A(arena.Adversary):\n    def move(self, state, view):\n        "
     Path("crash.py").write_text(source + crash)
@@ -165,6 +171,7 @@ class Slow(arena.Adversary):
 
 
 @pytest.mark.parametrize("executor", ["workers", "cluster"])
+@pytest.mark.slow
 def test_ctrl_c_stops_a_run_whose_blocks_never_end(executor, request, tmp_path):
     Path("slow.py").write_text(SLOW.replace("FOLDER", repr(str(tmp_path))))
     means = "--workers 2" if executor == "workers" else f"--cluster {request.getfixturevalue('cluster')}"
@@ -182,6 +189,7 @@ def test_ctrl_c_stops_a_run_whose_blocks_never_end(executor, request, tmp_path):
         assert b"arena resume run" in process.stderr.read()
 
 
+@pytest.mark.slow
 def test_a_cluster_keeps_logged_replies_when_a_resume_fails(cluster, tmp_path):
     program = tmp_path / "expert.sh"
     program.write_text((Path(__file__).parents[2] / "examples/repeat_last.sh").read_text())

@@ -22,13 +22,13 @@ from arena.game.weighted import TotalsMaster
 from arena.plugins import registry
 from arena.plugins.sources import load_file
 from arena.plugins.specs import FILE_SPEC, build
-from arena.study import conduct
 from arena.study.examination import examine, observations
 from arena.study.plan import plan
 from arena.study.probes.trials import exchanged, transcript, trial_scenarios, watched
 from arena.study.probes.worst_case.exact import try_to_refute, why_not_exact
 from arena.study.probes.worst_case.search import search
 from arena.study.probes.worst_case.target import NotExact, target_of
+from arena.study.run import RunOptions, start
 from arena.study.scenario import Scenario
 
 ROLES = ("master", "adversary", "expert")
@@ -122,7 +122,7 @@ def _declarations(scenario: Scenario) -> str | None:
 def _bounds(scenario: Scenario) -> str | None:
     match = plan(scenario).matches[0]
     with tempfile.TemporaryDirectory() as scratch:
-        summary = conduct.start(scenario, scratch, conduct.Means(workers=1, progress=False))[0].summary()
+        summary = start(scenario, scratch, RunOptions(workers=1, progress=False))[0].summary()
     for bound in summary["matches"][0]["bounds"]:
         if bound["verdict"] == "violated":
             return f"'{bound['name']}' is violated against {match.adversary.label}: {bound['reason']}"

@@ -16,10 +16,8 @@ from arena.game.match import Match
 from arena.memory import require_memory
 from arena.study.analysis.inequalities import why_no_martingale
 from arena.study.answers import FarTail
-from arena.study.conduct import Means, workers_for
 from arena.study.converters import as_metric
 from arena.study.examination import examine, examined_at_once, facts_from
-from arena.study.executors import in_order
 from arena.study.fields import MetricLike
 from arena.study.limits import block_size, replica_memory
 from arena.study.plan import plan
@@ -29,7 +27,9 @@ from arena.study.probes.far_tail.pilots import choose_proposal
 from arena.study.probes.far_tail.sampling import Event, blocks_of, paths_of
 from arena.study.probes.own_draw import draws_for_itself
 from arena.study.progress import progress_bar
+from arena.study.run import RunOptions, workers_for
 from arena.study.scenario import Scenario
+from arena.study.workers import in_order
 
 
 def estimate_tail(
@@ -59,7 +59,7 @@ def estimate_tail(
     solo.require_synchronous(match.master)
     _require_tiltable(match, facts_of(match.master, Observations()), name)
     require_memory(2 * replica_memory(match) * block_size(match), "Use fewer experts or smaller players.")
-    processes = workers_for(planned, replicas, Means(workers))
+    processes = workers_for(planned, replicas, RunOptions(workers))
     findings = [examine(match)]
     for reason in filter(None, findings[0]["metrics"]):
         raise InputError(f"The metric '{name}' has no far tail: {reason}.")

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from arena.errors import InputError
+from arena.files import as_path
 from arena.game import solo
 from arena.game.bounds import Bound
 from arena.game.facts import Observations
@@ -17,7 +18,6 @@ from arena.game.messages import SIGHTS
 from arena.kernels.memory import keep_freed_memory
 from arena.memory import require_memory
 from arena.plugins.specs import spec_of
-from arena.runs.door import as_path
 from arena.runs.folder import Folder
 from arena.study.answers import WorstCase
 from arena.study.examination import examine, examined_at_once, observations

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import arena
-from arena.runs.door import StoredFile
+from arena.runs.files import StoredFile
 from arena.runs.record import Record, array_from, array_to_bytes
 
 RUN = "run --master fpl --adversary chaser --rounds 5 --replicas 3 --out run"
