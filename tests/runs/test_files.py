@@ -124,7 +124,7 @@ def test_a_run_that_stopped_before_its_manifest_can_be_made_again(cli, monkeypat
         patch.setattr(StoredFile, "write", write)
         assert "No space left" in cli("combine table.csv --outcome y --out run").err
     Path("run/.manifest.json.1234.draft").write_text("{")
-    assert "run it again" in cli("resume run").err
+    assert "run that command again" in cli("resume run").err
     assert (cli(RUN).status, cli("replay run").status, type(arena.load("run"))) == (0, 0, arena.Result)
 
 

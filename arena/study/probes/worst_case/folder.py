@@ -14,8 +14,7 @@ from typing import Any
 from arena.errors import PlayerFault
 from arena.files import DRAFT
 from arena.plugins.specs import show
-from arena.runs.claim import LOCK, PLAYED, claimed
-from arena.runs.folder import Folder
+from arena.runs.folder import LOCK, PLAYED, Folder, claimed
 
 ADVERSARY = "adversary.npy"
 
@@ -28,7 +27,7 @@ class AnswerFolder:
 
     @cached_property
     def draft(self) -> Path:
-        draft = self.stack.enter_context(claimed(self.out)) / f"unfinished{DRAFT}"
+        draft = self.stack.enter_context(claimed(self.out)).path / f"unfinished{DRAFT}"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         return draft
