@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -146,9 +146,9 @@ class _CodeCollector(_TaskPickler):
         if isinstance(value, np.ndarray):
             return int, ()
         reduced = super().reducer_override(value)
-        is_code_by_value = isinstance(value, type | FunctionType) and reduced is not NotImplemented
+        is_code_by_value = callable(value) and reduced is not NotImplemented
         if is_code_by_value or type(value) is object:
-            name = getattr(value, "__qualname__", "sentinel")
+            name = getattr(value, "__name__", "sentinel")  # A qualified name does not survive the trip to a worker.
             self.namesakes[name] += 1
             self.found[f"{name} {self.namesakes[name]}"] = value
         return reduced

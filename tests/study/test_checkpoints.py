@@ -123,12 +123,44 @@ def test_a_block_is_not_resumed_with_an_edited_script(script):
         resumed(trust=True)
 
 
+NESTED = """
+import dataclasses, functools, os, arena, neighbour
+
+@functools.cache
+def rate(t):
+    return t ** -0.5
+
+class Mine(arena.WeightedMaster):
+    @dataclasses.dataclass
+    class State:
+        totals: object
+        phase: object
+        rate: object
+    def init(self, game, rng):
+        return self.State(arena.zeros(rng.replicas, game.experts), neighbour.Phase.LATE, rate)
+    def weights(self, state, turn):
+        assert isinstance(state, self.State) and state.phase is neighbour.Phase.LATE
+        assert not os.path.exists(f"stop-in-{turn.round}")
+        return arena.softmax(-state.rate(turn.round) * state.totals)
+    def update(self, state, feedback):
+        return dataclasses.replace(state, totals=state.totals + feedback.losses)
+
+scenario = arena.Scenario(masters=Mine(), adversaries=["chaser", "drift"], rounds=14, replicas=3)
+"""
+
+
 @pytest.mark.slow
-def test_a_checkpoint_of_this_process_serves_a_worker_with_a_scripts_classes(script, capfd):
-    Path(script).write_text(SCRIPT.replace("masters=Mine()", "masters=[Mine(), 'ftl']"))
-    interrupted(script)
-    result = arena.resume("run", trust=True, workers=2)
-    assert (capfd.readouterr().err, findings(result)) == ("", findings(arena.run(script)))
+@pytest.mark.parametrize(("before", "after"), [(1, 2), (2, 1)])
+def test_a_scripts_checkpoint_passes_between_this_process_and_a_worker(before, after, capfd):
+    Path("neighbour.py").write_text("import enum\nPhase = enum.Enum('Phase', 'EARLY LATE')\n")
+    Path("study.py").write_text(NESTED)
+    Path("stop-in-11").touch()
+    with pytest.raises(AssertionError):
+        arena.run("study.py", out="run", workers=before)
+    Path("stop-in-11").unlink()
+    assert list(Path("run/blocks").glob("*.checkpoint"))
+    result = arena.resume("run", trust=True, workers=after)
+    assert (capfd.readouterr().err, findings(result)) == ("", findings(arena.run("study.py")))
 
 
 NOTEBOOK = """
