@@ -164,10 +164,11 @@ def fixed_share(n, eta, a):
         w = [(1 - a) * vi + a * (1 - vi) / (n - 1) for vi in v]
 
 
-def guarded_ml_poly(rows, loss, slope=None, delay=0):
+def guarded_ml_poly(rows, loss, slope=None, delay=0, set_aside=100):
     """The forecasts for rows of (outcome, advice), where advice is None while an expert sleeps."""
     n = len(rows[0][1])
     R, V, totals, B, S, gaps, issued = [0.0] * n, [0.0] * n, [0.0] * 3, 0.0, 0.0, 0.0, []
+    history, aside, took_part = {}, set(), []
 
     def clipped(values, largest, stand_in):
         size, limit = max(map(abs, values)), 2 * (largest or stand_in)
@@ -179,6 +180,8 @@ def guarded_ml_poly(rows, loss, slope=None, delay=0):
 
     for t, (_, advice) in enumerate(rows):
         awake = [i for i in range(n) if advice[i] is not None]
+        awake = [i for i in awake if i not in aside] or awake
+        took_part.append(awake)
         x = [advice[i] for i in awake]
         poly = dot(share([max(R[i], 0) / (B * B + V[i]) if B else 0 for i in awake]), x)
         issued.append([poly, sum(x) / len(x), median(x)])
@@ -186,6 +189,15 @@ def guarded_ml_poly(rows, loss, slope=None, delay=0):
         if t < delay:
             continue
         (y, advice), three = rows[t - delay], issued[t - delay]
+        for i, x in enumerate(advice):
+            if x is not None:
+                history.setdefault(i, []).append(loss(x, y))
+        means = {i: sum(own) / len(own) for i, own in history.items()}
+        limit, before = set_aside * median_low(means.values()), aside
+        aside = {i for i in means if min(means[i], history[i][-1]) > limit}
+        if (aside if loss(three[1], y) > limit else aside - before).intersection(took_part[t - delay]):
+            continue
+        advice = [x if i in took_part[t - delay] else None for i, x in enumerate(advice)]
         p, stand_in = three[0], 4 * median_low(loss(x, y) for x in advice if x is not None)
         regrets = [0 if x is None else slope(p, y) * (p - x) if slope else loss(p, y) - loss(x, y) for x in advice]
         regrets, B = clipped(regrets, B, stand_in)

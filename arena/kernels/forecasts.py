@@ -12,7 +12,7 @@ treat it as news, and its result would then depend on the order of the columns."
 
 @kernel
 def mix(weights: Array, advice: Array) -> Array:
-    """The weighted mean, which rounding never carries outside the forecasts that have weight."""
+    """Return the weighted mean, which rounding never carries outside the forecasts that have weight."""
     experts, replicas = weights.shape
     forecast = np.empty(replicas)
     for r in range(replicas):
@@ -27,7 +27,7 @@ def mix(weights: Array, advice: Array) -> Array:
 
 @kernel
 def linear_losses(slope: Array, prediction: Array, outcome: Array, weights: Array, advice: Array) -> Array:
-    """slope * (advice - prediction): each expert's linearised loss less the master's. A hit has slope 0."""
+    """Return slope * (advice - prediction): each expert's linearised loss less the master's. A hit has slope 0."""
     experts, replicas = advice.shape
     losses = np.empty((experts, replicas))
     for r in range(replicas):
@@ -43,7 +43,9 @@ def linear_losses(slope: Array, prediction: Array, outcome: Array, weights: Arra
 
 @kernel
 def dealt(table: Array, rows: Array, starts: Array, rounds: Array) -> Array:
-    """Each series' row of the table in each of its rounds, as (columns, rounds and series). NaN once it has ended."""
+    """Return each series' row of the table in each round, as (columns, rounds and series). It is NaN once it has
+    ended.
+    """
     series = len(starts) - 1
     cells = np.full((table.shape[1], len(rounds)), np.nan)
     for place, round in enumerate(rounds):
