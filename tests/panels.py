@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 
 import arena
+from arena.forecasting.inputs import checked
+from arena.forecasting.reading import source as reader
 
 EXPERTS = ["A", "B", "C"]
 
@@ -32,6 +34,12 @@ def ragged(seed, series=4, cutoffs=12, horizons=3, gaps=0.15):
 
 def combined(source, *masters, **options):
     return arena.combine(source, "y", *masters, progress=False, **options).tracks[0].forecasts
+
+
+def read_forecasts(source, outcome, **options):
+    """The table as `combine` reads it, without playing it."""
+    options, notes = checked({"outcome": outcome, **options}), []
+    return reader.read_forecasts(reader.opened(source, options, notes)[0], options, notes)
 
 
 def by_hand(frame, master="guarded-ml-poly", by=("unique_id",), **options):

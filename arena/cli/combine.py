@@ -1,19 +1,27 @@
 """arena combine"""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from arena.cli import flags
 from arena.cli.answer import Answer
+from arena.errors import InputError
 
 MOST_SERIES = 12
+FLAGS = {"masters": "--master", "continue_": "--continue", "gradient": "--no-gradient"}
+"""The flags that are not spelled as their keywords."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the flags. Each is a keyword of `arena.combine`."""
     add = parser.add_argument
     add("source", metavar="FILE", help="CSV, xlsx or Parquet: a row a round, a column an expert")
     add("--outcome", metavar="COLUMN", help="what was forecast; a row without it gets a forecast")
+    add("--outcomes", metavar="FILE", help="a second table with the outcomes, by series and date")
+    add("--where", nargs="+", action="extend", metavar="COLUMN=VALUE", help="keep only these rows")
     add("--master", dest="masters", action="append", metavar="SPEC", help="default guarded-ml-poly")
     add("--loss", metavar="SPEC", help="square (the default), absolute, percentage or pinball:q=Q")
     add(
@@ -41,11 +49,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--exclude", nargs="+", action="extend", metavar="COLUMN", help="columns or models that are not experts")
     add("--switches", type=flags.whole, metavar="M", help="of the best sequence in hindsight (default 3)")
     add("--continue", dest="continue_", metavar="RUN", help="add the rows to that run's table, with its settings")
+    add("--append", action="store_true", default=None, help="with --continue: every row is new, as without dates")
     flags.add_out(parser)
     add = parser.add_argument_group("for many series, horizons, quantiles or models in one table").add_argument
     add("--by", nargs="+", action="extend", metavar="COLUMN", help="each series has its own weights")
-    add("--issued", metavar="COLUMN", help="when the forecast was made; it learns from no later outcome")
-    add("--dated", metavar="COLUMN", help="the date of the outcome (default: the latest column of dates)")
+    add("--dated", metavar="COLUMN", help="the date of the outcome (default: the only column of dates)")
+    add("--dates-mark", choices=("start", "end"), help="which end of its period that date is (default start)")
+    add("--issued", metavar="COLUMN", help="when the forecast was made; it learns from periods that were over by then")
+    add("--known-through", metavar="COLUMN", help="the last date whose outcome the forecast knew")
     add("--horizon", metavar="COLUMN", help="how far ahead the forecast looks (default: a column with such a name)")
     add("--per-horizon", action="store_true", default=None, help="each horizon has its own weights")
     add("--quantile", metavar="COLUMN", help="the level; each has its own weights and pinball loss")
@@ -61,21 +72,28 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> Answer:
+    """Combine the table. A question about it ends with the command that answers it."""
     from arena.forecasting.combination import combine
+    from arena.readers.tables.grid import Question
     from arena.report import forecast_tables, terminal, wording
 
-    options = {name: value for name, value in vars(arguments).items() if value is not None}
-    result = combine(**{name: value for name, value in options.items() if name not in ("command", "json")})
+    options = {name: value for name, value in vars(arguments).items() if value is not None and name != "command"}
+    try:
+        result = combine(**{name: value for name, value in options.items() if name != "json"})
+    except Question as question:
+        command = _command(options | question.answer)
+        raise InputError(f"{question.reason} To read it so, run: {command}") from None
     found = result.findings
 
     def display() -> Iterator[Any]:
-        lines = [f"Outcome: {found['outcome']}", f"Experts: {', '.join(found['experts'])}"]
-        lines += [f"Carried along: {', '.join(found['carried'])}"] if found["carried"] else []
-        if forecast_tables.has_several(found):
-            lines.append(f"Series: {len(found['series']):,}, by {', '.join(found['series'][0]['key'])}")
-        lines += [found["knew"], *found["notes"], *(pair["reason"] for pair in result.summary["skipped"]), ""]
-        yield from lines
-        for table in forecast_tables.tables(found, MOST_SERIES):
+        """Yield the roles of the columns, what each forecast knew, the notes, and then the results."""
+        for role, names in forecast_tables.columns_by_role(found).items():
+            if role != "series":
+                yield f"{'Experts' if role == 'expert' else role.capitalize()}: {', '.join(names)}"
+        if key := found["series"][0]["key"]:
+            yield f"Series: {len(found['series']):,}, by {', '.join(key)}"
+        yield from [found["knew"], *found["notes"], *(pair["reason"] for pair in result.summary["skipped"]), ""]
+        for table in forecast_tables.result_tables(found, MOST_SERIES):
             yield from terminal.render(table)
         if wording.has_verdicts(result.summary):
             yield from terminal.verdict_lines(result.summary)
@@ -84,3 +102,21 @@ def execute(arguments: Namespace) -> Answer:
         yield f"Report: {result.path / 'report.html'}"
 
     return Answer(result.to_json(), display, int(result.violated))
+
+
+def _command(options: dict[str, Any]) -> str:
+    """Write the command that has these options, quoted for a shell."""
+    source = options["source"]
+    words = ["arena", "combine", f"./{source}" if source.startswith("-") else source]
+    for name, value in options.items():
+        flag = FLAGS.get(name, f"--{name.replace('_', '-')}")
+        if name == "source" or value is None:
+            continue
+        if isinstance(value, bool):
+            words.append(flag)
+        elif name == "range":
+            words += [flag, *(f"{Decimal(repr(end)):f}" for end in value)]  # argparse takes -1e+20 for a flag.
+        else:
+            for each in map(str, value if isinstance(value, list) else [value]):
+                words += [f"{flag}={each}"] if each.startswith("-") else [flag, each]
+    return shlex.join(words)

@@ -1,33 +1,37 @@
 """Combining a table of forecasts, as an ordinary run with more files in its folder."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from arena.errors import InputError, unknown
-from arena.forecasting.casting import keep_series_apart, scenario_of
 from arena.forecasting.continuing import continued, settings_of
-from arena.forecasting.options import KEPT, READING, checked, layout_of, loss_of, masters_of
+from arena.forecasting.inputs import KEPT, READING, checked, first_unusable, loss_of, masters_of
 from arena.forecasting.oracles import check_switches
 from arena.forecasting.products import COMBINER, game_of, products
+from arena.forecasting.reading.joining import with_outcomes
+from arena.forecasting.reading.leak_checks import ask_about_waits
+from arena.forecasting.reading.long import gathered
+from arena.forecasting.reading.source import holds_only_outcomes, nearly_alike, opened, outcomes_in, read_forecasts
+from arena.forecasting.reading.table import Forecasts
 from arena.forecasting.result import Combination
+from arena.forecasting.scenario import keep_series_apart, scenario_of
 from arena.forecasting.schedule import schedule, what_was_known
 from arena.forecasting.sheet import Sheet, read_sheet, sheet_files
-from arena.forecasting.terms import first_unusable
 from arena.game.losses import RealLoss
 from arena.game.totals import read_only
-from arena.readers.forecasts import read_forecasts
-from arena.readers.panels.doubts import nearly_alike
-from arena.readers.panels.table import Forecasts
+from arena.readers.tables.grid import Question
 from arena.report.page import write_page
 from arena.runs.folder import Folder
 from arena.study.plan import Plan
 from arena.study.run import RunOptions, start
 
 Columns = str | Sequence[str] | None
+Options = dict[str, Any]
+MOST_QUESTIONS = 12
 
 
 def combine(
@@ -41,9 +45,13 @@ def combine(
     range: tuple[float, float] | None = None,
     use: Columns = None,
     exclude: Columns = None,
+    where: Mapping[str, Any] | Columns = None,
+    outcomes: Any = None,
     by: Columns = None,
-    issued: str | None = None,
     dated: str | None = None,
+    dates_mark: str | None = None,
+    issued: str | None = None,
+    known_through: str | None = None,
     horizon: str | None = None,
     per_horizon: bool | None = None,
     quantile: str | None = None,
@@ -51,6 +59,7 @@ def combine(
     value_column: str | None = None,
     switches: int | None = None,
     continue_: str | os.PathLike[str] | None = None,
+    append: bool | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
     **reading: Any,
@@ -70,6 +79,8 @@ def combine(
         raise unknown("option of combine", strange[0], [*named, *READING])
     options = checked(named | reading)
     Folder.require_free(out)
+    if append and continue_ is None:
+        raise InputError("--append adds the rows to the table of an earlier run. Name that run with --continue.")
     earlier = None
     if continue_ is not None:
         with (folder := Folder(continue_)).distrusted():
@@ -77,8 +88,13 @@ def combine(
                 raise InputError(f"{folder.path} was not made by arena combine, so it cannot be continued.")
             earlier = read_sheet(folder)
             options = checked(settings_of(folder, earlier, options))
-    scoring, players = loss_of(options), masters_of(options)
-    sheet = _read(source, options, scoring, earlier)
+    players = masters_of(options)
+    try:
+        sheet, scoring = _read_or_ask(source, options, earlier)
+    except Question as question:
+        keywords = ", ".join(f"{name}={value!r}" for name, value in question.answer.items())
+        question.args = (f"{question.reason} To read it so, call combine with: {keywords}",)
+        raise
     del earlier
     names, rules = (sheet.outcome, *sheet.experts), {"loss": scoring, "gradient": options.get("gradient", True)}
     longest = int(np.diff(sheet.schedule.starts).max())
@@ -88,29 +104,64 @@ def combine(
     return finish(*start(scenario, out, RunOptions(progress=progress), None, sheet_files(sheet)), sheet)
 
 
-def _read(source: Any, options: dict[str, Any], loss: RealLoss, earlier: Sheet | None) -> Sheet:
-    if "outcome" not in options:
-        raise InputError("Name the column of what was forecast, with --outcome.")
-    layout, order, delay = layout_of(options), options.get("dates"), options.get("delay")
-    reading = {name: options[name] for name in READING if name in options}
-    table = _usable(read_forecasts(source, options["outcome"], options.get("use"), layout, earlier, **reading), loss)
-    if earlier is not None:
-        table = _usable(continued(earlier, table, layout, order), loss)
-    check_switches(options.setdefault("switches", 3), len(table.outcomes))
-    played = schedule(table, delay, order, in_file_order=earlier is None and not layout.expert_column)
+def _read_or_ask(source: Any, options: Options, earlier: Sheet | None) -> tuple[Sheet, RealLoss]:
+    """Read the table, or ask all its questions at once, with options that were tried and answer them."""
+    asked: list[str] = []
+    answer: Options = {}
+    while len(asked) < MOST_QUESTIONS:
+        try:
+            read = _read(source, checked(options | answer), earlier)
+        except Question as question:
+            asked.append(str(question))
+            for name, value in question.answer.items():
+                is_added = name in ("exclude", "missing")
+                answer[name] = [*(options | answer).get(name, ()), *value] if is_added else value
+        except InputError as error:
+            raise InputError(" ".join([*asked, str(error)])) from None
+        else:
+            if not asked:
+                return read
+            raise Question(" ".join(asked), **answer) from None
+    raise InputError(asked[0])
+
+
+def _read(source: Any, options: Options, earlier: Sheet | None) -> tuple[Sheet, RealLoss]:
+    """Read the table, complete it from the earlier run and the file of outcomes, and schedule its rows."""
+    notes: list[str] = []
+    grid, second = opened(source, options, notes, is_first=earlier is None)
+    outcome, decimal, delay = options["outcome"], options.get("decimal"), options.get("delay")
+    table: Forecasts
+    if earlier and holds_only_outcomes(grid, options, earlier):
+        table = attrs.evolve(earlier, notes=(*notes, f"It continues {earlier.places.source} with outcomes alone."))
+        table = with_outcomes(table, grid, outcomes_in(grid, outcome, decimal))
+    else:
+        table = read_forecasts(grid, options, notes, earlier)
+        _require_usable(table, loss_of(options, table.roles.quantile))
+        table = continued(earlier, table, options.get("append", False)) if earlier else table
+    del grid
+    if second:
+        table = with_outcomes(table, second, outcomes_in(second, outcome, decimal))
+    if table.roles.expert_column and table.roles.made:
+        table = gathered(table)
+    loss = loss_of(options, table.roles.quantile)
+    _require_usable(table, loss)
+    check_switches(options.setdefault("switches", 3), len(table))
+    if delay is None and not (table.roles.made or table.roles.horizon or earlier):
+        ask_about_waits(table)
+    played = schedule(table, delay)
     kept = {name: options[name] for name in KEPT if name in options} | {"switches": int(options["switches"])}
-    read = {field.name: getattr(table, field.name) for field in attrs.fields(Forecasts)}
-    read |= {"outcomes": table.outcomes.copy(), "advice": read_only(np.ascontiguousarray(table.advice))}
-    doubts = [note for name in table.layout.by for note in nearly_alike("series", map(str, played.names[name]))]
-    read["notes"] = (*table.notes, *doubts, *nearly_alike("experts", table.experts))
-    return Sheet(**read, schedule=played, options=kept, knew=what_was_known(table, played, delay))
+    fields = {field.name: getattr(table, field.name) for field in attrs.fields(Forecasts) if field.init}
+    fields |= {"outcomes": table.outcomes.copy(), "advice": read_only(np.ascontiguousarray(table.advice))}
+    doubts = [note for name in table.roles.by for note in nearly_alike("series", map(str, played.names[name]))]
+    fields["notes"] = (*table.notes, *doubts, *nearly_alike("experts", table.experts))
+    return Sheet(**fields, schedule=played, options=kept, knew=what_was_known(table, played, delay)), loss
 
 
-def _usable(table: Forecasts, loss: RealLoss) -> Forecasts:
+def _require_usable(table: Forecasts, loss: RealLoss) -> None:
+    """Refuse the first number that the loss cannot take."""
     if unusable := first_unusable(table.outcomes, table.advice, loss):
         row, column, reason = unusable
-        raise InputError(f"{table.place(row, (table.outcome, *table.experts)[column])}: {reason}.")
-    return table
+        raise InputError(f"{table.places.name(row, (table.outcome, *table.experts)[column])}: {reason}.")
 
 
 def finish(folder: Folder, planned: Plan, table: Sheet | None = None) -> Combination:

@@ -11,7 +11,7 @@ import numpy as np
 
 from arena.errors import Foul, InputError, PlayerFault, unknown
 from arena.files import as_path, write_atomically
-from arena.forecasting.terms import (
+from arena.forecasting.inputs import (
     DEFAULT_MASTER,
     LARGEST,
     Key,
@@ -40,8 +40,9 @@ from arena.kernels.scoring import all_within
 from arena.plugins.description import Describer, NeedsCode, rebuild_plain
 from arena.plugins.trust import NeedsTrust
 from arena.runs.files import StoredFile
+from arena.runs.upgrade import upgraded_combiner
 
-FORMAT = 2
+FORMAT = 3
 OPEN_ENDED = 10**9
 
 
@@ -58,11 +59,10 @@ class Issued(NamedTuple):
 
 
 class Combiner:
-    """Call `predict` with the experts' forecasts, by name, and `update` once the outcome is known.
+    """Combines forecasts live: call `predict` with the experts' forecasts, and `update` with the outcome.
 
-    A forecast that is missing, None or NaN is an expert asleep. Where outcomes come late, give each
-    forecast a `key`, such as its date. A key is scored once.
-    Without a list of `experts`, the default master takes in new names.
+    A forecast that is missing, None or NaN is an expert asleep. Where outcomes come late, give each forecast a `key`,
+    such as its date. A key is scored once. Without a list of `experts`, the default master takes in new names.
 
     >>> combiner = Combiner()
     >>> combiner.predict({"gam": 100, "trees": 200})
@@ -82,6 +82,7 @@ class Combiner:
         range: tuple[float, float] | None = None,
         rounds: int | None = None,
     ) -> None:
+        """Start with no rounds played. The options are those of `combine`; `rounds` is for a master tuned to it."""
         self.master, self.loss = combining(master), forecast_loss(loss, range)
         self.gradient, self.horizon = true_or_false(gradient, "gradient"), checked_horizon(rounds)
         self.open = experts is None
@@ -100,7 +101,7 @@ class Combiner:
             self._admit(list(experts) if isinstance(experts, Iterable) else [experts])
 
     def predict(self, forecasts: Mapping[str, float | None], key: Any = None) -> float | None:
-        """The combined forecast, or None if no expert is awake. Asking again under one key replaces it."""
+        """Return the combined forecast, or None if no expert is awake. Asking again under one key replaces it."""
         if not (hasattr(forecasts, "keys") and hasattr(forecasts, "items")):
             raise InputError(f"predict takes the forecasts by name, as in {{'a': 1, 'b': 2}}, not {forecasts!r:.80}.")
         if not self.rounds and (reason := why_weights_are_ignored(self.master)):  # Here, so that saved ones go on.
@@ -144,12 +145,12 @@ class Combiner:
 
     @property
     def waiting(self) -> list[Key]:
-        """The keys of the forecasts that await their outcome."""
+        """Return the keys of the forecasts that await their outcome."""
         return [issued.key for issued in self._pending.values()]
 
     @property
     def weights(self) -> dict[str, float]:
-        """The weights for the next round, if every expert is awake in it."""
+        """Return the weights for the next round, if every expert is awake in it."""
         if not self.experts:
             return {}
         level = np.full((1, len(self.experts)), np.clip(0.0, *self._limits))
@@ -161,9 +162,11 @@ class Combiner:
         )
 
     def _game_for(self, experts: int) -> Game:
+        """Return the game that the master is told of."""
         return Game(experts, self.horizon or OPEN_ENDED, self.loss, gradient=self.gradient)
 
     def _issue(self, key: Key, row: Array, round: int, state: Any, offered: Offer | None = None) -> Issued:
+        """Have the master in this state decide on a row of forecasts."""
         offered = offered or self._game.protocol.offer(self._game, round, 1, row)
         turn = Turn(self._game, round, Rng(_KEYS, round), None, offered.advice, offered.awake)
         if offered.attended is not None:
@@ -174,7 +177,7 @@ class Combiner:
             raise foul.blame(f"master '{self.master.label}'", round, _ONE) from None
 
     def _complete_row(self, forecasts: Mapping[str, float | None]) -> Array | None:
-        """The usual case, quickly: every expert, in order, with a usable number."""
+        """Return the row quickly in the usual case: every expert, in order, with a usable number. Else None."""
         if not self.experts or (*forecasts.keys(),) != self.experts:
             return None
         try:
@@ -184,6 +187,7 @@ class Combiner:
         return row[None] if all_within(row, *self._limits) else None
 
     def _any_row(self, forecasts: Mapping[str, float | None], round: int) -> Array:
+        """Return the row of any forecasts, after checking each and taking in new experts."""
         values = {name: number(value, round, f"expert {name!r}") for name, value in forecasts.items()}
         for name, value in values.items():
             if reason := complaint(value, self.loss, is_outcome=False):
@@ -196,7 +200,7 @@ class Combiner:
         return np.array([[values.get(name, math.nan) for name in self.experts]])
 
     def _admit(self, names: list[str]) -> None:
-        """Newcomers join as if they had slept until now."""
+        """Take in new experts, as if they had slept until now."""
         if not names or not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
             raise InputError(f"A combiner needs experts with distinct names, as text, not {names}.")
         game = self._game_for(len(self.experts) + len(names))
@@ -212,12 +216,13 @@ class Combiner:
     def _go_on_from(
         self, state: Any, rounds: int, waiting: Iterable[tuple[Key, int, Array, Any]], scored: Iterable[Key]
     ) -> None:
-        """Each that waits has its key, its round, the experts' forecasts, and the master's state at the time."""
+        """Take over a state. Each that waits has its key, its round, the forecasts, and the state at the time."""
         self._state, self.rounds = state, rounds
         self._pending = {meaning_of(key): self._issue(key, row, round, then) for key, round, row, then in waiting}
         self._scored = dict.fromkeys(key for key in map(meaning_of, scored) if key not in self._pending)
 
     def to_json(self) -> str:
+        """Return the combiner as text, from which it resumes exactly."""
         describe, now = Describer().describe, state_to_data(self._state)
         waiting = [
             {
@@ -245,17 +250,21 @@ class Combiner:
 
     @classmethod
     def from_json(cls, text: str | bytes, master: Any = None) -> "Combiner":
-        """Nothing in the text is trusted, so a master that is not installed must be given again."""
+        """Read a saved combiner. Nothing in it is trusted, so a master that is not installed must be given again."""
         try:
             saved = json.loads(text)
             if saved["kind"] != "arena-combiner" or saved["format"] not in range(1, FORMAT + 1):
                 raise InputError(f"This combiner has format {saved['format']}, and this Arena reads 1 to {FORMAT}.")
             loss = rebuild_plain(saved["loss"])
             options = {"loss": loss, "range": loss.domain, "gradient": saved["gradient"], "rounds": saved["horizon"]}
-            master = rebuild_plain(saved["master"]) if master is None else master
+            master = combining(rebuild_plain(saved["master"]) if master is None else master)
+            saved, master = upgraded_combiner(saved, master)
             combiner = cls(saved["experts"] or None, master, **options)
             if _identity(Describer().describe(combiner.master)) != _identity(saved["master"]):
-                raise InputError(f"It was saved with '{saved['master']['label']}', not '{combiner.master.label}'.")
+                was, now = saved["master"], combiner.master.label
+                raise InputError(
+                    f"It was saved with '{was['label']}', not '{now}'. Its parameters: {was['parameters']}"
+                )
             state, waiting = state_from_data(combiner._state, saved["state"]), []
             for entry in saved["waiting"]:
                 then = state if entry["state"] is None else state_from_data(state, entry["state"])
@@ -264,8 +273,7 @@ class Combiner:
                     (entry["key"], operator.index(entry["round"]), row.reshape(1, len(combiner.experts)), then)
                 )
             combiner.open = bool(saved["open"])
-            scored = [] if saved["format"] == 1 else saved["scored"]
-            combiner._go_on_from(state, operator.index(saved["rounds"]), waiting, scored)
+            combiner._go_on_from(state, operator.index(saved["rounds"]), waiting, saved["scored"])
         except NeedsCode as needed:
             raise InputError(
                 f"The combiner's master is {needed}, which is not installed. Pass it as master=."
@@ -279,10 +287,12 @@ class Combiner:
         return combiner
 
     def save(self, path: str | Path) -> None:
+        """Write the combiner to a file, all or nothing."""
         write_atomically(as_path(path, "The place to save to"), self.to_json().encode())
 
     @classmethod
     def load(cls, path: str | Path, master: Any = None) -> "Combiner":
+        """Read a combiner from a file, as `from_json` does from text."""
         file = as_path(path, "A saved combiner").resolve(strict=True)
         return cls.from_json(StoredFile(file.parent, file.name).read(), master)
 
@@ -292,4 +302,5 @@ _KEYS = stream_keys(0, "master", _ONE)
 
 
 def _identity(master: dict[str, Any]) -> Any:
+    """Return what makes two described masters the same: the class and the parameters."""
     return master.get("name") or master.get("class") or master["code"], master["parameters"]

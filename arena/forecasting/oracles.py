@@ -6,16 +6,18 @@ hard rows. The best expert and the best fixed mix are therefore drawn from the e
 all those rows, while a switching sequence may use any expert for as long as it is awake.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from attrs import frozen
 from numpy.typing import ArrayLike
 
-from arena.errors import InputError, unknown
-from arena.forecasting.mixes import least_pinball, least_squares
+from arena.errors import ArenaError, InputError
 from arena.kernels.compiler import kernel
 
-LOSSES = ("square", "absolute", "percentage", "pinball")
 MAX_ROWS_TIMES_SWITCHES = 50_000_000
+_ROWS_SOLVED_WHOLE = 2000  # A linear program with more rows starts from a sample.
+_ROWS_A_PART = 5000  # Least squares are reduced in parts of this size, which stay in the cache.
 
 _NO_ROWS = "No row has both an outcome and a forecast."
 _NOBODY_STAYS_AWAKE = "No expert has a forecast on every scored row."
@@ -60,13 +62,13 @@ class BestSwitching(Oracle):
 
 
 def best_expert(losses: ArrayLike) -> BestExpert:
-    """min over k of mean_t losses[t, k]. A loss is NaN where the expert sleeps or the outcome is missing.
+    """Return the best expert: min over k of mean_t losses[t, k]. A loss is NaN where it is not scored.
 
     >>> best = best_expert([[1, 0], [3, np.nan], [np.nan, np.nan]])
     >>> best.expert, best.mean_loss, best.rows, best.left_out
     (0, 2.0, 2, (1,))
     """
-    _, scored = _scored(_as_table(losses, "loss"))
+    _, scored = _scored(np.asarray(losses, float))
     awake, left_out = _always_awake(scored)
     if not len(scored) or not awake.size:
         return BestExpert(len(scored), None, _why_none(scored), None, left_out)
@@ -83,32 +85,19 @@ def best_convex(advice: ArrayLike, outcomes: ArrayLike, loss: str = "square", q:
     >>> best.weights.round(9).tolist(), round(best.mean_loss, 9)
     ([0.75, 0.25], 0.0)
     """
-    if loss not in LOSSES:
-        raise unknown("loss", loss, LOSSES)
-    if loss == "pinball" and not 0 < q < 1:
-        raise InputError(f"The pinball loss needs q strictly between 0 and 1, not {q}.")
-    forecasts = _as_table(advice, "forecast")
-    if np.shape(outcomes) != (len(forecasts),):
-        raise InputError(f"Expected {len(forecasts)} outcomes, one a row, not shape {np.shape(outcomes)}.")
-    truth = _as_table(np.reshape(outcomes, (-1, 1)), "outcome")
+    forecasts, truth = np.asarray(advice, float), np.asarray(outcomes, float)[:, None]
     rows, errors = _scored(forecasts - truth)
     awake, left_out = _always_awake(errors)
     if not rows.size or not awake.size:
         return BestConvex(len(rows), None, _why_none(errors), None, left_out)
     errors = errors[:, awake] if left_out else errors
     if loss == "percentage":
-        if not truth[rows].all():
-            reason = "An outcome is 0, where the percentage loss is not defined."
-            return BestConvex(len(rows), None, reason, None, left_out)
         errors = errors / np.abs(truth[rows])
     q = q if loss == "pinball" else 0.5
     mix = least_squares(errors) if loss == "square" else least_pinball(errors, q)
     error = errors @ mix
-    with np.errstate(over="ignore"):
-        each = error**2 if loss == "square" else np.abs(error)
+    each = error**2 if loss == "square" else np.abs(error)
     mean = float(np.mean(np.maximum(-q * error, (1 - q) * error) if loss == "pinball" else each))
-    if not np.isfinite(mean):
-        return BestConvex(len(rows), None, "The loss is too large for a float.", None, left_out)
     weights = np.zeros(forecasts.shape[1])
     weights[awake] = mix
     return BestConvex(len(rows), mean, None, weights, left_out)
@@ -123,9 +112,8 @@ def best_switching(losses: ArrayLike, switches: int) -> BestSwitching:
     >>> best.mean_losses, best.path.tolist(), best.switch_rows
     ((0.5, 0.0), [0, 0, 1, 1], (2,))
     """
-    table = _as_table(losses, "loss")
+    table = np.asarray(losses, float)
     rows, scored = _scored(table)
-    check_switches(switches, len(rows))
     if not rows.size:
         return BestSwitching(0, None, _NO_ROWS, (None,) * (switches + 1))
     costs = np.ascontiguousarray(np.where(np.isnan(scored), np.inf, scored / len(rows)))
@@ -145,6 +133,7 @@ def best_switching(losses: ArrayLike, switches: int) -> BestSwitching:
 
 
 def check_switches(switches: int, rows: int) -> None:
+    """Refuse a number of switches whose table would be too large."""
     most = MAX_ROWS_TIMES_SWITCHES // max(rows, 50)
     if not isinstance(switches, int | np.integer) or not 0 <= switches <= most:
         raise InputError(f"With {rows:,} rows, switches is a whole number from 0 to {most:,}: not {switches}.")
@@ -152,7 +141,7 @@ def check_switches(switches: int, rows: int) -> None:
 
 @kernel
 def _switching_table(costs: np.ndarray, switches: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The least totals, and for each row and m the best sequence's last expert and where it took over."""
+    """Return the least totals, and for each row and m the best sequence's last expert and where it took over."""
     rows, experts = costs.shape
     totals = np.zeros((switches + 1, experts))
     since = np.zeros((switches + 1, experts), np.int32)
@@ -172,25 +161,108 @@ def _switching_table(costs: np.ndarray, switches: int) -> tuple[np.ndarray, np.n
     return least, leaders, starts
 
 
-def _as_table(values: ArrayLike, what: str) -> np.ndarray:
-    table = np.asarray(values, dtype=float)
-    if table.ndim != 2 or not table.shape[1]:
-        raise InputError(f"Expected one {what} for each row and expert, not shape {table.shape}.")
-    if np.isinf(table).any():
-        row, column = np.argwhere(np.isinf(table))[0] + 1
-        raise InputError(f"The {what} in row {row}, column {column} is infinite.")
-    return table
-
-
 def _scored(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the numbers of the rows that have a value, and those rows."""
     rows = np.flatnonzero(~np.isnan(table).all(axis=1))
     return rows, table if len(rows) == len(table) else table[rows]
 
 
 def _always_awake(scored: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
+    """Return the experts that have a value in every row, and the others."""
     sleeps = np.isnan(scored).any(axis=0)
     return np.flatnonzero(~sleeps), tuple(np.flatnonzero(sleeps).tolist())
 
 
 def _why_none(scored: np.ndarray) -> str:
+    """Say why there is no best expert or mix."""
     return _NOBODY_STAYS_AWAKE if len(scored) else _NO_ROWS
+
+
+def least_squares(errors: np.ndarray) -> np.ndarray:
+    """Minimise |E w|^2. With E = QR, the v >= 0 that minimises |R v|^2 + (c . v - 1)^2 is a multiple of it.
+
+    >>> least_squares(np.array([[-1.0, 3.0]])).round(9).tolist()
+    [0.75, 0.25]
+    """
+    from scipy.optimize import nnls
+
+    def solve(scaled: np.ndarray, budget: np.ndarray) -> np.ndarray:
+        """Solve the least squares with v >= 0."""
+        system = np.vstack([scaled / np.sqrt(len(scaled)), budget])
+        target = np.zeros(len(system))
+        target[-1] = 1
+        return nnls(system, target, maxiter=100 * len(budget))[0]
+
+    parts = np.array_split(errors, len(errors) // max(_ROWS_A_PART, 4 * errors.shape[1]) + 1)
+    return _without_units(_triangle(np.vstack([*map(_triangle, parts)])), solve)
+
+
+def _triangle(matrix: np.ndarray) -> np.ndarray:
+    """Return R of the matrix's QR decomposition."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def least_pinball(errors: np.ndarray, q: float) -> np.ndarray:
+    """Minimise the sum over rows of max(-q e, (1 - q) e), where e = E w.
+
+    >>> least_pinball(np.array([[-1.0, 3.0], [-1.0, 3.0], [1.0, 1.0]]), 0.5).round(9).tolist()
+    [0.75, 0.25]
+    """
+    return _without_units(errors, lambda scaled, budget: _by_few_rows(scaled, budget, q))
+
+
+def _without_units(errors: np.ndarray, solve: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """Solve for weights on the simplex, so that neither the unit nor a wild expert meets the solver's tolerances.
+
+    Each column is divided by its own size s_k. With v_k ~ s_k w_k the simplex becomes v >= 0, c . v = 1, where the
+    budget c_k is min(s) / s_k.
+    """
+    sizes = (np.abs(errors) / len(errors)).sum(axis=0)
+    if not sizes.all():
+        return (np.arange(len(sizes)) == sizes.argmin()).astype(float)
+    budget = sizes.min() / sizes
+    weights = np.maximum(solve(errors / sizes, budget), 0) * budget
+    return weights / weights.sum()
+
+
+def _by_few_rows(errors: np.ndarray, budget: np.ndarray, q: float) -> np.ndarray:
+    """Solve on a sample, then fix the sign of each error that is far from 0 and solve for the other rows.
+
+    Fixing signs can only lower the objective, so a solution that bears out every fixed sign is optimal.
+    Rows that contradict theirs are freed, and the program is solved again.
+    """
+    errors = errors[errors.any(axis=1)]
+    rows, experts = errors.shape
+    band = int(2 * np.sqrt(rows * experts))
+    if rows <= max(_ROWS_SOLVED_WHOLE, 2 * band):
+        return _dual_program(errors, np.zeros(experts), budget, q)
+    sample = np.random.default_rng(0).choice(rows, rows // 3, replace=False)
+    guess = errors @ _by_few_rows(errors[sample], budget, q)
+    slopes = np.where(guess > 0, 1 - q, -q)
+    nearest = np.argsort(np.abs(guess) / np.abs(errors).sum(axis=1))
+    free = np.zeros(rows, dtype=bool)
+    free[nearest[:band]] = True
+    while True:
+        solution = _dual_program(errors[free], np.where(free, 0, slopes) @ errors, budget, q)
+        wrong = ~free & (slopes * (errors @ solution) < -1e-13)
+        if not wrong.any():
+            return solution
+        free[nearest[wrong[nearest]][: free.sum()]] = True
+
+
+def _dual_program(errors: np.ndarray, fixed: np.ndarray, budget: np.ndarray, q: float) -> np.ndarray:
+    """Maximise t subject to t c <= fixed + a E and -q <= a <= 1 - q. The multipliers are the solution."""
+    from scipy.optimize import linprog
+
+    rows = len(errors)
+    result = linprog(
+        np.append(np.zeros(rows), -1.0),
+        A_ub=np.column_stack([-errors.T, budget]),
+        b_ub=fixed,
+        bounds=[(-q, 1 - q)] * rows + [(None, None)],
+        method="highs-ds",
+        options={"presolve": False, "dual_feasibility_tolerance": 1e-10},
+    )
+    if not result.success:
+        raise ArenaError(f"The linear program for the best convex mix failed: {result.message}")
+    return -result.ineqlin.marginals

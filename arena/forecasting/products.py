@@ -10,9 +10,8 @@ from arena.engine.referee import play
 from arena.forecasting.export import csv_pieces
 from arena.forecasting.findings import findings
 from arena.forecasting.forecast_game import ForecastGame
-from arena.forecasting.keeper import ForecastKeeper
-from arena.forecasting.quantiles import uncrossed
-from arena.forecasting.scores import Track
+from arena.forecasting.recorder import ForecastRecorder
+from arena.forecasting.scores import Track, uncrossed
 from arena.forecasting.sheet import Sheet
 from arena.game.match import Match
 from arena.kernels.layout import Array
@@ -23,6 +22,8 @@ COMBINER = "combiner.json"
 
 
 class Products(NamedTuple):
+    """The contents of forecasts.csv, combination.json and combiner.json."""
+
     csv: Iterator[bytes]
     findings: dict[str, Any]
     combiner: str | None
@@ -30,6 +31,7 @@ class Products(NamedTuple):
 
 
 def products(folder: Folder, planned: Plan, table: Sheet) -> Products:
+    """Work out a combination's own files from the records of its run."""
     tracks, weights, combiners = [], [], []
     for index, match in enumerate(planned.matches):
         records = list(folder.records(index))
@@ -45,15 +47,13 @@ def products(folder: Folder, planned: Plan, table: Sheet) -> Products:
 
 
 def tracks_of(folder: Folder, table: Sheet) -> list[Track]:
-    tracks = []
-    for index, match in enumerate(folder.manifest["matches"]):
-        stored = [each.arrays for each in folder.records(index)]
-        tracks.append(_track(match["master"], stored, table))
-    return tracks
+    """Return each master's forecasts and weights, from the records."""
+    matches = enumerate(folder.manifest["matches"])
+    return [_track(match["master"], [each.arrays for each in folder.records(i)], table) for i, match in matches]
 
 
 def _track(master: str, blocks: list[dict[str, Array]], table: Sheet) -> Track:
-    """The blocks' rows, back in the table's order."""
+    """Put the blocks' rows back in the table's order, with the quantiles of each forecast sorted."""
     forecasts, weights, start = np.zeros(len(table.outcomes)), np.zeros(table.advice.shape), 0
     for block in blocks:
         rows = table.schedule.rows[start : start + len(block["forecasts"])]
@@ -61,23 +61,26 @@ def _track(master: str, blocks: list[dict[str, Array]], table: Sheet) -> Track:
         start += len(rows)
     if table.levels is not None:
         forecasts = uncrossed(forecasts, table.schedule.sets, table.levels)
-    return Track(master, forecasts, weights)
+    counts = [block["rounds_aside"] for block in blocks if "rounds_aside" in block]
+    return Track(master, forecasts, weights, sum(counts, np.zeros(len(table.experts))))
 
 
 def game_of(table: Sheet) -> ForecastGame:
+    """Return the game that plays the table."""
     played = table.schedule
     return ForecastGame(played.rows, played.starts, played.waits, played.levels, table.keys())
 
 
-def played_again(match: Match, table: Sheet) -> ForecastKeeper:
-    """For a master of one series whose last state was not stored."""
+def played_again(match: Match, table: Sheet) -> ForecastRecorder:
+    """Play a table of one series again, for a master whose last state was not stored."""
     match = attrs.evolve(match, game=attrs.evolve(match.game, protocol=game_of(table)))
-    keeper = ForecastKeeper(match, table.schedule.starts)
-    play(match, range(1), keeper.observe)
-    return keeper
+    recorder = ForecastRecorder(match, table.schedule.starts)
+    play(match, range(1), recorder.observe)
+    return recorder
 
 
 def columns_of(table: Sheet, tracks: list[Track]) -> list[tuple[str, Any]]:
+    """Return the headers and the values of forecasts.csv."""
     columns: list[tuple[str, Any]] = [*table.carried.items(), (table.outcome, table.outcomes)]
     suffixes = [f" by {track.master}" if len(tracks) > 1 else "" for track in tracks]
     columns += [(f"forecast{suffix}", track.forecasts) for track, suffix in zip(tracks, suffixes, strict=True)]

@@ -20,6 +20,7 @@ class Combination(Result):
     """A run's result, with the forecasts, the weights and the oracles."""
 
     def __init__(self, folder: Folder, first: Match | None = None, table: Sheet | None = None) -> None:
+        """Open a finished combination. `first` is its first match, where the caller has it."""
         super().__init__(folder)
         self._first = first
         self.table = table or read_sheet(folder)
@@ -27,44 +28,48 @@ class Combination(Result):
     @cached_property
     @from_stored
     def findings(self) -> dict[str, Any]:
+        """Return the content of combination.json."""
         return self._folder.combination() or {}
 
     @property
     @from_stored
     def oracles(self) -> dict[str, Any]:
+        """Return the best expert, fixed mix and sequence in hindsight."""
         return dict(self.findings["oracles"])
 
     @cached_property
     @from_stored
     def tracks(self) -> list[Track]:
+        """Return each master's forecasts and weights."""
         return tracks_of(self._folder, self.table)
 
     @property
     @from_stored
     def mean_loss(self) -> dict[str, float | None]:
+        """Return each master's mean loss."""
         return {result["master"]: result["mean_loss"] for result in self.findings["results"]}
 
     @cached_property
     def combiner(self) -> Combiner:
-        """The first master at the end of a table of one series. The rows without an outcome are waiting in it."""
+        """Return the first master at the end of a table of one series, with the rows without an outcome waiting."""
         if self.table.series_count > 1:
             raise InputError("A combiner follows one series. Go on with many by arena.combine(rows, continue_=run).")
         saved, first = self._folder.file(COMBINER), self._first
         if first is not None and not saved.exists():
-            keeper = played_again(first, self.table)
-            return keeper.combiner(keeper.last_state())
+            recorder = played_again(first, self.table)
+            return recorder.combiner(recorder.last_state())
         return Combiner.from_json(saved.read(), first and first.master)
 
     @cached_property
     @from_stored
     def forecasts(self) -> pl.DataFrame:
-        """A row for each row of the table: the carried columns, the outcome, the forecasts and the weights."""
+        """Return a frame of the table's rows: the carried columns, the outcome, the forecasts and the weights."""
         return _frame(columns_of(self.table, self.tracks))
 
     @cached_property
     @from_stored
     def series(self) -> pl.DataFrame:
-        """A row for each series: what names it, its scored rows, and the mean losses on them."""
+        """Return a frame with a row for each series: what names it, its scored rows, and the mean losses on them."""
         if "series" not in self.findings:
             raise InputError(f"This run has format 1. To add its series, run: arena resume {self.path}")
         series, masters = self.findings["series"], enumerate(self.mean_loss)
@@ -80,6 +85,7 @@ class Combination(Result):
 
     @from_stored
     def to_json(self) -> dict[str, Any]:
+        """Return what `arena combine --json` prints."""
         shown = {key: part for key, part in self.findings.items() if key not in ("format", "drawn", "gains", "ahead")}
         results = [
             result | {"forecasts": track.forecasts.tolist()}
@@ -89,5 +95,6 @@ class Combination(Result):
 
 
 def _frame(columns: list[tuple[str, Any]]) -> pl.DataFrame:
+    """Make a frame of (header, values) pairs, whose headers may repeat."""
     names, values = zip(*columns, strict=True)
     return pl.DataFrame(dict(zip(distinct_headers(list(names)), values, strict=True)), nan_to_null=True)

@@ -4,20 +4,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.forecasting.quantiles import at_levels, uncrossed
+from arena.forecasting.forecast_game import at_levels
 from arena.forecasting.sheet import Sheet
 from arena.game.losses import RealLoss
 from arena.kernels.layout import Array
 
 
 class Track(NamedTuple):
+    """What one master did in each row of the table."""
+
     master: str
     forecasts: Array
     weights: Array
+    rounds_aside: Array
+    """For each expert, in how many scored rows the master had set it aside."""
 
 
 class Scores(NamedTuple):
-    """NaN where a row is not scored. The masters, the average and the median are scored on the same rows."""
+    """The losses in each row, NaN where it is not scored. All but the experts are scored on the same rows."""
 
     masters: list[Array]
     average: Array
@@ -26,6 +30,7 @@ class Scores(NamedTuple):
 
 
 def scores_of(table: Sheet, loss: RealLoss, tracks: list[Track]) -> Scores:
+    """Score the masters, the plain average, the median and the experts."""
     awake, rows = (~np.isnan(table.advice)).sum(axis=1), np.arange(len(table.outcomes))
     average = np.nansum(table.advice, axis=1) / np.where(awake, awake, np.nan)
     ordered = np.sort(table.advice, axis=1)
@@ -43,12 +48,13 @@ def scores_of(table: Sheet, loss: RealLoss, tracks: list[Track]) -> Scores:
 
 
 def mean_of(losses: Array) -> dict[str, Any]:
+    """Return the mean of the losses that are scored, and their number."""
     scored = losses[~np.isnan(losses)]
     return {"mean_loss": float(scored.mean()) if scored.size else None, "rows": len(scored)}
 
 
 def means_by(groups: Array, values: Array, count: int) -> Array:
-    """The mean of each group's values; NaN where it has none.
+    """Return the mean of each group's values, or NaN where it has none.
 
     >>> means_by(np.array([0, 0, 0, 2]), np.array([1, 3, np.nan, 5]), 3).tolist()
     [2.0, nan, 5.0]
@@ -61,5 +67,16 @@ def means_by(groups: Array, values: Array, count: int) -> Array:
 
 
 def plain(values: Array) -> list[Any]:
-    """With None for NaN."""
+    """Return the values as a list, with None for NaN."""
     return list(np.where(np.isnan(values), None, values).tolist())  # type: ignore[call-overload]
+
+
+def uncrossed(forecasts: Array, sets: Array, levels: Array) -> Array:
+    """Sort the forecasts of each set by level, which never raises the set's total pinball loss.
+
+    >>> uncrossed(np.array([5, np.nan, 3, 9.0]), np.array([0, 0, 0, 1]), np.array([0.1, 0.5, 0.9, 0.1])).tolist()
+    [3.0, nan, 5.0, 9.0]
+    """
+    rows, result = np.flatnonzero(~np.isnan(forecasts)), forecasts.copy()
+    result[rows[np.lexsort((levels[rows], sets[rows]))]] = forecasts[rows[np.lexsort((forecasts[rows], sets[rows]))]]
+    return result

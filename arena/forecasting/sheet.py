@@ -7,10 +7,9 @@ import attrs
 import numpy as np
 import orjson
 
+from arena.forecasting.reading.table import Forecasts, Roles
 from arena.forecasting.schedule import Schedule
 from arena.kernels.layout import Array
-from arena.readers.panels.layout import Layout
-from arena.readers.panels.table import Forecasts
 from arena.readers.tables.grid import Places
 from arena.runs.folder import SHEET, Folder
 from arena.runs.record import array_to_bytes
@@ -21,6 +20,8 @@ LONGEST_KEY = 64
 
 @attrs.frozen(eq=False)
 class Sheet(Forecasts):
+    """A table of forecasts with its schedule."""
+
     schedule: Schedule
     options: dict[str, Any]
     """Those of `combine` that the manifest does not show, for a run that continues this one."""
@@ -28,42 +29,47 @@ class Sheet(Forecasts):
 
     @cached_property
     def series(self) -> Array:
-        """The number of each row's series."""
+        """Return the number of each row's series."""
         lengths, series = np.diff(self.schedule.starts), np.empty(len(self.outcomes), np.int64)
         series[self.schedule.rows] = np.repeat(np.arange(len(lengths)), lengths)
         return series
 
     @property
     def series_count(self) -> int:
+        """Return the number of series."""
         return len(self.schedule.starts) - 1
 
     @cached_property
     def levels(self) -> Array | None:
-        """Each row's quantile level."""
+        """Return each row's quantile level."""
         return None if self.schedule.levels is None else self.schedule.levels[self.series]
 
     def label(self, row: int) -> str:
-        return (self.date and self.carried[self.date][row]) or str(row + 1)
+        """Return a row's date, or else its number from 1."""
+        return (self.roles.dated and self.carried[self.roles.dated][row]) or str(row + 1)
 
     def keys(self) -> Array | None:
-        """A combiner knows the rows of one series by their dates, if those are distinct."""
-        labels = self.labels if self.date and self.series_count == 1 else ()
+        """Return the keys by which a combiner knows the rows of one series: their dates, if those are distinct."""
+        labels = self.labels if self.roles.dated and self.series_count == 1 else ()
         is_usable = len(set(labels)) == len(self.outcomes) and max(map(len, labels)) <= LONGEST_KEY
         return np.array(labels) if is_usable else None
 
 
 def sheet_files(sheet: Sheet) -> dict[str, bytes]:
-    """The numbers are left out: the manifest has them, as the parameters of the players and the game."""
-    texts = {name: getattr(sheet, name) for name in ("outcome", "experts", "carried", "notes", "options", "knew")}
-    texts |= {"layout": attrs.asdict(sheet.layout), "series": sheet.schedule.names}
+    """Return the files that keep a sheet. Its numbers are in the manifest, as parameters of the players."""
+    fields = ("outcome", "experts", "carried", "unused", "notes", "options", "knew")
+    texts = {name: getattr(sheet, name) for name in fields}
+    texts |= {"layout": attrs.asdict(sheet.roles), "series": sheet.schedule.names}
     arrays = {f"inputs/{name}.npy": array_to_bytes(getattr(sheet.schedule, name)) for name in ("when", "sets")}
     return {SHEET: orjson.dumps(texts), **arrays}
 
 
 def read_sheet(folder: Folder) -> Sheet:
+    """Read the sheet of a stored run."""
     scenario, texts = folder.manifest["scenario"], folder.sheet()
 
     def array(component: dict[str, Any], name: str) -> Any:
+        """Read the array that is a component's parameter, or None."""
         return (stored := component["parameters"][name]) and folder.array(stored["array"])
 
     outcomes, advice = array(scenario["adversaries"][0], "outcomes"), array(scenario["experts"][0], "advice")
@@ -80,7 +86,9 @@ def read_sheet(folder: Folder) -> Sheet:
         experts=tuple(texts["experts"]),
         advice=advice,
         carried={name: tuple(cells) for name, cells in texts["carried"].items()},
-        layout=Layout(**layout),
+        unused=tuple(texts["unused"]),
+        roles=Roles(**layout),
+        date_order=texts["options"].get("dates"),
         places=Places(f"the table of {folder.path}", "row", rows + 1),
         notes=tuple(texts["notes"]),
         schedule=played,

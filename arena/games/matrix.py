@@ -14,9 +14,12 @@ from arena.readers.nfg import read_nfg
 
 TWO_BY_TWO = (2, 2, 2)
 """The one shape in which a table for each player cannot be told from a pair for each outcome."""
+AS_PAYOFFS = "The numbers are payoffs: more is better."
+AS_LOSSES = "The numbers are losses: less is better. For winnings, give matrix:path=FILE,payoffs=true."
 
 
 def _as_array(numbers: Any) -> Array | None:
+    """Convert a game's numbers to an array, and refuse nested lists that seem to hold a pair for each outcome."""
     if numbers is None:
         return None
     try:
@@ -52,17 +55,20 @@ class Matrix(MatrixGame):
     plain_text = ("names", "decimal", "encoding", "remarks")
 
     def __attrs_post_init__(self) -> None:
+        """Read the files, unless the numbers were given."""
         if self.numbers is None:
             for name, value in self._read().items():
                 object.__setattr__(self, name, value)
 
     def _read(self) -> dict[str, Any]:
+        """Return the parameters that the files give."""
         if self.path is None:
             raise InputError("matrix needs a file, as in matrix:path=game.csv, or numbers=.")
         if self.path.lower().endswith(".nfg") and self.second is None:
             read = read_nfg(self.path)
             return {"numbers": read.payoffs, "names": read.actions, "payoffs": True}
         first = read_game_table(self.path, self.decimal, self.encoding)
+        first.notes.append(AS_PAYOFFS if self.payoffs else AS_LOSSES)
         if self.second is None:
             return {"numbers": first.numbers, "names": first.actions, "remarks": tuple(first.notes)}
         second = read_game_table(self.second, self.decimal, self.encoding)
@@ -77,15 +83,19 @@ class Matrix(MatrixGame):
 
     @property
     def in_payoffs(self) -> bool:  # type: ignore[override]
+        """Return whether more is better."""
         return self.payoffs
 
     def tables(self) -> Any:
+        """Return one table for a zero-sum game, or one for each player."""
         return self.numbers
 
     def notes(self) -> list[str]:
+        """Say how the numbers were read."""
         if self.numbers.shape == TWO_BY_TWO and not self.names:
             return [f"The array was read as a table for each player. Player 1's is {self.numbers[0].tolist()}."]
         return list(self.remarks)
 
     def action_names(self, player: int) -> list[str]:
+        """Return a player's names for the actions, if the table had any."""
         return list(self.names[player]) if player < len(self.names) else []

@@ -15,11 +15,12 @@ COPIES = 3
 
 
 def read_bytes(path: Path, most: int) -> bytes:
+    """Read a file that has at most `most` bytes."""
     return b"".join(_chunks(path, most))
 
 
 def read_text(path: Path, most: int) -> str:
-    """UTF-8, with newlines as \\n. Reading ends soon after a zero byte, which is for the caller to refuse."""
+    """Read UTF-8, with newlines as \\n. Reading ends soon after a zero byte, which is for the caller to refuse."""
     content = io.BytesIO()
     for chunk in _chunks(path, most):
         content.write(chunk)
@@ -30,7 +31,7 @@ def read_text(path: Path, most: int) -> str:
 
 
 def decoded(content: bytes, source: str, encoding: str | None, notes: list[str]) -> str:
-    """Text with newlines as \\n, in the encoding given, or else in that of UTF-8, UTF-16 or Western Windows."""
+    """Decode text in the encoding given, or else in UTF-8, UTF-16 or Western Windows, with newlines as \\n."""
     import ftfy  # Here, since a run that reads no table would pay for it.
 
     advice = "Name its encoding with --encoding (encoding= in Python), or save it as 'CSV UTF-8' or as xlsx."
@@ -49,6 +50,7 @@ def decoded(content: bytes, source: str, encoding: str | None, notes: list[str])
 
 
 def gunzipped(content: bytes, source: str, most: int) -> bytes:
+    """Unpack a gzip file that holds at most `most` bytes."""
     unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(content)) as file:
@@ -60,6 +62,7 @@ def gunzipped(content: bytes, source: str, most: int) -> bytes:
 
 
 def check_bytes(source: object, count: int, most: int) -> None:
+    """Refuse a source with more than `most` bytes, or with more than the memory can hold."""
     if count > most:
         raise InputError(f"{source} holds at least {count:,} bytes. The limit is {most:,}.")
     if count > CHUNK:
@@ -67,10 +70,12 @@ def check_bytes(source: object, count: int, most: int) -> None:
 
 
 def require_room(source: object, needed_bytes: int) -> None:
+    """Refuse a source whose reading needs more memory than is free."""
     require_memory(needed_bytes, f"{source} is too large: use a part of it, or allow more memory.")
 
 
 def _chunks(path: Path, most: int) -> Iterator[bytes]:
+    """Yield a file's bytes in pieces, and stop as soon as it proves too large."""
     stated, count = path.stat().st_size, 0
     check_bytes(path, stated, most)
     with path.open("rb") as file:

@@ -8,7 +8,15 @@ import polars as pl
 from attrs import evolve
 
 from arena.errors import InputError
-from arena.readers.table import cut_numbers, every_number, find_numbers, has_numbers, numbered, refuse_totals
+from arena.readers.table import (
+    cut_numbers,
+    every_number,
+    find_numbers,
+    has_numbers,
+    is_remarks,
+    numbered,
+    refuse_totals,
+)
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_counter
 from arena.readers.tables.grid import Grid
@@ -22,6 +30,8 @@ _PAIR = r"^[(\[]?\s*[-+\u2212]?[\d./]+\s*,\s*[-+\u2212]?[\d./]+\s*[)\]]?$"
 
 
 class GameTable(NamedTuple):
+    """One player's numbers, the names of the actions, and notes on how the file was read."""
+
     numbers: np.ndarray
     actions: tuple[tuple[str, ...], tuple[str, ...]]
     """The labels of the rows and of the columns, where the file has them."""
@@ -29,6 +39,7 @@ class GameTable(NamedTuple):
 
 
 def read_game_table(path: str, decimal: str | None = None, encoding: str | None = None) -> GameTable:
+    """Read a game's table, with or without a header, labels of the rows and columns of remarks."""
     notes: list[str] = []
     table = open_grid(path, None, has_numbers, notes, encoding)
     table = evolve(table, columns=[_with_fractions(column) for column in table.columns])
@@ -44,6 +55,9 @@ def read_game_table(path: str, decimal: str | None = None, encoding: str | None 
             skipped.append(f"{grid.places.row(header)} as the header")
         table = cut_numbers(grid, header, first, notes)
     refuse_totals(table)
+    remarks = [column for column in table.columns[1:] if is_remarks(column)]
+    table = evolve(table, columns=[column for column in table.columns if column not in remarks])
+    notes += [f"Column '{column.name}' holds no numbers, and was passed over." for column in remarks]
     columns = numbered(table.columns)
     labels: tuple[str, ...] = ()
     is_headed = any(column.name for column in table.columns)
@@ -64,6 +78,7 @@ def read_game_table(path: str, decimal: str | None = None, encoding: str | None 
 
 
 def _with_fractions(column: Column) -> Column:
+    """Return the column with cells such as 1/3 read as numbers."""
     above, below = column.text.str.extract_groups(_FRACTION).struct.unnest().cast(pl.Float64)
     values = (above / below).to_numpy()
     point, comma = (np.where(np.isnan(values), other, values) for other in (column.point, column.comma))
@@ -71,7 +86,7 @@ def _with_fractions(column: Column) -> Column:
 
 
 def _refuse_pairs(grid: Grid) -> None:
-    """A textbook writes both players' numbers in each cell, and 3,5 may also have a decimal comma."""
+    """Refuse cells that hold both players' numbers, as a textbook writes them. 3,5 may also have a decimal comma."""
     pairs = np.array([column.text.str.contains(_PAIR).to_numpy() for column in grid.columns])
     if pairs.sum() < 2:
         return
@@ -88,7 +103,7 @@ def _refuse_pairs(grid: Grid) -> None:
 
 
 def _has_numbers_for_labels(grid: Grid, row: int) -> bool:
-    """An empty corner may be a missing number, unless words, a count or the labels beside it stand below it."""
+    """Return whether a row of numbers is a header: words, a count or the same labels stand below its corner."""
     labels, *others = (column for column in grid.columns if (column.text != "").any())
     across, down = [column.text[row] for column in others], labels.text[row + 1 :].to_list()
     if not re.fullmatch(_CORNER, labels.text[row]) or len(across) < 2 or len(down) < 2:
@@ -99,6 +114,7 @@ def _has_numbers_for_labels(grid: Grid, row: int) -> bool:
 
 
 def _labels_the_rows(table: Grid, is_headed: bool) -> bool:
+    """Return whether the first column holds the names of player 1's actions, and refuse it where that is unclear."""
     column = table.columns[0]
     is_corner = is_headed and re.fullmatch(_CORNER, column.name)
     if column.is_index or is_corner or column.text.str.contains(r"^\W*\p{L}").all():

@@ -18,6 +18,8 @@ NUMBER = re.compile(r"[+-]?(\d+/0*[1-9]\d*|(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?)
 
 
 class Nfg(NamedTuple):
+    """A game as Gambit's file gives it."""
+
     payoffs: np.ndarray
     """(players, actions of player 1, actions of player 2, ...)."""
     actions: tuple[tuple[str, ...], ...]
@@ -25,6 +27,7 @@ class Nfg(NamedTuple):
 
 
 def read_nfg(path: str | os.PathLike[str]) -> Nfg:
+    """Read a game in Gambit's strategic format, with its payoffs listed by cell or by outcome."""
     try:
         text = read_text(as_path(path), LARGEST_FILE)
     except UnicodeDecodeError:
@@ -52,6 +55,7 @@ def read_nfg(path: str | os.PathLike[str]) -> Nfg:
 
 
 def _actions(tokens: "_Tokens") -> tuple[list[int], tuple[tuple[str, ...], ...]]:
+    """Read each player's number of actions, and their names if all have them."""
     counts, names = list[int](), list[tuple[str, ...]]()
     tokens.brace("{")
     while tokens.next != "}":
@@ -62,7 +66,7 @@ def _actions(tokens: "_Tokens") -> tuple[list[int], tuple[tuple[str, ...], ...]]
 
 
 def _outcomes(tokens: "_Tokens", players: int) -> list[list[float]]:
-    """Outcome 0 pays everyone nothing."""
+    """Read each outcome's payoffs. Outcome 0 pays everyone nothing."""
     outcomes = [[0.0] * players]
     tokens.brace("{")
     while tokens.next != "}":
@@ -75,16 +79,21 @@ def _outcomes(tokens: "_Tokens", players: int) -> list[list[float]]:
 
 
 class _Tokens:
+    """The words of a file, which are taken one at a time."""
+
     def __init__(self, source: str, text: str) -> None:
+        """Start at the first word."""
         self.source, self.whole_text, self.found = source, text, TOKEN.finditer(text)
         self.next, self.place = "", 0
         self.take("", True)
 
     def fail(self, wanted: str) -> NoReturn:
+        """Refuse the file at the next word, and say what was wanted there."""
         line, found = self.whole_text.count("\n", 0, self.place) + 1, f"{self.next!r:.40}" if self.next else "no more"
         raise InputError(f"{self.source}, line {line}: expected {wanted}, and found {found}.")
 
     def take(self, wanted: str, fits: object) -> str:
+        """Return the next word if it fits, and move on."""
         if not fits:
             self.fail(wanted)
         taken, following = self.next, next(self.found, None)
@@ -92,14 +101,17 @@ class _Tokens:
         return taken
 
     def brace(self, brace: str) -> None:
+        """Take an opening or a closing brace."""
         self.take(brace, self.next == brace)
 
     def text(self) -> str:
+        """Take text in quotation marks."""
         return self.take("text in quotation marks", len(self.next) > 1 and self.next[0] == '"')[1:-1].replace(
             '\\"', '"'
         )
 
     def texts(self) -> tuple[str, ...]:
+        """Take a list of texts between braces."""
         self.brace("{")
         texts = []
         while self.next != "}":
@@ -108,10 +120,12 @@ class _Tokens:
         return tuple(texts)
 
     def number(self) -> float:
+        """Take a payoff, which may be a fraction."""
         word = self.take("a payoff", len(self.next) < 100 and NUMBER.fullmatch(self.next))
         return float(Fraction(word) if "/" in word else word)
 
     def whole(self, wanted: str, limit: int) -> int:
+        """Take a whole number below a limit."""
         return int(
             self.take(f"{wanted} below {limit:,}", re.fullmatch("[0-9]{1,9}", self.next) and int(self.next) < limit)
         )

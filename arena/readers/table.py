@@ -9,7 +9,7 @@ from attrs import evolve
 from arena.errors import InputError
 from arena.readers.tables.cells import Column
 from arena.readers.tables.counters import is_counter, is_numeric_date
-from arena.readers.tables.dates import check_order, holds_dates
+from arena.readers.tables.dates import holds_dates, require_forwards
 from arena.readers.tables.grid import Grid
 from arena.readers.tables.layout import cut_table, without_empty_rows
 from arena.readers.tables.numbers import to_numbers
@@ -23,10 +23,10 @@ _MEANT_AS_A_NUMBER = r"^[-+.(\[{\p{Sc}\u2212]*\d[\W\doOleE]*$"
 def read_numbers(
     path: str | os.PathLike[str], *, decimal: str | None = None, sheet: str | None = None, encoding: str | None = None
 ) -> tuple[tuple[str, ...], np.ndarray]:
-    """The columns' names, and their numbers as (rows, columns). Without a header the names are 1, 2, ...
+    """Read a table of numbers. Return the columns' names, and their numbers as (rows, columns).
 
-    Titles, footnotes and a column of dates are passed over. With no notes to tell of them, blanks, totals
-    and row numbers are errors.
+    Without a header the names are 1, 2, ... Titles, footnotes, an index, and columns of dates or remarks are passed
+    over. With no notes to tell of them, blanks, totals and other row numbers are errors.
     """
     table = open_grid(path, sheet, has_numbers, [], encoding)
     if not table.is_named:
@@ -44,12 +44,13 @@ def read_numbers(
             raise InputError(
                 f"{table.places.source}: column '{column.name}' {remark}. Save the sheet as CSV, or mend it."
             )
-        if column.is_index:
+        if column.is_index or is_remarks(column):
             continue
         if holds_dates(column) or is_numeric_date(column):
-            check_order(table, column, None, [])
+            require_forwards(table, column)
         elif is_unnamed_index and place == 0:
-            raise InputError(f"{table.places.source}: the first column has no name. If it labels the rows, delete it.")
+            if not (column.numbers[0] in (0, 1) and (np.diff(column.numbers) == 1).all()):
+                raise InputError(f"{table.places.source}: the first column has no name. Name it, or delete it.")
         elif len(table.columns) > 1 and is_counter(column):
             raise InputError(f"{table.places.source}: column '{column.name}' numbers the rows. Delete it.")
         else:
@@ -58,15 +59,23 @@ def read_numbers(
 
 
 def has_numbers(grid: Grid) -> bool:
+    """Return whether any cell is a number."""
     return any(column.is_number.any() for column in grid.columns)
 
 
+def is_remarks(column: Column) -> bool:
+    """Return whether a column holds words and no dates, and no cell that may be meant as a number, as '3 MW' is."""
+    has_numbers = column.is_number.any() or column.text.str.contains(r"^\W*\d[\d.,/]*\W*\w{0,4}$").any()
+    return bool(column.is_word.any()) and not has_numbers and not holds_dates(column)
+
+
 def numbered(columns: Sequence[Column]) -> list[Column]:
+    """Return the columns, with its number as the name of each that has none."""
     return [evolve(column, name=column.name or str(number)) for number, column in enumerate(columns, 1)]
 
 
 def find_numbers(grid: Grid) -> tuple[int | None, int]:
-    """The header's row and the first row of data, which has a number. The row above is a header, or a title."""
+    """Return the header's row, or None, and the first row of data. The row above the numbers may be a title."""
     if not has_numbers(grid):
         raise InputError(f"{grid.places.source} holds no numbers.")
     first = int(np.any([column.is_number for column in grid.columns], axis=0).argmax())
@@ -84,19 +93,21 @@ def find_numbers(grid: Grid) -> tuple[int | None, int]:
 
 
 def cut_numbers(grid: Grid, header: int | None, first: int, notes: list[str]) -> Grid:
-    """Rows must be equally long. Without a header, an empty column among the others lacks its numbers."""
+    """Cut the table out of a grid, and refuse short rows and, without a header, an empty column among the others."""
     table = cut_table(grid, header, first, notes)
     top = first if header is None else header
     used = np.flatnonzero(grid.written()[top:].any(axis=0))
-    if table.widths is not None and (short := np.flatnonzero(table.widths <= used[-1])).size:
+    needed = max((i for i in used.tolist() if not is_remarks(grid.columns[i].take(slice(first, None)))), default=0) + 1
+    if table.widths is not None and (short := np.flatnonzero(table.widths < needed)).size:
         cells = table.widths[short[0]]
-        raise InputError(f"{table.places.name(short[0])} is too short: it has {cells} of {used[-1] + 1} cells.")
+        raise InputError(f"{table.places.name(short[0])} is too short: it has {cells} of {needed} cells.")
     if header is None and (gaps := used[:-1][np.diff(used) > 1]).size:
         raise InputError(f"{table.places.source}: column {gaps[0] + 2} is blank throughout. Fill it, or delete it.")
     return table
 
 
 def every_number(table: Grid, columns: Sequence[Column], decimal: str | None) -> np.ndarray:
+    """Return the columns as (rows, columns), and refuse any cell that is no number."""
     if not columns:
         raise InputError(f"{table.places.source} has no column of numbers.")
     for column in columns:
@@ -109,6 +120,7 @@ def every_number(table: Grid, columns: Sequence[Column], decimal: str | None) ->
 
 
 def refuse_totals(table: Grid) -> None:
+    """Refuse a table with a row of totals."""
     try:
         kept = without_totals(table, None, []).places.numbers
     except InputError:
@@ -120,7 +132,7 @@ def refuse_totals(table: Grid) -> None:
 
 
 def _is_default_header(grid: Grid, row: int) -> bool:
-    """Whether a row reads 0, 1, 2, ... as pandas heads a table, above rows that all lie in [0, 1]."""
+    """Return whether a row reads 0, 1, 2, ... as pandas heads a table, above rows that all lie in [0, 1]."""
     cells = [column.text[row] for column in grid.columns]
     below = np.array([column.point[row + 1 :] for column in grid.columns])
     counts = cells == [str(number) for number in range(len(cells))]

@@ -14,13 +14,14 @@ Entry = dict[str, Any]
 
 
 def thinned(values: Array) -> Array:
-    """Means over stretches of rows, few enough to draw. Rows are the first axis."""
+    """Return means over stretches of rows, few enough to draw. Rows are the first axis."""
     starts = np.arange(0, len(values), -(-len(values) // MOST_POINTS))
     counts = np.add.reduceat(~np.isnan(values), starts, dtype=float)
     return np.add.reduceat(np.nan_to_num(values), starts) / np.where(counts > 0, counts, np.nan)
 
 
 def figures(combination: Entry) -> list[Figure]:
+    """Return the figures of a combination, in the order of the report."""
     weights = [_weights(combination, index) for index in range(len(combination["results"]))]
     if has_several(combination):
         return [
@@ -34,6 +35,7 @@ def figures(combination: Entry) -> list[Figure]:
 
 
 def _in_time(combination: Entry, name: str, title: str, y_label: str, lines: list[Series]) -> Chart:
+    """Return a chart whose x axis has the table's dates."""
     drawn = combination["drawn"]
     is_thinned = drawn["rows"][-1] > len(drawn["rows"])
     x_label = drawn["x_label"] + (" (means of neighbouring rows)" if is_thinned else "")
@@ -41,6 +43,7 @@ def _in_time(combination: Entry, name: str, title: str, y_label: str, lines: lis
 
 
 def _forecasts(combination: Entry) -> Chart:
+    """Draw the forecasts against the outcome."""
     drawn, title = combination["drawn"], "Forecast against outcome"
     x, outcomes, forecasts = numbers(drawn["rows"]), numbers(drawn["outcomes"]), numbers(drawn["forecasts"])
     if "series" in drawn:
@@ -55,6 +58,7 @@ def _forecasts(combination: Entry) -> Chart:
 
 
 def _weights(combination: Entry, index: int) -> Chart:
+    """Draw one master's weights of the heaviest experts."""
     x, weights = combination["drawn"]["rows"], numbers(combination["drawn"]["weights"][index])
     shown = np.argsort(-np.nansum(weights, axis=0), kind="stable")[:MOST_EXPERTS]
     lines = [Series(combination["experts"][i], x, weights[:, i], colour(j)) for j, i in enumerate(sorted(shown))]
@@ -65,7 +69,7 @@ def _weights(combination: Entry, index: int) -> Chart:
 
 
 def _rivals(combination: Entry, x: Any, heights: Any, level: float) -> list[Series]:
-    """A line for each master, one for the median, and the plain average at its level."""
+    """Return a line for each master, one for the median, and the plain average at its level."""
     *own, median = heights
     lines = [Series(r["master"], x, own[i], colour(i + 1), width=2) for i, r in enumerate(combination["results"])]
     average = Series("plain average", [x[0], x[-1]], [level, level], INK, width=1)
@@ -73,6 +77,7 @@ def _rivals(combination: Entry, x: Any, heights: Any, level: float) -> list[Seri
 
 
 def _gains(combination: Entry) -> list[Chart]:
+    """Draw the gain over the plain average through time."""
     if "gains" not in combination:
         return []
     x, gains, several = combination["drawn"]["rows"], combination["gains"], has_several(combination)
@@ -86,6 +91,7 @@ def _gains(combination: Entry) -> list[Chart]:
 
 
 def _by_series(combination: Entry) -> Chart:
+    """Draw each series' loss over its plain average's, from best to worst."""
     losses = [[*(r["mean_loss"] for r in each["results"]), each["median"]] for each in combination["series"]]
     ratios = [
         [ratio(loss, each["average"]) for loss in own] for own, each in zip(losses, combination["series"], strict=True)
@@ -100,7 +106,7 @@ def _by_series(combination: Entry) -> Chart:
 
 
 def _loss_bars(combination: Entry) -> Bars:
-    """Mean losses on different rows cannot be compared, so those are shown beside the average's on the same rows."""
+    """Draw the mean losses or, where they cover different rows, their ratios to the average's on the same rows."""
     colours = {"combination": PALETTE[1], "baseline": INK, "hindsight": PALETTE[2], "expert": PALETTE[5]}
     entries, scored = standings(combination), combination["scored_rows"]
     labels = [each.name if each.rows == scored else f"{each.name}, on {each.rows:,} rows" for each in entries]

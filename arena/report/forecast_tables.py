@@ -10,6 +10,8 @@ Entry = dict[str, Any]
 
 
 class Standing(NamedTuple):
+    """One line of the table of losses."""
+
     name: str
     kind: str
     mean_loss: float
@@ -19,26 +21,30 @@ class Standing(NamedTuple):
 
 
 def has_several(combination: Entry) -> bool:
+    """Return whether the table has several series."""
     return len(combination.get("series", ())) > 1
 
 
 def series_name(series: Entry) -> str:
+    """Name a series by its columns and their values."""
     return ", ".join(f"{column} {value}" for column, value in series["key"].items())
 
 
 def ratio(loss: float | None, average: float | None) -> float | None:
+    """Return a loss over the average's, or None where that has no meaning."""
     if loss is None or average is None:
         return None
     return 1.0 if loss == average else loss / average if average else None
 
 
 def cut(combination: Entry) -> str:
+    """Return the end of a title, which says so if not all experts are shown."""
     count = len(combination["experts"])
     return f"; the best {MOST_EXPERTS} of {count} experts" if count > MOST_EXPERTS else ""
 
 
 def standings(combination: Entry) -> list[Standing]:
-    """Everything that has a loss, best first."""
+    """Return everything that has a loss, best first."""
     oracles, scored = combination["oracles"], combination["scored_rows"]
     switches, averages = len(oracles["switching"]["switches"]), combination.get("average_on_rows_of", {"experts": {}})
     without = " of those without gaps" if oracles["expert"]["left_out"] else ""
@@ -65,7 +71,23 @@ def standings(combination: Entry) -> list[Standing]:
     return [entry for entry in entries if entry not in experts[MOST_EXPERTS:]]
 
 
+def columns_by_role(combination: Entry) -> dict[str, list[str]]:
+    """Return the names of the table's columns under each role."""
+    found: dict[str, list[str]] = {}
+    for name, role in combination.get("roles", {}).items():
+        found.setdefault(role, []).append(name)
+    return found
+
+
 def tables(combination: Entry, most_series: int) -> list[Table]:
+    """Return the tables of the report: the roles of the columns, and then the results."""
+    rows = [[role, ", ".join(names)] for role, names in columns_by_role(combination).items()]
+    roles = [Table("How the columns were read", ["role", "columns"], rows)] if rows else []
+    return roles + result_tables(combination, most_series)
+
+
+def result_tables(combination: Entry, most_series: int) -> list[Table]:
+    """Return the tables of losses, of series and levels, of the best sequence, and of forecasts that wait."""
     masters = [result["master"] for result in combination["results"]]
     rows = [
         [each.name, each.kind, amount(each.mean_loss), f"{each.rows:,}", _times(each.ratio)]
@@ -92,10 +114,12 @@ def tables(combination: Entry, most_series: int) -> list[Table]:
 
 
 def _times(value: float | None) -> str:
+    """Format a ratio."""
     return "-" if value is None else f"{value:.3f}" if value < 100 else amount(value)
 
 
 def _across_series(combination: Entry) -> Table:
+    """Return the table in which each series counts once."""
     rows = [
         [
             each["forecast"],
@@ -110,6 +134,7 @@ def _across_series(combination: Entry) -> Table:
 
 
 def _levels(combination: Entry, masters: list[str]) -> Table:
+    """Return the table with a row for each quantile level."""
     rows = [
         [f"{each['level']:g}", amount(each["average"]), amount(each["median"])]
         + [cell for own in each["results"] for cell in (amount(own["mean_loss"]), _times(own["below"]))]
@@ -125,7 +150,10 @@ def _levels(combination: Entry, masters: list[str]) -> Table:
 
 
 def _series(combination: Entry, masters: list[str], most: int) -> Table:
+    """Return the table of the series in which the first master did worst."""
+
     def behind(series: Entry) -> float:
+        """Return how far the first master is behind the average, for sorting."""
         loss = series["results"][0]["mean_loss"]
         return -math.inf if loss is None else math.inf if (found := ratio(loss, series["average"])) is None else found
 

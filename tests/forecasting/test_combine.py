@@ -256,7 +256,7 @@ def test_a_saved_combiner_of_format_1_opens():
     combiner.update(140, key="waiting")
     assert combiner.weights == pytest.approx(fresh.weights)
     for text, message in (
-        (path.read_text().replace('"format": 1', '"format": 3'), "format 3"),
+        (path.read_text().replace('"format": 1', '"format": 4'), "format 4"),
         (path.read_text()[:-9], "damaged"),
     ):
         with pytest.raises(arena.InputError, match=message):
@@ -297,5 +297,6 @@ def test_zeros_for_the_future_and_a_helper_column_draw_a_note():
     values = noisy(5, gaps=0) + 100
     assert arena.combine(frame(values), "y").findings["notes"] == []
     values[-2:, 0], values[:, 3] = 0, abs(values[:, 1] - values[:, 0])
-    first, second = arena.combine(frame(values), "y").findings["notes"]
-    assert ("last 2 outcome(s) are 0" in first, "'c' is far" in second) == (True, True)
+    notes = " ".join(arena.combine(frame(values), "y").findings["notes"])
+    assert ("last 2 outcome(s) are 0" in notes, "others': 'c' in" in notes) == (True, True)
+    assert "'c' is far" in " ".join(arena.combine(frame(values), "y", "adahedge").findings["notes"])

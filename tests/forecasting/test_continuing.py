@@ -71,22 +71,13 @@ def test_a_long_table_of_quantiles_takes_a_new_model():
     assert_array_equal(combined(rows.filter(model="A"), continue_=run), combined(frame, quantile="q"))
 
 
-def test_rows_without_dates_are_added_once():
-    frame = ragged(4, series=1, cutoffs=40, gaps=0).drop(KEYS)
-    run = arena.combine(frame[:5].with_columns(y=frame["y"][:5].scatter([4], None)), "y")
-    for _ in range(2):
-        run = arena.combine(frame[4:], continue_=run)
-        assert_array_equal(run.tracks[0].forecasts, combined(frame))
-    same = pl.DataFrame({"y": [0] * 3, "a": 0, "b": 1})
-    with pytest.raises(arena.InputError, match="unclear which rows are new"):
-        arena.combine(same, continue_=arena.combine(same, "y"))
-
-
 def test_what_cannot_be_continued_says_why(cli):
     frame = ragged(5)
     run = arena.combine(frame, "y")
-    with pytest.raises(arena.InputError, match="lacks the column 'cutoff'"):
-        arena.combine(frame.drop("cutoff"), continue_=run)
+    with pytest.raises(arena.InputError, match="lacks the column 'unique_id'"):
+        arena.combine(frame.drop("unique_id"), continue_=run)
+    with pytest.raises(arena.InputError, match="Name that run with --continue"):
+        arena.combine(frame, "y", append=True)
     with pytest.raises(arena.InputError, match="not made by arena combine"):
         arena.combine(frame, continue_=Path(__file__).parents[1] / "fixtures/run-v1")
     with pytest.raises(arena.InputError, match="continue_="):
@@ -147,46 +138,14 @@ def undated(rows=30):
     return pd.DataFrame(np.random.default_rng(0).normal(100, 1, (rows, 3)), columns=["y", "a", "b"])
 
 
-@pytest.mark.parametrize(
-    "again",
-    [
-        lambda rows: rows.assign(y=rows.y + (rows.index == 7)),
-        lambda rows: rows * (1 + 1e-14),
-        lambda rows: rows.round(2),
-        lambda rows: rows.assign(a=rows.a + 1)[10:],
-        lambda rows: rows.assign(y=rows.y + (rows.index == 18))[18:],
-    ],
-    ids=["corrected", "other last digits", "rounded", "refitted", "a corrected overlap"],
-)
-def test_without_dates_earlier_rows_are_not_learned_again(again):
-    first = arena.combine(undated().assign(baseline=100)[:20], "y")
-    with pytest.raises(arena.InputError, match="repeats earlier rows"):
-        arena.combine(again(undated().assign(baseline=100)), continue_=first)
-
-
-@pytest.mark.parametrize(("blank", "again"), [((5, 0), slice(5, 7)), ((19, 2), slice(19, 30)), ((3, 1), slice(30))])
-def test_without_dates_an_unmistakable_row_has_its_blanks_filled(blank, again):
-    earlier = undated()[:20].copy()
-    earlier.iloc[blank] = np.nan
-    result = arena.combine(undated()[again], continue_=arena.combine(earlier, "y"))
-    assert_array_equal(result.tracks[0].forecasts, combined(undated()[: max(20, again.stop)]))
-
-
-def test_without_dates_rows_of_few_values_may_agree_by_chance():
-    rows = (undated(60) > 100).astype(int)
-    rows.loc[39] = 2
-    result = arena.combine(rows[40:], continue_=arena.combine(rows[:40], "y"))
-    assert_array_equal(result.tracks[0].forecasts, combined(rows))
-
-
 def test_outcomes_alone_do_not_reach_another_stores_rows():
     rows = undated().assign(
         date=pd.date_range("2024-01-01", periods=30), store="north", updated="2024-02-01", id=range(30)
     )
-    first = arena.combine(rows.assign(y=rows.y[:25], store=rows.store[1:]), "y")
+    first = arena.combine(rows.assign(y=rows.y[:25]), "y")
     late = rows[25:][["date", "store", "y"]].assign(updated="2024-02-02", id=range(5))
     assert_array_equal(arena.combine(late, continue_=first).tracks[0].forecasts, combined(rows))
-    with pytest.raises(arena.InputError, match="column 'store': the earlier row for that date has 'north'"):
+    with pytest.raises(arena.InputError, match="agrees with the forecasts in 'store'"):
         arena.combine(late.assign(store="south"), continue_=first)
 
 
@@ -196,22 +155,36 @@ def test_new_forecasts_need_no_column_of_outcomes_unless_it_may_be_misnamed():
     rows[25:].drop(columns="y").to_csv("next.csv", index=False, sep=";")
     result = arena.combine("next.csv", continue_=first)
     assert_array_equal(result.tracks[0].forecasts, combined(rows.assign(y=rows.y[:25])))
-    with pytest.raises(arena.InputError, match="has no column 'y'"):
+    with pytest.raises(arena.InputError, match="Unknown column 'y'"):
         arena.combine(rows[25:].rename(columns={"y": "actual"}), continue_=first)
 
 
-def test_without_dates_a_waiting_row_takes_its_outcome_and_a_late_forecast():
-    rows = undated(23)
-    first = arena.combine(rows.assign(y=rows.y[:20], b=rows.b.drop(20)), "y")
-    result = arena.combine(rows[20:21], continue_=first)
-    assert_array_equal(result.tracks[0].forecasts, combined(rows.assign(y=rows.y[:21])))
+@pytest.mark.parametrize("again", [slice(2, 3), slice(1, 3)])
+def test_without_dates_append_is_asked_for_and_adds_every_row(cli, follow, again):
+    undated(3).to_csv("first.csv", index=False)
+    undated(3)[again].to_csv("second.csv", index=False)
+    cli("combine first.csv --outcome y --out first")
+    asked = cli("combine second.csv --continue first --out second")
+    assert asked.err.endswith("run: arena combine second.csv --continue first --out second --append\n")
+    follow(asked)
+    assert_array_equal(arena.load("second").tracks[0].forecasts, combined(pd.concat([undated(3), undated(3)[again]])))
 
 
-@pytest.mark.parametrize("blank", [(1, 0), (11, 1), (11, slice(1, 3)), (0, 1)])
-def test_without_dates_a_new_day_is_added_though_it_is_like_an_old_one(blank):
-    rows = np.column_stack([100.0 + np.arange(13), np.full(13, 95), np.full(13, 104)])
-    rows[12, 0] = rows[11 if blank[0] == 11 else 4, 0]
-    rows[blank] = np.nan
-    frame = pd.DataFrame(rows[:, ::-1] * 1.5, columns=["b", "a", "y"])
-    result = arena.combine(frame[12:], continue_=arena.combine(frame[:12], "y"))
-    assert_array_equal(result.tracks[0].forecasts, combined(frame))
+def test_the_shared_future_forecast_knows_all_of_the_backtest(shared):
+    first = arena.combine(shared / "faults/files/backtest.csv")
+    future = pl.read_csv(shared / "faults/files/future.csv")
+    with_cutoff = arena.combine(future.with_columns(cutoff=pl.lit("2024-01-04")), continue_=first)
+    assert arena.combine(future, continue_=first).forecasts.equals(with_cutoff.forecasts)
+    assert with_cutoff.forecasts["forecast"][-1] != 13
+
+
+def test_future_forecasts_of_each_series_know_it_up_to_their_first_date():
+    whole = ragged(6, gaps=0)
+    is_future = pl.col("cutoff") == pl.col("cutoff").max().over("unique_id")
+    whole = whole.filter(pl.len().over("unique_id") > 3).with_columns(y=pl.when(~is_future).then("y"))
+    past, future = whole.filter(~is_future), whole.filter(is_future)
+    run = arena.combine(future.drop("cutoff", "y"), continue_=arena.combine(past))
+    wanted = arena.combine(pl.concat([past, future])).forecasts
+    assert run.forecasts.equals(wanted)
+    assert arena.combine(future.drop("cutoff", "y"), continue_=run).forecasts.equals(wanted)
+    assert arena.combine(pl.concat([past, future.drop("cutoff")], how="diagonal")).forecasts.equals(wanted)

@@ -63,10 +63,56 @@ def test_it_recovers_where_one_of_only_two_experts_is_wild(wild_row):
 def test_no_series_or_horizon_of_m3_or_influenza_is_far_behind_the_average(shared):
     medians = pl.read_csv(shared / "forecasts/flu_quantiles.csv", infer_schema=False).filter(quantile="0.5")
     m3 = arena.combine(shared / "forecasts/m3_cv.csv", "y", per_horizon=True).series
-    flu = arena.combine(medians, "y", by=["location", "horizon"], issued="last_observed").series
+    flu = arena.combine(medians, "y", by=["location", "horizon"], known_through="last_observed").series
     assert (len(m3), len(flu)) == (120, 12)
-    for series in (m3, flu):
-        assert (series["guarded-ml-poly"] / series["average"]).max() < 1.35
+    for series, mean, worst in ((m3, 0.7612, 1.207), (flu, 0.9335, 1.211)):  # Those of a rule that sets nobody aside.
+        ratios = series["guarded-ml-poly"] / series["average"]
+        assert np.exp(ratios.log().mean()) < 1.02 * mean
+        assert ratios.max() < 1.02 * worst
+
+
+@pytest.mark.parametrize("name", ["electric_load", "electric_load_gaps", "regional_load"])
+def test_setting_aside_costs_nothing_on_the_load(shared, name):
+    masters = ["guarded-ml-poly", "guarded-ml-poly:set_aside=none"]
+    ours, without = arena.combine(shared / f"forecasts/{name}.csv", "outcome", masters).mean_loss.values()
+    assert ours < 1.02 * without
+
+
+def test_a_column_in_another_unit_is_harmless_from_row_2(shared, cli):
+    source = shared / "faults/files/wrong-unit.csv"
+    assert "set aside while their losses were far above the others': 'wrong_unit' in 39 rows" in (
+        cli("combine", source, "--outcome y --out run").out
+    )
+    assert arena.load("run").tracks[0].forecasts[1:].tolist() == pl.read_csv(source)["good"][1:].to_list()
+    assert combined(source, "guarded-ml-poly:set_aside=none")[20] == pytest.approx(1362, abs=1)
+
+
+def test_columns_of_errors_are_harmless_from_row_2(shared):
+    frame = pl.read_csv(shared / "faults/files/error-columns.csv")
+    result = arena.combine(frame, "y")
+    forecasts = (result.tracks[0].forecasts, combined(frame, use=["a", "b"]))
+    ours, without = (((each - frame["y"].to_numpy())[1:] ** 2).mean() for each in forecasts)
+    assert ours < 1.1 * without
+    assert result.findings["set_aside"].items() >= {"err_a": 29, "err_b": 29}.items()
+
+
+@pytest.mark.parametrize("delay", [0, 30])
+def test_the_others_are_still_told_apart_after_a_hopeless_expert(delay):
+    rng = np.random.default_rng(0)
+    good, biased, worse = 100 + rng.normal([0, 5, 8], 1, (600, 3)).T
+    frame = pl.DataFrame({"y": 100.0, "good": good, "biased": biased, "worse": worse, "code": 70_000.0})
+    assert ((combined(frame.rename({"code": "plant"}), delay=delay) - 100)[300:] ** 2).mean() < 1.5
+
+
+def test_an_expert_returns_after_a_good_row_and_forecasts_when_alone():
+    combiner = arena.Combiner()
+    for wild in (1e6, 1e6):
+        combiner.predict({"a": 101, "b": 103, "wild": wild})
+        combiner.update(100)
+    assert (combiner.weights["wild"], combiner.predict({"wild": 5e5})) == (0, 5e5)
+    combiner.predict({"a": 101, "b": 103, "wild": 100})
+    combiner.update(100)
+    assert combiner.weights["wild"] > 0
 
 
 def test_the_median_and_the_gain_are_shown(cli):

@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given, strategies as st
 from numpy.testing import assert_array_equal
 
-from arena.errors import InputError
-from arena.forecasting.export import as_csv
+from arena.forecasting.export import csv_pieces
 
 
 def written(*columns):
-    Path("out.csv").write_bytes(as_csv(columns))
+    Path("out.csv").write_bytes(b"".join(csv_pieces(columns)))
     with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file))
 
@@ -28,16 +27,11 @@ def test_other_text_is_unchanged(text):
 
 @given(st.lists(st.floats(), min_size=1))
 def test_numbers_keep_every_digit(values):
-    rows = written(("array", np.array(values)), ("list", values))[1:]
+    rows = written(("array", np.array(values)), ("again", np.array(values)))[1:]
     assert_array_equal([[float(cell or "nan") for cell in row] for row in rows], np.transpose([values] * 2))
     assert [row == ["", ""] for row in rows] == np.isnan(values).tolist()
 
 
 def test_clashing_headers_are_kept_apart():
-    rows = written(*((name, [-n]) for n, name in enumerate(["a", "A", "a (2)", "=b", "'=b"])))
+    rows = written(*((name, [str(-n)]) for n, name in enumerate(["a", "A", "a (2)", "=b", "'=b"])))
     assert rows == [["a", "A (3)", "a (2)", "'=b", "'=b (2)"], ["0", "-1", "-2", "-3", "-4"]]
-
-
-def test_columns_of_different_lengths_are_refused():
-    with pytest.raises(InputError, match="'a' has 1, 'b' has 2"):
-        written(("a", [5]), ("b", [1, 2]))

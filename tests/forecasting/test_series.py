@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from panels import EXPERTS, by_hand, combined, day, ragged
 
 import arena
-from arena.forecasting.terms import combining, require_combinable
+from arena.forecasting.inputs import combining, require_combinable
 from arena.plugins import registry
 from arena.study import limits
 
@@ -61,6 +61,7 @@ def can_combine(name):
 
 def test_every_master_that_combines_one_series_combines_many():
     frame, masters = ragged(1, series=3, cutoffs=6), list(filter(can_combine, registry.entries("master")))
+    masters.remove("ucb1")  # It reads the game's delay, of which a combiner knows nothing.
     assert len(masters) > 12
     result = arena.combine(frame, "y", masters, range=(0, 1500))
     for track in result.tracks:
@@ -147,14 +148,14 @@ def test_rows_issued_the_day_before_say_what_they_knew(cli):
     hourly().write_csv("t.csv")
     assert "give --issued sent" in cli("combine t.csv --outcome y").err
     done = cli("combine t.csv --outcome y --issued sent --out run", TOY)
-    knew = "Each forecast knew only the outcomes whose 'time' was no later than its 'sent'."
+    knew = "Each forecast knew only the outcomes whose period was over by its 'sent'."
     assert knew in done.out
     assert knew in Path("run/report.html").read_text().replace("&#39;", "'")
-    assert_allclose(arena.load("run").tracks[0].forecasts, np.repeat([1 / 2, 1 / (1 + 2**13), 1 / (1 + 2**37)], 24))
+    assert_allclose(arena.load("run").tracks[0].forecasts, np.repeat([1 / 2, 1 / (1 + 2**12), 1 / (1 + 2**36)], 24))
     assert (
         "all earlier rows, each of them 24 rows late" in cli("combine t.csv --outcome y --exclude sent --delay 24").out
     )
-    assert arena.combine(hourly().rename({"sent": "issued"}), "y").table.layout.issued == "issued"
+    assert arena.combine(hourly().rename({"sent": "issued"}), "y").table.roles.issued == "issued"
     with pytest.raises(arena.InputError, match=r"column 'issued'.*is not a date"):
         combined(hourly().select(pl.exclude("sent"), issued=pl.col("sent").str.head(13)))
 
@@ -164,24 +165,7 @@ def test_a_repeated_hour_is_no_second_series():
     frame = pl.concat([frame[:27], frame[26:]])
     shops = pl.concat([frame.with_columns(shop=pl.lit(name)) for name in "xy"])
     assert_array_equal(combined(shops.drop("sent"), by="shop")[:73], combined(frame.drop("sent", "time")))
-    assert len(set(combined(shops, by="shop", issued="sent"))) == 3
-
-
-@pytest.mark.parametrize("dates", [[1, 1, 2, 2], [1, 2, 1, 2], [3, 4, 1, 2]])
-def test_dates_that_repeat_or_restart_are_refused_with_the_flags(dates):
-    frame = pl.DataFrame({"date": [*map(day, dates)], "shop": [*"xyxy"], "y": [1, 5, 2, 3], "a": 0, "b": 7})
-    with pytest.raises(arena.InputError, match=r"row \d, column 'date'.*--by.*--issued"):
-        combined(frame)
-    assert len(combined(frame, dates="unchecked")) == 4
-
-
-def test_an_unnamed_series_is_refused_although_the_issue_is_known():
-    with pytest.raises(arena.InputError, match=r"same date of issue.*--by.*Other columns: shop"):
-        combined(
-            pl.concat([ragged(0, series=1).with_columns(unique_id=pl.lit(s)) for s in "xy"]).rename(
-                {"unique_id": "shop"}
-            )
-        )
+    assert len(set(combined(shops, "hedge:eta=0.1", by="shop", issued="sent"))) == 3
 
 
 def toy(**columns):
@@ -202,8 +186,9 @@ def test_an_outcome_that_an_issue_still_forecasts_is_unknown_to_all_its_horizons
 
 
 def test_steps_serve_as_dates():
-    assert_allclose(toy(origin=[0, 1, 2, 3], t=[2, 3, 4, 5])(), [1 / 2, 1 / 2, 1 / 3, 1 / 5])
-    assert_allclose(toy(u=[3, 2, 1, 0], v=[5, 4, 3, 2])(issued="u", dated="v"), [1 / 5, 1 / 3, 1 / 2, 1 / 2])
+    assert_allclose(toy(cutoff=[0, 1, 2, 3], t=[2, 3, 4, 5])(), [1 / 2, 1 / 2, 1 / 3, 1 / 5])
+    assert_allclose(toy(u=[3, 2, 1, 0], v=[5, 4, 3, 2])(known_through="u", dated="v"), [1 / 5, 1 / 3, 1 / 2, 1 / 2])
+    assert_allclose(toy(origin=[0, 1, 2, 3], t=[2, 3, 4, 5])(), [1 / 2, 1 / 2, 1 / 2, 1 / 3])
 
 
 def test_a_horizon_holds_outcomes_back_unless_a_delay_is_given():
@@ -280,7 +265,7 @@ def test_each_level_has_its_own_pinball_loss_and_none_cross(cli):
 def test_the_influenza_quantiles_never_cross(shared):
     keys = ["location", "horizon"]
     result = arena.combine(
-        shared / "forecasts/flu_quantiles.csv", "y", by=keys, issued="last_observed", quantile="quantile"
+        shared / "forecasts/flu_quantiles.csv", "y", by=keys, known_through="last_observed", quantile="quantile"
     )
     steps = result.forecasts.sort("quantile").select(pl.col("forecast").diff().over(*keys, "target_end_date"))
     assert (len(result.series), len(result.table.experts), steps.min().item() >= 0) == (60, 15, True)

@@ -1,8 +1,7 @@
 from pathlib import Path
 
 import pytest
-
-from arena.readers.forecasts import read_forecasts
+from panels import read_forecasts
 
 
 @pytest.fixture

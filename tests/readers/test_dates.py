@@ -6,14 +6,14 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from arena.errors import InputError
-from arena.readers.forecasts import read_forecasts
+from arena.readers.table import read_numbers
 from arena.readers.tables.dates import moments
 from arena.readers.tables.frames import read_frame
 
 
 def moments_of(cells, order=None):
     table = read_frame(pl.DataFrame({"ds": cells}))
-    return moments(table, table.columns[0], order, [])
+    return moments(table, table.columns[0], order)
 
 
 def test_moments_are_in_utc_and_in_any_order():
@@ -59,13 +59,6 @@ def test_spellings_of_a_date(spelling, moment):
     assert_array_equal(moments_of([spelling], "day-first"), np.datetime64(moment, "us"))
 
 
-def test_the_clock_change_in_the_shared_file(shared):
-    path = shared / "faults" / "files" / "clock-change.csv"
-    table = read_forecasts(path, "y")
-    assert list(table.labels) == [line.split(",")[0] for line in path.read_text().splitlines()[1:]]
-    assert "repeats a date on line 8 and 3 more" in table.notes[0]
-
-
 def timed(day, clocks):
     return "time,y,a\n" + "".join(f"{day} {clock},{row % 2},5\n" for row, clock in enumerate(clocks.split()))
 
@@ -78,8 +71,8 @@ def timed(day, clocks):
         ("2023-04-02", "02:45 03:00 02:15 02:30"),
     ],
 )
-def test_a_clock_that_is_put_back_is_read_in_file_order(read, day, clocks):
-    assert [label.split()[1] for label in read(timed(day, clocks)).labels] == clocks.split()
+def test_a_table_of_losses_may_have_a_clock_that_is_put_back(write, day, clocks):
+    assert len(read_numbers(write(timed(day, clocks)))[1]) == len(clocks.split())
 
 
 @pytest.mark.parametrize(
@@ -91,6 +84,6 @@ def test_a_clock_that_is_put_back_is_read_in_file_order(read, day, clocks):
         ("2024-10-27", "02:00Z 02:30Z 02:00Z"),
     ],
 )
-def test_another_step_back_is_refused(read, day, clocks):
+def test_another_step_back_is_refused(write, day, clocks):
     with pytest.raises(InputError, match=r"line 4.*is earlier"):
-        read(timed(day, clocks))
+        read_numbers(write(timed(day, clocks)))

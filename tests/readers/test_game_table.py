@@ -31,6 +31,8 @@ NONE = ((), ())
         ("Action,L,R\n1,0.25,0.5\n2,1,0\n", (("1", "2"), ("L", "R"))),
         ("action,10,20\n5,0.25,0.5\n15,1,0\n", (("5", "15"), ("10", "20"))),
         (",Action,Wait\nU,0.25,0.5\nD,1,0\n", (("U", "D"), ("Action", "Wait"))),
+        ('"L" "R"\n"U" 0.25 0.5\n"D" 1 0\n', (("U", "D"), ("L", "R"))),
+        (",L,R,remark\nU,0.25,0.5,risky\nD,1,0,\n", (("U", "D"), ("L", "R"))),
         ("P1,P2\n0.25,0.5\n1,0\n", ((), ("P1", "P2"))),
         (",1,2\nU,0.25,0.5\nD,1,0\n", (("U", "D"), ("1", "2"))),
         (",10,20\n10,0.25,0.5\n20,1,0\n", (("10", "20"), ("10", "20"))),
@@ -102,3 +104,9 @@ def test_an_array_of_pairs_is_not_silently_a_table_for_each_player():
     with pytest.raises(InputError, match="a pair of numbers for each outcome"):
         arena.Matrix(numbers=pairs)
     assert "Player 1's is [[3.0, 0.0], [5.0, 1.0]]" in arena.Matrix(numbers=np.moveaxis(pairs, -1, 0)).notes()[0]
+
+
+def test_the_note_says_whether_more_is_better(write):
+    path = write("0.7,0.2\n0.4,0.6\n")
+    assert "The numbers are losses" in arena.Matrix(path=path).notes()[-1]
+    assert "The numbers are payoffs" in arena.Matrix(path=path, payoffs=True).notes()[-1]

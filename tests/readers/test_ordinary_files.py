@@ -1,8 +1,11 @@
 """Files as Excel, pandas and other programs save them."""
 
 import csv
+import datetime
 import gzip
 import io
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -12,10 +15,10 @@ import pytest
 import xlsxwriter
 from hypothesis import HealthCheck, given, settings, strategies as st
 from numpy.testing import assert_array_equal
+from panels import read_forecasts
 
 import arena
 from arena.errors import InputError
-from arena.readers.forecasts import read_forecasts
 
 TEXT = "y,modèle €,b\r\n1,2,3\r\n5,4,7\r\n"
 TABS = TEXT.replace(",", "\t")
@@ -107,7 +110,7 @@ def test_what_the_csv_module_writes_is_read(read, notes):
 
 def test_a_cell_that_spans_lines_is_reported(read):
     table = read('y,a,note\n1,2,"\n2,3,"\n5,4,x\n')
-    assert (table.outcomes.tolist(), table.place(1)) == ([1, 5], "table.csv, line 4")
+    assert (table.outcomes.tolist(), table.places.name(1)) == ([1, 5], "table.csv, line 4")
     assert "spans several lines from line 2" in table.notes[0]
 
 
@@ -151,12 +154,15 @@ def test_a_workbook_under_another_name_with_a_style_far_away():
 
 
 FRAME = pd.DataFrame({"y": [1.0, 5, 2], "a": [2, None, 4]})
+PERIODS = ("M", "Q", "Q-MAR", "Y", "W", "W-SAT", "D", "h", "15min", "s")
 
 
 @pytest.mark.parametrize(
     "frame",
     [
-        *(FRAME.assign(when=pd.period_range("2024-01-01", periods=3, freq=freq)) for freq in ("M", "Q", "W", "h")),
+        *(FRAME.assign(date=pd.period_range("2024-01-01", periods=3, freq=freq)) for freq in PERIODS),
+        FRAME.assign(when=pd.PeriodIndex(["2024-01", None, "2024-03"], freq="M")),
+        FRAME.assign(lead=pd.to_timedelta([3, 3, 3], "D")),
         FRAME.set_axis(pd.period_range("2024-01", periods=3, freq="M")),
         FRAME.set_axis(pd.date_range("2024-01-01", periods=3, tz="Europe/Paris")),
         FRAME.set_axis(pd.Index([4, 9, 2], name="shop")),
@@ -201,3 +207,48 @@ def test_a_table_of_losses_refuses_a_hidden_column_and_reads_escapes():
 def test_parquet_under_any_name_with_a_named_index():
     pd.DataFrame({"a": [0.5, 0.1], "b": [0.2, 0.3]}).rename_axis("round").to_parquet("t.parquet.gzip")
     assert arena.read_numbers("t.parquet.gzip")[0] == ("a", "b")
+
+
+def test_parquet_is_read_without_pandas_and_pyarrow():
+    FRAME.set_axis(pd.period_range("2024-01", periods=3, freq="M")).to_parquet("t.parquet")
+    script = "import sys; sys.modules.update(pandas=None, pyarrow=None); import arena\n"
+    script += "print(*arena.combine('t.parquet', 'y').table.labels)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "2024-01 2024-02 2024-03\n", done.stderr
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=50)
+@given(st.integers(9, 400), st.integers(0, 255))
+def test_a_parquet_file_with_a_damaged_footer_is_read_or_refused(place, byte):
+    content = bytearray(FRAME.to_parquet(index=False))
+    content[len(content) - 8 - int.from_bytes(content[-8:-4], "little") + place - 9] = byte
+    Path("t.parquet").write_bytes(content)
+    try:
+        assert read_forecasts("t.parquet", "y").outcome == "y"
+    except InputError as error:
+        assert "t.parquet" in str(error)
+
+
+def test_the_csv_module_keeps_its_limit(read):
+    limit = csv.field_size_limit()
+    assert read(f'y,a,note\n1,2,"{"x" * 2 * limit}"\n').experts == ("a",)
+    with pytest.raises(InputError):
+        read('y,a,note\n1,2,"open\n2,3,x\n')
+    assert csv.field_size_limit() == limit
+
+
+def test_a_column_of_durations_in_a_workbook_is_read_as_through_pandas():
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet, span = book.add_worksheet(), book.add_format({"num_format": "[h]:mm:ss"})
+        sheet.write_row(0, 0, ["date", "y", "a", "b", "lead"])
+        for day in range(1, 9):
+            sheet.write_row(day, 0, [f"2024-01-0{day}", day % 3, 1, 3])
+            sheet.write_datetime(day, 4, datetime.timedelta(days=3), span)
+    direct = arena.combine("t.xlsx", "y")
+    assert direct.forecasts.equals(arena.combine(pd.read_excel("t.xlsx"), "y").forecasts)
+    assert direct.table.schedule.waits[0] == 2
+
+
+def test_what_r_writes_by_default(read):
+    table = read('"date" "y" "a"\n"1" 2024-01-01 1.5 NA\n"2" 2024-01-02 2 3\n')
+    assert (table.labels, table.outcomes.tolist(), table.experts) == (("2024-01-01", "2024-01-02"), [1.5, 2], ("a",))

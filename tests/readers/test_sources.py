@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 from numpy.testing import assert_array_equal
+from panels import read_forecasts
 
 from arena.errors import InputError
-from arena.readers.forecasts import read_forecasts
 
 DAYS = [date(2024, 1, 30), date(2024, 1, 31), date(2024, 2, 1)]
 NUMBERS = {"y": [1.234, 7.0, None], "a": [1.23456789012e-12, None, 1 / 3], "b": [5, 2, 9]}

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings, strategies as st
 from numpy.testing import assert_array_equal
+from panels import read_forecasts
 
 from arena.errors import InputError
-from arena.readers.forecasts import read_forecasts
 from arena.readers.tables import sources
 
 CLEAN = "date,y,a,b\n2024-01-13,1200.5,1100.25,-3\n2024-01-14,1300,,4.5\n2024-01-15,,1250,6\n"
@@ -117,7 +117,7 @@ def test_the_table_can_settle_the_decimal_mark(read, text, value):
 
 def test_rows_are_named_by_their_lines(read):
     table = read("Title\ny,a\n\n1,2\n\n3,4\n")
-    assert (table.place(1, "a"), table.labels) == ("table.csv, line 6, column 'a'", ("1", "2"))
+    assert (table.places.name(1, "a"), table.labels) == ("table.csv, line 6, column 'a'", ("1", "2"))
 
 
 def test_unreadable_files():

@@ -34,27 +34,36 @@ class Column:
 
     @cached_property
     def text(self) -> pl.Series:
+        """Return the cells as text, which is empty where a cell is."""
         return self.cells.cast(pl.String).fill_null("")
 
     @cached_property
     def is_number(self) -> np.ndarray:
+        """Return which cells are numbers under either decimal mark."""
         return ~(np.isnan(self.point) & np.isnan(self.comma))
 
     @cached_property
     def is_word(self) -> np.ndarray:
+        """Return which cells are neither blank nor numbers."""
         return ~(self.blank | self.is_number)
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether numbers are at least as common as words, so that a word would be a stray."""
+        """Return whether numbers are at least as common as words, so that a word would be a stray."""
         return bool(self.is_number.sum() >= self.is_word.sum())
 
+    @property
+    def numbers(self) -> np.ndarray:
+        """Return the values for a quick look: under the decimal point where it reads a cell, else under the comma."""
+        return np.where(np.isnan(self.point), self.comma, self.point)
+
     def take(self, rows: np.ndarray | slice) -> "Column":
+        """Return the column with only these rows."""
         point, comma = _lean(self.point[rows]), _lean(self.comma[rows])
         return evolve(self, cells=self.cells[rows], blank=self.blank[rows], point=point, comma=comma)
 
     def without(self, missing: "Column") -> "Column":
-        """With a blank for each cell that holds one of these words or numbers."""
+        """Return the column with a blank for each cell that holds one of these words or numbers."""
         gone = self.text.str.to_lowercase().is_in(missing.text.str.to_lowercase().to_list()).to_numpy()
         gone = gone | np.isin(self.point, missing.point) | np.isin(self.comma, missing.comma)
         point, comma = (np.where(gone, np.nan, values) for values in (self.point, self.comma))
@@ -96,16 +105,18 @@ def read_column(text: pl.Series, stored: pl.Series | None = None, name: str = ""
 
 
 def _lean(values: np.ndarray) -> np.ndarray:
+    """Return the values, in no memory if they are all NaN."""
     return np.broadcast_to(np.nan, len(values)) if np.isnan(values).all() else values
 
 
 def distinct(text: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    """The distinct cells in order, and each cell's place among them."""
+    """Return the distinct cells in order, and each cell's place among them."""
     values = text.unique().sort()
     return values, text.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int64)
 
 
 def _floats(cells: pl.Series) -> np.ndarray:
+    """Read cells that are plain numbers, and give NaN for the others."""
     return cells.cast(pl.Float64, strict=False).to_numpy().copy()
 
 
@@ -120,6 +131,7 @@ def _both_readings(text: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     divisor = np.where(text.str.ends_with("%").to_numpy(), 100.0, 1.0)
 
     def reading(decimal: str, thousands: str) -> np.ndarray:
+        """Return the cells' values under one decimal mark, or NaN."""
         group = f"[{thousands}\\s'\u2019]"
         whole = f"[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
         valid = bare.str.contains(f"^[+-]?(?:inf|(?:{whole})(?:[{decimal}][0-9]*)?(?:[eE][+-]?[0-9]+)?)$")

@@ -2,6 +2,8 @@
 
 import csv
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -17,9 +19,22 @@ _CELL, _ROW = "\r", "\0"  # These part cells and rows once the quotation marks a
 _OTHER_BYTES = bytes(set(range(256)) - set((_CELL + _ROW).encode()))
 
 
+@contextmanager
+def _cells_of_any_length() -> Iterator[None]:
+    """Lift the csv module's limit on a cell, which holds for the whole process, and put it back afterwards."""
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(limit)
+
+
+@_cells_of_any_length()
 def read_delimited(text: str, source: str, is_wanted: IsWanted, notes: list[str]) -> Grid:
+    """Split text into a grid of cells, with the separator that it declares or that serves best."""
+
     def merit(separator: str) -> tuple[Any, ...]:
-        """It gives the wanted table, or frees the most numbers; spaces only where no other frees any."""
+        """Rank a separator: it gives the wanted table, or frees the most numbers; spaces only if no other frees any."""
         grid = _grid(*_unquoted(top, separator), separator=separator, source=source)
         is_parted = np.asarray(grid.widths) > 1
         numbers = sum(column.is_number[is_parted].sum() for column in grid.columns)
@@ -30,6 +45,8 @@ def read_delimited(text: str, source: str, is_wanted: IsWanted, notes: list[str]
     text = text[declared.end() :] if declared else text
     top = "\n".join(line[0][:5000] for line in islice(re.finditer(".+", text), 100))
     separator = declared[1] if declared else max("\t;|, ", key=merit)
+    if _has_row_names(top, separator):
+        text = '""' + separator + text
     rows, starts = _unquoted(text, separator)
     if (long := np.flatnonzero(np.diff(starts) > 1)).size:
         lines = [*text.split("\n"), ""]
@@ -46,14 +63,24 @@ def read_delimited(text: str, source: str, is_wanted: IsWanted, notes: list[str]
     return _grid(rows, starts, separator=separator, source=source)
 
 
+def _has_row_names(top: str, separator: str) -> bool:
+    """Return whether the header lacks a cell above a first column of quoted names, as R's write.table writes it."""
+    lines = top.split("\n")
+    if len(lines) < 2 or not all(line.startswith('"') for line in lines):
+        return False
+    header, *rows = _reader(lines, separator)
+    is_one_short = all(len(row) == len(header) + 1 for row in rows)
+    return is_one_short and any(row[-1] for row in rows) and len({row[0] for row in rows}) == len(rows)
+
+
 def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
-    csv.field_size_limit(2**31 - 1)
+    """Return the csv module's reader of these lines. Where spaces separate cells, several count as one."""
     ended = (" ".join(line.split()) + "\n" if separator == " " else line + "\n" for line in lines)
     return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _unquoted(text: str, separator: str) -> tuple[list[str], np.ndarray]:
-    """Pieces of whole rows, for polars to part in bulk, and the count of lines before each row and after the last."""
+    """Return pieces of whole rows without their quotation marks, and the count of lines before each row and the end."""
     if separator != " " and '"' not in text:
         pieces = (found[1] for found in re.finditer(r"(?s)(?:^|\n)(.{0,40000000}[^\n]*)", text))
         return [each.replace(separator, _CELL).replace("\n", _ROW) for each in pieces], np.arange(text.count("\n") + 2)
@@ -63,6 +90,7 @@ def _unquoted(text: str, separator: str) -> tuple[list[str], np.ndarray]:
 
 
 def _grid(pieces: list[str], starts: np.ndarray, *, separator: str, source: str) -> Grid:
+    """Have polars part the pieces from `_unquoted` into columns, and read each."""
     marks = b"".join(piece.encode().translate(None, _OTHER_BYTES) + _ROW.encode() for piece in pieces)
     widths = np.diff(np.flatnonzero(np.frombuffer(marks, np.uint8) == ord(_ROW)), prepend=-1)
     check_size(source, len(widths), width := int(widths.max()))

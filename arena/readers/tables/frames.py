@@ -1,5 +1,6 @@
-"""polars and pandas frames, and Parquet files."""
+"""polars and pandas frames. pandas is never imported: its frames are known by their methods."""
 
+import datetime
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,11 +10,11 @@ from attrs import evolve
 
 from arena.errors import InputError
 from arena.readers.tables.cells import Column, distinct, read_column
-from arena.readers.tables.grid import Grid, Places, check_size, check_unpacked
+from arena.readers.tables.grid import Grid, Places, check_size
 
 
 def read_frame(frame: Any, source: str = "the frame") -> Grid:
-    """A frame's columns, after a pandas index that has a name or holds anything but integers."""
+    """Read a frame's columns, after a pandas index that has a name or holds anything but integers."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     is_pandas = hasattr(frame, "iloc") and hasattr(frame, "columns")
@@ -26,24 +27,15 @@ def read_frame(frame: Any, source: str = "the frame") -> Grid:
     return Grid(columns, Places(source, "row", np.arange(1, len(frame) + 1)), None, True, True)
 
 
-def read_parquet(content: bytes, source: str, notes: list[str]) -> Grid:
-    """A small file may unpack to a huge table: it keeps a repeated text once, and a list has any length."""
-    import pyarrow.parquet
+def cell_text(value: object) -> str:
+    """Write a cell's value as text, with a duration spelled alike whichever library holds it.
 
-    try:
-        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content))
-        check_size(source, file.metadata.num_rows, len(file.schema_arrow))
-        check_unpacked(source, sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
-        flat = [column.name for column in file.schema if column.path == column.name and not column.max_repetition_level]
-        notes += [f"Column '{n}' is nested, and was not read." for n in file.schema_arrow.names if n not in flat]
-        frame = pl.read_parquet(content, columns=[i for i, name in enumerate(file.schema_arrow.names) if name in flat])
-        uses = (column.alias("text").value_counts().rows() for column in frame.select(pl.col(pl.Categorical, pl.Enum)))
-        in_categories = sum(len(text or "") * count for rows in uses for text, count in rows)
-        check_unpacked(source, int(frame.estimated_size()) + in_categories)
-        # Only pandas knows its periods, and which columns were the index.
-        return read_frame(file.read(flat).to_pandas() if file.schema_arrow.pandas_metadata else frame, source)
-    except (pl.exceptions.PolarsError, pyarrow.ArrowException, OSError):
-        raise InputError(f"{source} is not a readable Parquet file.") from None
+    >>> cell_text(datetime.timedelta(days=3, minutes=90))
+    '3 days 01:30:00'
+    """
+    if isinstance(value, datetime.timedelta):
+        return f"{value.days} days {datetime.timedelta(seconds=value.seconds)!s:0>8}"
+    return "" if value is None else str(value)
 
 
 def without_midnight(text: pl.Series) -> pl.Series:
@@ -58,27 +50,36 @@ def without_midnight(text: pl.Series) -> pl.Series:
 
 
 def _read_series(series: pl.Series) -> Column:
+    """Read a polars column: numbers as they are, and anything else as text."""
     name = series.name.strip()
     if series.dtype.is_numeric():
         return Column(name, series, np.isnan(values := series.cast(pl.Float64).to_numpy()), values, values)
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary, pl.Duration):
-        series = pl.Series([None if cell is None else str(cell) for cell in series.to_list()], dtype=pl.String)
+        series = pl.Series(map(cell_text, series.to_list()), dtype=pl.String)
     texts, places = distinct(series.cast(pl.String).fill_null(""))
     return read_column(without_midnight(texts), name=name).take(places)
 
 
 def _pandas_columns(frame: Any) -> Iterator[Column]:
+    """Read the levels of a pandas frame's index that say something, and then its columns."""
     for level, name in enumerate(frame.index.names):
         index = frame.index.get_level_values(level)
-        if name is not None or index.dtype.kind not in "iu":
-            unnamed = "date" if index.dtype.kind == "M" and "date" not in frame.columns else "index"
-            if (name := unnamed if name is None else name) not in frame.columns:
-                yield evolve(_from_pandas(name, index.to_series()), is_index=True)
+        shown = index_name(name, index.dtype.kind, frame.columns)
+        if shown is not None:
+            yield evolve(_from_pandas(shown, index.to_series()), is_index=True)
     yield from (_from_pandas(name, series) for name, series in frame.items())
 
 
+def index_name(name: object, kind: str, columns: Any) -> object:
+    """Return the name under which an index of this NumPy kind becomes a column, or None if it adds nothing."""
+    if name is None and kind not in "iu":
+        name = "date" if kind == "M" and "date" not in columns else "index"
+    return None if name in columns else name
+
+
 def _from_pandas(name: object, series: Any) -> Column:
+    """Read a pandas column, by way of polars."""
     if series.dtype.kind not in "iuf":
-        return _read_series(pl.Series(str(name), series.astype(object).map(str, "ignore").astype("string")))
+        return _read_series(pl.Series(str(name), series.astype(object).map(cell_text, "ignore").astype("string")))
     kind = series.dtype.type if series.dtype.kind != "f" and not series.hasnans else float
     return _read_series(pl.Series(str(name), np.asarray(series.astype(kind), kind), nan_to_null=True))

@@ -12,10 +12,10 @@ _MARKS = {"point": "point", ".": "point", "comma": "comma", ",": "comma"}
 
 
 def to_numbers(table: Grid, columns: Sequence[Column], decimal: str | None) -> np.ndarray:
-    """The columns as (rows, columns), NaN where blank.
+    """Return the columns as (rows, columns), NaN where blank.
 
-    The decimal mark is the one given, or else the one that the column shows, or else the only one that
-    the table's other numeric columns show.
+    The decimal mark is the one given, or else the one that the column shows, or else the only one that the table's
+    other numeric columns show.
     """
     if decimal is not None and decimal not in _MARKS:
         raise unknown("decimal mark", decimal, ["point", "comma"])
@@ -26,16 +26,17 @@ def to_numbers(table: Grid, columns: Sequence[Column], decimal: str | None) -> n
 
 
 def _mark_shown(column: Column) -> str | None:
-    """The mark that more of the cells need."""
+    """Return the decimal mark that more of the cells need, if any needs one."""
     points, commas = (np.sum(column.is_number & np.isnan(other)) for other in (column.comma, column.point))
     return "comma" if commas > points else "point" if points else None
 
 
 def _read(table: Grid, column: Column, mark: str | None) -> np.ndarray:
+    """Return a column's numbers under a decimal mark, and refuse the first cell that has none or two."""
     if column.is_word.any():
         row = int(column.is_word.argmax())
         repair = f"Correct it or, if it stands for a blank, give {option('missing', column.text[row][:40])}."
-        raise table.error(row, column, f"is not a number. {repair}")
+        raise table.error(row, column, f"is not a number. {repair}", missing=[column.text[row]])
     if mark is None:
         doubtful = column.is_number & (column.point != column.comma)
         if table.favours_point and doubtful.any():
@@ -44,7 +45,7 @@ def _read(table: Grid, column: Column, mark: str | None) -> np.ndarray:
             row = int(doubtful.argmax())
             point = f"{column.point[row]:g} with {option('decimal', 'point')}"
             comma = f"{column.comma[row]:g} with --decimal comma"
-            raise table.error(row, column, f"is {point} and {comma}. Say which is meant.")
+            raise table.error(row, column, f"is {point} and {comma}. Say which is meant.", decimal="point")
     values = column.comma if mark == "comma" else column.point
     if (misfits := column.is_number & np.isnan(values)).any():
         complaint = f"is not a number with a decimal {mark}, which this column is read with."

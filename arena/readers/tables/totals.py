@@ -5,7 +5,7 @@ import numpy as np
 from arena.errors import InputError, unknown
 from arena.readers.tables.cells import Column
 from arena.readers.tables.dates import holds_dates
-from arena.readers.tables.grid import Grid, option
+from arena.readers.tables.grid import Grid, Question, option
 
 _TOTAL = r"(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|totaux|sum|summe|somme|suma|gesamt)"
 _OTHER = r"all|overall|mean|average|avg|median|min|max|count|std|mittelwert|moyenne"
@@ -30,7 +30,7 @@ def without_totals(table: Grid, last_row: str | None, notes: list[str]) -> Grid:
 
 
 def _labelled(table: Grid) -> np.ndarray:
-    """Rows that open with a word such as Total. Among free text, Average may well be data."""
+    """Return which rows open with a word such as Total. Among free text, Average may well be data."""
     found, opened = np.zeros((2, len(table)), dtype=bool)
     for column in table.columns:
         if (opening := column.is_word & ~opened).any():
@@ -44,6 +44,7 @@ def _labelled(table: Grid) -> np.ndarray:
 
 
 def _last_is_total(table: Grid) -> bool:
+    """Return whether the last row certainly sums up the others, and ask if it only may."""
     summary = _summarises(table, -1)
     if summary is None:
         return False
@@ -51,14 +52,15 @@ def _last_is_total(table: Grid) -> bool:
     lacks_label = any(c.blank[-1] and not c.is_numeric and not c.blank[:-1].any() for c in table.columns)
     if not is_dated and (lacks_label or (summary == "sum" and len(table) > 8)):
         return True
-    raise InputError(
-        f"{table.places.name(-1)} is the {summary} of the rows above it. Delete it if it is a row of "
-        f"totals; if it is data, give {option('last_row', 'data')}."
+    raise Question(
+        f"{table.places.name(-1)} is the {summary} of the rows above it. If it is a row of totals, give "
+        f"--last-row total; if it is data, give {option('last_row', 'data')}.",
+        last_row="data" if is_dated else "total",
     )
 
 
 def _summarises(table: Grid, row: int) -> str | None:
-    """Which summary of the others the row holds in most columns, too well to be chance: sum or mean."""
+    """Return 'sum' or 'mean' if the row is that of the others in most columns, too well to be chance."""
     columns = [column for column in table.columns if column.is_numeric and column.is_number[row]]
     verdicts = [verdict for column in columns if (verdict := _column_verdict(column, row)) != "constant 0"]
     for summary, fewest in (("sum", 1), ("mean", 2)):
@@ -68,6 +70,7 @@ def _summarises(table: Grid, row: int) -> str | None:
 
 
 def _column_verdict(column: Column, row: int) -> str | None:
+    """Return 'sum', 'mean' or 'constant 0' if one cell is that of the others in its column."""
     for values in (column.point, column.comma):
         if np.isnan(values[column.is_number]).any() or np.any(np.abs(values) > 1e100):
             continue

@@ -12,14 +12,14 @@ import polars as pl
 
 from arena.errors import InputError, unknown
 from arena.readers.tables.cells import read_column
-from arena.readers.tables.frames import without_midnight
-from arena.readers.tables.grid import Grid, IsWanted, Places, check_size, check_unpacked, option
+from arena.readers.tables.frames import cell_text, without_midnight
+from arena.readers.tables.grid import Grid, IsWanted, Places, Question, check_size, check_unpacked, option
 
 _FORMULA = re.compile(rb' r="([A-Z]+)\d+"[^<>]*>\s*<f\b(?:[^<]*</f>|[^<>]*/>)\s*<v>([^<]*)<')
 
 
 def read_workbook(content: bytes, source: str, sheet: str | None, is_wanted: IsWanted, notes: list[str]) -> Grid:
-    """The sheet asked for, or else the only visible one that is wanted."""
+    """Read the sheet asked for, or else the only visible one that is wanted."""
     import openpyxl
 
     try:
@@ -39,7 +39,7 @@ def read_workbook(content: bytes, source: str, sheet: str | None, is_wanted: IsW
     wanted = [name for name, grid in grids.items() if is_wanted(grid)]
     if len(wanted) > 1:
         repair = f"Choose one, as with {option('sheet', wanted[0])}."
-        raise InputError(f"{source} has such a table on several sheets: {', '.join(wanted)}. {repair}")
+        raise Question(f"{source} has such a table on several sheets: {', '.join(wanted)}. {repair}", sheet=wanted[0])
     chosen = wanted[0] if wanted else max(grids, key=lambda name: len(grids[name]))
     if others := [name for name in grids if name != chosen]:
         notes.append(f"Read the sheet '{chosen}', and not: {', '.join(others)}.")
@@ -47,12 +47,14 @@ def read_workbook(content: bytes, source: str, sheet: str | None, is_wanted: IsW
 
 
 def _read_sheet(sheet: Any, archive: zipfile.ZipFile, source: str) -> Grid:
+    """Read one sheet's cells, with remarks on its hidden and uncalculated columns."""
     # The public reader does not tell which columns are hidden, and fills all gaps before they can be counted.
     from openpyxl.utils import escape, get_column_letter
     from openpyxl.worksheet._reader import WorkSheetParser
 
     xml, book = archive.read(sheet._worksheet_path), sheet.parent
-    parser = WorkSheetParser(io.BytesIO(xml), sheet._shared_strings, True, book.epoch, book._date_formats)
+    formats = (book._date_formats, book._timedelta_formats)
+    parser = WorkSheetParser(io.BytesIO(xml), sheet._shared_strings, True, book.epoch, *formats)
     cells: dict[int, dict[int, Any]] = defaultdict(dict)
     for cell in (cell for _, row in parser.parse() for cell in row):
         if cell["value"] is not None and cell["data_type"] != "e":
@@ -66,7 +68,7 @@ def _read_sheet(sheet: Any, archive: zipfile.ZipFile, source: str) -> Grid:
     columns = []
     for number in range(1, width + 1):
         values: list[Any] = [cells[number].get(row) for row in rows]
-        text = pl.Series([None if value is None else escape.unescape(str(value)) for value in values], dtype=pl.String)
+        text = pl.Series([escape.unescape(cell_text(value)) for value in values], dtype=pl.String)
         stored = [float(value) if type(value) in (int, float) else None for value in values]
         columns.append(read_column(without_midnight(text), pl.Series(stored, dtype=pl.Float64)))
         if any(int(span["min"]) <= number <= int(span["max"]) for span in hidden):
