@@ -17,7 +17,9 @@ import numpy as np
 from arena.errors import InputError
 from arena.game.component import parts_of
 from arena.game.match import Match
+from arena.kernels.guarded import ROUNDS_ASIDE
 from arena.masters.bandits.ucb1 import UCB1
+from arena.masters.guarded import GuardedMLPoly
 from arena.runs.environment import VERSION
 from arena.runs.record import Record
 
@@ -119,8 +121,21 @@ def _worst_case_on_a_grid(stored: Content) -> Content:
     return stored | {"found": found | {"form": None, "adaptive": adaptive, "tail": tail}}
 
 
+def _with_earlier_defaults(part: Any) -> Any:
+    """Give each described `guarded-ml-poly` the rule that it had before it learned to set experts aside."""
+    if isinstance(part, list):
+        return [_with_earlier_defaults(item) for item in part]
+    if not isinstance(part, dict):
+        return part
+    if part.get("name") == "guarded-ml-poly" and "parameters" in part:
+        spec = "guarded-ml-poly" + (":play=weights" if part["parameters"].get("play") == "weights" else "")
+        return part | {"label": part["label"] or spec, "parameters": {"set_aside": None} | part["parameters"]}
+    return {key: _with_earlier_defaults(item) for key, item in part.items()}
+
+
 MIGRATIONS = [
     Migration("summary.json", 1, _summary_with_metrics),
+    Migration("manifest.json", 2, _with_earlier_defaults),
     Migration("summary.json", 2, _summary_with_anytime),
     Migration("worst-case.json", 2, _worst_case_on_a_grid),
 ]
@@ -140,15 +155,36 @@ def upgraded(file: str, content: Content) -> Content:
 
 def upgraded_sheet(sheet: Content, manifest: Content) -> Content:
     """Return the texts and options of a combination's table in today's shape."""
-    if manifest["format"] > 1:
-        return sheet
-    has_chosen_experts = any(note.startswith("Columns not used") for note in sheet["notes"])
-    options = {
-        "switches": sheet["switches"],
-        "delay": manifest["scenario"]["delay"] or None,
-        "use": sheet["experts"] if has_chosen_experts else None,
-    }
-    return sheet | {"options": options, "knew": None, "layout": {"dated": sheet["date"]}}
+    if manifest["format"] == 1:
+        has_chosen_experts = any(note.startswith("Columns not used") for note in sheet["notes"])
+        options = {
+            "switches": sheet["switches"],
+            "delay": manifest["scenario"]["delay"] or None,
+            "use": sheet["experts"] if has_chosen_experts else None,
+        }
+        sheet = sheet | {"options": options, "knew": None, "layout": {"dated": sheet["date"]}}
+    if manifest["format"] <= 2:
+        # A date of issue then meant the last date that was known. Errors of forecasts were left out by their names.
+        layout, lead = sheet["layout"], "These are bounds or errors of forecasts, and not experts: "
+        left_out = [note.removeprefix(lead).removesuffix(".") for note in sheet["notes"] if note.startswith(lead)]
+        exclude = [*layout.get("exclude", ()), *(name for names in left_out for name in names.split(", "))]
+        layout = layout | {"issued": None, "known_through": layout.get("issued"), "exclude": exclude}
+        sheet = sheet | {"layout": layout, "unused": []}
+    return sheet
+
+
+def upgraded_combiner(saved: Content, master: Any) -> tuple[Content, Any]:
+    """Return a saved combiner, which has a format number of its own, and its master as they are today."""
+    if saved["format"] > 2:
+        return saved, master
+    saved = {"scored": []} | saved
+    if not isinstance(master, GuardedMLPoly):
+        return saved, master
+    described = saved["master"] | {"parameters": {"set_aside": None} | saved["master"]["parameters"]}
+    added = [np.zeros((1, ROUNDS_ASIDE + 1, len(saved["experts"]))).tolist()] if saved["experts"] else []
+    waiting = [entry | {"state": entry["state"] and entry["state"] + added} for entry in saved["waiting"]]
+    saved = saved | {"master": described, "state": saved["state"] + added, "waiting": waiting}
+    return saved, attrs.evolve(master, set_aside=None)
 
 
 def implied_schedule(manifest: Content, row_count: int) -> Content | None:
@@ -193,7 +229,13 @@ def _has_a_waiting_ucb1(match: Match, manifest: Content) -> bool:
     return match.game.longest_delay > 0 and any(isinstance(part, UCB1) for part in parts_of(match.players))
 
 
+def _sets_experts_aside(match: Match, manifest: Content) -> bool:
+    """Return whether a user's subclass has inherited the new rule. The built-in itself is given its old one."""
+    return any(isinstance(part, GuardedMLPoly) and part.set_aside is not None for part in parts_of(match.master))
+
+
 PLAY_CHANGES = [
+    PlayChange(2, _sets_experts_aside, "Since Arena 0.2.0, a subclass of guarded-ml-poly sets hopeless experts aside."),
     PlayChange(
         1,
         _has_a_stored_master,
