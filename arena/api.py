@@ -102,7 +102,7 @@ def replay(
     with folder.distrusted():
         folder.summary()
         if folder.combines_forecasts:
-            from arena.forecasting.vouching import false_forecast
+            from arena.forecasting.verify import false_forecast
 
             check = false_forecast
         return replaying.replay(folder, Restorer(folder, trust, scenario).plan(), replica, match, progress, check)

@@ -14,11 +14,11 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
+from panels import read_forecasts
 
 import arena
 from arena import memory
 from arena.readers import corpus, stop_words
-from arena.readers.forecasts import read_forecasts
 from arena.readers.tables import grid, sources
 from arena.study.limits import free_memory, require_memory
 from arena.winnow import model
