@@ -29,7 +29,7 @@ def test_the_requirements_are_exactly_what_is_imported():
     providers = packages_distributions()
     imported = {providers[name][0].lower() for name in modules - sys.stdlib_module_names - {"arena"}}
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    loaded_by_others = {"pandas", "tzdata"}  # By pyarrow for a Parquet file, and by zoneinfo.
+    loaded_by_others = {"tzdata"}  # By zoneinfo.
     assert (imported - OPTIONAL) | loaded_by_others == {requirement.partition(">=")[0] for requirement in requirements}
 
 
