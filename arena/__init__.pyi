@@ -15,7 +15,6 @@ from .game.bounds import Bound as Bound, Premise as Premise, Theorem as Theorem
 from .game.component import as_tuple as as_tuple, between as between
 from .game.countable import Countable as Countable
 from .game.decisions import GridPaths as GridPaths, Oracle as Oracle
-from .game.feedback.model import FeedbackModel as FeedbackModel
 from .game.losses import (
     Absolute as Absolute,
     CustomLoss as CustomLoss,
@@ -41,7 +40,8 @@ from .game.protocol import Ask as Ask, Protocol as Protocol
 from .game.protocols import AdviceGame as AdviceGame, LossGame as LossGame
 from .game.rng import Rng as Rng
 from .game.rounds import Offer as Offer, Round as Round
-from .game.rules import Game as Game
+from .game.rules import FeedbackModel as FeedbackModel, Game as Game
+from .game.steps import Steps as Steps
 from .game.tally import Tally as Tally
 from .game.weighted import (
     TotalsMaster as TotalsMaster,
@@ -50,12 +50,14 @@ from .game.weighted import (
     softmax as softmax,
 )
 from .games.matrix import Matrix as Matrix
+from .kernels.compiler import step as step
 from .kernels.layout import Array as Array, chosen as chosen, zeros as zeros
 from .plugins.specs import adversary as adversary, expert as expert, master as master, metric as metric
 from .readers.svmlight import read_svmlight as read_svmlight
 from .readers.table import read_numbers as read_numbers
 from .report.result import Result as Result
-from .study.answers import FarTail as FarTail, WorstCase as WorstCase
+from .study.probes.far_tail.estimate import FarTail as FarTail
+from .study.probes.worst_case.result import WorstCase as WorstCase
 from .study.probes.conformance import CHECKS as CHECKS, assert_conforms as assert_conforms, check as check
 from .study.probes.far_tail.estimate import estimate_tail as estimate_tail
 from .study.replay import Replay as Replay

@@ -7,15 +7,16 @@ from typing import Any, SupportsInt, Unpack
 
 import attrs
 
+from arena.engine.fused import Engine
 from arena.errors import InputError, blame_plugin
 from arena.files import as_path
-from arena.game.feedback.model import FeedbackModel
+from arena.game.rules import FeedbackModel
 from arena.plugins.sources import load_file
 from arena.report.page import write_page
 from arena.report.result import Result
 from arena.runs.folder import Folder
 from arena.study import replay as replaying, resume as resuming
-from arena.study.answers import WorstCase
+from arena.study.probes.worst_case.result import WorstCase
 from arena.study.fields import Bounds, MasterLike, MetricLike, ScenarioFields
 from arena.study.manifest import Restorer, scenario_in
 from arena.study.observers import Logger, Observer
@@ -36,13 +37,14 @@ def run(
     cluster: str | None = None,
     progress: bool = True,
     observers: Observers = (),
+    engine: Engine = "auto",
     **fields: Unpack[ScenarioFields],
 ) -> Result:
     """Play a scenario, given as an object, a script, or the fields of Scenario, which override both.
 
     The run is written to `out`, by default a new folder under runs/. Each observer gets each line of the log.
     """
-    options, script = RunOptions(workers, cluster, progress, observers), None
+    options, script = RunOptions(workers, cluster, progress, observers, engine), None
     if isinstance(scenario, str | os.PathLike):
         script = load_file(as_path(scenario, "A script"))
         scenario = scenario_in(script)
@@ -77,9 +79,10 @@ def resume(
     cluster: str | None = None,
     progress: bool = True,
     observers: Observers = (),
+    engine: Engine = "auto",
 ) -> Result:
     """Play the blocks that are missing or damaged. With more `replicas`, extend the study."""
-    folder, options = Folder(run), RunOptions(workers, cluster, progress, observers)
+    folder, options = Folder(run), RunOptions(workers, cluster, progress, observers, engine)
     if replicas is not None and not isinstance(replicas, Real):
         raise InputError(f"replicas must be a whole number, not {replicas!r:.80}.")
     with folder.distrusted():
@@ -161,7 +164,7 @@ def worst_case(
     from arena.study.probes.worst_case.answer import answer
 
     game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "deltas": deltas, "feedback": feedback}
-    base = Scenario(masters=master, adversaries="fair-coins", bounds=bounds, metrics=metric, **game)
+    base = Scenario(masters=master, adversaries="bernoulli", bounds=bounds, metrics=metric, **game)
     found = answer(base, exceed, out, run, levels=levels, may_solve=not search, progress=progress)
     write_page(Folder(found.run))
     return found

@@ -5,7 +5,7 @@ import itertools
 import arena
 from arena.game.feedback.graph import Graph
 from arena.game.feedback.labels import Labels
-from arena.game.feedback.model import Full
+from arena.game.rules import Full
 from arena.plugins import registry
 from arena.plugins.catalogue import PLURALS, catalogue
 

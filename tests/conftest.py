@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from arena.cli.main import main
 from arena.plugins import registry
+from arena.plugins.sources import load_file
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -66,3 +67,15 @@ def install(tmp_path, monkeypatch):
 
     yield add
     forget()
+
+
+@pytest.fixture
+def learners(shared):
+    return load_file(shared / "faults/learners.py")
+
+
+@pytest.fixture
+def short_search(monkeypatch):
+    monkeypatch.setattr("arena.study.probes.worst_case.search.GENERATIONS", 8)
+    monkeypatch.setattr("arena.study.probes.worst_case.search.POPULATION", 64)
+    monkeypatch.setattr("arena.study.probes.worst_case.tactics.GENERATIONS", 2)

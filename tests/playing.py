@@ -5,13 +5,25 @@ import numpy as np
 
 import arena
 from adversaries.table import Table
+from arena.engine.referee import play
 from arena.study.examination import examine, observations
 from arena.study.plan import plan
-from arena.study.probes.trials import transcript
 from arena.study.probes.worst_case.search import search
 from arena.study.probes.worst_case.target import target_of
 
 SIX_ROUNDS = [(0.5, 0), (0, 1), (1, 0), (0, 1), (1, 0), (0, 1)]
+
+
+def transcript(match, replicas):
+    rounds = []
+    play(match, replicas, lambda report: rounds.append(report.played))
+    return rounds
+
+
+def exchanged(played):
+    """A row for each replica. A block has a mask of the awake only if somebody in it sleeps, so that is left out."""
+    parts = [part for part in played.exchanged() if part is not played.offer.awake]
+    return np.column_stack([part.reshape(len(part), -1) for part in parts])
 
 
 def rounds_of(replicas=1, **scenario):
@@ -56,3 +68,14 @@ def random_losses(seed, rounds, experts):
     return np.where(
         rng.random((rounds, 1)) < 0.5, rng.integers(2, size=(rounds, experts)), rng.random((rounds, experts))
     )
+
+
+def claiming(*bounds, base=None, **methods):
+    methods = methods if base else {"weights": lambda self, totals, turn: arena.softmax(-totals, turn.awake)} | methods
+    return type("Claimant", (base or arena.TotalsMaster,), {"bounds": lambda self, game: list(bounds), **methods})()
+
+
+def only_verdict(master, **game):
+    game = {"adversaries": "bernoulli", "rounds": 20, "replicas": 50} | game
+    (verdict,) = arena.run(masters=master, **game).summary["matches"][0]["bounds"]
+    return verdict

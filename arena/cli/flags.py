@@ -52,9 +52,15 @@ def add_workers(parser: ArgumentParser) -> None:
     parser.add_argument("--workers", type=whole, metavar="W", help="processes (default: all cores, for long runs)")
 
 
-def add_means(parser: ArgumentParser) -> None:
+def add_run_options(parser: ArgumentParser) -> None:
     add_workers(parser)
     parser.add_argument("--cluster", metavar="ADDRESS", help="play on the Dask cluster with this scheduler")
+    parser.add_argument(
+        "--engine",
+        default="auto",
+        metavar="auto|tasks|fused",
+        help="whether players with steps play in a compiled loop",
+    )
 
 
 def add_out(parser: ArgumentParser) -> None:

@@ -10,14 +10,14 @@ from arena.cli.run import answer
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_run(parser, trust=True)
     parser.add_argument("--replicas", type=flags.whole, metavar="R", help="extend the study to this many")
-    flags.add_means(parser)
+    flags.add_run_options(parser)
 
 
 def execute(arguments: Namespace) -> Answer:
     from arena.api import resume
     from arena.runs.folder import Folder
 
-    options = {name: getattr(arguments, name) for name in ("replicas", "trust", "workers", "cluster")}
+    options = {name: getattr(arguments, name) for name in ("replicas", "trust", "workers", "cluster", "engine")}
     result = resume(arguments.run, **options)
     with Folder(result.path).distrusted():  # A summary of format 1 is shown as it was stored.
         shown = answer(result)

@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--alternate", action="store_true", default=None, help="two players learn in turn")
     add("--trace", type=flags.whole_or("all"), metavar="N|all", help="replicas logged in full (default 1)")
     flags.add_out(parser)
-    flags.add_means(parser)
+    flags.add_run_options(parser)
 
 
 def execute(arguments: Namespace) -> Answer:
@@ -61,16 +61,25 @@ def execute(arguments: Namespace) -> Answer:
         sweep = scenario_in(script).sweep if script else {}
         axes = (text.partition("=") for text in fields["sweep"])
         fields["sweep"] = sweep | {axis: split(values) for axis, _, values in axes}
-    result = run(arguments.script, out=arguments.out, workers=arguments.workers, cluster=arguments.cluster, **fields)
+    result = run(
+        arguments.script,
+        out=arguments.out,
+        workers=arguments.workers,
+        cluster=arguments.cluster,
+        engine=arguments.engine,
+        **fields,
+    )
     return answer(result)
 
 
 def answer(result: "Result") -> Answer:
     def display() -> Iterator[Any]:
         from arena.report import terminal, wording
+        from arena.runs.folder import Folder
 
         yield from terminal.of_run(result.summary)
-        if needed := wording.replicas_to_decide(result.summary):
+        needed = wording.replicas_to_decide(result.summary)
+        if needed and Folder(result.path).release.is_current:  # Only its own release can extend a run.
             yield f"To decide the rest: arena resume {result.path} --replicas {needed}"
         if result.explanation is not None:
             yield from ("", *result.explanation.split("\n"), "")

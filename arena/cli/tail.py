@@ -27,10 +27,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> Answer:
     from arena.report.terminal import render
     from arena.report.wording import Table
+    from arena.study.claims import require_tail_bounds
+    from arena.study.plan import plan
     from arena.study.probes.far_tail.estimate import estimate_tail
     from arena.study.scenario import Scenario
 
     scenario = Scenario(**flags.scenario_fields(arguments))
+    require_tail_bounds(plan(scenario).matches[0])
     found = estimate_tail(scenario, arguments.exceed, arguments.of, workers=arguments.workers)
 
     def display() -> Iterator[Any]:

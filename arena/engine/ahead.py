@@ -9,36 +9,33 @@ import numpy as np
 
 from arena.engine import pace
 from arena.engine.seat import Seat
-from arena.game.declarations import has_users_code
+from arena.game.declarations import replaced_method
 from arena.game.match import Match
 from arena.game.messages import Turn
 from arena.game.protocol import Protocol
 from arena.game.protocols.advice_game import AdviceGame, checked_advice
+from arena.game.protocols.loss_game import LossGame
 from arena.game.seating import Seating
 from arena.game.stretch import round_column
 from arena.kernels.layout import Array
 
+ASKING = ("round", "consult", "checked_move", "game_of")
+"""The methods of a protocol that say what the adversary and the experts are asked."""
 COMPARED_ROUNDS = 256
 """So many first rounds are each compared with their stretch. After them, only the last round of each stretch is."""
 
 
-def is_simple(match: Match) -> bool:
-    """Whether each round is no more than advice, a decision and a move, for which no player awaits anything."""
-    game, kind = match.game, type(match.game.protocol)
-    is_plain = kind.round is Protocol.round and kind.consult in (Protocol.consult, AdviceGame.consult)
-    has_extras = game.features or game.feedback.tosses_coin or kind.has_chance or match.latency is not None
-    waits = any(player.is_async for player in match.players) or match.master.overrides("revise")
-    return is_plain and not (has_extras or waits)
-
-
 def can_reply_ahead(match: Match) -> bool:
-    """Whether only the master has anything to hear."""
-    others = (match.adversary, *match.experts)
-    are_deaf = match.adversary.sight == "oblivious" and not any(player.overrides("update") for player in others)
-    return is_simple(match) and are_deaf and not has_users_code(match.experts)
+    """Whether neither the adversary nor an expert has anything to hear or to await, in a round of the usual order."""
+    game, protocol, others = match.game, match.game.protocol, (match.adversary, *match.experts)
+    is_usual = any(replaced_method(protocol, kind, ASKING) is None for kind in (Protocol, LossGame, AdviceGame))
+    has_needs = any(player.learns(game) or player.is_async for player in others)
+    return is_usual and match.adversary.sight == "oblivious" and not (has_needs or game.features or match.recorded)
 
 
 class RepliesAhead:
+    """The replies that have been given and not yet used."""
+
     def __init__(self, seating: Seating) -> None:
         self.seating, self.game, self.replicas = seating, seating.match.game, len(seating.replicas)
         self.rows: dict[str, Array] = {seat: np.empty(0) for seat in (*seating.experts, "adversary")}
@@ -66,46 +63,52 @@ class RepliesAhead:
         return rounds[: min(map(len, self.rows.values())) // self.replicas]
 
     def advice_and_moves(self, rounds: range) -> tuple[Array | None, Array]:
+        """Return the rows of the next rounds."""
         *advice, moves = [rows[: len(rounds) * self.replicas] for rows in self.rows.values()]
         return np.concatenate(advice, axis=1) if advice else None, moves
 
+    def next_of(self, seat: str) -> Array:
+        """Return that seat's reply in the next round."""
+        return self.rows[seat][: self.replicas].copy("F")
+
     def drop(self, rounds: int) -> None:
+        """Forget the replies of so many rounds, which have been played."""
         self.rows = {seat: rows[rounds * self.replicas :] for seat, rows in self.rows.items()}
 
-    async def _reply(self, seat: Seat, rounds: range) -> Array:
+    def _reply(self, seat: Seat, rounds: range) -> Array:
         """It runs in the seat's own task."""
         if seat.name in self.take_stretches:
-            if (rows := await self._reply_at_once(seat, rounds)) is not None:
+            if (rows := self._reply_at_once(seat, rounds)) is not None:
                 return rows
             self.take_stretches.remove(seat.name)
         replies, until = [], time.monotonic() + pace.SECONDS
         for round in rounds:
             try:
-                replies.append(await self._ask(seat, Turn(self.game, round, self.seating.rng(seat.name, round))))
+                replies.append(self._ask(seat, Turn(self.game, round, self.seating.rng(seat.name, round))))
             except (Exception, SystemExit) as error:
                 self.failures[seat.name] = self.seating.blamed(seat.name, round, error)
             if seat.name in self.failures or time.monotonic() > until:
                 break
         return np.concatenate(replies) if replies else np.empty(0)
 
-    async def _reply_at_once(self, seat: Seat, rounds: range) -> Array | None:
+    def _reply_at_once(self, seat: Seat, rounds: range) -> Array | None:
         """Some rounds are asked by themselves too. None means that this has refuted the declaration."""
         rng = partial(self.seating.rng, seat.name)
         whole = Turn(self.game, round_column(rounds, self.replicas)[:, 0], rng(rounds.start).over(len(rounds)))
         compared = rounds if rounds.start < COMPARED_ROUNDS else rounds[-1:]
         try:
-            rows = await self._ask(seat, whole)
-            alone = np.concatenate([await self._ask(seat, Turn(self.game, round, rng(round))) for round in compared])
+            rows = self._ask(seat, whole)
+            alone = np.concatenate([self._ask(seat, Turn(self.game, round, rng(round))) for round in compared])
         except SystemError:  # How numba reports Ctrl-C.
             raise
         except (Exception, SystemExit):  # Asking round by round meets any real fault again, in its round.
             return None
         return rows if np.array_equal(rows[-len(alone) :], alone, equal_nan=True) else None
 
-    async def _ask(self, seat: Seat, turn: Turn) -> Array:
+    def _ask(self, seat: Seat, turn: Turn) -> Array:
         player: Any = seat.player
         if seat.name == "adversary":
-            reply = await seat.answer("move", self.seating.view.before_move(turn, turn.rng))
+            reply = seat.answer("move", self.seating.view.before_move(turn, turn.rng))
             return self.game.protocol.checked_move(reply, turn, player.may_withhold)
-        reply = await seat.answer("advise", turn)
+        reply = seat.answer("advise", turn)
         return checked_advice(self.game, turn.rng.replicas, player.size, player.may_abstain, reply).copy("F")

@@ -5,11 +5,11 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from arena.game.declarations import is_built_in
 from arena.game.match import Match
 
-SHORTEST, LONGEST = 16, 1024
-"""Fewer rounds than the first do not repay being gathered."""
+SHORTEST = 8
+"""Fewer rounds do not repay being gathered."""
+LONGEST = 1024
 MOST_CELLS = 2**17
 """Rounds times replicas times experts: few enough to stay in the cache."""
 SECONDS = 0.1
@@ -17,20 +17,19 @@ SECONDS = 0.1
 
 
 class Pace:
-    """Each round in `alone` is a stretch of its own. So are rounds 1, 2, 4, 8, ..., the last, and those of entry."""
+    """Cuts a game into stretches. The first and last rounds, those of `alone`, and those of entry are by themselves."""
 
     def __init__(self, match: Match, replicas: int, alone: Iterable[int] = ()) -> None:
         game = match.game
         width = game.experts * max(1, game.arms) + game.features + game.protocol.footprint(match) // 8
-        is_known = is_built_in(type(game.protocol)) and is_built_in(type(game.feedback)) and not match.recorded
         longest = min(LONGEST, MOST_CELLS // (replicas * width))
-        self.longest = longest if is_known and longest >= SHORTEST else 1
+        self.longest = longest if longest >= SHORTEST and not match.recorded else 1
         entries = [] if game.entry is None or self.longest == 1 else game.entry.tolist()
-        self.alone = sorted({*alone, *entries, game.rounds, *(2**power for power in range(game.rounds.bit_length()))})
+        self.alone = sorted({1, *alone, *entries, game.rounds})
         self.round, self.time = 0, -math.inf
 
     def stretch_from(self, first: int) -> range:
-        """The time since the last call shows how many rounds can be played, measured and logged in SECONDS."""
+        """Return the next stretch. The time since the last call shows how many rounds fit into SECONDS."""
         now = time.monotonic()
         affordable = int(SECONDS * (first - self.round) / max(now - self.time, 1e-6))
         self.round, self.time = first, now

@@ -2,23 +2,23 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import trio
 
 from arena.engine import pace
-from arena.engine.ahead import RepliesAhead, can_reply_ahead, is_simple
-from arena.engine.errands import MastersErrand
+from arena.engine.ahead import RepliesAhead, can_reply_ahead
+from arena.engine.fused import Engine, FusedPlay
 from arena.engine.loop import complete
-from arena.engine.moves import LiveMoves
 from arena.engine.replies import from_plain, to_plain
-from arena.engine.seat import Absent, Errand, Progress, Seat
-from arena.engine.waiting import Waiting
+from arena.engine.seat import Absent, Seat
+from arena.engine.tape import PlainTape, Tape, is_plain_loss_game, notes_can_wait
 from arena.errors import Foul, PlayerFault
+from arena.game.delay import Delivery
 from arena.game.match import Match
+from arena.game.messages import Reveal, Turn
 from arena.game.protocol import Ask
 from arena.game.rng import Tap
 from arena.game.rounds import Event, Round, event
@@ -29,11 +29,11 @@ Replies = dict[str, Any]
 
 
 class RoundReport(NamedTuple):
-    """Of one round, unless the referee was given a pace. A round with logged replies always comes alone."""
+    """What an observer is shown: one round, unless the referee was given a pace."""
 
     stretch: Stretch
     replies: Replies
-    """Those that cannot be recomputed."""
+    """Those that cannot be recomputed. A round that has any comes alone."""
     referee: "Referee"
 
     @property
@@ -46,14 +46,15 @@ Observe = Callable[[RoundReport], None]
 
 
 def play(match: Match, replicas: range, observe: Observe, taps: Mapping[str, Tap] | None = None) -> None:
-    """`observe` is called once for each round."""
+    """Play a block, and call `observe` once for each round."""
     Referee(match, replicas, taps=taps).play(observe)
 
 
 class Referee:
-    """`stored` has, for each of the first rounds, the replies that cannot be recomputed.
+    """Plays one block of a match.
 
-    Unless `live`, the players who gave those are not even started.
+    `stored` has, for each of the first rounds, the replies that cannot be recomputed. Unless `live`, the players who
+    gave those are not even started.
     """
 
     def __init__(
@@ -63,28 +64,33 @@ class Referee:
         stored: Iterator[Replies] | None = None,
         live: bool = True,
         taps: Mapping[str, Tap] | None = None,
+        engine: Engine = "tasks",
     ) -> None:
         self.match, self.seating = match, Seating(match, replicas, taps)
         self.stored, self.live = stored or iter(()), live
         self.seats = {name: Seat(name, self.seating) for name in self.seating.players}
         self.deadline = match.real_deadline if live else None
-        self.round, self.recalling = 0, False
+        self.round = 0
+        self.recalling = False
+        """Whether this round's replies are read from the log, where it has them."""
         self._events: list[Event] = []
         self._replies: Replies = {}
-        self._waiting, self._ahead = Waiting(self.seating), RepliesAhead(self.seating)
-        self._errand = MastersErrand(self.seating, self.seats, self._waiting)
-        self._can_reply_ahead, self._is_duel = can_reply_ahead(match), is_simple(match) and not match.experts
+        self._tape: Tape | PlainTape = Tape()
+        self._ahead = RepliesAhead(self.seating)
+        self._can_reply_ahead = can_reply_ahead(self.seating.match)
+        self._is_plain = is_plain_loss_game(self.seating.match)
+        self._fused = FusedPlay(self.seating, engine)
 
-    def play(self, observe: Observe, paced: pace.Pace | None = None) -> None:
-        """Play to the last round, and raise any failure as its one root cause."""
-        complete(self.run, observe, paced)
+    def play(self, observe: Observe, paced: pace.Pace | None = None, until: int | None = None) -> None:
+        """Play to the last round, or to round `until`, and raise any failure as its one root cause."""
+        complete(self.run, observe, paced, until)
 
     def rests_after(self, round: int) -> bool:
         """Whether `state` is now that after this round."""
         return round == self.round and not self._ahead.failures
 
     def state(self) -> dict[str, Any]:
-        """Between two rounds: all that `restore` needs to go on from there."""
+        """Return all that `restore` needs to go on from here. Call it between two rounds."""
         seating, seats = self.seating, {name: (seat.state, seat.mail) for name, seat in self.seats.items()}
         return {
             "round": self.round,
@@ -96,88 +102,128 @@ class Referee:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Put the block where `state` left it."""
         self.round, self.seating.view, self.seating.delay = state["round"], state["view"], state["delay"]
         self.seating.memory, self._ahead.rows = state["memory"], state["ahead"]
         for name, seat in self.seats.items():
             seat.state, seat.mail = state["seats"][name]
 
-    async def run(self, observe: Observe, paced: pace.Pace | None = None) -> None:
+    async def run(self, observe: Observe, paced: pace.Pace | None = None, until: int | None = None) -> None:
+        """The same as `play`, from inside trio."""
         try:
-            await self._run(observe, paced)
-        except BaseExceptionGroup as failure:  # The rounds before it count, and may hold an earlier one.
-            self._catch_up(observe)
-            self._report(self._errand.later.cut(failure), observe)
+            await self._run(observe, paced, until or self.match.game.rounds)
+        except BaseExceptionGroup:  # The rounds before a failure count, and may hold an earlier one.
+            self._report(self._tape.cut(), observe)
+            raise
 
-    async def _run(self, observe: Observe, paced: pace.Pace | None) -> None:
+    async def _run(self, observe: Observe, paced: pace.Pace | None, last: int) -> None:
         seating = self.seating
         live = [seat for seat in self.seats.values() if self.live or not seat.player.recorded]
         seating.learners = [seat.name for seat in live if seat.name in seating.learners]
         async with trio.open_nursery() as nursery:
             for seat in live:
-                nursery.start_soon(
-                    seat.serve, not self.round, self.deadline is not None and seat.name in seating.experts
-                )
+                in_thread = self.deadline is not None and seat.name in seating.experts
+                nursery.start_soon(seat.serve, not self.round, in_thread)
             for seat in live:
                 await seat.receive()
-            while self.round < self.match.game.rounds:
+            while self.round < last:
                 first = self.round + 1
                 rounds = paced.stretch_from(first) if paced else range(first, first + 1)
-                if self._ahead.are_left or (self._can_reply_ahead and len(rounds) > 1):
-                    await self._play_ahead(rounds, observe)
-                elif self._is_duel and len(rounds) > 1:
-                    moves = LiveMoves(self.seats["adversary"])
-                    await self._delegate(
-                        partial(self._errand.step_through, rounds=rounds, advice=None, moves=moves), observe
-                    )
-                else:
-                    await self._play_in_turn(rounds, observe)
-            for seat in live:
-                if seat.mail and not seat.busy:  # The last observation, which no request has carried.
-                    seat.send("", self.round, None)
-                    with trio.move_on_after(self.deadline or math.inf):
-                        await seat.receive()
+                self._report(await self._play(rounds), observe)
+            await self._deliver_mail(live)
             nursery.cancel_scope.cancel()
 
-    async def _play_in_turn(self, rounds: range, observe: Observe) -> None:
-        """Each round has messages of its own."""
-        until = time.monotonic() + pace.SECONDS
+    async def _play(self, rounds: range) -> list[Stretch]:
+        """Play the first of these rounds, and as many more as time allows."""
+        is_fused = self._fused.takes(rounds)
+        is_ahead = self._ahead.are_left or (self._can_reply_ahead and (is_fused or len(rounds) > 1))
+        if is_ahead:
+            rounds = await self._ahead.gather(self.seats, rounds)
+        if is_fused and (stretch := await self._play_fused(rounds, is_ahead)):
+            return [stretch]
+        if self._is_plain and len(rounds) > 1:
+            return await self._play_plain(rounds, is_ahead)
+        return await self._play_by_protocol(rounds, is_ahead)
+
+    def _report(self, stretches: list[Stretch], observe: Observe) -> None:
+        for stretch in stretches:
+            observe(RoundReport(stretch, self._replies, self))
+
+    async def _deliver_mail(self, seats: Iterable[Seat]) -> None:
+        """Let these players learn from the observations that no request has carried to them yet."""
+        for seat in seats:
+            if seat.mail and not seat.busy:
+                seat.send("", self.round, None)
+                with trio.move_on_after(self.deadline or math.inf):
+                    await seat.receive()
+
+    async def _play_fused(self, rounds: range, is_ahead: bool) -> Stretch | None:
+        """Play the rounds in one compiled loop. None means that they are still to be played by tasks."""
+        master, adversary = self.seats["master"], self.seats["adversary"]
+        await self._deliver_mail((master, adversary))
+        ahead = self._ahead.advice_and_moves(rounds) if is_ahead else None
+        if (played := self._fused.play(rounds, master.state, adversary.state, ahead)) is None:
+            return None
+        stretch, master.state, adversary.state = played
+        self.round = rounds[-1]
+        self._ahead.drop(len(rounds))
+        return stretch
+
+    async def _play_plain(self, rounds: range, is_ahead: bool) -> list[Stretch]:
+        """Play rounds of the plain loss game by tasks. It is `Protocol.round`, less the parts that it lacks."""
+        seating, game, view, replicas = self.seating, self.match.game, self.seating.view, len(self.seating.replicas)
+        protocol, master, adversary = game.protocol, self.seats["master"], self.seats["adversary"]
+        moves, tape, until = self._ahead.rows["adversary"], None, time.monotonic() + pace.SECONDS
+        is_told, learns = view.sees_the_past or "adversary" in seating.learners, "master" in seating.learners
+        for step, round in enumerate(rounds):
+            self.round, turn = round, Turn(game, round, seating.rng("master", round))
+            master.send("decide", round, turn)
+            if not is_ahead:
+                adversary.send("move", round, view.before_move(turn, seating.rng("adversary", round)))
+            decision = await master.receive()
+            if tape is None or not tape.fits(decision):
+                decision = self._checked("master", protocol.checked_decision, decision, master.player, turn)
+                if tape is None or not tape.fits(decision):  # Its parts are not those of the rounds before.
+                    tape = self._tape = PlainTape(seating, rounds[step:], decision, self._tape.cut())
+            if is_ahead:
+                losses = moves[step * replicas : (step + 1) * replicas].copy("F")
+            else:
+                losses = self._checked("adversary", protocol.checked_move, await adversary.receive(), turn)
+            if (feedback := tape.write(decision, losses)) is None:
+                decision = self._checked("master", protocol.checked_decision, decision, master.player, turn)
+                feedback = tape.write(decision, losses)
+            if is_told:
+                adversary.mail += seating.told_to_the_adversary(
+                    Reveal(game, round, losses, protocol.shown_choice(decision))
+                )
+            if learns:
+                master.mail += seating.arriving(round, [Delivery("master", feedback, None, True)])
+            if time.monotonic() > until or (decision.notes and not notes_can_wait(decision.notes, losses)):
+                break
+        self._ahead.drop(self.round + 1 - rounds.start)
+        return self._tape.cut()
+
+    def _checked(self, seat: str, check: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return check(*arguments)
+        except Foul as foul:
+            raise self.seating.blamed(seat, self.round, foul) from None
+
+    async def _play_by_protocol(self, rounds: range, is_ahead: bool) -> list[Stretch]:
+        """Play rounds of any game by tasks, as its protocol says."""
+        tape, until = Tape(), time.monotonic() + pace.SECONDS
+        self._tape = tape
         for round in rounds:
             stored = next(self.stored, None if self.live else {})
             self.round, self._events, self._replies, self.recalling = round, [], stored or {}, stored is not None
-            played = await self._play_round()
-            if len(rounds) == 1 or not self._waiting.keeps(played):
-                self._catch_up(observe)
-                observe(RoundReport(Stretch.of(played), self._replies, self))
+            played = await self._play_round(is_ahead)
+            if len(rounds) == 1 or not tape.write(played):
+                return [*tape.cut(), Stretch.of(played)]
             if time.monotonic() > until:
                 break
-        self._catch_up(observe)
+        return tape.cut()
 
-    async def _play_ahead(self, rounds: range, observe: Observe) -> None:
-        """Each player gets one message for all the rounds."""
-        rounds = await self._ahead.gather(self.seats, rounds)
-        advice, moves = self._ahead.advice_and_moves(rounds)
-        await self._delegate(partial(self._errand.play, rounds=rounds, advice=advice, moves=moves), observe)
-
-    async def _delegate(self, errand: Errand, observe: Observe) -> None:
-        self.seats["master"].send(errand, self.round + 1, None)
-        self._report(await self.seats["master"].receive(), observe)
-
-    def _report(self, progress: Progress, observe: Observe) -> None:
-        """Show its rounds to the observer, and then raise its failure."""
-        stretches, failure = progress
-        played = sum(len(stretch.rounds) for stretch in stretches)
-        self._ahead.drop(played)
-        self.round += played + (failure is not None)
-        for stretch in stretches:
-            observe(RoundReport(stretch, {}, self))
-        if failure is not None:
-            raise failure
-
-    def _catch_up(self, observe: Observe) -> None:
-        for stretch in self._waiting.cut():
-            observe(RoundReport(stretch, {}, self))
-
-    async def _play_round(self) -> Round:
+    async def _play_round(self, is_ahead: bool) -> Round:
         asking = self.match.game.protocol.round(self.seating, self.round)
         replies: Any = None
         try:
@@ -187,25 +233,32 @@ class Referee:
                 except StopIteration as end:
                     played: Round = end.value
                     break
-                replies = await self._answers(asks)
+                replies = await self._answers(asks, is_ahead)
             for delivery in self.seating.deliveries(played):
                 self.seats[delivery.seat].mail.append(delivery)
         except Exception as error:
             raise self.seating.blamed_on_the_game(self.round, error) from error.__cause__
+        if is_ahead:
+            self._ahead.drop(1)
         return played._replace(events=(*self._events, *played.events)) if self._events else played
 
-    async def _answers(self, asks: list[Ask]) -> list[Any]:
+    async def _answers(self, asks: list[Ask], is_ahead: bool) -> list[Any]:
+        """Put the questions to their players all at once, and return the checked replies."""
         if self.deadline is not None and not self.recalling and asks[0].seat in self.seating.experts:
             return list(map(self._accept, asks, await self._replies_within(self.deadline, asks)))
         seats, answers = self.seats, []
         for name, method, message, _, mail in asks:
             seat = seats[name]
-            if not (self.recalling and (seat.player.recorded or f"{name} {method}" in self._replies)):
+            is_logged = self.recalling and (seat.player.recorded or f"{name} {method}" in self._replies)
+            if not (is_logged or (is_ahead and name != "master")):
                 seat.mail += mail
                 seat.send(method, self.round, message)
         for ask in asks:
             seat = seats[ask.seat]
-            answers.append(self._accept(ask, await seat.receive() if seat.busy else self._recall(ask)))
+            if seat.busy:
+                answers.append(self._accept(ask, await seat.receive()))
+            else:
+                answers.append(self._ahead.next_of(ask.seat) if is_ahead else self._accept(ask, self._recall(ask)))
         return answers
 
     def _recall(self, ask: Ask) -> Any:
@@ -220,10 +273,7 @@ class Referee:
         absent = isinstance(reply, Absent)
         if absent:
             self._events.append(event(reply.event, self.seating.title(ask.seat), 1, str(reply)))
-        try:
-            checked = np.nan if absent else ask.check(reply)
-        except Foul as foul:
-            raise self.seating.blamed(ask.seat, self.round, foul) from None
+        checked = np.nan if absent else self._checked(ask.seat, ask.check, reply)
         if absent or self.seats[ask.seat].player.recorded:
             self._replies[f"{ask.seat} {ask.method}"] = to_plain(reply)
         return checked

@@ -3,16 +3,15 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from types import CoroutineType
-from typing import Any, NamedTuple
+from typing import Any
 
 import trio
 
 from arena.engine.channel import Channel
+from arena.game.delay import Delivery
 from arena.game.lifting import lift
 from arena.game.seating import Seating, learned
 from arena.game.states import snapshot
-from arena.game.stretch import Stretch
-from arena.game.variations.delay import Delivery
 
 
 class Absent(Exception):
@@ -23,79 +22,71 @@ class Absent(Exception):
         self.event = event
 
 
-class Progress(NamedTuple):
-    """The master's reply to an errand."""
-
-    stretches: list[Stretch]
-    failure: BaseException | None = None
-    """In the round after those."""
-
-
-Errand = Callable[["Seat"], Awaitable[Any]]
-"""A message for a stretch of rounds. It runs in the player's task, and puts its questions through `answer`."""
-Request = tuple[str | Errand, int, Any, list[Delivery]]
-"""A method or an errand, the round, the message, and the mail."""
+Question = str | Callable[["Seat"], Any]
+"""The name of the player's method, or "" for none. A function asks its own questions, to reply for many rounds."""
 
 
 class Seat:
-    """Observations wait in `mail` and travel with the next request, which saves a task switch each round."""
+    """A player's place in the game. Observations wait in `mail` and travel with the next request."""
 
     def __init__(self, name: str, seating: Seating) -> None:
         self.name, self.seating, self.player = name, seating, seating.players[name]
         self.state: Any = None
         """The player's. Others may read it while the seat is not busy."""
         self.mail: list[Delivery] = []
-        self.unread: list[Delivery] = []
-        """What came with a request, or from an errand, and has not been learned yet."""
         self.busy = False
         self._lifted = lift(self.player)
-        self._requests, self._replies = Channel[Request](), Channel[Any]()
+        self._requests, self._replies = Channel[tuple[Question, int, Any, list[Delivery]]](), Channel[Any]()
 
-    def send(self, method: str | Errand, round: int, message: Any) -> None:
-        self._requests.send((method, round, message, self.mail))
+    def send(self, question: Question, round: int, message: Any) -> None:
+        """Put a question to the player, which first learns from its mail."""
+        self._requests.send((question, round, message, self.mail))
         self.mail, self.busy = [], True
 
     async def receive(self) -> Any:
+        """Wait for the player's reply."""
         reply = await self._replies.receive()
         self.busy = False
         return reply
 
     async def serve(self, from_the_start: bool, in_thread: bool) -> None:
         """The player's task. Its first reply says that it is ready. In a thread, it can miss a deadline."""
-        seating, player, round = self.seating, self._lifted, 0
-        if in_thread:
-            self._lifted = _InThread(player)
+        seating, round = self.seating, 0
+        player = _InThread(self._lifted) if in_thread else self._lifted
         try:
             if from_the_start:
-                self.state = await awaited(self._lifted.init(seating.game_of(self.name), seating.rng(self.name, 0)))
+                self.state = await awaited(player.init(seating.game_of(self.name), seating.rng(self.name, 0)))
             try:
                 self._replies.send(None)
                 while True:
-                    method, round, message, self.unread = await self._requests.receive()
+                    question, round, message, mail = await self._requests.receive()
                     try:
-                        reply = await (self.answer(method, message) if isinstance(method, str) else method(self))
+                        for delivery in mail:
+                            before = self.state if delivery.reached is None else snapshot(self.state)
+                            after = player.update(self.state, seating.handed_over(delivery))
+                            after = await after if type(after) is CoroutineType else after
+                            self.state = learned(before, after, delivery.reached)
+                        if isinstance(question, str):
+                            reply = getattr(player, question)(self.state, message) if question else None
+                        else:
+                            reply = question(self)
+                        reply = await reply if type(reply) is CoroutineType else reply
                     except Absent as absence:
                         reply = absence
-                    self.mail += self.unread
                     self._replies.send(reply)
             finally:
                 with trio.CancelScope(shield=True):
-                    await awaited(player.close(self.state))
+                    await awaited(self._lifted.close(self.state))
         except (Exception, SystemExit) as error:
             raise seating.blamed(self.name, round, error)  # noqa: B904
 
-    async def answer(self, method: str, message: Any) -> Any:
-        """Only for the player's own task: it learns from its mail, and replies if a method is named."""
-        mail, self.unread = self.unread, []
-        for delivery in mail:
-            before = self.state if delivery.reached is None else snapshot(self.state)
-            after = self._lifted.update(self.state, self.seating.handed_over(delivery))
-            self.state = learned(before, await after if type(after) is CoroutineType else after, delivery.reached)
-        reply = getattr(self._lifted, method)(self.state, message) if method else None
-        return await reply if type(reply) is CoroutineType else reply
+    def answer(self, method: str, message: Any) -> Any:
+        """Call a plain method of the player. It is only for the player's own task."""
+        return getattr(self._lifted, method)(self.state, message)
 
 
 async def awaited(result: Any) -> Any:
+    """Return the result of a method, whether it is plain or async."""
     return await result if type(result) is CoroutineType else result
 
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from arena.game import solo
 from arena.game.component import as_tuple
-from arena.game.feedback.model import Full
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Lesson, Turn
 from arena.game.players import Expert, Master
+from arena.game.protocols import protocol_of
 from arena.game.protocols.advice_game import checked_advice
 from arena.game.rng import Rng
 from arena.game.rounds import Offer
-from arena.game.rules import Game
+from arena.game.rules import Full, Game
 from arena.kernels.layout import Array
 
 
@@ -69,7 +69,7 @@ class Committee(Expert):
         for expert, own in zip(self.experts, state.experts, strict=True):
             reply = lift(expert).advise(own, Turn(game, turn.round, turn.rng.split(), turn.context))
             columns.append(checked_advice(game, count, expert.size, expert.may_abstain, reply))
-        offered = game.protocol.offer(game, turn.round, count, np.asfortranarray(np.hstack(columns)))
+        offered = protocol_of(game).offer(game, turn.round, count, np.asfortranarray(np.hstack(columns)))
         inner = offered.turn(game, turn.round, turn.rng, turn.context)
         decision = solo.decide(self.master, state.master, inner)
         state.pending.rounds[turn.round] = (inner, offered, decision)

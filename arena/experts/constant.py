@@ -12,7 +12,7 @@ from arena.game.messages import Turn
 from arena.game.players import Expert
 from arena.game.rng import Rng
 from arena.game.rules import Game
-from arena.game.totals import read_only
+from arena.game.tree import read_only
 from arena.kernels.layout import Array
 
 

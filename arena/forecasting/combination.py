@@ -22,7 +22,7 @@ from arena.forecasting.scenario import keep_series_apart, scenario_of
 from arena.forecasting.schedule import schedule, what_was_known
 from arena.forecasting.sheet import Sheet, read_sheet, sheet_files
 from arena.game.losses import RealLoss
-from arena.game.totals import read_only
+from arena.game.tree import read_only
 from arena.readers.tables.grid import Question
 from arena.report.page import write_page
 from arena.runs.folder import Folder

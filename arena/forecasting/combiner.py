@@ -30,11 +30,12 @@ from arena.game import solo
 from arena.game.declarations import why_weights_are_ignored
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Turn
+from arena.game.protocols import with_protocol
 from arena.game.rng import Rng, stream_keys
 from arena.game.rounds import Offer
 from arena.game.rules import Game
 from arena.game.states import state_from_data, state_to_data
-from arena.game.variations.gradient import linearised
+from arena.game.variations import linearised
 from arena.kernels.layout import Array
 from arena.kernels.scoring import all_within
 from arena.plugins.description import Describer, NeedsCode, rebuild_plain
@@ -163,7 +164,7 @@ class Combiner:
 
     def _game_for(self, experts: int) -> Game:
         """Return the game that the master is told of."""
-        return Game(experts, self.horizon or OPEN_ENDED, self.loss, gradient=self.gradient)
+        return with_protocol(Game(experts, self.horizon or OPEN_ENDED, self.loss, gradient=self.gradient))
 
     def _issue(self, key: Key, row: Array, round: int, state: Any, offered: Offer | None = None) -> Issued:
         """Have the master in this state decide on a row of forecasts."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from arena.forecasting.inputs import LOSSES
 from arena.forecasting.recorder import ForecastRecorder
-from arena.game.losses import Interval, Pinball, RealLoss
+from arena.game.losses import Interval, Pinball, RealLoss, Slopes
 from arena.game.match import Match
 from arena.game.messages import Turn, View
 from arena.game.players import Adversary, Expert
@@ -142,6 +142,11 @@ class Pinballs(Pinball):
         """Return the slope of each row's own loss."""
         above = np.asarray(outcome < prediction)
         return (above.T - (self.q if len(self.levels) == 1 else np.resize(self.levels, len(above)))).T
+
+    @property
+    def slopes(self) -> Slopes:
+        """Return those of each level."""
+        return Slopes(np.array([-self.levels, 1 - self.levels]))
 
     @property
     def range(self) -> Interval | None:

@@ -66,7 +66,7 @@ class ForecastRecorder:
         game, master, count = self.seating.match.game, self.match.master, len(self.lengths)
         table: Any = self.match.experts[0]
         seen = np.logical_or.reduceat(~np.isnan(table.advice)[self.rows], self.firsts) | self.is_whole_table
-        level = np.clip(0.0, *usable_range(game.loss))  # type: ignore[arg-type]
+        level = np.clip(0.0, *usable_range(game.loss))
         weights = np.full(seen.shape, np.nan)
         for length in np.unique(self.lengths).tolist():
             offered = game.protocol.offer(game, length + 1, count, np.asfortranarray(np.where(seen, level, np.nan)))

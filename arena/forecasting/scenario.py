@@ -10,7 +10,6 @@ from arena.errors import InputError
 from arena.experts.constant import AdviceTable
 from arena.forecasting.forecast_game import ForecastGame
 from arena.forecasting.inputs import usable_range
-from arena.game.declarations import has_users_code
 from arena.game.losses import Pinball, RealLoss
 from arena.game.match import Match
 from arena.game.plain_loop import rounds_of
@@ -59,7 +58,7 @@ def keep_series_apart(
 
     They do not where a master keeps one count or one scale for all replicas, which does no harm with one series.
     """
-    rounds = int(np.clip(rounds * has_users_code((*masters,)), SHORTEST_TRIAL, LONGEST_TRIAL))
+    rounds = int(np.clip(rounds, SHORTEST_TRIAL, LONGEST_TRIAL))
     lengths = (rounds, rounds // 2, rounds - 2)
     rng, count = np.random.default_rng(0), sum(lengths)
     low, high = usable_range(loss) if loss.domain else (1.0, 100.0)

@@ -58,8 +58,8 @@ class Bound:
     """The strongest adversaries for which it is claimed. By default, all that cannot see the draw."""
     assumes: Literal["fixed-gaps", "fixed-means"] | None = None
     """For a bound on independent rounds, whose formula reads `gaps`: what must stay the same from round to round."""
-    _by_rows: bool = attrs.field(default=False, kw_only=True, repr=False, alias="by_rows")
-    """For built-in bounds: the formulas take the rows of a stretch, where `round` is a column, and a fold is a sum."""
+    takes_stretches: bool = attrs.field(default=False, kw_only=True)
+    """Declares that the formulas work where `round` is a column, and that a fold only adds a term to its memo."""
 
     @property
     def is_anytime(self) -> bool:

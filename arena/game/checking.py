@@ -5,19 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.game.bounds import Bound
-from arena.game.declarations import is_built_in
 from arena.game.formulas import Formulas, Standing
 from arena.game.formulas_by_round import FormulasByRound
 from arena.game.hypotheses import SLEEP
-from arena.game.one_replica import OneReplicaCheck
 from arena.game.stretch import Stretch
 from arena.game.totals import Totals, difference
-from arena.kernels.layout import Array, by_expert, totals_along
-from arena.kernels.scoring import ROUNDING, add_ordinary, compare
-
-MIXES_REPLICAS = (
-    "its formula mixes the replicas: it gives another value for one alone (reduce with axis=1, keepdims=True)"
-)
+from arena.kernels.layout import Array, totals_along
+from arena.kernels.scoring import ROUNDING, compare
 
 
 class Violation(NamedTuple):
@@ -43,11 +37,6 @@ class Checker:
         """The replicas that have exceeded it, in a round for which it is claimed."""
         self.violation: Violation | None = None
         self.formulas = Formulas(bound)
-        self.checksums = np.zeros(len(replicas))
-        """Of the sides of a user's bound. They show a changed formula even where no finding changes."""
-        parts = (bound.allowed, bound.observed, bound.fold, bound.premise and bound.premise.holds)
-        self.is_users = not all(is_built_in(formula) for formula in parts if formula)
-        self.alone = OneReplicaCheck(bound, len(replicas)) if self.is_users and len(replicas) > 1 else None
 
     def step(self, now: Standing) -> None:
         """Call after every round."""
@@ -57,15 +46,10 @@ class Checker:
         if self.reason is not None:
             return
         self.formulas.fold(now)
-        if self.alone is not None:
-            self.alone.fold(now)
         if not self.is_due(totals):
             return
         final = totals.round == totals.game.rounds
-        if final or totals.round.bit_count() == 1:
-            self._look_for_mixing(now)
-        if self.reason is None:
-            self._check(now)
+        self._check(now)
         if final and bound.premise and self.reason is None and not self.formulas.premise(now).all():
             self.reason = f"it needs {bound.premise.text}, which failed in this run"
 
@@ -76,7 +60,7 @@ class Checker:
 
     def passes(self, stretch: Stretch, totals: Totals) -> bool:
         """Take a stretch in one step, if the formulas allow it and nothing is amiss. If not, nothing changes."""
-        bound, memo, by_rows = self.bound, self.formulas.memo, self.bound._by_rows and not self.is_users
+        bound, memo, by_rows = self.bound, self.formulas.memo, self.bound.takes_stretches
         minds_sleep = totals.slept and not (bound.kind == "sure" and "sleep" in bound.survives)
         if minds_sleep or bound.metric != "regret" or (bound.fold is not None and not by_rows):
             return False
@@ -104,7 +88,6 @@ class Checker:
             self.tightness = tightness
             if suspect:
                 self._note_exceedances(excess, sides[1])
-            self._add_to_checksum(*sides)
         self.formulas.memo = memo
         self.formulas.read |= formulas.read
         return True
@@ -124,16 +107,13 @@ class Checker:
     def _check(self, now: Standing) -> None:
         observed, allowed = self.formulas.sides(now)
         self.tightness, suspect = compare(_flat(observed), _flat(allowed), self.tightness)
-        self._add_to_checksum(observed, allowed)
         if not suspect:
             return
         excess = self.excess(now)
         broken = self._note_exceedances(excess, allowed)
         if self.violation is not None:
             return
-        if broken.size == self.exceeded.sum() > 0:  # The first that exceed it.
-            self._look_for_mixing(now, int(broken[0]))
-        if broken.size and self.bound.kind == "sure" and self.reason is None:
+        if broken.size and self.bound.kind == "sure":
             row = int(broken[0])
             column = int(np.nanargmax(excess[row]))
             expert = column if excess.shape[1] > 1 else int(now.totals.best_expert()[row])
@@ -151,14 +131,6 @@ class Checker:
         is_new = is_over.any(axis=1).reshape(-1, len(self.replicas)).any(axis=0) & ~self.exceeded
         self.exceeded |= is_new
         return np.flatnonzero(is_new)
-
-    def _add_to_checksum(self, observed: Array, allowed: Array) -> None:
-        if self.is_users:
-            add_ordinary(self.checksums, by_expert(observed + allowed))
-
-    def _look_for_mixing(self, now: Standing, *suspects: int) -> None:
-        if self.alone is not None and self.alone.disagrees(self.formulas, now, suspects):
-            self.reason, self.is_broken, self.violation = MIXES_REPLICAS, True, None
 
 
 def _excess(observed: Array, allowed: Array, totals: Totals) -> Array:

@@ -11,10 +11,11 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 from arena.errors import FROZEN, InputError, unknown
+from arena.game.tree import Constant
 
 
 @attrs.frozen
-class Component:
+class Component(Constant):
     label: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
     """The name shown in results. By default it is the spec."""
     plain_text: ClassVar[tuple[str, ...]] = ()

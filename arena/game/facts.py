@@ -1,5 +1,6 @@
 """What is known of a master: what Arena saw for itself, and what was declared and has survived its test."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from arena.game.declarations import arena_draws, declared, overridden_since
@@ -12,15 +13,19 @@ class Observations(NamedTuple):
     used_rng: bool = False
     """Whether the master's own code took random numbers."""
     read_its_draw: bool = False
-    """Whether it looked at the choice played, or at the actual loss."""
+    """Whether it may look at the choice played, or at the actual loss."""
     differs_by_seed: bool = False
     """Whether two copies with the same past, choices included, played otherwise."""
     differs_by_choice: bool = False
     """Whether two copies with the same past losses gave other weights."""
+    keeps_its_draw: bool = False
+    """Whether two copies with the same past, choices included, ended in other states."""
     contradiction: str | None = None
     """How its draws contradict its weights."""
     dependence: str | None = None
     """Why the replicas are not known to be independent games."""
+    broken_bounds: Mapping[str, str] = {}
+    """Why a stated bound cannot be judged, by its position in the list."""
 
     def with_those_of(self, other: "Observations") -> "Observations":
         either: list[Any] = [ours or theirs for ours, theirs in zip(self, other, strict=True)]
@@ -39,14 +44,19 @@ class Facts(NamedTuple):
     """Why the weights are not known to follow from the past losses and choices."""
     why_own_draws: str | None
     """Why the weights are not known to follow from the past losses alone."""
+    why_draws_are_fixed: str | None
+    """Why a solver or a far tail cannot put another choice in the place of the master's own draw."""
     why_dependent: str | None = None
     """Why the replicas are not known to be independent games."""
+    broken_bounds: Mapping[str, str] = {}
+    """Why a stated bound cannot be judged, by its position in the list."""
 
 
 HIDDEN = (
     "its expected loss l is itself random, since the master depends on random numbers other than the choice it plays"
 )
 UNSEEN = "Arena cannot see whether an outside master draws numbers of its own, which would make its l random"
+KEEPS_DRAW = "the master keeps its own draw in its state (read feedback.choice instead)"
 OWN_DRAWS = "the master's weights depend on its own draws"
 
 
@@ -66,7 +76,16 @@ def facts_of(master: Master, seen: Observations) -> Facts:
     if master.randomised:
         why_no_law = _why_no_law(master, seen, why_own_draws)
     why_hidden_draws = HIDDEN if hidden else UNSEEN if master.recorded else None
-    return Facts(master.randomised, law == "marginal", why_no_law, why_hidden_draws, why_own_draws, seen.dependence)
+    return Facts(
+        master.randomised,
+        law == "marginal",
+        why_no_law,
+        why_hidden_draws,
+        why_own_draws,
+        KEEPS_DRAW if seen.keeps_its_draw and why_own_draws else None,
+        seen.dependence,
+        seen.broken_bounds,
+    )
 
 
 def _why_no_law(master: Master, seen: Observations, why_own_draws: str | None) -> str | None:

@@ -11,7 +11,8 @@ from arena.game.formulas import Formulas, Standing, checked
 from arena.game.rules import Game
 from arena.game.stretch import Stretch
 from arena.game.tally import Tally
-from arena.game.totals import Totals, read_only
+from arena.game.totals import Totals
+from arena.game.tree import read_only
 
 
 class FormulasByRound(Formulas):

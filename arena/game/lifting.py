@@ -12,6 +12,7 @@ from arena.game.messages import Decision, Turn
 from arena.game.players import Player
 from arena.game.rng import Rng
 from arena.game.rules import Game
+from arena.game.tree import map_leaves
 from arena.game.weighted import WeightedMaster
 from arena.kernels.layout import Array
 
@@ -81,14 +82,15 @@ def _objects(rows: list[Any]) -> Array:
     return np.fromiter(rows, dtype=object, count=len(rows))
 
 
-def _row(value: Any, row: int, replicas: int) -> Any:
-    if isinstance(value, Rng):
-        return value.of_replica(row)
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return type(value)(*(_row(part, row, replicas) for part in tuple.__iter__(value)))  # Unseen by watching.py.
-    if isinstance(value, dict):
-        return {key: _row(part, row, replicas) for key, part in value.items()}
-    return value[row] if isinstance(value, np.ndarray) and value.shape[:1] == (replicas,) else value
+def _row(message: Any, row: int, replicas: int) -> Any:
+    """Return the message as one replica would get it."""
+
+    def cut(leaf: Any) -> Any:
+        if isinstance(leaf, Rng):
+            return leaf.of_replica(row)
+        return leaf[row] if isinstance(leaf, np.ndarray) and leaf.shape[:1] == (replicas,) else leaf
+
+    return map_leaves(cut, message)
 
 
 def _stack(rows: list[Any]) -> Any:

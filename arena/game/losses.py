@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -81,6 +81,15 @@ class Log(Loss):
         return -np.log(np.where(outcome == 1, prediction, (weights * (1 - advice)).sum(axis=1)))
 
 
+class Slopes(NamedTuple):
+    """The gradient of a loss that is linear on each side of the outcome."""
+
+    below_and_above: Array
+    """Two rows, with one column or with one for each replica."""
+    is_relative: bool = False
+    """Whether it is divided by the size of the outcome."""
+
+
 @attrs.frozen
 class RealLoss(Loss):
     """A loss on numbers in [low, high]. With None for both, any number goes and the loss is unbounded."""
@@ -103,6 +112,11 @@ class RealLoss(Loss):
     @property
     def linearised_width(self) -> float | None:
         return self.domain and self._at_far_corners(self.gradient) * (self.domain[1] - self.domain[0])
+
+    @property
+    def slopes(self) -> Slopes | None:
+        """Declares that the loss is linear on each side of the outcome."""
+        return None
 
     def _at_far_corners(self, function: Callable[[Array, Array], Array]) -> float:
         ends = np.array(self.domain, dtype=float)
@@ -129,6 +143,10 @@ class Absolute(RealLoss):
     def gradient(self, prediction: Array, outcome: Array) -> Array:
         return np.sign(prediction - outcome)
 
+    @property
+    def slopes(self) -> Slopes:
+        return Slopes(np.array([[-1.0], [1.0]]))
+
 
 @attrs.frozen
 class Percentage(RealLoss):
@@ -143,6 +161,10 @@ class Percentage(RealLoss):
     def gradient(self, prediction: Array, outcome: Array) -> Array:
         return np.sign(prediction - outcome) / abs(outcome)
 
+    @property
+    def slopes(self) -> Slopes:
+        return Slopes(np.array([[-1.0], [1.0]]), is_relative=True)
+
 
 @attrs.frozen
 class Pinball(RealLoss):
@@ -155,6 +177,10 @@ class Pinball(RealLoss):
 
     def gradient(self, prediction: Array, outcome: Array) -> Array:
         return (outcome < prediction) - self.q
+
+    @property
+    def slopes(self) -> Slopes:
+        return Slopes(np.array([[-self.q], [1 - self.q]]))
 
 
 @attrs.frozen

@@ -3,7 +3,6 @@
 import attrs
 
 from arena.game.bounds import Bound
-from arena.game.declarations import has_users_code
 from arena.game.metric import Metric
 from arena.game.players import Adversary, Expert, Master, Player
 from arena.game.rules import Game
@@ -31,17 +30,10 @@ class Match:
     """How many rounds a curve keeps. None means all."""
     rivals: tuple[Master, ...] = ()
     """The other players of a matrix game."""
-    is_format_1: bool = False
-    """Whether it is played as such a run was: no feedback is copied, and `weights` may go uncalled."""
 
     @property
     def players(self) -> tuple[Player, ...]:
         return (self.master, self.adversary, *self.experts, *self.rivals)
-
-    @property
-    def may_change_arrays(self) -> bool:
-        """Whether users' code holds arrays of a round, and so may change them once it is played."""
-        return has_users_code((self.master, *self.rivals, self.game))
 
     @property
     def real_deadline(self) -> float | None:

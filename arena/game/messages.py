@@ -162,7 +162,7 @@ class Feedback(NamedTuple):
     @property
     def weighted_loss(self) -> Array:
         """w . s. It is `own`, except that a weighted forecast under a convex loss may lose less."""
-        if self.outcome is None or unwatched(self, "choice") is not None or self.weights is None:
+        if self.outcome is None or self.choice is not None or self.weights is None:
             return self.own
         return (self.weights * self.losses).sum(axis=-1)
 
@@ -175,7 +175,7 @@ class Feedback(NamedTuple):
 def _hidden(field: str, why: str) -> Any:
     def read(feedback: "PartialFeedback") -> Any:
         if field == "actual" and feedback.game.feedback.shows_own_loss:
-            return unwatched(feedback, field)
+            return feedback[Feedback._fields.index(field)]
         raise Hidden(
             f"reads feedback.{field}, which is hidden: this game shows {feedback.game.feedback.shows}{why},",
             advice="Read seen, seen_losses or estimates() instead.",
@@ -203,8 +203,3 @@ def require_choice(choice: Array | None) -> Array:
     if choice is None:
         raise Hidden("makes no choice, and this game shows a master only the losses that its choice reveals,")
     return choice
-
-
-def unwatched(feedback: Feedback, field: str) -> Any:
-    """A field, read by Arena and not by the master, so that watching.py does not note it."""
-    return getattr(Feedback, field).__get__(feedback)

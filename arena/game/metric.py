@@ -10,7 +10,8 @@ from arena.game.component import Component
 from arena.game.losses import Interval
 from arena.game.rounds import Round
 from arena.game.rules import Game
-from arena.game.totals import Totals, read_only
+from arena.game.totals import Totals
+from arena.game.tree import read_only
 from arena.game.validation import as_array
 from arena.kernels.layout import Array, chosen
 
@@ -149,4 +150,4 @@ class RegretMetric(Metric):
         )
 
     def refusal(self, game: Game) -> str | None:
-        return None if game.protocol.has_experts else "it is measured against experts, and this game has none"
+        return None if game.has_experts else "it is measured against experts, and this game has none"

@@ -7,7 +7,7 @@ import numpy as np
 from arena.errors import InputError
 from arena.game.component import Component
 from arena.game.losses import Interval
-from arena.game.totals import read_only
+from arena.game.tree import read_only
 from arena.kernels.games import times
 from arena.kernels.layout import Array, by_expert
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any, cast
 
+from arena.game.delay import Delivery
 from arena.game.lifting import lift
 from arena.game.protocol import Ask
 from arena.game.rounds import Round
 from arena.game.seating import Seating, learned
 from arena.game.states import snapshot
-from arena.game.variations.delay import Delivery
 
 
 def rounds_of(seating: Seating) -> Iterator[Round]:

@@ -6,13 +6,15 @@ next one, and the method that replies only reads it. Any of them may be `async`.
 
 import inspect
 from collections.abc import Collection, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
+from arena.errors import InputError
 from arena.game.bounds import Bound
 from arena.game.component import Component
-from arena.game.messages import Decision, Feedback, Hindsight, Lesson, Reveal, Sight, Turn, View
+from arena.game.messages import Decision, Hindsight, Sight, Turn, View
 from arena.game.rng import Rng
 from arena.game.rules import Game
+from arena.game.steps import Steps, parts_of_reply
 
 Law = bool | Literal["marginal", "with-hidden-draws"]
 """A marginal law is given the losses alone. One with hidden draws is also given numbers that only the master sees."""
@@ -40,20 +42,52 @@ class Player(Component):
         """Numbers of state a replica, beyond a few for each expert. It decides the block size."""
         return 0
 
+    def steps(self, game: Game) -> Steps | None:
+        """The player's rule as functions that Arena may compile. The methods that reply and learn then call them."""
+        return None
+
+    def steps_in(self, game: Game) -> Steps | None:
+        """Return `steps(game)`, which is called only once for each game."""
+        known = game.steps_by_player
+        if id(self) not in known:
+            steps = self.steps(game)
+            if not isinstance(steps, Steps | None):
+                raise InputError(f"steps() of {type(self).__name__} must return an arena.Steps, not {steps!r:.60}.")
+            known[id(self)] = steps, self  # The player is kept alive, so that no other gets its id.
+        return cast(Steps | None, known[id(self)][0])
+
+    def reply_by_steps(self, method: str, state: Any, message: Turn | View) -> Any:
+        """Return the reply of the player's step, in the place of a method that it has not written."""
+        if (steps := self.steps_in(message.game)) is None:
+            raise self.lacks(method)
+        return steps.reply(steps.parameters, state, message)
+
+    def update(self, state: Any, message: Any, /) -> Any:
+        """Return the state after a round. The message is a Feedback, a Reveal or a Lesson, by the player's role."""
+        steps = self.steps_in(message.game)
+        return state if steps is None or steps.update is None else steps.update(steps.parameters, state, message)
+
+    def learns(self, game: Game) -> bool:
+        """Whether it has any use for what happened in a round."""
+        steps = self.steps_in(game)
+        return self.overrides("update") or (steps is not None and steps.update is not None)
+
     @property
     def is_async(self) -> bool:
         methods = ("init", "decide", "weights", "revise", "move", "context", "advise", "update", "close")
         return any(inspect.iscoroutinefunction(getattr(type(self), name, None)) for name in methods)
 
     def overrides(self, method: str) -> bool:
-        return getattr(type(self), method).__module__ != __name__
+        """Whether its class has replaced this method of the base class of its role."""
+        role = next(role for role in (Master, Adversary, Expert) if isinstance(self, role))
+        return getattr(type(self), method) is not getattr(role, method)
 
 
 class Master(Player):
     plays_vectors: ClassVar[bool] = False
     """Whether it plays on a decision set instead of experts."""
     needs_advice: ClassVar[bool] = False
-    """Whether it works from the advice and the outcome. If so, the moves of `decide_stretch` are outcomes."""
+    """Whether it works from the advice and the outcome."""
 
     # The declarations. facts.py weighs them against what is seen, and declarations.py says when they lapse.
 
@@ -86,21 +120,12 @@ class Master(Player):
         return False
 
     def decide(self, state: Any, turn: Turn) -> Decision:
-        raise self.lacks("decide")
-
-    def decide_stretch(self, state: Any, turn: Turn, moves: Any) -> tuple[Decision, Any] | None:
-        """All that `decide` and `update` would give in a stretch of rounds, or None where that cannot be told at once.
-
-        It is shown moves ahead, so only a built-in master is asked. A note is the same in all replicas.
-        """
-        return None
+        weights, notes, choice = parts_of_reply(self.reply_by_steps("decide", state, turn))
+        return Decision(choice, weights, notes=notes._asdict() if notes else {})
 
     def revise(self, state: Any, hindsight: Hindsight) -> Decision:
         """Overridden only by a yardstick that is allowed to see the round's losses."""
         return hindsight.decision
-
-    def update(self, state: Any, feedback: Feedback) -> Any:
-        return state
 
     def bounds(self, game: Game) -> Sequence[Bound]:
         return ()
@@ -151,10 +176,7 @@ class Adversary(Player):
         raise self.lacks("context")
 
     def move(self, state: Any, view: View) -> Any:
-        raise self.lacks("move")
-
-    def update(self, state: Any, reveal: Reveal) -> Any:
-        return state
+        return self.reply_by_steps("move", state, view)
 
 
 class Expert(Player):
@@ -179,6 +201,3 @@ class Expert(Player):
     def advise(self, state: Any, turn: Turn) -> Any:
         """Predictions of shape (replicas, size), or (replicas,) for a single expert."""
         raise self.lacks("advise")
-
-    def update(self, state: Any, lesson: Lesson) -> Any:
-        return state

@@ -1,38 +1,39 @@
 """A kind of game: who is asked what in a round, how it is scored, and what each player is told of it.
 
 A protocol does no I/O and holds no state. `round` yields questions and is sent the checked replies, so the trio
-engine and the plain loop can both drive it. The kinds are in protocols/, and what can vary in any of them is in
-variations/.
+engine and the plain loop can both drive it. What can vary in any kind of game is in variations.py.
 """
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from arena.errors import Foul
 from arena.game.component import Component
-from arena.game.declarations import is_built_in
-from arena.game.feedback.model import Full
+from arena.game.declarations import overridden_since
+from arena.game.delay import Delivery
 from arena.game.losses import Interval
+from arena.game.match import Match
 from arena.game.messages import Decision, Feedback, Glimpse, Hindsight, PartialFeedback, Reveal, Turn
 from arena.game.players import Master
-from arena.game.rounds import Offer, Round, Score, event
-from arena.game.rules import Game
-from arena.game.validation import as_numbers, checked_choice, checked_context, checked_weights, require_within
-from arena.game.variations.delay import Delivery
-from arena.game.variations.sleep import missed_deadlines
-from arena.game.variations.variation import only_scored
+from arena.game.rounds import Event, Offer, Round, Score, event
+from arena.game.rules import Full, Game
+from arena.game.seating import Seating
+from arena.game.validation import (
+    as_numbers,
+    checked_choice,
+    checked_context,
+    checked_notes,
+    checked_weights,
+    require_within,
+)
+from arena.game.variations import only_scored, variations_of
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import moments, pick
 
-if TYPE_CHECKING:
-    from arena.game.match import Match
-    from arena.game.seating import Seating
-
 T = TypeVar("T")
-PLAY_AND_FEEDBACK = ("round", "score", "settle", "feedback", "observation", "reaches")
 
 
 class Ask(NamedTuple):
@@ -60,22 +61,25 @@ class Protocol(Component):
     asks_adversary: ClassVar[bool] = True
     has_chance: ClassVar[bool] = False
     """Whether each round's Offer has a uniform number for the protocol's own use."""
+    has_usual_rules: ClassVar[bool] = True
+    """Declares that the master is scored and told of a round as theorems assume. A `Theorem` applies only then."""
 
     @property
     def why_unusual(self) -> str | None:
         """Why theorems for the built-in games need not hold in this one."""
-        changed = (name for name in PLAY_AND_FEEDBACK if not is_built_in(getattr(type(self), name)))
-        return next((f"the game has its own {name}(), which the theorem does not allow for" for name in changed), None)
+        if method := overridden_since(self, "has_usual_rules"):
+            return f"the game has its own {method}(), which the theorem does not allow for"
+        return None if self.has_usual_rules else "the game has rules of its own, which the theorem does not allow for"
 
     def game_of(self, seat: str, game: Game) -> Game:
         """The game as that player is told of it."""
         return game
 
-    def footprint(self, match: "Match") -> int:
+    def footprint(self, match: Match) -> int:
         """Numbers that a replica needs beyond those of its master, adversary and experts."""
         return 0
 
-    def expert_names(self, match: "Match") -> list[str]:
+    def expert_names(self, match: Match) -> list[str]:
         """Empty where they have only numbers."""
         return [name for expert in match.experts for name in expert.names]
 
@@ -112,7 +116,7 @@ class Protocol(Component):
         """The replicas in which the player gets its observation. None means all."""
         return played.score.scored if seat == "master" else None
 
-    def refusal(self, match: "Match") -> tuple[str, str] | None:
+    def refusal(self, match: Match) -> tuple[str, str] | None:
         """The seat that does not fit this kind of game, and why."""
         if match.adversary.sets != self.sets:
             return "adversary", f"it sets the {match.adversary.sets}, and this game needs the {self.sets}"
@@ -120,18 +124,18 @@ class Protocol(Component):
 
     def notes(self, game: Game) -> Iterator[str]:
         """What a reader of the results must know."""
-        yield from (variation.note for variation in game.variations if variation.note)
+        yield from (variation.note for variation in variations_of(game) if variation.note)
         if game.hides_losses:
             yield (
                 "With partial feedback the weights depend on what was seen, so the expected loss l is itself random. "
                 "A theorem on its mean is a bound of kind='mean'."
             )
 
-    def largest_block(self, match: "Match") -> int | None:
+    def largest_block(self, match: Match) -> int | None:
         """The most replicas that may be played together, if the game has a limit of its own."""
         return None
 
-    def in_block(self, match: "Match", replicas: range) -> "Match":
+    def in_block(self, match: Match, replicas: range) -> Match:
         """The match as these replicas play it, in a game whose replicas differ by more than chance."""
         return match
 
@@ -139,18 +143,18 @@ class Protocol(Component):
         """How late this round's feedback is in each replica, if the game itself says. `Match.delay` is the longest."""
         return None
 
-    def followers(self, match: "Match", replicas: range) -> Sequence[Any]:
+    def followers(self, match: Match, replicas: range) -> Sequence[Any]:
         """Observers of a block whose findings go into its record. See study/recorder.py."""
         return ()
 
-    def round(self, seating: "Seating", round: int) -> Asking[Round]:
+    def round(self, seating: Seating, round: int) -> Asking[Round]:
         match, view = seating.match, seating.view
         game, master, count, context = match.game, match.master, len(seating.replicas), None
         if game.features:
             message = view.before_advice(round, seating.rng("adversary", round, phase=1))
             (context,) = yield [Ask("adversary", "context", message, partial(checked_context, game, count))]
         advice = yield from self.consult(seating, round, context)
-        late, events = missed_deadlines(seating, round)
+        late, events = _missed_deadlines(seating, round)
         offered = self.offer(game, round, count, advice, late)
         if game.feedback.tosses_coin or self.has_chance:
             chance = seating.rng("chance", round)
@@ -175,15 +179,15 @@ class Protocol(Component):
         played = self.settle(master, turn, offered, decision, move)
         return played._replace(events=(*events, *played.events)) if events else played
 
-    def consult(self, seating: "Seating", round: int, context: Array | None) -> Asking[Array | None]:
+    def consult(self, seating: Seating, round: int, context: Array | None) -> Asking[Array | None]:
         """The experts' advice, in a game that has any."""
         yield from ()
         return None
 
     def offer(self, game: Game, round: int, replicas: int, advice: Array | None, late: Array | None = None) -> Offer:
         offered = Offer(advice, asleep=late)
-        for variation in game.variations:
-            offered = variation.restrict(offered, round, replicas)
+        for variation in variations_of(game):
+            offered = variation.restrict(game, offered, round, replicas)
         return offered
 
     def checked_decision(self, reply: Any, master: Master, turn: Turn) -> Decision:
@@ -192,8 +196,7 @@ class Protocol(Component):
         if decision.prediction is not None:
             raise Foul("gave a prediction, which takes an advice game and randomised = False,")
         if decision.choice is not None:
-            choice = checked_choice(decision.choice, turn)
-            return decision if choice is decision.choice else decision._replace(choice=choice)
+            return Decision(checked_choice(decision.choice, turn), decision.weights, notes=decision.notes)
         if decision.weights is None or master.randomised:
             raise Foul("gave no choice")
         return decision
@@ -205,9 +208,8 @@ class Protocol(Component):
             raise Foul("gave a vector in a game without a decision set")
         if reply.weights is None and master.gives_law:
             raise Foul("declares that it gives its law, but gave no weights")
-        reply = reply._replace(notes={}) if reply.notes is None else reply
         weights = None if reply.weights is None else checked_weights(reply.weights, turn)
-        return reply if weights is reply.weights else reply._replace(weights=weights)
+        return Decision(reply.choice, weights, reply.prediction, None, checked_notes(reply.notes))
 
     def shown_choice(self, decision: Decision) -> Array | None:
         """What an adversary is told was chosen: of a master that plays its weights, the heaviest expert."""
@@ -221,7 +223,8 @@ class Protocol(Component):
         return weights
 
     def checked_losses(self, turn: Turn, offered: Offer, move: Array) -> Array:
-        losses = as_numbers(self.expert_losses(turn, offered, move), (turn.rng.replicas, turn.game.experts), "losses")
+        shape = (turn.rng.replicas, turn.game.experts)
+        losses = as_numbers(self.expert_losses(turn, offered, move), shape, "losses", copy=True)
         require_within(losses, turn.game.loss_range, "loss")
         return losses
 
@@ -241,15 +244,15 @@ class Protocol(Component):
 
     def settle(self, master: Master, turn: Turn, offered: Offer, decision: Decision, move: Array) -> Round:
         """Score a checked decision against a checked move."""
-        variations, losses = turn.game.variations, self.checked_losses(turn, offered, move)
+        variations, losses = variations_of(turn.game), self.checked_losses(turn, offered, move)
         for variation in variations:
-            losses = variation.charge(losses, turn.round)
+            losses = variation.charge(turn.game, losses, turn.round)
         score = self.score(master, turn, offered, decision, move, losses)
         for variation in variations:
             score = variation.rescore(score, offered)
         seen = score = only_scored(score)
         for variation in variations:
-            seen = variation.as_master_sees(seen, offered, decision, move)
+            seen = variation.as_master_sees(turn.game, seen, offered, decision, move)
         events = []
         if offered.asleep is not None:
             events.append(event("asleep", "experts", offered.asleep.sum()))
@@ -265,7 +268,9 @@ class Protocol(Component):
         game, played = feedback.game, decision.choice if decision.vector is None else decision.vector
         seen = game.feedback.checked_seen(game, played, offered.coin, len(feedback.actual))
         seen = seen if offered.awake is None else seen & offered.awake
-        return Glimpse(seen, game.feedback.shown(feedback, seen))
+        return Glimpse(
+            seen, game.feedback.shown(feedback.losses, seen, None if feedback.choice is None else feedback.actual)
+        )
 
     def feedback(self, turn: Turn, decision: Decision, move: Array, seen: Score) -> Feedback:
         played = (decision.choice, decision.weights, decision.notes, turn.awake, turn.advice)
@@ -282,3 +287,12 @@ class Protocol(Component):
     def total_range(self, game: Game) -> Interval:
         """Where the total loss of the master, or of a rival, lies once the experts' losses are scaled to [0, 1]."""
         return 0.0, game.rounds
+
+
+def _missed_deadlines(seating: Seating, round: int) -> tuple[Array | None, list[Event]]:
+    """Return a mask of the experts whose simulated response time passes the deadline, and an event for the log."""
+    match = seating.match
+    if match.latency is None or match.deadline is None:
+        return None, []
+    late = seating.rng("latency", round).exponential(match.game.experts) * match.latency > match.deadline
+    return late, [event("missed-deadline", "experts", late.sum(), "simulated latency")] if late.any() else []

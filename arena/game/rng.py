@@ -2,22 +2,21 @@
 
 import copy
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import attrs
 import numpy as np
 
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.odds import sample
-from arena.kernels.scoring import ROUNDING
+from arena.kernels.rounds import drawn_choice
 from arena.kernels.splitmix import GAMMA, below, outputs, uniforms
 
 CALLS_A_ROUND = 2**24
+PAST_THE_CONTEXT = CALLS_A_ROUND // 4
+"""An adversary's `update` takes its numbers from here on, and its `context` takes those before."""
 Tap = Callable[[Array, slice], Array]
 """Sees the uniform numbers, (size, rows), that a player takes for these rows of the block, and may replace them."""
-TAP = -1
-"""Under this key, which is no object's id, the memo of a deep copy may hold the tap for each Rng that it copies."""
 
 
 def stream_keys(seed: int, player: str, replicas: range) -> Array:
@@ -26,16 +25,14 @@ def stream_keys(seed: int, player: str, replicas: range) -> Array:
     return outputs(player_key, replicas.start, len(replicas))
 
 
-@attrs.frozen
-class Lopsided:
-    """A tap that pushes most numbers very near to 0 or 1, so that rare draws happen. It reaches Arena's draw too."""
+class Watch:
+    """A tap that changes nothing, and notes whether any number was taken."""
 
-    flipped: bool
+    took_numbers = False
 
     def __call__(self, uniforms: Array, rows: slice) -> Array:
-        pushed = (2 * np.minimum(uniforms, 1 - uniforms)) ** 60 / 2
-        from_the_edge = np.maximum(pushed, 2 * ROUNDING)  # Weights may sum to a little less than 1.
-        return np.where((uniforms < 0.5) != self.flipped, from_the_edge, 1 - from_the_edge)
+        self.took_numbers = True
+        return uniforms
 
 
 class Rng:
@@ -69,17 +66,8 @@ class Rng:
 
     def over(self, rounds: int) -> "Rng":
         """The numbers of so many rounds from this one on, with a row for each round and replica."""
-        return self._later_by(np.arange(rounds) * 2 * CALLS_A_ROUND, self._keys)
-
-    @staticmethod
-    def joined(rngs: Sequence["Rng"]) -> "Rng":
-        """The numbers that each of them would give next, with a row for each generator and replica."""
-        calls = np.array([rng._counter - rngs[0]._counter for rng in rngs])
-        return rngs[0]._later_by(calls, np.array([rng._keys for rng in rngs]))
-
-    def _later_by(self, calls: Array, keys: Array) -> "Rng":
-        later = copy.copy(self)
-        later._keys = (keys + calls.astype(np.uint64)[:, None] * GAMMA).ravel()  # To SplitMix64, a later counter.
+        later, calls = copy.copy(self), np.arange(rounds, dtype=np.uint64) * np.uint64(2 * CALLS_A_ROUND)
+        later._keys = (self._keys + calls[:, None] * GAMMA).ravel()  # To SplitMix64, that is a later counter.
         return later
 
     def move_past(self, lent: "Rng", rows: list["Rng"]) -> None:
@@ -103,7 +91,7 @@ class Rng:
 
     def past_the_context(self) -> "Rng":
         """Numbers of an adversary's second phase that its `context` never reaches."""
-        self._counter += CALLS_A_ROUND // 4
+        self._counter += PAST_THE_CONTEXT
         return self
 
     def split(self) -> "Rng":
@@ -149,25 +137,16 @@ class Rng:
             rows = np.broadcast_to(rows, (self.replicas, rows.shape[1]))
         return self._own(sample(by_expert(rows), np.atleast_1d(self.uniform())))
 
-    def untapped_uniform(self) -> Array:
-        """For Arena's own draw on a master's behalf, which is no use of random numbers by the master."""
+    def untapped_choice(self, weights: Array) -> Array:
+        """Arena's own draw on a master's behalf. No tap sees it, since it is no use of random numbers by the master."""
         self._counter += 1
-        drawn = uniforms(self._keys, self._counter, 1)
-        return (self._tap(drawn, self._rows) if type(self._tap) is Lopsided else drawn)[0]
+        return self._own(drawn_choice(by_expert(weights), self._keys, self._counter))
 
     def tapped_by(self, tap: Tap | None) -> "Rng":
+        """A generator of the same numbers, with another tap."""
         twin = self.__copy__()
         twin._tap = tap
         return twin
-
-    def set_aside(self) -> "Rng":
-        """A generator for a draw that Arena makes later. This one goes on as if the draw had been made."""
-        later = self.__copy__()
-        self._counter += 1
-        return later
-
-    def untapped_choice(self, weights: Array) -> Array:
-        return self._own(sample(by_expert(weights), self.untapped_uniform()))
 
     def __copy__(self) -> "Rng":
         twin = Rng(self._keys, 0, tap=self._tap)
@@ -175,7 +154,7 @@ class Rng:
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Rng":
-        return self.tapped_by(memo.get(TAP, self._tap))
+        return self.__copy__()
 
     def _own(self, drawn: Array) -> Array:
         return drawn[0] if self._single else drawn

@@ -1,10 +1,8 @@
 """What happened in a round. Metrics, bounds and the log read all of it; a player is told only its observation."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from arena.game.messages import Decision, Feedback, Glimpse, Turn
+from arena.game.messages import Decision, Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.kernels.layout import Array
@@ -65,38 +63,6 @@ class Round(NamedTuple):
         """All that was said in the round."""
         said = (self.turn.context, self.offer.advice, self.offer.awake, *self.decision.parts().values(), self.move)
         return [part for part in said if part is not None]
-
-
-PARTS: tuple[Any, ...] = (Round, Turn, Offer, Decision, Score, Feedback, Glimpse)
-_COPIED = {np.ndarray, dict, tuple, *PARTS}
-
-
-def copy_of(played: Round, rows: slice | list[int] | None = None) -> Round:
-    """The round, or some rows of it, with arrays and notes of its own. What its parts shared, they still share."""
-    copies: dict[int, Any] = {}
-
-    def copied(part: Any) -> Any:
-        if (copy := copies.get(id(part))) is None:
-            kind = type(part)
-            if kind is np.ndarray:
-                copy = part.copy("K") if rows is None else part[rows].copy("F")
-            elif kind is dict:
-                copy = _with_own_arrays(part)
-            else:
-                copy = tuple.__new__(kind, [copied(field) if type(field) in _COPIED else field for field in part])
-            copies[id(part)] = copy
-        return copy
-
-    return cast(Round, copied(played))
-
-
-def _with_own_arrays(notes: Any) -> Any:
-    """A note may be the master's whole state, as a dict or a tuple of arrays."""
-    if type(notes) is dict:
-        return {name: _with_own_arrays(note) for name, note in notes.items()}
-    if type(notes) is tuple or (isinstance(notes, tuple) and hasattr(notes, "_fields")):
-        return tuple.__new__(type(notes), map(_with_own_arrays, tuple.__iter__(notes)))
-    return notes.copy("K") if type(notes) is np.ndarray else notes
 
 
 def event(name: str, player: str, count: Any, detail: str = "") -> Event:

@@ -1,25 +1,70 @@
-"""What every player of a match is told before it starts."""
+"""What every player of a match is told before it starts: the game, and which losses the master gets to see."""
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, cast
 
 import attrs
 import numpy as np
 
 from arena.errors import InputError, unknown
+from arena.game.component import Component
 from arena.game.decisions import DecisionSet
-from arena.game.feedback.model import FeedbackModel, Full
 from arena.game.losses import Interval, Log, Loss, ZeroOne
+from arena.game.tree import Constant
 from arena.kernels.layout import Array
 
-if TYPE_CHECKING:
-    from arena.game.protocol import Protocol
-    from arena.game.variations.variation import Variation
+
+class FeedbackModel(Component):
+    """A new model writes `seen` and `chances`."""
+
+    shows: ClassVar[str] = "only some of the losses"
+    """For the message to a master that reads more."""
+    shows_own_loss: ClassVar[bool] = True
+    tosses_coin: ClassVar[bool] = False
+    """Whether `seen` is given a uniform number for each replica, which no player sees."""
+
+    def seen(self, game: "Game", choice: Array | None, coin: Array | None) -> Array:
+        """A (replicas, experts) mask. The choice is None for a master that plays its weights."""
+        raise self.lacks("seen")
+
+    def checked_seen(self, game: "Game", choice: Array | None, coin: Array | None, replicas: int) -> Array:
+        seen, shape = np.asarray(self.seen(game, choice, coin)), (replicas, game.experts)
+        if seen.dtype != bool or seen.shape not in (shape, (replicas, 1), (1, game.experts), (game.experts,)):
+            raise InputError(f"seen() of {type(self).__name__} must give a mask of shape {shape}, not {seen!r:.80}.")
+        return seen if seen.shape == shape else np.array(np.broadcast_to(seen, shape), order="F")
+
+    def shown(self, losses: Array, seen: Array, paid: Array | None) -> Array:
+        """Return an array that holds the seen losses and no others. `paid` is the loss of the master's choice."""
+        return np.where(seen, losses, 0.0)
+
+    def chances(self, game: "Game", weights: Array) -> Array:
+        """The probability that each loss is seen, if the choice is drawn from these weights."""
+        raise self.lacks("chances")
+
+    def variance_factor(self, game: "Game") -> float | None:
+        """An m with sum_i w_i / chance_i <= m for all weights. Without one, Exp3 uses only its own loss."""
+        return None
+
+    def hides_losses(self, game: "Game") -> bool:
+        return True
+
+    def refusal(self, game: "Game") -> str | None:
+        return None
+
+
+class Full(FeedbackModel):
+    """The master sees every loss."""
+
+    def chances(self, game: "Game", weights: Array) -> Array:
+        return np.ones_like(weights)
+
+    def hides_losses(self, game: "Game") -> bool:
+        return False
 
 
 @attrs.frozen(eq=False)
-class Game:
+class Game(Constant):
     experts: int
     rounds: int
     loss: Loss | None = None
@@ -42,20 +87,13 @@ class Game:
     feedback: FeedbackModel = attrs.field(factory=Full)
     arms: int = 0
     """Where experts advise distributions over arms, how many arms there are."""
-    protocol: "Protocol" = attrs.field(kw_only=True)
-    """The kind of game."""
-
-    @protocol.default
-    def _implied_protocol(self) -> "Protocol":
-        from arena.game.protocols import implied_by  # Protocols are written in terms of this class.
-
-        return implied_by(self)
+    protocol: Any = attrs.field(default=None, kw_only=True)
+    """The kind of game, an arena.Protocol. The game of a match has one. None means the usual one for these fields."""
 
     @cached_property
-    def variations(self) -> "tuple[Variation, ...]":
-        from arena.game.variations import variations_of
-
-        return variations_of(self)
+    def steps_by_player(self) -> dict[int, Any]:
+        """Where each player keeps its steps for this game, so that it makes them only once."""
+        return {}
 
     @property
     def loss_function(self) -> Loss:
@@ -73,7 +111,15 @@ class Game:
 
     @cached_property
     def loss_range(self) -> Interval | None:
-        return self.protocol.loss_range(self)
+        """Where the experts' losses lie; None where they are unbounded."""
+        if self.protocol is None:
+            return self.stated_range if self.loss is None else self.loss.range
+        return cast(Interval | None, self.protocol.loss_range(self))
+
+    @property
+    def has_experts(self) -> bool:
+        """Whether regret is against the best column of the losses. On a decision set it is not."""
+        return self.decisions is None if self.protocol is None else bool(self.protocol.has_experts)
 
     @cached_property
     def _width(self) -> float | None:

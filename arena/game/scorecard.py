@@ -10,7 +10,6 @@ import numpy as np
 
 from arena.game.bounds import Bound
 from arena.game.checking import Checker
-from arena.game.declarations import has_users_code
 from arena.game.facts import Observations, facts_of
 from arena.game.formulas import Standing, blaming_formulas
 from arena.game.hypotheses import why_not_applicable
@@ -18,10 +17,10 @@ from arena.game.match import Match
 from arena.game.measurement import Measurement
 from arena.game.messages import Feedback
 from arena.game.metric import Metric
-from arena.game.rounds import Round, copy_of
+from arena.game.rounds import Round
 from arena.game.rules import Game
 from arena.game.stretch import Stretch
-from arena.game.totals import Totals, read_only
+from arena.game.totals import Totals
 from arena.kernels.layout import Array
 
 
@@ -41,18 +40,20 @@ class Scorecard:
         self.checkers = [
             Checker(bound, replicas, why_not_applicable(bound, hoped, sight, self.game)) for bound in bounds
         ]
-        self.is_private = not (any(each.is_users for each in self.checkers) or has_users_code((*metrics.values(),)))
-        """Whether only Arena's own formulas and metrics read it, which change nothing and keep nothing."""
-        self.keeps_rounds = bool(metrics) or any(bound.fold for bound in bounds)
-        self.may_be_changed = match.may_change_arrays
+        self.keeps_totals = any(bound.fold and not bound.takes_stretches for bound in bounds)
+        """Whether a fold may keep the totals that it is shown, so that each round needs new ones."""
+
+    @property
+    def keeps_rounds(self) -> bool:
+        """Whether a fold or a metric may keep the arrays of a round after it has been added."""
+        return self.keeps_totals or any(each.needs_each_round for each in self.measurements.values())
 
     def add(self, played: Round) -> None:
-        if self.may_be_changed and (self.keeps_rounds or played.turn.round == self.game.rounds):
-            played = copy_of(played)  # Metrics and folds may keep it, and the last is read once the master has learned.
-        asleep, is_scaled = played.offer.asleep, played.seen is not played.score
+        """Add one round to the totals and the metrics, and check the bounds."""
+        asleep, is_scaled, reuse = played.offer.asleep, played.seen is not played.score, not self.keeps_totals
         if is_scaled:
-            self.scaled = self.scaled.add(played.seen, asleep, self.is_private and self.scaled is not self.totals)
-        self.totals = self.totals.add(played.score, asleep, self.is_private)
+            self.scaled = self.scaled.add(played.seen, asleep, reuse and self.scaled is not self.totals)
+        self.totals = self.totals.add(played.score, asleep, reuse)
         self.scaled = self.scaled if is_scaled else self.totals
         self._measure(played, self.checkers)
 
@@ -85,19 +86,12 @@ class Scorecard:
         for measurement in self.measurements.values():
             measurement.add(played, self.totals)
         if self.checkers:
-            self.last = played.feedback if self.is_private else read_only(played.feedback)
+            self.last = played.feedback
         if checkers:
             with self.blaming():
                 for checker in checkers:
                     if checker.reason is None:
                         checker.step(self.standing(checker))
-
-    def leave_out(self, metric: Metric, reason: str) -> None:
-        """With every bound on it."""
-        self.measurements[metric.label].reason = reason
-        for checker in self.checkers:
-            if (own := metric_of(checker.bound)) and own.label == metric.label:
-                checker.reason = checker.reason or reason
 
     def standing(self, checker: Checker) -> Standing:
         """What that bound's formulas are evaluated on. A sure bound is about weights, and the others about draws."""

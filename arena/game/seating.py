@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from arena.errors import Foul, blame_plugin
+from arena.game.delay import Delay, Delivery
 from arena.game.match import Match
 from arena.game.messages import Feedback, Hidden, Reveal
 from arena.game.players import Adversary, Master, Player
-from arena.game.rng import Rng, Tap, stream_keys
-from arena.game.rounds import Round, copy_of
+from arena.game.rng import Rng, Tap, Watch, stream_keys
+from arena.game.rounds import Round
 from arena.game.rules import Game
 from arena.game.sights import AdversaryView
-from arena.game.states import select, snapshot
-from arena.game.variations.delay import Delay, Delivery
-from arena.game.watching import Watch
+from arena.game.states import select
+from arena.game.tree import with_own_arrays
 from arena.kernels.layout import Array
 
 
@@ -29,7 +29,7 @@ class Seating:
             ["master", "adversary", *self.experts, *match.game.protocol.rival_seats()],
         )
         self.players: dict[str, Player] = dict(zip(seats, match.players, strict=True))
-        self.learners = [seat for seat, player in self.players.items() if player.overrides("update")]
+        self.learners = [seat for seat, player in self.players.items() if player.learns(self.game_of(seat))]
         self.revises = match.master.overrides("revise")
         streams = (*seats, "latency", "delay", "chance")
         self.keys = {name: stream_keys(match.seed, protocol.stream_of(name), replicas) for name in streams}
@@ -39,12 +39,8 @@ class Seating:
         self.taps: dict[str, Tap] = {"master": self.watch, **(taps or {})}
         self.view = AdversaryView(match)
         self.delay = Delay(*match.delay)
-        self._may_change_arrays = match.may_change_arrays
-        self._copies_feedback = self._may_change_arrays and not match.is_format_1
-
-    def preserved(self, played: Round) -> Round:
-        """The round, for measuring later. By then users' code may have changed arrays that it gave or was given."""
-        return copy_of(played) if self._may_change_arrays else played
+        self.lends_feedback = False
+        """Whether the master gets the round's own arrays, since nobody reads them after it. That spares a copy."""
 
     def rng(self, stream: str, round: int, phase: int = 0) -> Rng:
         return Rng(self.keys[stream], round, phase, self.taps.get(stream))
@@ -62,9 +58,14 @@ class Seating:
                 continue
             if (reached := protocol.reaches(played, seat)) is None or reached.any():
                 sent.append(Delivery(seat, protocol.observation(played, seat), reached))
-        if self.delay.longest:
-            sent = self.delay.exchange(round, sent, self.rng("delay", round), protocol.delays(round, self.replicas))
-        return prompt + sent
+        return prompt + self.arriving(round, sent)
+
+    def arriving(self, round: int, sent: list[Delivery]) -> list[Delivery]:
+        """Send these observations on their way, and return those that are due at the end of this round."""
+        if not self.delay.longest:
+            return sent
+        delays = self.match.game.protocol.delays(round, self.replicas)
+        return self.delay.exchange(round, sent, self.rng("delay", round), delays)
 
     def told_to_the_adversary(self, revealed: Reveal) -> list[Delivery]:
         """Its next view will show the round, and one that learns gets a message too."""
@@ -72,15 +73,13 @@ class Seating:
         return [Delivery("adversary", self.view.after(revealed))] if "adversary" in self.learners else []
 
     def handed_over(self, delivery: Delivery) -> Any:
-        """The observation as its player gets it. The master and the adversary get random numbers with it."""
-        seat, observation, reached = delivery
+        """Return the observation as its player gets it: with random numbers, and in arrays that it may change."""
+        seat, observation, _, is_copy = delivery
         if isinstance(observation, Feedback):
-            if self._copies_feedback and reached is not None:
-                observation = snapshot(observation)  # The other replicas have yet to get it.
-            elif self._copies_feedback and observation.weights is not None:
-                observation = observation._replace(weights=observation.weights.copy("F"))  # They may be its state.
-            rng = self.rng(seat, observation.round, 1)
-            return self.watch.watched(observation, rng) if seat == "master" else observation._replace(rng=rng)
+            if observation.rng is None:
+                observation = observation._replace(rng=self.rng(seat, observation.round, 1))
+            is_spare = is_copy or (self.lends_feedback and observation.round < observation.game.rounds)
+            return observation if is_spare else with_own_arrays(observation)
         if isinstance(observation, Reveal):
             return observation._replace(rng=self.rng(seat, observation.round, 1).past_the_context())
         return observation

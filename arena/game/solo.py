@@ -6,6 +6,7 @@ from arena.errors import InputError
 from arena.game.lifting import lift
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
+from arena.game.protocols import protocol_of
 from arena.game.rng import Rng
 from arena.game.rounds import Offer, Round
 from arena.game.rules import Game
@@ -26,12 +27,12 @@ def init(master: Master, game: Game, rng: Rng) -> Any:
 
 
 def decide(master: Master, state: Any, turn: Turn) -> Decision:
-    return turn.game.protocol.checked_decision(lift(master).decide(state, turn), master, turn)
+    return protocol_of(turn.game).checked_decision(lift(master).decide(state, turn), master, turn)
 
 
 def finish(master: Master, state: Any, turn: Turn, offered: Offer, decision: Decision, move: Array) -> Round:
     """Score the decision, after any revision that the master is entitled to."""
-    protocol = turn.game.protocol
+    protocol = protocol_of(turn.game)
     if master.overrides("revise"):
         reply = lift(master).revise(state, protocol.hindsight(master, turn, offered, decision, move))
         decision = protocol.checked_decision(reply, master, turn)
@@ -39,5 +40,5 @@ def finish(master: Master, state: Any, turn: Turn, offered: Offer, decision: Dec
 
 
 def learn(master: Master, state: Any, played: Round) -> Any:
-    feedback = played.turn.game.protocol.observation(played, "master")
+    feedback = protocol_of(played.turn.game).observation(played, "master")
     return lift(master).update(state, feedback._replace(rng=played.turn.rng.for_learning()))

@@ -1,7 +1,8 @@
 """Consecutive rounds of a block, held as one Round with a row for each round and replica.
 
-Row `step * replicas + replica` is that replica in the stretch's round number `step`, counted from 0. So whatever treats
-each row by itself, as the checks and the scoring do, takes a whole stretch in one call.
+With few replicas, a round costs far more in Python calls than in arithmetic. Whatever treats each row by itself, as
+the scoring does, can take a whole stretch in one call. Row `step * replicas + replica` is that replica in the
+stretch's round number `step`, counted from 0.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,26 +12,41 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.game.rounds import PARTS, Event, Round, copy_of
+from arena.game.messages import Decision, Feedback, Glimpse, Turn
+from arena.game.rounds import Event, Offer, Round, Score
 from arena.kernels.layout import Array
 
-FEWEST_JOINED = 8
-"""Fewer rounds do not repay being joined."""
 Notes = Mapping[str, Any]
+_NESTED = {Round, Turn, Offer, Decision, Score, Feedback, Glimpse}
+"""The parts of a round that hold its arrays."""
 
 
 class Stretch(NamedTuple):
+    """One round or more, as the log, the totals, the metrics and the bounds read them."""
+
     rounds: range
     rows: Round
     """Of one round, that round itself. Of more, its `round` is a column, and so is each of the master's notes."""
     played: Sequence[Round] = ()
-    """Its rounds, unless they were played all at once."""
-    notes: Sequence[Notes] = ()
-    """Those of each round, where the rounds were only scored all at once."""
+    """The rounds one by one, if each was scored as a Round of its own."""
+    notes_of: Callable[[int], Notes] | None = None
+    """Otherwise, it gives the master's notes at each step."""
 
     @classmethod
     def of(cls, played: Round) -> "Stretch":
+        """Make the stretch of a single round."""
         return cls(range(played.turn.round, played.turn.round + 1), played, (played,))
+
+    @classmethod
+    def joined(cls, played: Sequence[Round]) -> "Stretch | None":
+        """Join consecutive rounds. None if some have parts that others lack."""
+        try:
+            rows = _joined(played, {})
+        except ValueError:
+            return None
+        rounds, replicas = range(played[0].turn.round, played[-1].turn.round + 1), len(played[0].move)
+        notes = note_columns([each.decision.notes for each in played], replicas)
+        return cls(rounds, _labelled(rows, round_column(rounds, replicas), notes), played)
 
     @property
     def replicas(self) -> int:
@@ -38,30 +54,27 @@ class Stretch(NamedTuple):
 
     @property
     def events(self) -> dict[int, tuple[Event, ...]]:
-        """By round, for the rounds that have any."""
+        """The events by round, for the rounds that have any."""
         return {played.turn.round: played.events for played in self.played if played.events}
 
     def rows_of(self, round: int) -> slice:
+        """Return the rows that hold this round."""
         replicas, step = self.replicas, round - self.rounds.start
         return slice(step * replicas, (step + 1) * replicas)
 
     def at(self, round: int) -> Round:
-        """One of its rounds, as it was played."""
-        if self.played:
-            return self.played[round - self.rounds.start]
-        rows = self.rows_of(round)
-        if self.notes:
-            notes = self.notes[round - self.rounds.start]
-        else:
-            columns = self.rows.decision.notes
-            notes = {name: note[rows.start, 0] if np.ndim(note) else note for name, note in columns.items()}
-        return copy_of(_labelled(self.rows, round, notes), rows)
+        """Return one of its rounds, as it was played."""
+        step = round - self.rounds.start
+        if self.notes_of is None:
+            return self.played[step]
+        return _labelled(_cut(self.rows, self.rows_of(round), {}), round, self.notes_of(step))
 
     def each(self) -> Iterator[Round]:
+        """Go through its rounds."""
         return map(self.at, self.rounds)
 
     def by_round(self, array: Array) -> Array:
-        """A contiguous row for each round, with that round's part of the array in Fortran order."""
+        """Return a contiguous row for each round, with that round's part of the array in Fortran order."""
         if (count := len(self.rounds)) == 1:
             return array.ravel("F")[None]
         return np.ascontiguousarray(array.T.reshape(-1, count, self.replicas).swapaxes(0, 1)).reshape(count, -1)
@@ -69,51 +82,59 @@ class Stretch(NamedTuple):
 
 @lru_cache(1)
 def round_column(rounds: range, replicas: int) -> Any:
-    """It stands in for the number of the round."""
+    """Return the round of each row, as a column. In a stretch it stands in for the number of the round."""
     column = np.arange(rounds.start, rounds.stop).repeat(replicas)[:, None]
     column.setflags(write=False)
     return column
 
 
-def each_round(function: Callable[[int], float], rounds: Any) -> Array:
-    """Its values for such a column. It is called with plain numbers, which NumPy might round otherwise."""
-    numbers = range(rounds[0, 0], rounds[-1, 0] + 1)
-    return np.fromiter(map(function, numbers), float).repeat(len(rounds) // len(numbers))[:, None]
+def note_columns(each_round: Sequence[Notes], replicas: int) -> dict[str, Array]:
+    """Return, as columns, those of the master's notes that are a number or a column in every round."""
+    columns = {}
+    for name in each_round[0]:
+        try:
+            values = np.array([notes[name] for notes in each_round], float)
+        except (KeyError, TypeError, ValueError, OverflowError):
+            continue
+        if (column := as_column(values, replicas)) is not None:
+            columns[name] = column
+    return columns
 
 
-def stretches_of(played: Sequence[Round]) -> list[Stretch]:
-    """Consecutive rounds as one stretch; or each by itself, if some have parts that others lack."""
-    if len(played) < FEWEST_JOINED:
-        return list(map(Stretch.of, played))
-    try:
-        rows = _joined(played, {})
-    except _Unlike:
-        return list(map(Stretch.of, played))
-    rounds, replicas = range(played[0].turn.round, played[-1].turn.round + 1), len(played[0].move)
-    notes = note_columns([each.decision.notes for each in played], replicas)
-    return [Stretch(rounds, _labelled(rows, round_column(rounds, replicas), notes), played)]
-
-
-class _Unlike(Exception):
-    pass
+def as_column(by_round: Array, replicas: int) -> Array | None:
+    """Return a note's values in the rows of the stretch. None unless each round has a number or a column."""
+    if by_round.ndim == 1:
+        return by_round.repeat(replicas)[:, None]
+    return by_round.reshape(-1, 1) if by_round.shape[1:] == (replicas, 1) else None
 
 
 def _joined(parts: Sequence[Any], known: dict[int, tuple[Sequence[Any], Any]]) -> Any:
-    """The same part of every round, as one. `known` has what is joined already, since parts share their arrays."""
+    """Join the same part of every round. `known` has what is joined already, since parts share their arrays."""
     first = parts[0]
-    if not (first is None or isinstance(first, (np.ndarray, *PARTS))):
+    if not (first is None or type(first) is np.ndarray or type(first) in _NESTED):
         return first
     if id(first) in known and all(map(is_, parts, known[id(first)][0])):
         return known[id(first)][1]
     if len(set(map(type, parts))) > 1:
-        raise _Unlike
+        raise ValueError("the rounds have different parts")
     whole: Any = None
-    if isinstance(first, np.ndarray):
+    if type(first) is np.ndarray:
         whole = np.concatenate(parts)
     elif first is not None:
-        whole = parts[0]._make([_joined(field, known) for field in zip(*parts, strict=True)])
+        whole = first._make([_joined(field, known) for field in zip(*parts, strict=True)])
     known[id(first)] = parts, whole
     return whole
+
+
+def _cut(part: Any, rows: slice, known: dict[int, Any]) -> Any:
+    """Take some rows of a part. Each array gets the order in memory that it has in a round, as sums depend on it."""
+    if id(part) not in known:
+        if type(part) is np.ndarray:
+            known[id(part)] = part[rows].copy("F")
+        else:
+            fields = [_cut(f, rows, known) if type(f) is np.ndarray or type(f) in _NESTED else f for f in part]
+            known[id(part)] = tuple.__new__(type(part), fields)
+    return known[id(part)]
 
 
 def _labelled(played: Round, round: Any, notes: Notes) -> Round:
@@ -122,16 +143,3 @@ def _labelled(played: Round, round: Any, notes: Notes) -> Round:
         decision=played.decision._replace(notes=notes),
         feedback=played.feedback._replace(round=round, notes=notes),
     )
-
-
-def note_columns(each_round: Sequence[Notes], replicas: int) -> dict[str, Array]:
-    """The notes that are a number, or a column, in every round."""
-    columns = {}
-    for name in each_round[0]:
-        try:
-            values = np.array([notes[name] for notes in each_round], float)
-        except (KeyError, TypeError, ValueError, OverflowError):
-            continue
-        if values.shape[1:] in ((), (replicas, 1)):
-            columns[name] = (values.repeat(replicas) if values.ndim == 1 else values).reshape(-1, 1)
-    return columns

@@ -7,7 +7,8 @@ import numpy as np
 from arena.errors import InputError
 from arena.game.messages import Feedback
 from arena.game.rules import Game
-from arena.game.totals import Totals, read_only
+from arena.game.totals import Totals
+from arena.game.tree import read_only
 from arena.kernels.layout import Array
 
 
@@ -73,7 +74,7 @@ class Tally:
     def last(self) -> Feedback:
         """The round just played."""
         self._read.add("last")
-        return self._last
+        return read_only(self._last)
 
     @property
     def memo(self) -> Any:
@@ -87,7 +88,7 @@ class Tally:
 
     def rivals(self, complexities: Any = None) -> Array:
         """The totals that a bound must cover: with one complexity for all, the best expert's suffices."""
-        return self.totals if isinstance(complexities, np.ndarray) and self.game.protocol.has_experts else self.best
+        return self.totals if isinstance(complexities, np.ndarray) and self.game.has_experts else self.best
 
 
 class MeanTally:

@@ -1,13 +1,13 @@
-"""The running totals of a block. They are read-only, and new in each round wherever users' code could keep them."""
+"""The running totals of a block. They are read-only, and new in each round wherever a fold could keep them."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.game.messages import Feedback, Glimpse
 from arena.game.rounds import Score
 from arena.game.rules import Game
 from arena.game.stretch import round_column
+from arena.game.tree import read_only
 from arena.kernels.layout import Array, by_expert, totals_along, zeros
 from arena.kernels.scoring import add_losses, add_own_losses
 
@@ -62,9 +62,10 @@ class Totals(NamedTuple):
         """It adds to the arrays in place."""
         game, luck = self.game, self.luck_while_asleep
         add_losses(experts.T, entered, by_expert(score.losses), sums[BEST])
-        for first in range(0, 0 if game.protocol.has_experts else len(experts), replicas):
-            rows = slice(first, first + replicas)
-            sums[BEST, rows] = game.protocol.rivals(game, np.asfortranarray(experts[rows])).min(axis=1)
+        if not game.has_experts:
+            for first in range(0, len(experts), replicas):
+                rows = slice(first, first + replicas)
+                sums[BEST, rows] = game.protocol.rivals(game, np.asfortranarray(experts[rows])).min(axis=1)
         add_own_losses(sums, *map(np.ascontiguousarray, (score.expected, score.actual, score.variance)))
         if asleep is not None:
             luck = _luck(score, asleep) + (0 if luck is None else luck)
@@ -125,11 +126,6 @@ class Totals(NamedTuple):
     def best_expert(self) -> Array:
         return np.where(self.entered, self.experts, np.inf).argmin(axis=1)
 
-    def of_replica(self, row: int) -> "Totals":
-        rows, luck = slice(row, row + 1), self.luck_while_asleep
-        luck = None if luck is None else luck[rows]
-        return self._replace(experts=self.experts[rows], sums=self.sums[:, rows], luck_while_asleep=luck)
-
 
 def _luck(score: Score, asleep: Array) -> Array:
     with np.errstate(invalid="ignore"):
@@ -145,13 +141,3 @@ def difference(first: Array, second: Array) -> Array:
     """first - second, where two infinite losses are equal."""
     with np.errstate(invalid="ignore"):
         return np.where(first == second, 0.0, first - second)
-
-
-def read_only(value: Any) -> Any:
-    """An array, or a dict or a message of them, as views through which nothing can be changed."""
-    if isinstance(value, np.ndarray):
-        value = value.view()
-        value.setflags(write=False)
-    elif isinstance(value, Feedback | Glimpse):
-        return type(value)(*map(read_only, value))
-    return {key: read_only(part) for key, part in value.items()} if type(value) is dict else value

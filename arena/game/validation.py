@@ -1,4 +1,7 @@
-"""Checks on the players' replies. Nothing is repaired but the rounding of the master's arithmetic."""
+"""Checks on the players' replies. Nothing is repaired but the rounding of the master's arithmetic.
+
+What is returned is a copy, so that a player may go on to change its own arrays.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +12,7 @@ import numpy as np
 from arena.errors import Foul
 from arena.game.messages import Turn
 from arena.game.rules import Game
+from arena.game.tree import with_own_arrays
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import ROUNDING, all_within, as_floats, first_non_distribution
 
@@ -28,8 +32,8 @@ def blaming(player: str, round: int, replicas: range) -> Iterator[None]:
 def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool = False) -> Array:
     """The reply as floats of the given shape. A reply without the replica axis stands for every replica."""
     is_usual = type(reply) is np.ndarray and reply.shape == shape
-    if is_usual and reply.dtype == FLOAT and not copy:
-        return np.asfortranarray(reply)
+    if is_usual and reply.dtype == FLOAT:
+        return reply.copy("F") if copy else np.asfortranarray(reply)
     if is_usual and reply.dtype == BOOL and reply.size > FEW:
         return as_floats(reply.ravel("F")).reshape(shape, order="F")
     given = as_array(reply, what)
@@ -95,7 +99,7 @@ def as_probabilities(rows: Array, columns: str = "expert") -> Array:
 
 
 def checked_weights(reply: Any, turn: Turn) -> Array:
-    weights = as_probabilities(as_numbers(reply, (turn.rng.replicas, turn.game.experts), "weights"))
+    weights = as_probabilities(as_numbers(reply, (turn.rng.replicas, turn.game.experts), "weights", copy=True))
     if turn.awake is not None:
         require(turn.awake | (weights == 0), weights, "weight", "0 although that expert is not awake")
     return weights
@@ -111,4 +115,9 @@ def checked_choice(reply: Any, turn: Turn) -> Array:
         require_index(choice, experts, "choice")
     if turn.awake is not None:
         require(turn.awake[np.arange(len(choice)), choice], choice, "choice", "an expert that is awake")
-    return np.ascontiguousarray(choice)
+    return np.array(choice)
+
+
+def checked_notes(notes: Any) -> Any:
+    """Return a copy of the master's notes, which may hold arrays of its state."""
+    return {} if notes is None else with_own_arrays(notes)

@@ -8,13 +8,15 @@ from typing import Any, ClassVar, Literal, cast
 import attrs
 import numpy as np
 
-from arena.errors import InputError
+from arena.errors import Foul, InputError
 from arena.game.messages import Decision, Feedback, Turn
 from arena.game.players import Law, Master
 from arena.game.rng import Rng
 from arena.game.rules import Game
+from arena.game.steps import Steps, parts_of_reply
 from arena.game.validation import as_numbers
 from arena.kernels.bandits import inverse_squares
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array, by_expert, zeros
 from arena.kernels.odds import exponential_shares, proportions, relative_odds
 
@@ -35,7 +37,7 @@ class WeightedMaster(Master):
 
     def weights(self, state: Any, turn: Turn) -> Any:
         """(replicas, experts) probabilities. Any weight left on a sleeping expert goes to the others."""
-        raise self.lacks("weights")
+        return parts_of_reply(self.reply_by_steps("weights", state, turn))[0]
 
     @property
     def randomised(self) -> bool:
@@ -57,6 +59,11 @@ class WeightedMaster(Master):
         return NEEDS_RANGE if self.needs_range() and not game.bounded else None
 
     def decide(self, state: Any, turn: Turn) -> Decision:
+        if type(self).weights is WeightedMaster.weights:
+            weights, notes, choice = parts_of_reply(self.reply_by_steps("weights", state, turn))
+            if choice is not None:
+                raise Foul("gave a choice from its step, though Arena draws for it,", advice="Extend arena.Master.")
+            return self.commit(weights, turn, **(notes._asdict() if notes else {}))
         weights = self.weights(state, turn)
         if isinstance(weights, CoroutineType):
             return cast(Decision, self._commit_when_ready(weights, turn))
@@ -72,6 +79,12 @@ class WeightedMaster(Master):
         return Decision(turn.rng.untapped_choice(weights) if self.randomised else None, weights, notes=notes)
 
 
+@step
+def add_losses(parameters: Any, totals: Array, feedback: Feedback) -> Array:
+    """The update of a master whose state is the experts' loss totals."""
+    return totals + feedback.losses
+
+
 class TotalsMaster(WeightedMaster):
     """A master whose state is the experts' loss totals. Its exact worst case can be computed."""
 
@@ -79,44 +92,61 @@ class TotalsMaster(WeightedMaster):
         return zeros(rng.replicas, game.experts) if self.batch else np.zeros(game.experts)
 
     def update(self, state: Array, feedback: Feedback) -> Array:
-        return state + feedback.losses
+        return add_losses(None, state, feedback)
+
+    def steps_in(self, game: Game) -> Steps | None:
+        """Return its steps, with the update that adds up the losses."""
+        steps = super().steps_in(game)
+        if steps is not None and steps.update is not None:
+            raise InputError(f"{type(self).__name__} has an update among its steps, so extend arena.WeightedMaster.")
+        return steps and Steps(steps.parameters, steps.reply, add_losses)
 
     def state_from_totals(self, game: Game, totals: Array) -> Array | None:
         return totals
 
 
+@step
 def normalise(mass: Array, awake: Array | None = None) -> Array:
     """Weights proportional to the mass of the awake experts; equal weights where they have none."""
     if mass.ndim == 1:
-        return normalise(mass[None], None if awake is None else awake[None])[0]
-    if awake is not None:
-        mass = np.where(awake, mass, 0.0)
-        mass = np.where(mass.any(axis=1, keepdims=True), mass, awake)
-    return proportions(by_expert(mass)).T
+        return _normalise_rows(mass[None], None if awake is None else awake[None])[0]
+    return _normalise_rows(mass, awake)
 
 
+@step
+def _normalise_rows(mass: Array, awake: Array | None) -> Array:
+    if awake is None:
+        return proportions(by_expert(mass)).T
+    usable = np.where(awake, mass, 0.0)
+    return proportions(by_expert(np.where(usable.any(axis=1, keepdims=True), usable, awake))).T
+
+
+@step
 def odds(totals: Array, rate: Any, complexities: Array, awake: Array | None = None) -> Array:
     """exp(-rate * total - complexity), relative to the awake leader, so that it never underflows for all."""
-    rates = np.array(rate, float, ndmin=1).ravel()
+    rates = np.asarray(rate, np.float64).ravel()
     if awake is None:
         return relative_odds(by_expert(totals), rates, complexities).T
     return relative_odds(by_expert(np.where(awake, totals, np.inf)), rates, complexities).T * awake
 
 
+@step
 def softmax(logits: Array, awake: Array | None = None) -> Array:
     """Weights proportional to exp(logit) among the awake experts.
 
     >>> softmax(np.array([[-1000.0, -1001.0]])).round(6)
     array([[0.731059, 0.268941]])
     """
-    rows = np.atleast_2d(logits)
-    return normalise(odds(-rows, 1.0, np.zeros(rows.shape[1]), awake)).reshape(logits.shape)
+    if logits.ndim == 1:
+        return normalise(odds(-logits[None], 1.0, np.zeros(len(logits)), awake))[0]
+    return normalise(odds(-logits, 1.0, np.zeros(logits.shape[1]), awake))
 
 
+@step
 def exponential_weights(totals: Array, rate: Any, awake: Array | None = None) -> Array:
     """Hedge's weights under the uniform prior, for finite totals."""
-    totals = totals if awake is None else np.where(awake, totals, np.inf)
-    return exponential_shares(by_expert(totals), np.array(rate, float, ndmin=1).ravel()).T
+    usable = totals if awake is None else np.where(awake, totals, np.inf)
+    return exponential_shares(by_expert(usable), np.asarray(rate, np.float64).ravel()).T
 
 
 def tsallis_weights(totals: Array, rate: float, awake: Array | None = None) -> Array:

@@ -1,14 +1,23 @@
-"""How kernels are compiled: serial, and cached wherever a cache can be written.
+"""How code is compiled with numba: serial, and cached wherever a cache can be written.
 
-numba's cache does not notice a change to a callee in another file, so a kernel calls only its own file.
-A kernel releases the interpreter lock, so that Ctrl-C is heard while it runs.
+A *kernel* is always compiled. A *step* runs as Python, and is compiled only as a part of a kernel that calls it.
+
+numba's cache does not notice a change to a callee in another file. So a kernel calls only its own file, unless it is a
+`linked_kernel`. A kernel releases the interpreter lock, so that Ctrl-C is heard while it runs.
 """
 
-from collections.abc import Callable
+import dis
+import hashlib
+import inspect
+import pickle
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import is_jitted, register_jitable
 
 from arena.errors import InputError
 
@@ -37,3 +46,93 @@ def summing_kernel(function: Function) -> Function:
 def fused_kernel(function: Function) -> Function:
     """Compile with fused multiply-add allowed. NaN and infinity keep their meaning."""
     return _compile(function, fastmath={"contract"})
+
+
+def step(function: Function) -> Function:
+    """Mark a function of arrays as one that Arena may compile. It still runs as Python, too."""
+    function.is_arena_step = True  # type: ignore[attr-defined]
+    return cast(Function, register_jitable(error_model="numpy", boundscheck=True)(function))
+
+
+def is_step(value: Any) -> bool:
+    """Whether a value is a function that `step` has marked."""
+    return inspect.isfunction(value) and hasattr(value, "is_arena_step")
+
+
+def linked_kernel(function: Function, *called_indirectly: Any) -> Function:
+    """Compile a function that calls steps and kernels of any file. It is cached under a fingerprint of all it calls.
+
+    A closure must take a single argument.
+    """
+    digest = hashlib.sha256()
+    for callee in reached_from(function, *called_indirectly):
+        digest.update(_description(callee))
+    entry: Any = function
+    if function.__closure__:  # numba would look it up in the cache by its pickle, so a plain function calls it.
+        entry = FunctionType(_call_closure.__code__, {"__name__": __name__, "_closure": step(function)})
+    entry.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:16]}"
+    return cast(Function, _compile(entry))
+
+
+def _call_closure(argument: Any) -> Any:
+    return _closure(argument)  # type: ignore[name-defined]  # noqa: F821
+
+
+def is_cached(linked: Any) -> bool:
+    """Whether a linked kernel has been compiled before, by this process or by one that left it in the cache."""
+    folder = linked.stats.cache_path
+    return bool(linked.signatures or (folder and any(Path(folder).glob(f"*.{linked.__qualname__}-*.nbi"))))
+
+
+def reached_from(*functions: Any) -> list[Any]:
+    """Return the functions, and all the steps and kernels that they name, at any depth."""
+    found = list(functions)
+    for function in found:
+        named = (value for _, value in named_values(function) if is_step(value) or is_jitted(value))
+        found += [callee for callee in dict.fromkeys(named) if callee not in found]
+    return found
+
+
+def instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """Go through the bytecode of a function, and of any that are defined inside it."""
+    yield from dis.get_instructions(code)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from instructions(inner)
+
+
+def named_values(function: Any) -> Iterator[tuple[dis.Instruction, Any]]:
+    """Give each value that a function takes from outside itself, with the place. `np.exp` is one value."""
+    function = getattr(function, "py_func", function)
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    outside = function.__builtins__ | function.__globals__ | {name: cell.cell_contents for name, cell in cells}
+    value = None
+    for instruction in instructions(function.__code__):
+        if isinstance(value, ModuleType) and instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            value = getattr(value, instruction.argval, None)
+        elif instruction.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+            value = outside.get(instruction.argval)
+        else:
+            value = None
+        if not isinstance(value, ModuleType | None):
+            yield instruction, value
+
+
+def _description(function: Any) -> bytes:
+    """All that the machine code of one function depends on, apart from the bodies of its callees."""
+    options = sorted(map(str, getattr(function, "targetoptions", {}).get("fastmath", ())))
+    function = getattr(function, "py_func", function)
+    code = [(each.opname, each.argrepr) for each in instructions(function.__code__) if each.opname != "LOAD_CONST"]
+    constants = [each.argval for each in instructions(function.__code__) if each.opname == "LOAD_CONST"]
+    values = [*constants, *(value for _, value in named_values(function)), *(function.__defaults__ or ())]
+    return repr((function.__module__, options, code, [_summary(value) for value in values])).encode()
+
+
+def _summary(value: Any) -> Any:
+    if isinstance(value, CodeType):
+        return value.co_name
+    if callable(value):
+        name = getattr(value, "__qualname__", None) or getattr(value, "__name__", type(value).__name__)
+        return getattr(value, "__module__", None), name, getattr(value, "_fields", None)
+    with suppress(Exception):  # What cannot be pickled cannot be compiled either, and numba says where.
+        return pickle.dumps(value)

@@ -166,26 +166,6 @@ def _set_aside(standing: Array, playing: Array, r: int, hopeless: float, of_mean
 
 
 @kernel
-def both_steps(
-    state: State, advice: Array, outcomes: Array, slopes: Array | None, gradient: bool, hopeless: float
-) -> tuple[Array, State]:
-    """Play a stretch of rounds in which all are awake. Return the weights in each, and the state after the last."""
-    weights, replicas = np.empty(advice.shape), len(state[0])
-    for start in range(0, len(outcomes), replicas):
-        rows = slice(start, start + replicas)
-        offered, outcome = advice[:, rows].copy(), outcomes[rows].copy()
-        own, forecasts, playing = three_forecasts(state, offered, None)
-        for i, r in np.ndindex(own.shape):
-            weights[i, start + r] = own[i, r]
-        if slopes is None:
-            state = learned(state, forecasts, playing, offered, None, outcome, None, gradient, hopeless)
-        else:
-            own_slopes = slopes[:, rows].copy()
-            state = learned(state, forecasts, playing, offered, None, outcome, own_slopes, gradient, hopeless)
-    return weights, state
-
-
-@kernel
 def _loss(error: float, slopes: Array | None, r: int) -> float:
     """Return the loss of an error, which is a forecast less its outcome."""
     return error * (error if slopes is None else slopes[int(error > 0), r])

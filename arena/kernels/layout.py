@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.kernels.compiler import kernel
+from arena.kernels.compiler import kernel, step
 
 Array = NDArray[Any]
 
 
+@step
 def by_expert(values: Array) -> Array:
     """The (experts, replicas) view that a kernel takes; a copy only where the order is wrong."""
-    return np.ascontiguousarray(values.T, np.float64)
+    return np.ascontiguousarray(np.asarray(values.T, np.float64))
 
 
 def zeros(replicas: int, experts: int) -> Array:
@@ -29,11 +30,27 @@ def totals_along(start: Array, steps: Array) -> tuple[Array, Array]:
     return _add_along(totals, by_expert(steps)).T, totals.T
 
 
+@step
 def chosen(choice: Array, experts: int) -> Array:
     """A (replicas, experts) mask of each replica's choice. A decision vector marks the coordinates it uses."""
     if choice.ndim == 2:
         return choice != 0
-    return _marks(np.ascontiguousarray(choice, np.int64), experts).T
+    return _marks(np.ascontiguousarray(np.asarray(choice, np.int64)), experts).T
+
+
+@step
+def least(values: Array) -> Array:
+    """Each replica's least value, as a column. Unlike `min(axis=1, keepdims=True)`, it can be compiled."""
+    return _least(by_expert(values)).reshape(-1, 1)
+
+
+@kernel
+def _least(values: Array) -> Array:
+    found = values[0].copy()
+    for i in range(1, len(values)):
+        for r in range(len(found)):
+            found[r] = min(found[r], values[i, r]) + 0.0  # On the 0.0, see odds.py.
+    return found
 
 
 @kernel

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from arena.kernels.compiler import fused_kernel, kernel
+from arena.kernels.compiler import fused_kernel
 from arena.kernels.layout import Array
 
 PADE = (1.0, 1 / 2, 5 / 44, 1 / 66, 1 / 792, 1 / 15840, 1 / 665280)
@@ -123,20 +123,3 @@ def sample(weights: Array, uniforms: Array) -> Array:
             choice[r] = max(choice[r], float(i) if min(left[r], weights[i, r]) > 0 else 0.0) + 0.0
             left[r] -= weights[i, r]
     return choice.astype(np.int64)
-
-
-@kernel
-def exp3_rounds(totals: Array, rates: Array, biases: Array, uniforms: Array, losses: Array, floor: float) -> Array:
-    """Exp3's weights in a stretch. In each round it draws, and adds loss / (weight + bias) to that total, in place."""
-    experts, replicas = totals.shape
-    weights = np.empty(losses.shape)
-    for first in range(0, len(rates), replicas):
-        shares = exponential_shares(totals, rates[first : first + replicas])
-        choice = sample(shares, uniforms[first : first + replicas])
-        for i in range(experts):
-            share, weight = shares[i], weights[i, first : first + replicas]
-            for r in range(replicas):
-                weight[r] = share[r]
-        for r, i in enumerate(choice):
-            totals[i, r] += losses[i, first + r] / (max(shares[i, r], floor) + biases[first + r])
-    return weights

@@ -21,11 +21,12 @@ CUTOFF = 36.0
 
 def leader_probabilities(odds: Array) -> Array:
     """P[expert i is the perturbed leader], for odds of shape (experts, replicas)."""
-    return _integrate(odds, *_rule(len(odds)))
+    return integrate(odds, *quadrature_rule(len(odds)))
 
 
 @cache
-def _rule(experts: int) -> tuple[Array, Array]:
+def quadrature_rule(experts: int) -> tuple[Array, Array]:
+    """The nodes and their masses for so many experts, in groups."""
     groups = -(-min(experts, 2 * MOST_NODES) // (2 * GROUP))
     nodes, masses = np.polynomial.legendre.leggauss(groups * GROUP)
     return ((nodes + 1) / 2).reshape(groups, GROUP), (masses / 2).reshape(groups, GROUP)
@@ -42,7 +43,8 @@ def _spans(odds: Array) -> Array:
 
 
 @fused_kernel
-def _integrate(odds: Array, nodes: Array, masses: Array) -> Array:
+def integrate(odds: Array, nodes: Array, masses: Array) -> Array:
+    """The same as `leader_probabilities`, with the quadrature rule given."""
     experts, replicas = odds.shape
     weights, spans = np.zeros((experts, replicas)), _spans(odds)
     products = np.empty(GROUP * LANES)

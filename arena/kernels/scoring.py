@@ -80,16 +80,6 @@ def add_own_losses(sums: Array, expected: Array, actual: Array, variance: Array)
 
 
 @kernel
-def add_ordinary(sums: Array, values: Array) -> None:
-    """Add a stretch to each replica's sum, in place and in the order of the rounds. NaN and huge values count as 0."""
-    for first in range(0, values.shape[1], len(sums)):
-        for i in range(len(values)):
-            row = values[i, first:]
-            for r in range(len(sums)):
-                sums[r] += row[r] if abs(row[r]) < 1e100 else 0.0
-
-
-@kernel
 def as_floats(bits: Array) -> Array:
     floats = np.empty(len(bits))
     for index in range(len(bits)):

@@ -11,7 +11,8 @@ The rates and their theorems are in fpl_theorems.py, the exact law of I_t in ker
 3.108811776
 """
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import attrs
@@ -20,26 +21,87 @@ import numpy as np
 from arena.errors import InputError
 from arena.game.bounds import Bound
 from arena.game.component import as_tuple, between, positive
-from arena.game.messages import Decision, Feedback, Turn
-from arena.game.players import Law
+from arena.game.messages import Feedback, Turn
+from arena.game.players import Law, Master
 from arena.game.rng import Rng
 from arena.game.rules import Game
-from arena.game.stretch import each_round
+from arena.game.steps import Steps
 from arena.game.weighted import Complexities, WeightedMaster, complexities_for, odds
-from arena.kernels.layout import Array, by_expert, totals_along, zeros
+from arena.kernels.compiler import step
+from arena.kernels.layout import Array, by_expert, zeros
 from arena.kernels.odds import perturbed_leader
-from arena.kernels.quadrature import leader_probabilities
+from arena.kernels.quadrature import integrate, quadrature_rule
 from arena.masters import fpl_theorems
-from arena.masters.fpl_theorems import Rate, Tuned, Tuning
+from arena.masters.fpl_theorems import Rate, Schedule, Tuned, Tuning
 
 
 class State(NamedTuple):
     totals: Array
     own: Array
-    """l(<t), or u(<t) for the rate on the actual loss. Where no rate needs it, it may stay 0."""
+    """l(<t), or u(<t) for the rate on the actual loss."""
     tuned: Tuned
     uniforms: Array | None = None
     """exp(-q), where it is drawn once."""
+
+
+class Parameters(NamedTuple):
+    schedule: Schedule
+    nodes: Array
+    masses: Array
+    """The quadrature rule for the law of the choice."""
+
+
+class Notes(NamedTuple):
+    rate: Any
+
+
+@step
+def follow(parameters: Parameters, totals: Array, eta: Any, uniforms: Array | None, awake: Array | None) -> Any:
+    """Return the law of the perturbed leader, the rate, and the leader itself for the perturbation -ln(uniforms)."""
+    relative = by_expert(odds(totals, eta, parameters.schedule.k, awake))
+    weights = integrate(relative, parameters.nodes, parameters.masses).T
+    if uniforms is None:
+        return weights, Notes(eta), None
+    return weights, Notes(eta), perturbed_leader(relative, by_expert(uniforms))
+
+
+@step
+def fresh_perturbation(state: State, turn: Turn) -> Array | None:
+    return turn.rng.uniform(turn.game.experts)
+
+
+@step
+def stored_perturbation(state: State, turn: Turn) -> Array | None:
+    return state.uniforms
+
+
+@step
+def no_perturbation(state: State, turn: Turn) -> Array | None:
+    return None
+
+
+@cache
+def deciding(rate: Callable[..., Any], perturbation: Callable[..., Any]) -> Callable[[Parameters, State, Turn], Any]:
+    """Return the step that decides with this rate and this perturbation."""
+
+    @step
+    def decide(parameters: Parameters, state: State, turn: Turn) -> Any:
+        eta = rate(parameters.schedule, turn.round, state.totals, state.own)
+        return follow(parameters, state.totals, eta, perturbation(state, turn), turn.awake)
+
+    return decide
+
+
+@step
+def add_expected_loss(parameters: Parameters, state: State, feedback: Feedback) -> State:
+    return State(
+        state.totals + feedback.losses, state.own + feedback.weighted_loss[:, None], state.tuned, state.uniforms
+    )
+
+
+@step
+def add_actual_loss(parameters: Parameters, state: State, feedback: Feedback) -> State:
+    return State(state.totals + feedback.losses, state.own + feedback.actual[:, None], state.tuned, state.uniforms)
 
 
 @attrs.frozen
@@ -90,32 +152,19 @@ class FPL(WeightedMaster):
         uniforms = None if self.draws == "fresh" else rng.uniform(game.experts)
         return State(zeros(rng.replicas, game.experts), zeros(rng.replicas, 1), self.tune(game), uniforms)
 
-    def decide(self, state: State, turn: Turn) -> Decision:
-        eta = fpl_theorems.rate(self.rate, self.tuning, state.tuned, turn.round, state.totals, state.own)
-        return self.follow(state, state.totals, eta, turn)
+    @property
+    def perturbation(self) -> Callable[[State, Turn], Array | None]:
+        """The step that gives exp(-q)."""
+        if not self.randomised:
+            return no_perturbation
+        return fresh_perturbation if self.draws == "fresh" else stored_perturbation
 
-    def follow(self, state: State, totals: Array, eta: Any, turn: Turn) -> Decision:
-        relative = by_expert(odds(totals, eta, state.tuned.k, turn.awake))
-        choice = None
-        if self.randomised:
-            uniforms = turn.rng.uniform(turn.game.experts) if state.uniforms is None else state.uniforms
-            choice = perturbed_leader(relative, by_expert(uniforms))
-        return Decision(choice, leader_probabilities(relative).T, notes={"rate": eta})
+    def steps(self, game: Game) -> Steps:
+        parameters = Parameters(Schedule.of(self.tuning, self.tune(game)), *quadrature_rule(game.experts))
+        decide = deciding(fpl_theorems.rate_of(self.rate, self.tuning), self.perturbation)
+        return Steps(parameters, decide, add_actual_loss if self.rate == "actual-loss" else add_expected_loss)
 
-    def update(self, state: State, feedback: Feedback) -> State:
-        own = state.own
-        if self.rate == "actual-loss":
-            own = own + feedback.actual[:, None]
-        elif self.rate == "self-confident" or feedback.game.loss is not None:  # A saved combiner holds it at any rate.
-            own = own + feedback.weighted_loss[:, None]
-        return State(state.totals + feedback.losses, own, state.tuned, state.uniforms)
-
-    def decide_stretch(self, state: State, turn: Turn, losses: Array) -> tuple[Decision, State] | None:
-        if self.rate not in ("static", "time") or self.draws == "once" or turn.game.hides_losses:
-            return None
-        before, after = totals_along(state.totals, losses)
-        rate = partial(fpl_theorems.rate, self.rate, self.tuning, state.tuned, totals=state.totals, own=state.own)
-        return self.follow(state, before, each_round(rate, turn.round), turn), state._replace(totals=after)
+    decide = Master.decide  # The step makes the draw, which is not left to Arena.
 
     def state_from_totals(self, game: Game, totals: Array) -> State | None:
         if self.rate in ("self-confident", "actual-loss"):

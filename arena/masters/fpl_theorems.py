@@ -3,6 +3,8 @@
 t is the round, s an expert's total loss, k its complexity, K a bound on all k, and L a bound on the loss.
 """
 
+import math
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,7 +14,8 @@ from arena.game.bounds import Bound, Premise, Theorem
 from arena.game.rules import Game
 from arena.game.tally import Tally, noted
 from arena.game.weighted import collapse
-from arena.kernels.layout import Array
+from arena.kernels.compiler import kernel, step
+from arena.kernels.layout import Array, least
 
 PAPER = "Hutter and Poland 2005"
 Rate = Literal["static", "time", "self-confident", "best-loss", "actual-loss"]
@@ -27,18 +30,62 @@ class Tuned(NamedTuple):
     target: int
 
 
-def rate(kind: Rate, tuning: Tuning, tuned: Tuned, t: int, totals: Array, own: Array) -> Any:
-    """eta_t: one number, or a column with one for each replica."""
-    k, K = tuned.k, 1.0 if tuning == "general" else tuned.K
-    if kind == "static":
-        return (K / tuned.L) ** 0.5
-    if kind == "time":
-        return (1 / t) ** 0.5 if tuning == "general" else (K / (2 * t)) ** 0.5
-    if kind != "best-loss":
-        return sqrt(K / (2 * (own + 1)))
-    if tuning == "general":
-        return 1 / (k + sqrt(k**2 + 2 * totals + 2)).min(axis=1, keepdims=True)
-    return sqrt(K / (2 * np.maximum(K, totals.min(axis=1, keepdims=True))))
+class Schedule(NamedTuple):
+    """The constants of a learning rate."""
+
+    K: float
+    """1 for the general tuning."""
+    L: float
+    k: Array
+    c: float
+    """Of the rate by time: 1 for the general tuning, and otherwise 2."""
+    half: float = 0.5
+    """The exponent of a root. A compiler would turn a constant 0.5 into sqrt, whose last digit may differ."""
+
+    @classmethod
+    def of(cls, tuning: Tuning, tuned: Tuned) -> "Schedule":
+        K, c = (1.0, 1.0) if tuning == "general" else (tuned.K, 2.0)
+        return cls(K, float(tuned.L), tuned.k, c)
+
+
+@kernel
+def power(base: float, exponent: float) -> float:
+    return math.pow(base, exponent)
+
+
+# Each rate eta_t is one number, or a column with one for each replica. `own` is the master's own total loss.
+
+
+@step
+def static_rate(x: Schedule, t: int, totals: Array, own: Array) -> Any:
+    return power(x.K / x.L, x.half)
+
+
+@step
+def rate_by_time(x: Schedule, t: int, totals: Array, own: Array) -> Any:
+    return power(x.K / (x.c * t), x.half)
+
+
+@step
+def self_confident_rate(x: Schedule, t: int, totals: Array, own: Array) -> Any:
+    return sqrt(x.K / (2 * (own + 1)))
+
+
+@step
+def rate_by_best_loss(x: Schedule, t: int, totals: Array, own: Array) -> Any:
+    return sqrt(x.K / (2 * np.maximum(x.K, least(totals))))
+
+
+@step
+def general_rate_by_best_loss(x: Schedule, t: int, totals: Array, own: Array) -> Any:
+    return 1 / least(x.k + sqrt(x.k**2 + 2 * totals + 2))
+
+
+def rate_of(kind: Rate, tuning: Tuning) -> Callable[[Schedule, int, Array, Array], Any]:
+    """Return the function that gives eta_t."""
+    if kind == "best-loss":
+        return general_rate_by_best_loss if tuning == "general" else rate_by_best_loss
+    return {"static": static_rate, "time": rate_by_time}.get(kind, self_confident_rate)
 
 
 def ln_plus(x: Any) -> Any:
@@ -102,7 +149,7 @@ def regret_bound(kind: Rate, tuning: Tuning, tuned: Tuned) -> Bound:
         fold=(lambda loss, s: loss + s.last.weighted_loss[:, None]) if kind == "static" else None,
         premise=premise if kind == "static" else None,
         survives={"entry"},
-        by_rows=True,
+        takes_stretches=True,
     )
 
 
@@ -116,7 +163,7 @@ def master_inequality(tuned: Tuned) -> Bound:
         f"{PAPER}, Corollary 3 with Theorem 4",
         fold=lambda paid, s: paid + noted(s, "rate") * s.last.weighted_loss[:, None],
         survives={"entry"},
-        by_rows=True,
+        takes_stretches=True,
     )
 
 
@@ -131,5 +178,5 @@ def lower_bound(tuned: Tuned, game: Game, mixes: bool) -> Bound:
         PAPER,
         observed=lambda s: -s.regret,
         unmet=unmet,
-        by_rows=True,
+        takes_stretches=True,
     )

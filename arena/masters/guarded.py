@@ -28,16 +28,16 @@ import attrs
 import numpy as np
 
 from arena.game.component import between
-from arena.game.declarations import is_built_in
+from arena.game.declarations import declared, replaced_method
 from arena.game.losses import RealLoss, Square
-from arena.game.messages import Decision, Feedback, Turn
+from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
+from arena.game.steps import Steps
 from arena.game.weighted import WeightedMaster
-from arena.kernels.guarded import ROUNDS_ASIDE, both_steps, learned, three_forecasts
+from arena.kernels.compiler import step
+from arena.kernels.guarded import ROUNDS_ASIDE, learned, three_forecasts
 from arena.kernels.layout import Array, by_expert
-
-_FAR = (np.array(-np.inf), np.array(np.inf))
 
 
 class State(NamedTuple):
@@ -53,6 +53,45 @@ class State(NamedTuple):
     """What decides who is set aside. kernels/guarded.py names its rows."""
 
 
+class Parameters(NamedTuple):
+    slopes: Array | None
+    """The loss's, below and above the outcome. None is the square loss."""
+    is_relative: bool
+    gradient: bool
+    hopeless: float
+    """How many times the median expert's loss sets an expert aside."""
+
+
+class Notes(NamedTuple):
+    forecasts: Array
+    """Those of ML-Poly, the mean and the median."""
+    playing: Array
+    """The experts who took part in them."""
+
+
+@step
+def weigh(parameters: Parameters, state: State, turn: Turn) -> tuple[Array, Notes]:
+    weights, forecasts, playing = three_forecasts(state[:], by_expert(turn.advice), turn.awake)
+    return weights.T, Notes(forecasts, playing)
+
+
+@step
+def learn(parameters: Parameters, state: State, feedback: Feedback) -> State:
+    unit_slopes, is_relative, gradient, hopeless = parameters
+    advice, awake, outcome, notes = by_expert(feedback.advice), feedback.awake, feedback.outcome, feedback.notes
+    slopes = _slopes_at(outcome, unit_slopes, is_relative)
+    after = learned(state[:], notes["forecasts"], notes["playing"], advice, awake, outcome, slopes, gradient, hopeless)
+    return State(*after)
+
+
+@step
+def _slopes_at(outcomes: Array, slopes: Array | None, is_relative: bool) -> Array | None:
+    """Return the loss's slopes below and above each outcome, as (2, replicas)."""
+    if slopes is None:
+        return None
+    return slopes / (np.abs(outcomes) if is_relative else np.ones(len(outcomes)))
+
+
 @attrs.frozen
 class GuardedMLPoly(WeightedMaster):
     """ML-Poly mixed with the mean and the median of the advice. It needs no range, and outlives a wild forecast."""
@@ -63,7 +102,8 @@ class GuardedMLPoly(WeightedMaster):
 
     def refusal(self, game: Game) -> str | None:
         """Return why the game cannot be played, unless its loss is one that the kernels know."""
-        is_known = isinstance(game.loss, RealLoss) and is_built_in(type(game.loss))
+        is_square = isinstance(game.loss, Square) and not replaced_method(game.loss, Square, ("__call__", "gradient"))
+        is_known = is_square or (isinstance(game.loss, RealLoss) and declared(game.loss, "slopes"))
         return None if is_known else "it combines advice under the square, absolute, percentage or pinball loss"
 
     def init(self, game: Game, rng: Rng) -> State:
@@ -71,24 +111,10 @@ class GuardedMLPoly(WeightedMaster):
         shapes = [(game.experts,), (game.experts,), (3,), (3,), (ROUNDS_ASIDE + 1, game.experts)]
         return State(*(np.zeros((rng.replicas, *shape)) for shape in shapes))
 
-    def decide(self, state: State, turn: Turn) -> Decision:
-        """Weigh the experts, and note the three forecasts and who took part in them."""
-        weights, forecasts, playing = three_forecasts((*state,), by_expert(turn.advice), turn.awake)
-        return self.commit(weights.T, turn, forecasts=forecasts, playing=playing)
-
-    def update(self, state: State, feedback: Feedback) -> State:
-        """Learn from one round's outcomes."""
-        game, outcome, awake = feedback.game, feedback.outcome, feedback.awake
-        forecasts, playing = feedback.notes["forecasts"], feedback.notes["playing"]
-        advice, slopes = by_expert(feedback.advice), _slopes(game, outcome)
-        after = learned((*state,), forecasts, playing, advice, awake, outcome, slopes, game.gradient, self._hopeless)
-        return State(*after)
-
-    def decide_stretch(self, state: State, turn: Turn, outcomes: Array) -> tuple[Decision, State]:
-        """Decide and learn for many rounds in one call."""
-        advice, slopes = by_expert(turn.advice), _slopes(turn.game, outcomes)
-        weights, after = both_steps((*state,), advice, outcomes, slopes, turn.game.gradient, self._hopeless)
-        return self.commit(weights.T, turn), State(*after)
+    def steps(self, game: Game) -> Steps:
+        slopes, is_relative = getattr(game.loss, "slopes", None) or (None, False)
+        hopeless = np.inf if self.set_aside is None else float(self.set_aside)
+        return Steps(Parameters(slopes, is_relative, game.gradient, hopeless), weigh, learn)
 
     def admit(self, state: State, newcomers: int) -> State:
         """Make room in the state for new experts, as if they had slept until now."""
@@ -99,14 +125,3 @@ class GuardedMLPoly(WeightedMaster):
     def rounds_aside(self, state: State) -> Array:
         """Return in how many scored rounds each expert was set aside, as (replicas, experts)."""
         return state.standing[:, ROUNDS_ASIDE]
-
-    @property
-    def _hopeless(self) -> float:
-        """Return `set_aside` as the kernels take it."""
-        return np.inf if self.set_aside is None else float(self.set_aside)
-
-
-def _slopes(game: Game, outcomes: Array) -> Array | None:
-    """Return the loss's slopes below and above each outcome, or None for the square loss, which has no fixed ones."""
-    loss = game.loss_function
-    return None if isinstance(loss, Square) else np.array([loss.gradient(far, outcomes) for far in _FAR], float)

@@ -9,20 +9,25 @@ Weights are recomputed from the totals in every round. The rates are in hedge_ra
 """
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import attrs
+import numpy as np
 
 from arena.errors import InputError
 from arena.game.bounds import Bound, Premise, Theorem
 from arena.game.component import as_tuple, positive
-from arena.game.messages import Decision, Feedback, Turn
+from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
+from arena.game.steps import Steps
 from arena.game.tally import noted
 from arena.game.weighted import Complexities, WeightedMaster, collapse, complexities_for, normalise, odds
-from arena.kernels.layout import Array, totals_along, zeros
-from arena.masters.hedge_rates import RATES, Rate, RateInputs
+from arena.kernels.compiler import step
+from arena.kernels.layout import Array, zeros
+from arena.masters.hedge_rates import RATES, Rate, RateInputs, period_of
 
 
 class State(NamedTuple):
@@ -31,6 +36,49 @@ class State(NamedTuple):
     period: Array
     """The doubling period that the totals belong to."""
     k: Array
+
+
+class Parameters(NamedTuple):
+    eta: float
+    """The fixed rate, if there is one."""
+    L: float
+    restarts: bool
+    """Whether the totals start from 0 in each period of the doubling trick."""
+
+
+class Notes(NamedTuple):
+    rate: Any
+
+
+@step
+def totals_in(parameters: Parameters, state: State, round: int) -> Array:
+    """Return the totals that count in this round."""
+    return state.totals * (state.period >= period_of(round)) if parameters.restarts else state.totals
+
+
+@step
+def at_a_fixed_rate(parameters: Parameters, state: State, turn: Turn) -> tuple[Array, Notes]:
+    return normalise(odds(state.totals, parameters.eta, state.k, turn.awake)), Notes(parameters.eta)
+
+
+@cache
+def scheduled(rate: Callable[[RateInputs], Any]) -> Callable[[Parameters, State, Turn], tuple[Array, Notes]]:
+    """Return the step that gives the weights at this rate."""
+
+    @step
+    def weights(parameters: Parameters, state: State, turn: Turn) -> tuple[Array, Notes]:
+        game, totals = turn.game, totals_in(parameters, state, turn.round)
+        eta = rate(RateInputs(game.log_experts, turn.round, game.rounds, parameters.L, totals, state.own))
+        return normalise(odds(totals, eta, state.k, turn.awake)), Notes(eta)
+
+    return weights
+
+
+@step
+def add_losses(parameters: Parameters, state: State, feedback: Feedback) -> State:
+    totals = totals_in(parameters, state, feedback.round) + feedback.losses
+    period = np.maximum(state.period, period_of(feedback.round)) if parameters.restarts else state.period
+    return State(totals, state.own + feedback.weighted_loss[:, None], period, state.k)
 
 
 @attrs.frozen
@@ -44,7 +92,6 @@ class Hedge(WeightedMaster):
     loss_bound: float | None = attrs.field(default=None, validator=positive)
     """L of rate=small-loss. By default the number of rounds."""
     complexities: Complexities = attrs.field(default=None, converter=as_tuple)
-    gives_law = True
     ignores_own_draws = True
 
     def __attrs_post_init__(self) -> None:
@@ -64,24 +111,10 @@ class Hedge(WeightedMaster):
     def init(self, game: Game, rng: Rng) -> State:
         return self._fresh(game, zeros(rng.replicas, game.experts))
 
-    def decide(self, state: State, turn: Turn) -> Decision:
-        game, totals = turn.game, self._totals_in(state, turn.round)
-        if self.eta is not None:
-            eta = self.eta * game.scale
-        else:
-            eta = RATES[self.rate].eta(self._inputs(game, turn.round, totals, state.own))
-        return self.commit(normalise(odds(totals, eta, state.k, turn.awake)), turn, rate=eta)
-
-    def update(self, state: State, feedback: Feedback) -> State:
-        totals = self._totals_in(state, feedback.round) + feedback.losses
-        period = state.period.clip(min=feedback.round.bit_length()) if self.rate == "doubling" else state.period
-        return State(totals, state.own + feedback.weighted_loss[:, None], period, state.k)
-
-    def decide_stretch(self, state: State, turn: Turn, losses: Array) -> tuple[Decision, State] | None:
-        if self.rate not in ("static", "time", "time-cbl") or turn.game.hides_losses:
-            return None
-        before, after = totals_along(state.totals, losses)
-        return self.decide(state._replace(totals=before), turn), state._replace(totals=after)
+    def steps(self, game: Game) -> Steps:
+        eta, L = (self.eta or 0.0) * game.scale, float(self.loss_bound or game.rounds)
+        parameters = Parameters(eta, L, restarts=self.rate == "doubling")
+        return Steps(parameters, at_a_fixed_rate if self.eta else scheduled(RATES[self.rate].eta), add_losses)
 
     def state_from_totals(self, game: Game, totals: Array) -> State | None:
         return None if self.rate in ("doubling", "self-confident") else self._fresh(game, totals)
@@ -98,7 +131,7 @@ class Hedge(WeightedMaster):
             "l - s <= k / eta_T + sum eta_t / 8",
             "Chernov and Zhdanov 2010",
             fold=lambda rates, s: rates + noted(s, "rate"),
-            by_rows=True,
+            takes_stretches=True,
         )
         if self.eta is not None:
             return [general, multiplicative_bound(k, self.eta * game.scale)]
@@ -111,16 +144,13 @@ class Hedge(WeightedMaster):
             anytime=self.rate not in ("static", "small-loss"),
             premise=Premise(f"min s <= L = {L:g}", lambda s: s.best <= L) if self.rate == "small-loss" else None,
             unmet=None if _is_uniform(k, game) else "it is stated for the uniform prior",
-            by_rows=True,
+            takes_stretches=True,
         )
         return [tuned] if self.rate == "doubling" else [tuned, general]
 
     def _fresh(self, game: Game, totals: Array) -> State:
         column = zeros(len(totals), 1)
         return State(totals, column, column, complexities_for(self.complexities, game))
-
-    def _totals_in(self, state: State, round: int) -> Array:
-        return state.totals * (state.period >= round.bit_length()) if self.rate == "doubling" else state.totals
 
     def _inputs(self, game: Game, round: int, totals: Array, own: Array) -> RateInputs:
         return RateInputs(game.log_experts, round, game.rounds, self.loss_bound or game.rounds, totals, own)
@@ -137,5 +167,5 @@ def multiplicative_bound(k: Any, eta: float) -> Bound:
         lambda s: (k + eta * s.rivals(k)) / -math.expm1(-eta) - s.rivals(k),
         "l <= (k + eta s) / (1 - exp(-eta))",
         "Littlestone and Warmuth 1994",
-        by_rows=True,
+        takes_stretches=True,
     )

@@ -10,15 +10,18 @@ The rate is the one that feasible FPL would use, and an informed adversary is sh
 [('Corollary 3', 'holds'), ('Theorem 4', 'holds')]
 """
 
+from typing import cast
+
 import attrs
 import numpy as np
 
 from arena.game.bounds import Bound, Theorem
 from arena.game.messages import Decision, Feedback, Hindsight
 from arena.game.rules import Game
+from arena.game.steps import Steps
 from arena.game.tally import noted
 from arena.game.weighted import collapse
-from arena.masters.fpl import FPL, State
+from arena.masters.fpl import FPL, State, follow
 from arena.masters.fpl_theorems import PAPER
 
 
@@ -36,7 +39,9 @@ class InfeasibleFPL(FPL):
         turn, feasible, losses = hindsight
         eta = feasible.notes["rate"]
         notes = {"rate": eta, "feasible": (feasible.weights * losses).sum(axis=1)}
-        return self.follow(state, state.totals + losses, eta, turn)._replace(notes=notes)
+        parameters, uniforms = cast(Steps, self.steps_in(turn.game)).parameters, self.perturbation(state, turn)
+        weights, _, choice = follow(parameters, state.totals + losses, eta, uniforms, turn.awake)
+        return Decision(choice, weights, notes=notes)
 
     def update(self, state: State, feedback: Feedback) -> State:
         own = state.own + feedback.notes["feasible"][:, None]

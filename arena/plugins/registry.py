@@ -8,12 +8,12 @@ from arena.errors import InputError, unknown
 from arena.game.component import Component
 from arena.game.countable import Countable
 from arena.game.decisions import GridPaths, Oracle
-from arena.game.feedback.model import FeedbackModel
 from arena.game.losses import Loss
 from arena.game.metric import Metric
 from arena.game.normal_form import MatrixGame
 from arena.game.players import Adversary, Expert, Master
 from arena.game.protocol import Protocol
+from arena.game.rules import FeedbackModel
 from arena.plugins import built_in
 
 DISTRIBUTION = "regret-arena"

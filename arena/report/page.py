@@ -63,6 +63,7 @@ def render(folder: Folder, summary: wording.Entry) -> str:
             "details": [(i, match, figures.of_match(match, i)) for i, match in sorted(matches[:MOST_DETAILED])],
         }
     known = {
+        "older_release": None if folder.release.is_current else str(folder.release),
         "summary": summary,
         "manifest": folder.manifest,
         "combination": combination,

@@ -54,7 +54,7 @@ def _tail(found: Entry) -> Chart:
     tail, probability = found["tail"], found["probability"]
     thresholds, chances = numbers(tail["thresholds"]), numbers(tail["probabilities"])
     shown = chances >= (probability or 1e-30) * 10.0**-DECADES
-    solved = f"the worst adversary with {wording.grid(found['levels'])}, for each threshold"
+    solved = f"the worst adversary with {wording.losses_on(found['levels'])}, for each threshold"
     label = "the adversary that was found" if tail["why_searched"] else solved
     series = [Series(label, thresholds[shown], chances[shown], INK, marked=bool(shown.sum() <= 20), width=2)]
     for number, allowed in enumerate(tail["allowed"]):

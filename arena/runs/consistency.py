@@ -44,7 +44,8 @@ class Sums:
         if "weights" in traced:
             weights = np.array(traced["weights"], float)
             self._require("the weights do not sum to 1", weights.sum(), 1.0, self.rounds)
-            if weights.shape == losses.shape and "expected_loss" in traced:
+            is_mixed_forecast = "prediction" in traced and "choice" not in traced  # It may lose less than its parts.
+            if weights.shape == losses.shape and "expected_loss" in traced and not is_mixed_forecast:
                 fault = "the expected loss is not that of the weights"
                 self._require(fault, traced["expected_loss"], weights @ losses, self.rounds)
         if "choice" in traced and "actual_loss" in traced:

@@ -1,4 +1,4 @@
-"""The round log: one structlog JSON line for each round of a block."""
+"""The round log: one line of JSON for each round of a block."""
 
 import secrets
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import orjson
-import structlog
 import xxhash
 
 from arena.game.stretch import Stretch
@@ -31,10 +30,9 @@ class RoundLog:
 
     def __init__(self, write: Write, block: Block, traced: int, has_expected: bool) -> None:
         """`traced` counts the replicas of the whole match that are written in full."""
-        self._write, self.replicas, self.has_expected = write, block.replicas, has_expected
+        self._write, self.block, self.replicas, self.has_expected = write, block, block.replicas, has_expected
         self.traced = range(min(traced - self.replicas.start, len(self.replicas)))
         self.size, self.checksum, self.digest = 0, xxhash.xxh3_64(), xxhash.xxh3_64()
-        self._logger = _Lines(None, [_render], {"match": block.match, "block": block.number})
 
     def write(self, stretch: Stretch, last: int, replies: dict[str, Any]) -> None:
         """Write a line for each round of the stretch up to `last`. The replies go into that of `last`."""
@@ -44,16 +42,24 @@ class RoundLog:
         traces = [trace(stretch, self.replicas, row, self.has_expected) for row in self.traced]
         traced: Iterable[Any] = zip(*traces, strict=True) if traces else repeat(())
         columns = zip(rounds, expected, _totals(stretch, score.actual), digests, traced, strict=False)
-        fields = {
-            round: {"round": round, "expected_loss": mean, "actual_loss": actual, "digest": digest, "traced": entries}
-            for round, mean, actual, digest, entries in columns
-        }
-        for round, events in stretch.events.items():
-            if round in fields:
-                fields[round]["events"] = events
-        if replies and last in fields:
-            fields[last]["replies"] = replies
-        lines = self._logger.lines("round", fields.values())
+        rare: dict[int, dict[str, Any]] = {round: {"events": events} for round, events in stretch.events.items()}
+        if replies:
+            rare.setdefault(last, {})["replies"] = replies
+        entries = (
+            {
+                "match": self.block.match,
+                "block": self.block.number,
+                "round": round,
+                "expected_loss": mean,
+                "actual_loss": actual,
+                "digest": digest,
+                "traced": in_full,
+                **rare.get(round, {}),
+                "event": "round",
+            }
+            for round, mean, actual, digest, in_full in columns
+        )
+        lines = [orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE) for entry in entries]
         self._add_to_sums(b"".join(lines), "".join(digests).encode())
         self._write(lines)
 
@@ -68,21 +74,11 @@ class RoundLog:
         self.digest.update(digests)
 
 
-class _Lines(structlog.BoundLoggerBase):
-    def lines(self, event: str, each: Iterable[dict[str, Any]]) -> list[bytes]:
-        """Return one event for each dict of fields, rendered and not yet written."""
-        return [self._process_event("info", event, fields)[0][0] for fields in each]
-
-
 def _totals(stretch: Stretch, losses: Array) -> list[Any]:
     """Return each round's loss, summed over the block."""
     count = len(stretch.rounds)
     totals = losses if len(losses) == count else losses.reshape(count, -1).sum(axis=1)
     return list(totals.astype(float, copy=False).tolist())
-
-
-def _render(logger: Any, method: str, event: Any) -> bytes:
-    return orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
 
 
 def _digests(stretch: Stretch) -> list[str]:

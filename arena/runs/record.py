@@ -15,6 +15,12 @@ LARGEST_RECORD = 2**30
 LARGEST_EMPTY_ARRAY = 2**23
 """An array with an axis of length 0 takes no room, so its other axes need a limit of their own, in bytes."""
 
+COLUMNS = (
+    *("expected_regret", "actual_regret", "expected_loss", "actual_loss"),
+    *("best_loss", "best_expert", "variance", "allowed"),
+)
+"""The arrays of a record that have an entry for each replica, and become columns of the results."""
+
 
 class Block(NamedTuple):
     """Some replicas of one match, which are played, saved and replayed together."""

@@ -226,7 +226,8 @@ def _has_a_stored_master(match: Match, manifest: Content) -> bool:
 
 
 def _has_a_waiting_ucb1(match: Match, manifest: Content) -> bool:
-    return match.game.longest_delay > 0 and any(isinstance(part, UCB1) for part in parts_of(match.players))
+    may_wait = match.game.longest_delay or match.experts or match.latency  # A round may be late, or not count.
+    return bool(may_wait) and any(isinstance(part, UCB1) for part in parts_of(match.players))
 
 
 def _sets_experts_aside(match: Match, manifest: Content) -> bool:
@@ -239,9 +240,10 @@ PLAY_CHANGES = [
     PlayChange(
         1,
         _has_a_stored_master,
-        "Since run format 2, a master that changes its feedback or its weights in place works on a copy.",
+        "Since run format 2, a master that changes its feedback or its weights in place works on a copy, "
+        "and weights() of a subclass of Hedge is no longer ignored.",
     ),
-    PlayChange(2, _has_a_waiting_ucb1, "Since Arena 0.2.0, ucb1 tries the arms in turn while its feedback is late."),
+    PlayChange(2, _has_a_waiting_ucb1, "Since Arena 0.2.0, ucb1 tries the arms in turn while it awaits feedback."),
 ]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from arena.engine.fused import Engine
 from arena.engine.pace import Pace
 from arena.engine.referee import Referee, Replies, RoundReport
 from arena.game.match import Match
@@ -25,6 +26,7 @@ class Job(NamedTuple):
     block: Block
     traced: int
     """How many replicas of the whole match are traced."""
+    engine: Engine = "auto"
 
     @property
     def identity(self) -> list[str | int]:
@@ -50,7 +52,7 @@ class BlockInPlay:
         self.job, match, block = job, job.match, job.block
         self.log = RoundLog(write, block, job.traced, may_have_expected_loss(match))
         self.recorder = Recorder(match, block.replicas, checks_bounds)
-        self.referee = Referee(match, block.replicas, stored, live)
+        self.referee = Referee(match, block.replicas, stored, live, engine=job.engine)
 
     def play(self, *watchers: Watcher) -> Record:
         """The watchers see each stretch once it is logged and measured."""
@@ -64,7 +66,11 @@ class BlockInPlay:
             for watcher in watchers:
                 watcher(report)
 
-        self.referee.play(observe, Pace(self.job.match, len(self.job.block.replicas), self.recorder.alone()))
+        match = self.job.match
+        pace = Pace(match, len(self.job.block.replicas), self.recorder.alone())
+        is_read_later = pace.longest > 1 or self.recorder.card.keeps_rounds or match.delay != (0, 0) or match.rivals
+        self.referee.seating.lends_feedback = not is_read_later
+        self.referee.play(observe, pace)
         facts, arrays = self.recorder.record()
         sums = {"log": self.log.checksum.hexdigest(), "digest": self.log.digest.hexdigest()}
         return Record({"block": self.job.identity, "processor": processor(), **sums, **facts}, arrays)
@@ -80,13 +86,8 @@ class BlockInPlay:
 
     def constants(self) -> list[Any]:
         """Return what a state refers to and a new BlockInPlay of this job has too, in a fixed order."""
-        watch = self.referee.seating.watch
-        return [
-            self.job.match,
-            *(checker.bound for checker in self.recorder.card.checkers),
-            watch,
-            watch.feedback_class,
-        ]
+        bounds = [checker.bound for checker in self.recorder.card.checkers]
+        return [self.job.match, *bounds, self.referee.seating.watch]
 
     def restore(self, state: Any) -> None:
         """Go to where `state` was taken. Call it before `play`."""

@@ -24,13 +24,13 @@ import xxhash
 
 from arena.engine.referee import Replies, RoundReport
 from arena.errors import InputError
+from arena.progress import notify
 from arena.runs.environment import processor
 from arena.runs.files import StoredFile
 from arena.runs.log import Write, lines_of, logged_replies
 from arena.runs.record import Record
 from arena.study.block import BlockInPlay, Job
 from arena.study.pickling import StatePickles, Unsavable
-from arena.study.progress import notify
 
 SECONDS = 5.0
 """Between two checkpoints, unless ARENA_CHECKPOINT_SECONDS says otherwise."""

@@ -18,11 +18,11 @@ from arena.study.converters import as_metric
 
 def bounds_of(match: Match, facts: Facts | None = None) -> list[Bound]:
     """The master's own bounds, then the inequalities. Without facts, those that are hoped for before play."""
-    stated = stated_bounds(match)
+    stated = stated_bounds(match, facts)
     return [*stated, *tail_bounds(match, stated, facts or facts_of(match.master, Observations()))]
 
 
-def stated_bounds(match: Match) -> list[Bound]:
+def stated_bounds(match: Match, facts: Facts | None = None) -> list[Bound]:
     """The master's own and then the scenario's, each with its metric built."""
     game, own = match.game, match.master.bounds(match.game)
     if not isinstance(own, Sequence) or not all(isinstance(bound, Bound) for bound in own):
@@ -39,7 +39,19 @@ def stated_bounds(match: Match) -> list[Bound]:
         if bound.kind == "mean":  # Its formula is not needed until the end, so try it now.
             with blaming_formulas(match.master, game.rounds, range(1)):
                 allowed_in_the_mean(bound, game, np.ones((1, game.experts)))
+    for position, reason in facts.broken_bounds.items() if facts else ():
+        if int(position) < len(stated):  # A shorter game may have fewer bounds.
+            stated[int(position)] = attrs.evolve(stated[int(position)], unmet=reason)
     return stated
+
+
+def require_tail_bounds(match: Match) -> None:
+    """Refuse a delta where only the stated bounds are judged, and none of them is a tail bound at that delta."""
+    stated = {bound.delta for bound in stated_bounds(match)}
+    if unused := [delta for delta in match.game.deltas if delta not in stated]:
+        raise InputError(
+            f"'{match.master.label}' states no tail bound at delta {unused[0]:g}, so leave out that delta."
+        )
 
 
 def _unless_out_of_scope(bound: Bound, match: Match, is_the_masters: bool) -> Bound:

@@ -16,12 +16,12 @@ from typing import Any, BinaryIO
 import attrs
 
 from arena.errors import InputError
+from arena.progress import notify
 from arena.runs.environment import versions
 from arena.study import dask_worker
 from arena.study.checkpoints import play_block
 from arena.study.executors import BlockTask
 from arena.study.pickling import pickle_task
-from arena.study.progress import notify
 from arena.study.workers import POLL_SECONDS, Pool, WorkerDied, WorkerLost
 
 LARGEST_SENT_LOG = 2**29

@@ -18,7 +18,8 @@ from arena.runs.compare import TOLERANCE, as_stored, first_difference, without
 from arena.runs.folder import Folder
 from arena.runs.record import Record
 from arena.study.analysis.curves import MergedCurve
-from arena.study.analysis.merging import COLUMNS, Rows
+from arena.study.analysis.merging import Rows
+from arena.runs.record import COLUMNS
 
 EXPECTED = ("expected_regret", "expected_loss", "variance")
 """The results that rest on the master's law, and that rules may therefore withhold."""
@@ -31,8 +32,8 @@ def note(folder: Folder) -> str:
     """Return what a replay says of the verdicts in such a run."""
     return (
         f"This run is from {folder.release}, so its verdicts were made by older rules. They were not judged again: "
-        "those on sure bounds were compared with the stored findings, and the others, the limits, the rankings and "
-        "a saved combiner with nothing."
+        "those on sure bounds were compared with the stored findings, but the others, the limits and the rankings "
+        "were not checked."
     )
 
 

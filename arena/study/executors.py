@@ -5,11 +5,11 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
+from arena.progress import Advance
 from arena.runs.log import lines_of
 from arena.study.block import Job
 from arena.study.checkpoints import BlockFiles, CheckpointRules, play_block
 from arena.study.observers import Observer, tell
-from arena.study.progress import Advance
 from arena.study.workers import Pool
 
 

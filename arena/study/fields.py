@@ -7,10 +7,10 @@ from typing import Any, Literal, Protocol, SupportsFloat, SupportsInt, TypedDict
 from arena.game.bounds import Bound
 from arena.game.component import Component
 from arena.game.countable import Countable
-from arena.game.feedback.model import FeedbackModel
 from arena.game.losses import Loss
 from arena.game.metric import Metric, Played
 from arena.game.players import Adversary, Expert, Master
+from arena.game.rules import FeedbackModel
 
 
 class ArrayOrFrame(Protocol):

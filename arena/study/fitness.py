@@ -11,7 +11,6 @@ from arena.game.players import Adversary, Law, Master, Player
 from arena.game.rules import Game
 from arena.study.needs import why_feedback_is_too_little
 
-BUILT_IN = ("arena.", "builtins")
 LOOKALIKES = {"update": {"learn", "learn_one", "observe", "feedback", "partial_fit"}, "bounds": {"guarantees"}}
 
 
@@ -28,7 +27,7 @@ def refusal(match: Match) -> str | None:
             misfit.get("adversary") or _adversary_misfit(match.adversary, game.protocol.game_of("adversary", game)),
         ),
         ("master", match.master, misfit.get("master") or _master_misfit(match.master, match.adversary, game)),
-        ("master", match.master, None if match.is_format_1 else why_weights_are_ignored(match.master)),
+        ("master", match.master, why_weights_are_ignored(match.master)),
         *(("expert", expert, expert.refusal(game)) for expert in match.experts),
     ]
     if not any(why for _, _, why in reasons):
@@ -39,14 +38,14 @@ def refusal(match: Match) -> str | None:
 def _adversary_misfit(adversary: Adversary, game: Game) -> str | None:
     if adversary.sight not in SIGHTS:
         raise unknown(f"sight of '{adversary.label}'", adversary.sight, SIGHTS)
-    can_move = adversary.overrides("move") or not game.protocol.asks_adversary
+    can_move = adversary.overrides("move") or adversary.overrides("steps") or not game.protocol.asks_adversary
     return adversary.refusal(game) if can_move else "it has no method move(self, state, view)"
 
 
 def _master_misfit(master: Master, adversary: Adversary, game: Game) -> str | None:
     if isinstance(law := master.gives_law, str) and law not in (kinds := get_args(get_args(Law)[1])):
         raise unknown(f"kind of law of '{master.label}'", law, ["True", *kinds])
-    if not master.overrides("decide"):
+    if not (master.overrides("decide") or master.overrides("steps")):
         return "it has no method decide(self, state, turn)"
     if adversary.sight == "informed" and master.randomised and not master.gives_law:
         return f"it gives no weights, and the informed adversary '{adversary.label}' reads them"
@@ -56,7 +55,7 @@ def _master_misfit(master: Master, adversary: Adversary, game: Game) -> str | No
 
 def _refuse_misnamed_methods(player: Player) -> None:
     """Such a player would run without complaint, and never learn or never be checked."""
-    own = [name for cls in type(player).__mro__ if not cls.__module__.startswith(BUILT_IN) for name in vars(cls)]
+    own = dir(type(player))
     for method, lookalikes in LOOKALIKES.items():
         if hasattr(player, method) and not player.overrides(method):
             for name in [*lookalikes.intersection(own), *difflib.get_close_matches(method, own, cutoff=0.8)]:

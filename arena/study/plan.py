@@ -14,7 +14,7 @@ from arena.game.scorecard import metric_of
 from arena.plugins.specs import show, spec_of
 from arena.study import self_play
 from arena.study.analysis.curves import DEFAULT_POINTS, FEWEST_POINTS, POINTS_IN_A_RUN
-from arena.study.analysis.merging import COLUMNS
+from arena.runs.record import COLUMNS
 from arena.study.claims import stated_bounds
 from arena.study.fitness import refusal
 from arena.study.scenario import Scenario
@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     skipped: list[dict[str, Any]]
 
 
-def plan(scenario: Scenario, is_format_1: bool = False) -> Plan:
+def plan(scenario: Scenario) -> Plan:
     scenario = with_typed_sweep(scenario)
     players: dict[str, Any] = {"masters": named(scenario.masters), "adversaries": named(scenario.adversaries)}
     players["players"] = [attrs.evolve(each, label=spec_of(each)) for each in scenario.players]
@@ -54,7 +54,7 @@ def plan(scenario: Scenario, is_format_1: bool = False) -> Plan:
     count = match_count(scenario)
     for point, variant in points(attrs.evolve(scenario, **players)):
         shown = {axis: v if isinstance(v, int | float | str) else _shown(axis, v) for axis, v in point.items()}
-        for together in _groups(variant, is_format_1):
+        for together in _groups(variant):
             if refused := [(match, reason) for match in together if (reason := refusal(match))]:
                 for match, reason in refused:
                     names = {"master": match.master.label, "adversary": match.adversary.label}
@@ -67,7 +67,7 @@ def plan(scenario: Scenario, is_format_1: bool = False) -> Plan:
     return planned
 
 
-def _groups(scenario: Scenario, is_format_1: bool) -> Iterator[list[Match]]:
+def _groups(scenario: Scenario) -> Iterator[list[Match]]:
     """The matches, in groups that can be played only together."""
     if isinstance(scenario.game, MatrixGame):
         yield self_play.matches_of(scenario, scenario.rounds or DEFAULT_ROUNDS, delay_range(scenario))
@@ -75,11 +75,7 @@ def _groups(scenario: Scenario, is_format_1: bool) -> Iterator[list[Match]]:
     for adversary in scenario.adversaries:
         game, experts = game_against(scenario, adversary)
         for master in scenario.masters:
-            yield [
-                Match(
-                    game, master, adversary, experts, scenario.seed, *timing, scenario.bounds, is_format_1=is_format_1
-                )
-            ]
+            yield [Match(game, master, adversary, experts, scenario.seed, *timing, scenario.bounds)]
 
 
 def column_names(metric: Metric) -> dict[str, str]:

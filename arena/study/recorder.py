@@ -55,8 +55,8 @@ class Recorder:
         ]
 
     def alone(self) -> list[int]:
-        """The rounds after which a bound is read from the card, which knows those only at the end of a stretch."""
-        return [*self.distribution.places, self.examination.repetition.rounds]
+        """Return the rounds that must be a stretch by themselves, because the bounds are sampled there."""
+        return list(self.distribution.places)
 
     def observe(self, report: RoundReport) -> None:
         stops = self.curves.points_in(report.stretch.rounds) if self.curves.measurements else []
@@ -71,7 +71,7 @@ class Recorder:
         facts: dict[str, Any] = {"bounds": []}
         arrays = self._columns()
         parts: list[Follower | Curves | FirstReplica] = [*self.followers, *self.courses]
-        for part in parts:  # Before the bounds, since the examination may leave out their metrics.
+        for part in parts:
             found = part.record()
             facts, arrays = facts | found.facts, arrays | found.arrays
         for position, checker in enumerate(self.card.checkers):
@@ -90,7 +90,7 @@ class Recorder:
             "expected_loss": totals.expected[:, 0] if has_expected else missing,
             "actual_loss": totals.actual[:, 0],
             "best_loss": totals.best[:, 0],
-            "best_expert": totals.best_expert() if totals.game.protocol.has_experts else missing,
+            "best_expert": totals.best_expert() if totals.game.has_experts else missing,
             "expected_regret": totals.expected_regret[:, 0] if has_expected else missing,
             "actual_regret": totals.actual_regret[:, 0],
             "variance": totals.variance[:, 0] if has_expected else missing,
@@ -103,13 +103,15 @@ class Recorder:
             "tightness": float(checker.tightness) if np.isfinite(checker.tightness) else None,
             "has_no_constant": bool(checker.tightness == np.inf),
             "read": sorted(checker.formulas.read),
-            "checksum": float(checker.checksums.sum()),
         }
         if checker.reason is None and checker.bound.kind == "tail":
             finding["exceedances"] = int(checker.exceeded.sum())
-        if checker.reason is None and checker.bound.kind == "sure":
+        if checker.reason is None:
             with self.card.blaming():
-                finding["observed"] = float(checker.formulas.sides(self.card.standing(checker))[0].max(axis=1).sum())
+                observed, allowed = checker.formulas.sides(self.card.standing(checker))
+                sides = observed + allowed
+                finding["observed"] = float(observed.max(axis=1).sum())
+                finding["checksum"] = float(sides[abs(sides) < 1e100].sum())  # It shows a formula that was changed.
         return finding
 
 

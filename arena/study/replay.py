@@ -9,6 +9,7 @@ import numpy as np
 
 from arena.engine.referee import RoundReport
 from arena.errors import InputError
+from arena.progress import Advance, progress_bar
 from arena.runs.compare import TOLERANCE
 from arena.runs.environment import processor
 from arena.runs.folder import Folder
@@ -20,7 +21,6 @@ from arena.study.conclusions import false_conclusion, false_name
 from arena.study.executors import replica_rounds
 from arena.study.manifest import changes, names_of
 from arena.study.plan import Plan
-from arena.study.progress import Advance, progress_bar
 from arena.study.recheck import Mismatch, recheck
 
 NO_PLACE: dict[str, Any] = {"match": None, "block": None, "round": None}

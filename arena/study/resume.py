@@ -8,6 +8,7 @@ from arena.engine.outside import Outside
 from arena.engine.referee import RoundReport
 from arena.errors import InputError
 from arena.game.match import Match
+from arena.progress import Advance, progress_bar
 from arena.runs.compare import TOLERANCE
 from arena.runs.environment import VERSION, processor
 from arena.runs.folder import Folder
@@ -18,7 +19,6 @@ from arena.study.conclusions import rebuild_table
 from arena.study.executors import in_process, replica_rounds
 from arena.study.manifest import Restorer, changes, claims_of
 from arena.study.plan import Plan
-from arena.study.progress import Advance, progress_bar
 from arena.study.recheck import Comparison, Mismatch, recheck
 from arena.study.run import RunOptions, complete, executor_for
 

@@ -4,13 +4,16 @@ import os
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 import attrs
 import numpy as np
 
-from arena.errors import InputError, PlayerFault
+from arena.engine.fused import Engine, why_not_fused
+from arena.errors import InputError, PlayerFault, unknown
 from arena.files import as_path
 from arena.plugins.sources import Source
+from arena.progress import progress_bar
 from arena.runs.folder import Folder, claimed
 from arena.study import limits
 from arena.study.block import Job, jobs_of
@@ -21,7 +24,6 @@ from arena.study.executors import BlockTask, Executor, in_pool, in_process, repl
 from arena.study.manifest import describe, write_manifest
 from arena.study.observers import Observer, as_observers
 from arena.study.plan import Plan, plan
-from arena.study.progress import progress_bar
 from arena.study.scenario import Scenario
 from arena.study.workers import LocalPool, WorkerLost
 
@@ -37,6 +39,7 @@ class RunOptions:
     cluster: str | None = None
     progress: bool = True
     observers: tuple[Observer, ...] = attrs.field(default=(), converter=as_observers)
+    engine: Engine = "auto"
 
     def __attrs_post_init__(self) -> None:
         if self.workers is not None and not (isinstance(self.workers, int | np.integer) and self.workers >= 1):
@@ -46,6 +49,8 @@ class RunOptions:
             raise InputError(f"cluster must be the address of a Dask scheduler, not {self.cluster!r:.80}.")
         if self.workers and self.cluster:
             raise InputError("workers does not go with a cluster.")
+        if self.engine not in get_args(Engine):
+            raise unknown("engine", self.engine, get_args(Engine))
 
 
 def start(
@@ -57,6 +62,8 @@ def start(
 ) -> tuple[Folder, Plan]:
     """Play a scenario into a new folder. The script and the attachments, by name, are stored in it too."""
     out = None if out is None else as_path(out, "out")
+    if scenario.variance_budget is not None and not scenario.deltas:
+        raise InputError("A variance budget is for Freedman's inequality, which is checked only if a delta is given.")
     describe(scenario)  # What no manifest can hold is refused before a folder is made.
     planned = plan(scenario)
     limits.require_disk(planned, scenario.replicas, Path(out or "runs"))
@@ -82,6 +89,11 @@ def workers_for(planned: Plan, replicas: int, options: RunOptions) -> int:
 
 def executor_for(planned: Plan, options: RunOptions) -> Executor:
     """Choose where the blocks are played. A cluster is contacted at once."""
+    if options.engine == "fused":
+        for match in planned.matches:
+            if reason := why_not_fused(match):
+                pair = f"'{match.master.label}' against '{match.adversary.label}'"
+                raise InputError(f"{pair} cannot be played fused: {reason}. Leave out --engine to play it by tasks.")
     workers = workers_for(planned, planned.scenario.replicas, options)
     if options.cluster:
         return partial(in_pool, DaskPool.at(options.cluster))
@@ -98,6 +110,7 @@ def complete(
     rules = CheckpointRules.of_run(folder.manifest["id"], trust)
     # A worker, or a player, may be in another directory.
     absolute = Folder(folder.path.absolute())
+    jobs = [job._replace(engine=options.engine) for job in jobs]
     tasks = [BlockTask(job, rules, BlockFiles(absolute.log(job.block), absolute.checkpoint(job.block))) for job in jobs]
     # An adversary whose moves are recorded may be a person at this terminal.
     shows_bar = options.progress and not any(match.adversary.recorded for match in planned.matches)

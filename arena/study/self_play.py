@@ -12,6 +12,7 @@ from arena.game.messages import Sight
 from arena.game.metric import Metric
 from arena.game.normal_form import NormalForm
 from arena.game.players import Master
+from arena.game.protocols import with_protocol
 from arena.game.protocols.self_play import OtherPlayers, SelfPlay
 from arena.game.rules import Game
 from arena.plugins.specs import spec_of
@@ -31,7 +32,8 @@ def matches_of(scenario: Scenario, rounds: int, delay: tuple[int, int]) -> list[
     shared: dict[str, Any] = {"deltas": scenario.deltas, "variance_budget": scenario.variance_budget}
     shared |= {"feedback": scenario.feedback, "longest_delay": delay[1]}
     games = [
-        Game(count, rounds, stated_range=form.ranges[player], **shared) for player, count in enumerate(form.actions)
+        with_protocol(Game(count, rounds, stated_range=form.ranges[player], **shared))
+        for player, count in enumerate(form.actions)
     ]
     for game in games:
         require_fit(game)

@@ -15,8 +15,9 @@ from arena.game.feedback.fit import require_fit
 from arena.game.losses import ZeroOne
 from arena.game.players import Adversary, Expert
 from arena.game.protocol import Protocol
+from arena.game.protocols import protocol_of
 from arena.game.rules import Game
-from arena.game.totals import read_only
+from arena.game.tree import read_only
 from arena.plugins.specs import spec_of
 from arena.study.converters import MOST_EXPERTS
 from arena.study.scenario import Scenario
@@ -74,7 +75,7 @@ def game_against(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[
         arms=arms,
     )
     require_fit(game)
-    game = game if scenario.game is None else attrs.evolve(game, protocol=scenario.game)
+    game = attrs.evolve(game, protocol=scenario.game or protocol_of(game))
     if experts and type(game.protocol).consult is Protocol.consult:
         raise InputError(f"The game '{spec_of(game.protocol)}' asks for no advice, so give a number of experts.")
     if entry is not None and game.loss_range is None:

@@ -9,9 +9,9 @@ import attrs
 
 from arena.errors import InputError, unknown
 from arena.game.component import parameter_types
-from arena.game.feedback.model import FeedbackModel
 from arena.game.players import Master
 from arena.game.protocols.self_play import Feed
+from arena.game.rules import FeedbackModel
 from arena.plugins.specs import Withheld, build, convert
 from arena.plugins.trust import NeedsTrust, admits, holds_text, is_marked
 from arena.study.scenario import Scenario

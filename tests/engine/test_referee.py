@@ -6,14 +6,13 @@ import attrs
 import numpy as np
 import pytest
 import trio
-from playing import on_table, random_losses, rounds_of, verdicts, weights_on
+from playing import exchanged, on_table, random_losses, rounds_of, verdicts, weights_on
 
 import arena
 from arena.engine.referee import Referee
 from arena.plugins import registry
 from arena.runs.log import read_log
 from arena.study.plan import plan
-from arena.study.probes.trials import exchanged
 
 ADVICE = {"adversaries": "markov-source", "experts": ["markov", "constant:value=[0,1]"]}
 

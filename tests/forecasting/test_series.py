@@ -61,7 +61,6 @@ def can_combine(name):
 
 def test_every_master_that_combines_one_series_combines_many():
     frame, masters = ragged(1, series=3, cutoffs=6), list(filter(can_combine, registry.entries("master")))
-    masters.remove("ucb1")  # It reads the game's delay, of which a combiner knows nothing.
     assert len(masters) > 12
     result = arena.combine(frame, "y", masters, range=(0, 1500))
     for track in result.tracks:

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from playing import exchanged, transcript
 
 import arena
 from arena.game.plain_loop import rounds_of
 from arena.game.seating import Seating
 from arena.study.plan import plan
-from arena.study.probes.trials import exchanged, transcript
 
 ADVICE = {"adversaries": "habit-learner", "experts": ["markov", "constant:value=[0,1]"]}
 GAMES = [

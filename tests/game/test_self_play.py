@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
+from playing import transcript
 
 import arena
 from arena.game.normal_form import NormalForm
@@ -11,7 +12,6 @@ from arena.game.plain_loop import rounds_of
 from arena.game.seating import Seating
 from arena.report.self_play import figures
 from arena.study.plan import plan
-from arena.study.probes.trials import transcript
 
 NAMES = ("duality", "last_duality", "coarse", "correlated")
 PENNIES = {

@@ -5,12 +5,11 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
-from playing import verdicts
+from playing import transcript, verdicts
 
 import arena
 from arena.game.scorecard import Scorecard
 from arena.study.plan import plan
-from arena.study.probes.trials import transcript
 
 LOSSES = np.array([(1, 3, 0), (4, 0, 3), (1, 0, 4), (4, 2, 0), (2, 3, 1), (1, 3, 2)]) / 4
 REFERENCE = {

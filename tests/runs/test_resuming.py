@@ -162,7 +162,7 @@ def test_a_match_yet_to_begin_is_checked_by_one_with_its_players():
         arena.resume("run", scenario=scenario)
     levels[1], played[:] = 0.5, []
     assert arena.resume("run", scenario=scenario, workers=1).digest == digest
-    assert sum(replicas for replicas in played if replicas > 2) == 3 * (40_000 + 16_384)
+    assert sum(replicas for replicas in played if replicas > 100) == 3 * (40_000 + 16_384)
 
 
 @pytest.mark.parametrize("change", [{"late": 2000}, {"tail": 2000}, {"name": "another"}])

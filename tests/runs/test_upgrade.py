@@ -158,18 +158,13 @@ def test_a_master_that_changed_its_late_feedback_departs_and_an_edit_is_still_fo
     assert "the actual regret is not" in arena.replay("old", scenario=scenario).mismatch["difference"]
 
 
-def test_a_master_that_changed_its_weights_in_place_departs(cli):
-    copied("with-own-master/in-place-combination-v1")
-    done = cli("replay old --trust")
-    assert (done.status, "its weights in place" in done.out, "Mismatch" in done.out) == (0, True, False)
-
-
-@pytest.mark.parametrize("name", ["habits-v1", "uncalled-combination-v1"])
-def test_a_master_that_is_now_refused_is_named_and_its_run_still_reports(cli, name):
+@pytest.mark.parametrize("name", ["in-place-combination-v1", "habits-v1", "uncalled-combination-v1"])
+def test_a_master_that_relied_on_an_old_fault_departs_and_its_run_still_reports(cli, name):
     copied(f"with-own-master/{name}")
     done = cli("replay old --trust")
-    assert (done.status, "rules of play have changed" in done.err, "never calls weights" in done.err) == (2, True, True)
+    assert (done.status, "Since run format 2" in done.out, "Mismatch" in done.out) == (0, True, False)
     assert cli("report old --export none").status == 0
+    assert "made by older rules" in Path("old/report.html").read_text()
 
 
 def test_a_pair_that_an_earlier_release_skipped_is_not_played(cli, forge, monkeypatch):

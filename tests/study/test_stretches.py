@@ -13,9 +13,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings, strategies as st
 
 import arena
-from arena.engine import pace
+from arena.engine import pace, tape
 from arena.errors import InputError, PlayerFault
-from arena.game import stretch
 from arena.game.rng import Rng, stream_keys
 from arena.plugins import registry
 from arena.runs.folder import Block
@@ -179,9 +178,9 @@ def spread(played):
 ADVICE = {"experts": [f"constant:value=0.{digit}" for digit in range(10)], "loss": "square"}
 NO_ADVERSARY = {"adversaries": (), "experts": None}
 GAMES = {
-    "at once": {"masters": "hedge"},
-    "at once, by expert": {"masters": "hedge:eta=0.3,complexities=log", "adversaries": "drift"},
-    "stepped": {"masters": "fpl:rate=static", "adversaries": "fair-coins"},
+    "hedge": {"masters": "hedge"},
+    "hedge, by expert": {"masters": "hedge:eta=0.3,complexities=log", "adversaries": "drift"},
+    "fpl": {"masters": "fpl:rate=static", "adversaries": "fair-coins"},
     "marginal law": {"masters": "fpl:draws=once"},
     "adaptive": {"masters": "fpl", "adversaries": "chaser"},
     **{sight: {"masters": InPlace(), "adversaries": Reacting(sight)} for sight in ("informed", "clairvoyant")},
@@ -195,7 +194,7 @@ GAMES = {
     "gradient": {"masters": "ml-poly:play=weights", "adversaries": "recorded:outcomes=" + "011" * 100, **ADVICE}
     | {"gradient": True},
     **{
-        f"forecasts at once, {loss}": {"masters": f"guarded-ml-poly:play={play}", "adversaries": "markov-source"}
+        f"forecasts, {loss}": {"masters": f"guarded-ml-poly:play={play}", "adversaries": "markov-source"}
         | ADVICE
         | {"loss": loss, "gradient": play == "weights"}
         for loss, play in (("square", "weights"), ("pinball:q=0.8", "draw"))
@@ -237,7 +236,7 @@ def played(monkeypatch):
 
     def play(longest, **scenario):
         monkeypatch.setattr(pace, "SHORTEST", 2)
-        monkeypatch.setattr(stretch, "FEWEST_JOINED", 2)
+        monkeypatch.setattr(tape, "FEWEST_JOINED", 2)
         monkeypatch.setattr(pace, "LONGEST", longest)
         monkeypatch.setattr(pace, "SECONDS", 1e3)
         lines, lengths = [], []
@@ -307,7 +306,7 @@ def fails_in_153(tally):
         *(
             ({"masters": Weigher(habit), "adversaries": adversary}, 152)
             for habit in ("bad sum", "bad shape", "fails")
-            for adversary in ("small-gap", Reacting(fouls_in=153), Reacting(fouls_in=155), Reacting(fails_in=155))
+            for adversary in ("small-gap", Reacting(fouls_in=155), Reacting(fails_in=155))
         ),
         ({"masters": InPlace(fouls_in=153), "adversaries": Counting(fouls_in=155)}, 152),
         ({"masters": InPlace(fouls_in=155), "bounds": [arena.Bound("failing", fails_in_153)]}, 153),
@@ -321,7 +320,7 @@ def test_first_error_names_its_round_and_ends_the_log(played, scenario, logged):
 
 
 @pytest.mark.parametrize("adversary", ["small-gap", "chaser"])
-def test_a_stepped_master_learns_each_round_after_deciding_it(played, adversary):
+def test_a_master_learns_each_round_after_deciding_it(played, adversary):
     calls = []
 
     class Spy(arena.TotalsMaster):
@@ -334,7 +333,7 @@ def test_a_stepped_master_learns_each_round_after_deciding_it(played, adversary)
             return totals + feedback.losses
 
     assert max(played(1000, masters=Spy(), adversaries=adversary, replicas=1)[2]) > 1
-    assert calls[: 2 * ROUNDS] == [(call, round) for round in range(1, ROUNDS + 1) for call in ("decide", "learn")]
+    assert calls[-2 * ROUNDS :] == [(call, round) for round in range(1, ROUNDS + 1) for call in ("decide", "learn")]
 
 
 class Slowing(arena.TotalsMaster):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
-from playing import run_on, verdicts, weights_on
+from playing import run_on, transcript, verdicts, weights_on
 from scipy.stats import binom
 
 import arena
@@ -17,7 +17,6 @@ from arena.study.analysis.statistics import mean_limits, quantile_ranks, spent_a
 from arena.study.analysis.verdicts import tail_verdict
 from arena.study.claims import bounds_of
 from arena.study.plan import plan
-from arena.study.probes.trials import transcript
 
 ALTERNATING = {"masters": "fpl:rate=time,tuning=uniform", "adversaries": "alternating"}
 
@@ -39,8 +38,8 @@ def test_a_planted_fault_is_violated_with_status_1(cli, tmp_path):
     (tmp_path / "faulty.py").write_text(
         "from arena.masters.fpl import FPL\n"
         "class Laggard(FPL):\n"
-        "    def follow(self, state, totals, eta, turn):\n"
-        "        return super().follow(state, -totals, eta, turn)\n"
+        "    def update(self, state, feedback):\n"
+        "        return state._replace(totals=state.totals - feedback.losses)\n"
     )
     done = cli("run --master faulty.py:Laggard --adversary bernoulli:p=[0.1,0.9] --rounds 200 --replicas 5 --json")
     bound = done.json["matches"][0]["bounds"][0]

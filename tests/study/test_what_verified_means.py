@@ -12,6 +12,7 @@ from hypothesis import Phase, given, settings, strategies as st
 from study.enumeration import brute_force
 
 import arena
+from arena.study.conclusions import write_conclusions
 
 
 @pytest.fixture(autouse=True)
@@ -169,7 +170,7 @@ def test_the_folder_can_be_moved(cli):
 def test_a_worst_case_that_was_interrupted_says_what_to_run(cli, monkeypatch, finished_runs):
     command, write, calls = (
         "worst-case --master fpl --rounds 20 --exceed 5 --out w",
-        arena.study.conduct.write_conclusions,
+        write_conclusions,
         [],
     )
 
@@ -180,7 +181,7 @@ def test_a_worst_case_that_was_interrupted_says_what_to_run(cli, monkeypatch, fi
         write(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr("arena.study.conduct.write_conclusions", interrupted)
+        patch.setattr("arena.study.run.write_conclusions", interrupted)
         stopped = cli(command)
     assert (stopped.status, "same command again" in stopped.err, "arena resume" in stopped.err) == (130, True, False)
     resumed = cli("resume w")
@@ -189,6 +190,41 @@ def test_a_worst_case_that_was_interrupted_says_what_to_run(cli, monkeypatch, fi
 
 
 def test_a_tree_that_cannot_reach_the_last_round_is_not_grown():
-    short, long = (arena.worst_case("hedge", 4, rounds, levels=1).bounds[1] for rounds in (6, 30))
+    short, long = (arena.worst_case("hedge", 4, rounds).bounds[1] for rounds in (6, 30))
     assert short["verified_rounds"] == long["verified_rounds"] == 3
     assert arena.worst_case("hedge", 4, 4, levels=1).bounds[1]["verdict"] == "verified"
+
+
+def test_the_worst_sequence_is_the_worst_that_was_found():
+    found, on_the_grid = (arena.worst_case("ftl", 2, 6, levels=levels) for levels in (None, 1))
+    assert (on_the_grid.regret, found.regret > 2.9) == (1.5, True)
+    assert "With 0/1 losses, the worst is 1.5" in found.note
+    assert arena.load(found.run).matches["expected_regret"][0] == found.regret
+
+
+def test_a_tree_whose_growth_slows_is_finished_for_a_question_about_a_grid():
+    class Window(arena.WeightedMaster):
+        def init(self, game, rng):
+            return np.zeros((rng.replicas, game.experts, 3))
+
+        def weights(self, recent, turn):
+            return arena.softmax(-recent.sum(axis=2))
+
+        def update(self, recent, feedback):
+            return np.dstack([recent[:, :, 1:], feedback.losses])
+
+    claim = arena.Bound("b", lambda s: 5.5, kind="tail", delta=0.5)
+    assert arena.worst_case(Window(), 3, 6, bounds=claim, levels=1).bounds[0]["verdict"] == "verified"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "worst-case --master hedge --rounds 6 --delta 0.05",
+        "tail --master hedge --adversary chaser --rounds 20 --exceed 4 --delta 0.05",
+        "run --master hedge --adversary chaser --variance-budget 2",
+    ],
+)
+def test_an_argument_that_nothing_would_use_is_refused(cli, command):
+    done = cli(command)
+    assert (done.status, "delta" in done.err) == (2, True)

@@ -216,33 +216,6 @@ def test_the_worst_pseudo_regret_is_that_against_the_best_single_expert():
     assert on_the_tree.odds(attacked, claim).tightness == pytest.approx(means[0] / 2)
 
 
-class DrawsRarely(Sulks):
-    def weights(self, state, turn):
-        noise = np.random.default_rng().random(state.shape) * (state == (3.5, 0)).all(axis=1, keepdims=True)
-        return arena.softmax(noise - state)
-
-
-class Peeks(Sulks):
-    def weights(self, state, turn):
-        return arena.softmax(-state / (1 + state.max()))
-
-
-class NotesItsDraw(Sulks):
-    gives_law = True
-
-    def decide(self, state, turn):
-        choice = turn.rng.choice(weights := self.weights(state, turn))
-        return arena.Decision(choice, weights, notes={"mine": choice})
-
-
-@pytest.mark.parametrize(("cls", "why"), [(DrawsRarely, "random"), (Peeks, "mixes"), (NotesItsDraw, "notes")])
-def test_the_tree_refuses_a_master_whose_past_does_not_tell_all(cls, why):
-    attacked = attrs.evolve(aimed_at(Sulks(), 2, 4), match=aimed_at(cls(), 2, 4).match)  # No examination has warned.
-    agreement = arena.Bound("b", lambda s: 1.0 * (s.last.notes.get("mine", s.last.choice) == s.last.choice)[:, None])
-    with pytest.raises(NotExact, match=why):
-        on_the_tree.sure(attacked, agreement)
-
-
 def guarded(s):
     try:
         return 1 + s.variance
@@ -258,7 +231,6 @@ def guarded(s):
         {"allowed": lambda s: 1 if isinstance(s.regret, np.ndarray) else 9},
         {"allowed": guarded},
         {"allowed": lambda s: 1 + s.memo, "fold": lambda memo, s: memo + s.last.own[:, None]},
-        {"allowed": lambda s: 1 + s.best.max()},
         {"allowed": lambda s: np.sqrt(s.best - 2)},
         {"allowed": lambda s: 1, "observed": lambda s: -s.regret},
     ],

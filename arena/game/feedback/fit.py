@@ -5,25 +5,22 @@ import math
 import numpy as np
 
 from arena.errors import InputError
-from arena.game.declarations import is_built_in
-from arena.game.feedback.model import FeedbackModel
 from arena.game.rng import Rng, stream_keys
-from arena.game.rules import Game
+from arena.game.rules import FeedbackModel, Game
 
-TRIAL_CELLS, FALSE_ALARM = 10**6, 1e-9
+TRIAL_CELLS = 200_000
+"""Games times experts, in the trial of a model. That takes a millisecond or two."""
+FALSE_ALARM = 1e-9
 
 
 def require_fit(game: Game) -> None:
     model = game.feedback
-    is_tested = is_built_in(type(model)) and type(model) is not FeedbackModel
-    if reason := model.refusal(game) or (not is_tested and _why_inconsistent(model, game)):
+    if reason := model.refusal(game) or _why_inconsistent(model, game):
         raise InputError(f"The feedback '{model.label or type(model).__name__}' does not fit the game: {reason}.")
 
 
 def _why_inconsistent(model: FeedbackModel, game: Game) -> str | None:
-    if missing := [name for name in ("seen", "chances") if getattr(type(model), name) is getattr(FeedbackModel, name)]:
-        return f"it has no method {missing[0]}()"
-    if game.decisions:
+    if game.decisions or not game.hides_losses:
         return None
     count, weights = max(10, TRIAL_CELLS // game.experts), np.arange(1.0, game.experts + 1)
     rng, weights = Rng(stream_keys(0, "feedback", range(count)), 1), weights / weights.sum()

@@ -8,9 +8,8 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.game.component import as_tuple, between
-from arena.game.feedback.model import FeedbackModel
 from arena.game.messages import require_choice
-from arena.game.rules import Game
+from arena.game.rules import FeedbackModel, Game
 from arena.kernels.layout import Array
 
 MOST_EXPERTS, MOST_FOR_EXACT_SIZE = 3000, 18

@@ -4,8 +4,7 @@ import attrs
 import numpy as np
 
 from arena.game.component import between
-from arena.game.feedback.model import FeedbackModel
-from arena.game.rules import Game
+from arena.game.rules import FeedbackModel, Game
 from arena.kernels.layout import Array
 
 

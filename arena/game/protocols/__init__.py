@@ -1,5 +1,9 @@
 """The built-in kinds of game, one a file."""
 
+from typing import cast
+
+import attrs
+
 from arena.game.protocol import Protocol
 from arena.game.protocols.advice_game import AdviceGame
 from arena.game.protocols.arms_game import ArmsGame
@@ -8,8 +12,17 @@ from arena.game.protocols.loss_game import LossGame
 from arena.game.rules import Game
 
 
-def implied_by(game: Game) -> Protocol:
-    """The kind of a game that names none."""
+def protocol_of(game: Game) -> Protocol:
+    """Return the kind of a game: the one that it names, or else the one that its fields imply."""
+    if game.protocol is not None:
+        return cast(Protocol, game.protocol)
     if game.arms:
         return ArmsGame()
-    return AdviceGame() if game.loss is not None else DecisionGame() if game.decisions is not None else LossGame()
+    if game.loss is not None:
+        return AdviceGame()
+    return LossGame() if game.decisions is None else DecisionGame()
+
+
+def with_protocol(game: Game) -> Game:
+    """Return the game with its kind named, as a match needs it."""
+    return attrs.evolve(game, protocol=protocol_of(game))

@@ -1,33 +1,33 @@
 """The advice game: experts predict, the master predicts, the adversary sets the outcome, and a loss scores them."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from arena.errors import Foul
 from arena.game.losses import Interval, ZeroOne
+from arena.game.match import Match
 from arena.game.messages import Decision, Lesson, Turn
 from arena.game.players import Master
 from arena.game.protocol import Ask, Asking, Protocol
 from arena.game.rounds import Offer, Round, Score
 from arena.game.rules import Game
+from arena.game.seating import Seating
 from arena.game.validation import as_array, as_numbers, checked_choice, require, require_index, require_within
 from arena.kernels.forecasts import mix
 from arena.kernels.layout import Array, by_expert, zeros
-
-if TYPE_CHECKING:
-    from arena.game.match import Match
-    from arena.game.seating import Seating
 
 
 class AdviceGame(Protocol):
     """Experts give advice, and a loss scores it against the adversary's outcome."""
 
+    has_usual_rules = True
+
     def loss_range(self, game: Game) -> Interval | None:
         return game.loss_function.range
 
-    def refusal(self, match: "Match") -> tuple[str, str] | None:
+    def refusal(self, match: Match) -> tuple[str, str] | None:
         if match.adversary.sets == "losses":
             return (
                 "adversary",
@@ -37,7 +37,7 @@ class AdviceGame(Protocol):
             return "master", "the gradient trick takes a weighted forecast; use play=weights"
         return super().refusal(match)
 
-    def consult(self, seating: "Seating", round: int, context: Array | None) -> Asking[Array | None]:
+    def consult(self, seating: Seating, round: int, context: Array | None) -> Asking[Array | None]:
         """All are asked at once. The advice is NaN where none came."""
         game, count, asks = seating.match.game, len(seating.replicas), []
         for seat, expert in zip(seating.experts, seating.match.experts, strict=True):
@@ -69,7 +69,7 @@ class AdviceGame(Protocol):
         if prediction is not None:
             if master.randomised:
                 raise Foul("gave a prediction, which takes an advice game and randomised = False,")
-            choice, prediction = None, as_numbers(prediction, (len(advice),), "predictions")
+            choice, prediction = None, as_numbers(prediction, (len(advice),), "predictions", copy=True)
             prediction = _without_rounding(prediction, turn.game.loss_function.domain)
             _require_forecast(turn.game, prediction, "prediction")
         elif choice is not None:
@@ -90,7 +90,7 @@ class AdviceGame(Protocol):
 
     def expert_losses(self, turn: Turn, offered: Offer, move: Array) -> Array:
         with np.errstate(all="ignore"):
-            return np.asfortranarray(turn.game.loss_function(np.asarray(offered.advice), move[:, None]), dtype=float)
+            return np.array(turn.game.loss_function(np.asarray(offered.advice), move[:, None]), float, order="F")
 
     def checked_losses(self, turn: Turn, offered: Offer, move: Array) -> Array:
         game, losses = turn.game, self.expert_losses(turn, offered, move)
@@ -111,7 +111,7 @@ class AdviceGame(Protocol):
         else:
             prediction, advice = np.asarray(decision.prediction), np.asarray(offered.advice)
             with np.errstate(all="ignore"):
-                own = np.asarray(turn.game.loss_function.of_master(prediction, move, decision.weights, advice), float)
+                own = np.array(turn.game.loss_function.of_master(prediction, move, decision.weights, advice), float)
             score = Score(losses, own, own, np.zeros(len(own)))
         known = _known(move)
         return score if known is None else score._replace(scored=known)

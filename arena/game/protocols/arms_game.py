@@ -4,37 +4,36 @@ The master follows an expert, and the arm is drawn from that expert's advice. An
 """
 
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
 
 from arena.errors import Foul
+from arena.game.match import Match
 from arena.game.messages import Decision, Feedback, Lesson, Turn
 from arena.game.players import Master
 from arena.game.protocol import Ask, Asking, Protocol
 from arena.game.protocols.loss_game import LossGame
 from arena.game.rounds import Offer, Round, Score
 from arena.game.rules import Game
+from arena.game.seating import Seating
 from arena.game.validation import as_array, as_numbers, as_probabilities
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.odds import sample
 from arena.kernels.scoring import moments, pick
-
-if TYPE_CHECKING:
-    from arena.game.match import Match
-    from arena.game.seating import Seating
 
 
 class ArmsGame(LossGame):
     """Experts advise distributions over arms, whose losses the adversary sets."""
 
     has_chance = True
+    has_usual_rules = True
 
     def game_of(self, seat: str, game: Game) -> Game:
         return _among_arms(game) if seat == "adversary" else game
 
-    def refusal(self, match: "Match") -> tuple[str, str] | None:
+    def refusal(self, match: Match) -> tuple[str, str] | None:
         if match.adversary.sight == "clairvoyant":
             return "adversary", "the arm is drawn after its move, so it cannot see the draw"
         if match.real_deadline is not None or any(expert.recorded for expert in match.experts):
@@ -43,7 +42,7 @@ class ArmsGame(LossGame):
             return "master", "an arm is drawn from its expert's advice, so it must be a master that draws"
         return Protocol.refusal(self, match)
 
-    def consult(self, seating: "Seating", round: int, context: Array | None) -> Asking[Array | None]:
+    def consult(self, seating: Seating, round: int, context: Array | None) -> Asking[Array | None]:
         game, count, asks = seating.match.game, len(seating.replicas), []
         for seat, expert in zip(seating.experts, seating.match.experts, strict=True):
             check = partial(_checked_advice, (count, expert.size, game.arms))
@@ -107,5 +106,6 @@ def _checked_advice(shape: tuple[int, int, int], reply: Any) -> Array:
     try:
         return as_probabilities(advice.reshape(-1, arms), "arm").reshape(shape).copy("F")
     except Foul as foul:
-        foul.row = foul.row and foul.row // size
+        if foul.row is not None:  # Each replica had a row for each expert.
+            foul.row //= size
         raise

@@ -1,24 +1,22 @@
 """The linear game: the master plays a vector d from a decision set, and loses d . s where the adversary sets s."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from arena.errors import Foul
 from arena.game.decisions import GridPaths
 from arena.game.losses import Interval
+from arena.game.match import Match
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
 from arena.game.protocols.loss_game import LossGame
 from arena.game.rounds import Offer, Score
 from arena.game.rules import Game
-from arena.game.validation import as_numbers, require, require_within
+from arena.game.validation import as_numbers, checked_notes, require, require_within
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import moments
-
-if TYPE_CHECKING:
-    from arena.game.match import Match
 
 DUST = 1e-9
 
@@ -27,8 +25,9 @@ class DecisionGame(LossGame):
     """The master plays a vector from a decision set."""
 
     has_experts = False
+    has_usual_rules = True
 
-    def refusal(self, match: "Match") -> tuple[str, str] | None:
+    def refusal(self, match: Match) -> tuple[str, str] | None:
         if match.adversary.sets != self.sets:
             return super().refusal(match)
         if match.game.loss_range != (0, 1):
@@ -44,14 +43,14 @@ class DecisionGame(LossGame):
             raise Foul(f"gave a {type(reply).__name__}, not an arena.Decision,")
         if reply.vector is None:
             raise Foul("gave no vector")
-        vector = as_numbers(reply.vector, (turn.rng.replicas, turn.game.experts), "a vector")
+        vector = as_numbers(reply.vector, (turn.rng.replicas, turn.game.experts), "a vector", copy=True)
         require_within(vector, None, "coordinate")
         if isinstance(paths := turn.game.decisions, GridPaths) and not (valid := paths.are_mixtures(vector)).all():
             raise Foul("gave a vector that is no path across the grid, nor a mixture of paths,", int(valid.argmin()))
         if turn.game.hides_losses:  # Every coordinate that is used is shown.
             least = 1 if isinstance(paths, GridPaths) else DUST
             require((vector == 0) | (abs(vector) >= least), vector, "coordinate", f"0 or of size at least {least:g}")
-        return Decision(vector=vector, notes=reply.notes)
+        return Decision(vector=vector, notes=checked_notes(reply.notes))
 
     def shown_choice(self, decision: Decision) -> Array | None:
         return decision.vector

@@ -1,20 +1,18 @@
 """The loss game: the master picks an expert, and the adversary sets every expert's loss."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from arena.errors import Foul
 from arena.game.losses import Interval
+from arena.game.match import Match
 from arena.game.messages import Turn
 from arena.game.protocol import Protocol
 from arena.game.rounds import Offer
 from arena.game.rules import Game
 from arena.game.validation import as_numbers, require_within
 from arena.kernels.layout import Array
-
-if TYPE_CHECKING:
-    from arena.game.match import Match
 
 
 class LossGame(Protocol):
@@ -25,7 +23,7 @@ class LossGame(Protocol):
     def loss_range(self, game: Game) -> Interval | None:
         return game.stated_range
 
-    def refusal(self, match: "Match") -> tuple[str, str] | None:
+    def refusal(self, match: Match) -> tuple[str, str] | None:
         if match.adversary.sets == "outcome":
             return "adversary", "it sets outcomes, so it takes experts that give advice, such as --expert markov"
         return super().refusal(match)

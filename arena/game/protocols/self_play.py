@@ -7,11 +7,13 @@ so the matches of one game are views of the same play.
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import attrs
 import numpy as np
 
+from arena.game.delay import Delivery
+from arena.game.match import Match
 from arena.game.messages import Decision, Turn
 from arena.game.normal_form import MatrixGame, NormalForm
 from arena.game.players import Adversary
@@ -19,12 +21,8 @@ from arena.game.protocol import Ask, Asking
 from arena.game.protocols.loss_game import LossGame
 from arena.game.rounds import Offer, Round
 from arena.game.rules import Game
-from arena.game.variations.delay import Delivery
+from arena.game.seating import Seating
 from arena.kernels.layout import Array, chosen
-
-if TYPE_CHECKING:
-    from arena.game.match import Match
-    from arena.game.seating import Seating
 
 Feed = Literal["expected", "draws"]
 
@@ -53,6 +51,7 @@ class SelfPlay(LossGame):
     counts_by_weights: tuple[bool, ...]
     """For each player, whether the others are fed its law in place of its draw."""
     asks_adversary = False
+    has_usual_rules = True
 
     def seat_of(self, player: int) -> str:
         return "master" if player == self.followed else f"player {player + 1}"
@@ -60,12 +59,12 @@ class SelfPlay(LossGame):
     def rival_seats(self) -> list[str]:
         return [self.seat_of(player) for player in range(len(self.games)) if player != self.followed]
 
-    def footprint(self, match: "Match") -> int:
+    def footprint(self, match: Match) -> int:
         actions, rivals = self.form.actions, zip(self.rival_seats(), match.rivals, strict=True)
         held = sum(rival.footprint(self.game_of(seat, match.game)) for seat, rival in rivals)
         return held + 8 * sum(actions) + math.prod(actions) // min(actions)
 
-    def expert_names(self, match: "Match") -> list[str]:
+    def expert_names(self, match: Match) -> list[str]:
         return self.matrix.action_names(self.followed)
 
     def stream_of(self, seat: str) -> str:
@@ -74,7 +73,7 @@ class SelfPlay(LossGame):
     def game_of(self, seat: str, game: Game) -> Game:
         return game if seat == "adversary" else self.games[self._player_in(seat)]
 
-    def refusal(self, match: "Match") -> tuple[str, str] | None:
+    def refusal(self, match: Match) -> tuple[str, str] | None:
         if match.master.overrides("revise"):
             return "master", "it decides after the losses are set, which here depend on its decision"
         if self.alternate and match.master.recorded:
@@ -87,7 +86,7 @@ class SelfPlay(LossGame):
         fed = "averaged over the others' weights" if self.feed == "expected" else "at the others' draws"
         yield f"Each player's losses are {fed}{', and the two alternate' if self.alternate else ''}."
 
-    def round(self, seating: "Seating", round: int) -> Asking[Round]:
+    def round(self, seating: Seating, round: int) -> Asking[Round]:
         if self.alternate:
             rounds, strategies = yield from self._in_turn(seating, round)
         else:
@@ -96,7 +95,7 @@ class SelfPlay(LossGame):
             rounds = [self._settled(seating, player, move, strategies) for player, move in enumerate(moves)]
         return rounds[self.followed]._replace(of_each_player=tuple(rounds), strategies=tuple(strategies))
 
-    def _in_turn(self, seating: "Seating", round: int) -> Asking[tuple[list[Round], list[Array]]]:
+    def _in_turn(self, seating: Seating, round: int) -> Asking[tuple[list[Round], list[Array]]]:
         """Player 1 learns from this round and moves again, and player 2 is scored against that next move."""
         if round == 1:
             (seating.memory["first"],) = yield from self._ask(seating, round, [0])
@@ -104,12 +103,11 @@ class SelfPlay(LossGame):
         strategies = [self._strategy(0, first), self._strategy(1, second)]
         of_first = self._settled(seating, 0, first, strategies)
         news = Delivery(self.seat_of(0), self.games[0].protocol.observation(of_first, "master"))
-        of_first = seating.preserved(of_first)
         (seating.memory["first"],) = yield from self._ask(seating, round + 1, [0], (news,))
         strategies[0] = self._strategy(0, seating.memory["first"])
         return [of_first, self._settled(seating, 1, second, strategies)], strategies
 
-    def _ask(self, seating: "Seating", round: int, players: Any, mail: tuple[Delivery, ...] = ()) -> Asking[list[Move]]:
+    def _ask(self, seating: Seating, round: int, players: Any, mail: tuple[Delivery, ...] = ()) -> Asking[list[Move]]:
         asks = []
         for player in players:
             seat, game = self.seat_of(player), self.games[player]
@@ -119,13 +117,13 @@ class SelfPlay(LossGame):
         return [Move(ask.message, decision) for ask, decision in zip(asks, (yield asks), strict=True)]
 
     def _strategy(self, player: int, move: Move) -> Array:
-        """A copy, since a player may go on to change its own arrays."""
+        """What the other players' losses are worked out from: its weights, or its draw."""
         decision: Any = move.decision
         if decision.choice is None or self.counts_by_weights[player]:
-            return decision.weights.copy(order="F")
+            return cast(Array, decision.weights)
         return chosen(decision.choice, self.games[player].experts).astype(float)
 
-    def _settled(self, seating: "Seating", player: int, move: Move, strategies: list[Array]) -> Round:
+    def _settled(self, seating: Seating, player: int, move: Move, strategies: list[Array]) -> Round:
         game, master = self.games[player], seating.players[self.seat_of(player)]
         losses = self.form.losses_of(player, strategies).clip(*self.form.ranges[player])  # A mean may round past it.
         coin = (
@@ -133,7 +131,7 @@ class SelfPlay(LossGame):
             if game.feedback.tosses_coin
             else None
         )
-        return game.protocol.settle(master, move.turn, Offer(coin=coin), move.decision, losses)  # type: ignore[arg-type]
+        return game.protocol.settle(master, move.turn, Offer(coin=coin), move.decision, losses)
 
     def observation(self, played: Round, seat: str) -> Any:
         if seat == "adversary" or not played.of_each_player:

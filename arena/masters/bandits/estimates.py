@@ -12,6 +12,7 @@ from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.game.weighted import WeightedMaster
 from arena.kernels.bandits import add_at
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array, by_expert, zeros
 from arena.kernels.scoring import pick
 
@@ -30,14 +31,17 @@ class OnEstimates(WeightedMaster):
         return super().refusal(game) if self.randomised else "it learns from its draw, so it cannot play its weights"
 
 
+@step
 def weight_of_choice(feedback: Feedback) -> Array:
     """As it was at the draw, however late the feedback comes."""
     return np.maximum(pick(by_expert(feedback.weights), feedback.choice), SMALLEST_CHANCE)
 
 
+@step
 def plus_at_choice(totals: Array, feedback: Feedback, amounts: Array) -> Array:
     """It may change the totals in place."""
-    add_at(added := by_expert(totals), feedback.choice, amounts)
+    added = by_expert(totals)
+    add_at(added, feedback.choice, amounts)
     return added.T
 
 

@@ -14,20 +14,18 @@ Stoltz (2005), and m = 1 / p.
 
 import math
 from collections.abc import Iterator
-from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import attrs
 
 from arena.game.bounds import Bound
-from arena.game.feedback.bandit import Bandit
 from arena.game.feedback.labels import Labels
-from arena.game.messages import SMALLEST_CHANCE, Decision, Feedback, Turn
+from arena.game.messages import Feedback, Turn
 from arena.game.rules import Game
-from arena.game.stretch import each_round
+from arena.game.steps import Steps
 from arena.game.weighted import exponential_weights
-from arena.kernels.layout import Array, by_expert
-from arena.kernels.odds import exp3_rounds, sample
+from arena.kernels.compiler import step
+from arena.kernels.layout import Array
 from arena.masters.bandits.estimates import (
     SURVEY,
     OnEstimates,
@@ -41,16 +39,29 @@ from arena.masters.bandits.estimates import (
 Rate = Literal["static", "time"]
 
 
-def exp3_rate(rate: Rate, m: float, game: Game, round: int) -> float:
-    return math.sqrt(game.log_experts / m * (2 / game.rounds if rate == "static" else 1 / round))
+class Schedule(NamedTuple):
+    m: float
+    is_static: bool
 
 
-def exp3_stretch(rate: Rate, bias: float, totals: Array, turn: Turn, losses: Array) -> tuple[Decision, Array]:
-    """The decisions of a bandit's stretch, and the totals after it. An estimate divides by w_I + bias * eta."""
-    rates = each_round(partial(exp3_rate, rate, turn.game.experts, turn.game), turn.round).ravel()
-    after, uniforms = totals.T.copy(), turn.rng.untapped_uniform()
-    weights = exp3_rounds(after, rates, bias * rates, uniforms, by_expert(losses), SMALLEST_CHANCE)
-    return Decision(sample(weights, uniforms), weights.T), after.T
+@step
+def exp3_rate(schedule: Schedule, game: Game, round: int) -> float:
+    return math.sqrt(game.log_experts / schedule.m * (2 / game.rounds if schedule.is_static else 1 / round))
+
+
+@step
+def weights(schedule: Schedule, totals: Array, turn: Turn) -> Array:
+    return exponential_weights(totals, exp3_rate(schedule, turn.game, turn.round), turn.awake)
+
+
+@step
+def add_own_estimate(schedule: Schedule, totals: Array, feedback: Feedback) -> Array:
+    return plus_at_choice(totals, feedback, feedback.actual / weight_of_choice(feedback))
+
+
+@step
+def add_all_estimates(schedule: Schedule, totals: Array, feedback: Feedback) -> Array:
+    return totals + feedback.estimates()
 
 
 def exp3_bounds(name: str, rate: Rate, m: float, letter: str, game: Game, source: str) -> list[Bound]:
@@ -69,17 +80,9 @@ class Exp3(OnEstimates):
     def needs_horizon(self) -> bool:
         return self.rate == "static"
 
-    def weights(self, totals: Array, turn: Turn) -> Array:
-        m = turn.game.variance_factor or turn.game.experts
-        return exponential_weights(totals, exp3_rate(self.rate, m, turn.game, turn.round), turn.awake)
-
-    def update(self, totals: Array, feedback: Feedback) -> Array:
-        if feedback.game.variance_factor:
-            return totals + feedback.estimates()
-        return plus_at_choice(totals, feedback, feedback.actual / weight_of_choice(feedback))
-
-    def decide_stretch(self, totals: Array, turn: Turn, losses: Array) -> tuple[Decision, Array] | None:
-        return exp3_stretch(self.rate, 0.0, totals, turn, losses) if type(turn.game.feedback) is Bandit else None
+    def steps(self, game: Game) -> Steps:
+        schedule = Schedule(game.variance_factor or game.experts, self.rate == "static")
+        return Steps(schedule, weights, add_all_estimates if game.variance_factor else add_own_estimate)
 
     def bounds(self, game: Game) -> list[Bound]:
         if (m := game.variance_factor) is None:

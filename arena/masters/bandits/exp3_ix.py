@@ -21,12 +21,13 @@ import attrs
 import numpy as np
 
 from arena.game.bounds import Bound, Theorem
-from arena.game.feedback.bandit import Bandit
 from arena.game.feedback.graph import Graph
-from arena.game.messages import Decision, Feedback, Turn
+from arena.game.messages import Feedback, Turn
 from arena.game.rng import Rng
 from arena.game.rules import Game
+from arena.game.steps import Steps
 from arena.game.weighted import exponential_weights
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array, zeros
 from arena.masters.bandits.estimates import (
     OnEstimates,
@@ -36,13 +37,42 @@ from arena.masters.bandits.estimates import (
     plus_at_choice,
     weight_of_choice,
 )
-from arena.masters.bandits.exp3 import Rate, exp3_rate, exp3_stretch
+from arena.masters.bandits.exp3 import Rate, Schedule, exp3_rate
 
 
 class State(NamedTuple):
     totals: Array
     q: Array
     """The sum of the earlier Q."""
+
+
+@step
+def weights(schedule: Schedule, state: State, turn: Turn) -> Array:
+    return exponential_weights(state.totals, exp3_rate(schedule, turn.game, turn.round), turn.awake)
+
+
+@step
+def learn(schedule: Schedule, state: State, feedback: Feedback) -> State:
+    eta = exp3_rate(schedule, feedback.game, feedback.round)
+    estimate = feedback.actual / (weight_of_choice(feedback) + eta / 2)
+    return State(plus_at_choice(state.totals, feedback, estimate), state.q)
+
+
+@step
+def rate_on_a_graph(state: State, game: Game) -> Array:
+    return np.sqrt(game.log_experts / (game.experts + state.q))
+
+
+@step
+def weights_on_a_graph(_: Any, state: State, turn: Turn) -> Array:
+    return exponential_weights(state.totals, rate_on_a_graph(state, turn.game), turn.awake)
+
+
+@step
+def learn_on_a_graph(_: Any, state: State, feedback: Feedback) -> State:
+    eta = rate_on_a_graph(state, feedback.game)
+    q = (feedback.weights / (feedback.chances + eta)).sum(axis=1, keepdims=True)
+    return State(state.totals + feedback.estimates(bias=eta), state.q + q)
 
 
 @attrs.frozen
@@ -59,27 +89,10 @@ class Exp3IX(OnEstimates):
     def init(self, game: Game, rng: Rng) -> State:
         return State(zeros(rng.replicas, game.experts), zeros(rng.replicas, 1))
 
-    def eta(self, state: State, game: Game, round: int) -> Any:
+    def steps(self, game: Game) -> Steps:
         if isinstance(game.feedback, Graph):
-            return np.sqrt(game.log_experts / (game.experts + state.q))
-        return exp3_rate(self.rate, game.experts, game, round)
-
-    def weights(self, state: State, turn: Turn) -> Array:
-        return exponential_weights(state.totals, self.eta(state, turn.game, turn.round), turn.awake)
-
-    def update(self, state: State, feedback: Feedback) -> State:
-        eta = self.eta(state, feedback.game, feedback.round)
-        if isinstance(feedback.game.feedback, Graph):
-            q = (feedback.weights / (feedback.chances + eta)).sum(axis=1, keepdims=True)
-            return State(state.totals + feedback.estimates(bias=eta), state.q + q)
-        estimate = feedback.actual / (weight_of_choice(feedback) + eta / 2)
-        return State(plus_at_choice(state.totals, feedback, estimate), state.q)
-
-    def decide_stretch(self, state: State, turn: Turn, losses: Array) -> tuple[Decision, State] | None:
-        if type(turn.game.feedback) is not Bandit:
-            return None
-        decision, totals = exp3_stretch(self.rate, 0.5, state.totals, turn, losses)
-        return decision, State(totals, state.q)
+            return Steps((), weights_on_a_graph, learn_on_a_graph)
+        return Steps(Schedule(game.experts, self.rate == "static"), weights, learn)
 
     def bounds(self, game: Game) -> list[Bound]:
         if not isinstance(game.feedback, Graph):
@@ -92,7 +105,7 @@ class Exp3IX(OnEstimates):
         c = 2 if self.rate == "static" else 4
         leading, slope = 2 * math.sqrt(c * n * T * ln_n), math.sqrt(c * n * T / ln_n) + 1
         formula = f"2 sqrt({c} n T ln n) + (sqrt({c} n T / ln n) + 1)"
-        first, last = (exp3_rate(self.rate, n, game, round) for round in (1, T))
+        first, last = (exp3_rate(Schedule(n, self.rate == "static"), game, round) for round in (1, T))
         rates = T * last if self.rate == "static" else 2 * T * last
         for delta in deltas_of(game):
             allowed = leading + slope * math.log(2 / delta)

@@ -20,7 +20,7 @@ from arena.game.rules import Game
 from arena.game.weighted import exponential_weights
 from arena.kernels.layout import Array
 from arena.masters.bandits.estimates import SURVEY, OnEstimates
-from arena.masters.bandits.exp3 import Rate, exp3_bounds, exp3_rate
+from arena.masters.bandits.exp3 import Rate, Schedule, exp3_bounds, exp3_rate
 
 
 @attrs.frozen
@@ -39,7 +39,8 @@ class Exp4(OnEstimates):
         return super().refusal(game) if has_arms else "it needs experts that advise labels, or distributions over arms"
 
     def weights(self, totals: Array, turn: Turn) -> Array:
-        return exponential_weights(totals, exp3_rate(self.rate, _arms(turn.game), turn.game, turn.round), turn.awake)
+        eta = exp3_rate(Schedule(_arms(turn.game), self.rate == "static"), turn.game, turn.round)
+        return exponential_weights(totals, eta, turn.awake)
 
     def update(self, totals: Array, feedback: Feedback) -> Array:
         rows, advice = np.arange(len(totals)), feedback.advice

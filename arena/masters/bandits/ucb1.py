@@ -61,8 +61,10 @@ class UCB1(Master):
         is_unheard = pulls.counts == 0
         if not is_unheard.any():
             return least_awake(optimistic, turn)
-        is_unheard &= True if turn.awake is None else turn.awake
-        awaited = np.minimum(turn.round - 1 - pulls.counts.sum(axis=1), turn.game.longest_delay)
+        if turn.awake is not None:
+            is_unheard &= turn.awake
+        # While feedback is late, it takes turns among these arms: one step on for each pull that it still awaits.
+        awaited = turn.round - 1 - pulls.counts.sum(axis=1)
         place = awaited % is_unheard.sum(axis=1).clip(min=1)
         is_next = is_unheard & (is_unheard.cumsum(axis=1) == place[:, None] + 1)
         return least_awake(np.where(is_next, -np.inf, optimistic), turn)

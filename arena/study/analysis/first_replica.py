@@ -44,7 +44,7 @@ class FirstReplica:
         weights, behind = np.array(self.weights), np.array(self.behind)
         prominence = weights.sum(axis=0) if weights.any() else -behind[-1, :-1]
         ranked = [behind[-1, :-1].argmin(), *np.argsort(-prominence, kind="stable")[:MOST_EXPERTS]]
-        shown = sorted(list(dict.fromkeys(map(int, ranked)))[:MOST_EXPERTS]) if self.game.protocol.has_experts else []
+        shown = sorted(list(dict.fromkeys(map(int, ranked)))[:MOST_EXPERTS]) if self.game.has_experts else []
         course = {
             "rounds": self.rounds[1:],
             "experts": shown,

@@ -130,7 +130,7 @@ def _at(delta: float, match: Match, regret: Bound | None, facts: Facts) -> list[
             "|u - l| < sqrt(m ln(m / delta^2)) in all rounds t at once, m = t / 4 + 1",
             observed=lambda s: abs(deviation(s)),
             anytime=True,
-            by_rows=True,
+            takes_stretches=True,
         ),
     ]
     if regret is not None:

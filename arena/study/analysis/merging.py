@@ -8,14 +8,10 @@ import numpy as np
 import xxhash
 
 from arena.kernels.layout import Array
-from arena.runs.record import Record
+from arena.runs.record import COLUMNS, Record
 from arena.study.analysis import quantiles
 from arena.study.analysis.curves import MergedCurve
 
-COLUMNS = (
-    *("expected_regret", "actual_regret", "expected_loss", "actual_loss"),
-    *("best_loss", "best_expert", "variance", "allowed"),
-)
 Rows = dict[str, Array]
 
 

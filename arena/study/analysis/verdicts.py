@@ -8,7 +8,6 @@ from arena.game.facts import Facts
 from arena.game.gaps import why_means_are_false
 from arena.game.hypotheses import why_no_expected_loss, why_not_applicable
 from arena.game.match import Match
-from arena.game.measurement import MIXING
 from arena.game.rules import Game
 from arena.game.scorecard import metric_of, unit_of
 from arena.kernels.layout import Array
@@ -77,7 +76,7 @@ def why_not_judged(bound: Bound, findings: list[dict[str, Any]], match: Match, f
     if "law" in read and "seen-draws" not in bound.survives and (reason := why_no_expected_loss(facts, sight)):
         return reason
     reasons = [finding["reason"] for finding in findings if finding["reason"]]
-    if any(finding["violation"] for finding in findings) and MIXING not in reasons:
+    if any(finding["violation"] for finding in findings):
         return None  # What failed later, or in other replicas, does not undo it.
     return next(iter(reasons), None)
 

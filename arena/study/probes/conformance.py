@@ -1,30 +1,35 @@
-"""Trying to refute what a plug-in declares. Each check returns what it found wrong, or None.
+"""`arena check`: trying a plug-in in a few small games, to refute what it declares.
+
+Each check returns what it found wrong, or None.
 
 >>> [finding.passed for finding in check("chaser")]
 [True, True, True, True, True, None, None, None]
 """
 
-import random
+import inspect
 import tempfile
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import attrs
 import numpy as np
 
+from arena.engine.referee import play
 from arena.errors import ArenaError, InputError, unknown
 from arena.game.declarations import arena_draws, declared
+from arena.game.lifting import lift
 from arena.game.match import Match
+from arena.game.players import Player
 from arena.game.protocols import LossGame
 from arena.game.weighted import TotalsMaster
 from arena.plugins import registry
 from arena.plugins.sources import load_file
 from arena.plugins.specs import FILE_SPEC, build
+from arena.study.audit import Transcript, audit, first_difference, transcript, watching_global_generators
 from arena.study.examination import examine, observations
 from arena.study.plan import plan
-from arena.study.probes.trials import exchanged, transcript, trial_scenarios, watched
 from arena.study.probes.worst_case.exact import try_to_refute, why_not_exact
 from arena.study.probes.worst_case.search import search
 from arena.study.probes.worst_case.target import NotExact, target_of
@@ -33,6 +38,10 @@ from arena.study.scenario import Scenario
 
 ROLES = ("master", "adversary", "expert")
 BLOCK = range(7)
+"""The replicas that are played. No trial has as many experts, so a mixed-up axis shows."""
+ROUNDS = 30
+PARTIAL_FEEDBACK = ["bandit", "graph:shape=path", "labels:p=0.5"]
+ADVISERS = ["markov:order=0", "markov:order=1", "markov:order=2"]
 
 
 class Finding(NamedTuple):
@@ -43,56 +52,63 @@ class Finding(NamedTuple):
     detail: str = ""
 
 
-def _record(scenario: Scenario, replicas: range = BLOCK) -> Any:
-    match = plan(scenario).matches[0]
-    return np.array([exchanged(played) for played in transcript(match, replicas[:1] if match.recorded else replicas)])
-
-
-def _first_unequal(first: Any, second: Any, tolerance: float) -> int | None:
-    equal = (
-        np.isclose(first, second, rtol=tolerance, atol=tolerance, equal_nan=True).reshape(len(first), -1).all(axis=1)
-    )
-    return None if equal.all() else int(equal.argmin()) + 1
+def _played(match: Match, replicas: range = BLOCK) -> Transcript:
+    return transcript(match, replicas[:1] if match.recorded else replicas, match.game.rounds)
 
 
 def _shapes_and_ranges(scenario: Scenario) -> None:
     for replicas in (BLOCK, range(1), range(2)):
-        _record(scenario, replicas)
+        _played(plan(scenario).matches[0], replicas)
 
 
 def _same_seed(scenario: Scenario) -> str | None:
-    round = _first_unequal(_record(scenario), _record(scenario), 0)
+    first, second = (_played(plan(scenario).matches[0]) for _ in range(2))
+    differences = [first_difference(first.said(replica), second.said(replica), tolerance=0) for replica in BLOCK]
+    if not any(differences):
+        return None
     advice = "keep all that changes in the state, and draw from the rng in the message"
-    return f"two games with one seed differ from round {round}; {advice}" if round else None
+    return f"two games with one seed differ from round {min(filter(None, differences))}; {advice}"
 
 
 def _global_randomness(scenario: Scenario) -> str | None:
-    """Another thread may use those generators too, so one is named only if the play does not repeat."""
-    before = _global_generators()
-    if not _same_seed(scenario):
-        return None
-    used = [name for name, state in _global_generators().items() if state != before[name]]
-    return f"it draws from the global generator of {used[0]}; use the rng in its message" if used else None
-
-
-def _global_generators() -> dict[str, Any]:
-    """The states of the generators that code may use without being given them."""
-    legacy: Any = np.random.get_state()  # noqa: NPY002
-    return {"numpy.random": (legacy[1].tobytes(), *legacy[2:]), "random": random.getstate()}
+    _, generator = watching_global_generators(lambda: _played(plan(scenario).matches[0]))
+    return generator and f"it draws from the global generator of {generator}; use the rng in its message"
 
 
 def _leak(scenario: Scenario) -> str | None:
-    together = _record(scenario)
-    for part in (range(1), range(3, 4), range(4, 7)):
-        if round := _first_unequal(together[:, part], _record(scenario, part), 1e-9):
-            return f"replica {part.start} plays otherwise from round {round} when its neighbours change"
-    return None
+    return audit(plan(scenario).matches[0], BLOCK, bounds=()).seen.dependence
 
 
 def _writing(scenario: Scenario) -> str | None:
-    written: list[str] = []
-    transcript(watched(plan(scenario).matches[0], written), BLOCK)
+    match, written = plan(scenario).matches[0], list[str]()
+    master, adversary, *experts = (cast(Any, _Watched(player, written)) for player in match.players)
+    play(attrs.evolve(match, master=master, adversary=adversary, experts=tuple(experts)), BLOCK, lambda report: None)
     return written[0] if written else None
+
+
+class _Watched:
+    """Stands in for a player, hands it copies of its messages, and notes which of them it changes."""
+
+    batch = True
+
+    def __init__(self, player: Player, written: list[str]) -> None:
+        self._player, self._written = player, written
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("init", "close"):
+            return getattr(lift(self._player), name)
+        if name not in ("decide", "revise", "move", "context", "advise", "update"):
+            return getattr(self._player, name)
+
+        async def call(state: Any, message: Any) -> Any:
+            arrays = {key: part.copy("K") for key, part in message._asdict().items() if isinstance(part, np.ndarray)}
+            reply = getattr(lift(self._player), name)(state, message._replace(**arrays))
+            reply = await reply if inspect.iscoroutine(reply) else reply
+            changed = [key for key in arrays if not np.array_equal(arrays[key], getattr(message, key), equal_nan=True)]
+            self._written.extend(f"{name}() changed `{key}` in round {message.round}" for key in changed)
+            return reply
+
+        return call
 
 
 def _law(scenario: Scenario) -> str | None:
@@ -151,6 +167,42 @@ _CHECKS: dict[str, Callable[[Scenario], str | None]] = {
 CHECKS = tuple(_CHECKS)
 
 
+def _trial_scenarios(kind: str, player: Any) -> list[Scenario]:
+    """Return those of a few games that the player agrees to play. Its opponents differ between replicas."""
+    advised = [{"loss": "zero-one"}, {"loss": "square"}, {"loss": "log"}]
+    games: list[dict[str, Any]]
+    if kind == "master":
+        games = [{"adversaries": "chaser", "experts": experts} for experts in (2, 5)]
+        games += [{"adversaries": "sparse-concept:irrelevant=3", "experts": ADVISERS, **loss} for loss in advised]
+        games += [{"adversaries": "chaser", "decisions": "grid", "feedback": each} for each in ("full", "bandit")]
+        games += [{"adversaries": "chaser", "experts": 4, "feedback": each} for each in PARTIAL_FEEDBACK]
+        games += [{"adversaries": "chaser", "experts": "mixtures", "feedback": "bandit"}]
+        games = [{"masters": player, **game} for game in games]
+    elif kind == "adversary":
+        games = [{"experts": experts} for experts in (player.natural_experts or 2, 5)]
+        games += [{"experts": ADVISERS, **loss} for loss in advised[:2]]
+        master = "hedge" if player.loss_range else "adahedge"
+        games = [{"masters": master, "adversaries": player, **game} for game in games]
+    else:
+        opponents = {"masters": "hedge", "adversaries": "sparse-concept:irrelevant=3", "experts": player}
+        games = (
+            [opponents | {"adversaries": "chaser"}]
+            if getattr(player, "arms", 0)
+            else [opponents | loss for loss in advised[:2]]
+        )
+    rounds = min(ROUNDS, getattr(player, "natural_rounds", None) or ROUNDS)
+    playable, refusals = [], []
+    for game in games:
+        try:
+            playable.append(plan(Scenario(**game, rounds=rounds, replicas=64, seed=1)).scenario)
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not playable:
+        raise refusals[0]
+    # Only a player that names its loss is tried under more than one: a label may be no probability.
+    return [each for each in playable if each.loss is None] or playable[:1]
+
+
 def check(player: Any, only: str | None = None, *, kind: str | None = None) -> list[Finding]:
     """Run every check, or only the named one, on a player, a class or a spec."""
     if only not in (None, *CHECKS):
@@ -158,7 +210,7 @@ def check(player: Any, only: str | None = None, *, kind: str | None = None) -> l
     findings = []
     for role in [kind] if kind else _roles(player):
         built = build(role, player)
-        scenarios = trial_scenarios(role, built)
+        scenarios = _trial_scenarios(role, built)
         for name in [only] if only else CHECKS:
             if role != "master" and name in CHECKS[-3:]:
                 findings.append(Finding(role, name, None, "it is about masters"))

@@ -31,7 +31,7 @@ class Allowances:
 
     def __init__(self, event: Event, facts: Facts) -> None:
         self.event, self.facts = event, facts
-        stated = stated_bounds(event.match)
+        stated = stated_bounds(event.match, facts)
         on_regret = headline(event.match, stated) if event.of == "regret" else None
         self.own = [bound for bound in stated if bound.kind == "tail"]
         self.followed = self.own if on_regret is None else [*self.own, stated[on_regret]]

@@ -14,10 +14,12 @@ from arena.game.declarations import arena_draws
 from arena.game.facts import Facts, Observations, facts_of
 from arena.game.match import Match
 from arena.memory import require_memory
+from arena.progress import progress_bar
 from arena.study.analysis.inequalities import why_no_martingale
-from arena.study.answers import FarTail
+from arena.study.answers import Findings
+from typing import TYPE_CHECKING, Literal, TypedDict
 from arena.study.converters import as_metric
-from arena.study.examination import examine, examined_at_once, facts_from
+from arena.study.examination import examine, examined_at_once, facts_from, needs_law_check
 from arena.study.fields import MetricLike
 from arena.study.limits import block_size, replica_memory
 from arena.study.plan import plan
@@ -25,11 +27,51 @@ from arena.study.probes.far_tail.allowances import Allowances, Extremes
 from arena.study.probes.far_tail.limits import Weighing, Weights
 from arena.study.probes.far_tail.pilots import choose_proposal
 from arena.study.probes.far_tail.sampling import Event, blocks_of, paths_of
-from arena.study.probes.own_draw import draws_for_itself
-from arena.study.progress import progress_bar
 from arena.study.run import RunOptions, workers_for
 from arena.study.scenario import Scenario
 from arena.study.workers import in_order
+
+
+class Allowance(TypedDict):
+    name: str
+    probability: float | None
+    reason: str | None
+    violated: bool
+    failure: dict[str, float] | None
+
+
+FarTailKey = Literal[
+    "master", "adversary", "of", "exceed", "experts", "rounds", "replicas", "seed", "probability", "low", "high",
+    "standard_error", "log10_probability", "effective_paths", "reliable", "warning", "tilt", "tilts_luck", "bounds",
+]  # fmt: skip
+
+
+class FarTail(Findings):
+    """What `arena.estimate_tail` found."""
+
+    master: str
+    adversary: str
+    of: str
+    exceed: float
+    experts: int
+    rounds: int
+    replicas: int
+    seed: int
+    probability: float
+    low: float
+    high: float
+    standard_error: float
+    log10_probability: float | None
+    effective_paths: float
+    reliable: bool
+    warning: str | None
+    tilt: float
+    tilts_luck: bool
+    bounds: list[Allowance]
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, key: FarTailKey) -> Any: ...  # type: ignore[override]
 
 
 def estimate_tail(
@@ -63,7 +105,7 @@ def estimate_tail(
     findings = [examine(match)]
     for reason in filter(None, findings[0]["metrics"]):
         raise InputError(f"The metric '{name}' has no far tail: {reason}.")
-    if draws_for_itself(match.master):  # The paths replace its draws, so those are checked in as many plain games.
+    if needs_law_check(match):  # The paths replace its draws, so those are checked in as many plain games.
         further = range(0, replicas, examined_at_once(match))[1:]
         findings += in_order((partial(examine, match, first) for first in further), processes)
     facts, event = facts_from(match, findings), Event(match, name, float(exceed))
@@ -109,6 +151,6 @@ def _require_tiltable(match: Match, facts: Facts, of: str) -> None:
     elif master.overrides("revise"):
         reason = "the master chooses after it has seen the losses"
     else:
-        reason = why_no_martingale(match, facts)
+        reason = why_no_martingale(match, facts) or facts.why_draws_are_fixed
     if reason:
         raise InputError(f"Tilting is not valid for '{master.label}' against '{match.adversary.label}': {reason}.")

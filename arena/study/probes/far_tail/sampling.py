@@ -18,10 +18,6 @@ from arena.kernels.memory import keep_freed_memory
 from arena.study.limits import block_size
 from arena.study.probes.far_tail.luck import Luck, LuckTap
 from arena.study.probes.far_tail.tilting import Ladder, Tilted
-from arena.study.probes.own_draw import DrawTrial
-
-FIRST_TRIED, TRIED_EVERY = 1000, 17
-"""A master that makes its own draw is tried in so many rounds of the first block, and otherwise once in so many."""
 
 
 class Event(NamedTuple):
@@ -103,18 +99,14 @@ def paths_of(
         for tap in taps:
             tap.finish_round()
 
-    first_tried = 0 if replicas.start else FIRST_TRIED
-    trial = DrawTrial(match.master, lambda round: round <= first_tried or round % TRIED_EVERY == 0)
     if ladder.tilts.any():
-        match = attrs.evolve(match, master=Tilted(match.master, ladder, trial, label=match.master.label))
+        match = attrs.evolve(match, master=Tilted(match.master, ladder, label=match.master.label))
     play(
         match,
         replicas,
         observe,
         {"adversary": taps[0]} | {f"expert {number}": tap for number, tap in enumerate(taps[1:])},
     )
-    if trial.fault:
-        raise InputError(f"Tilting is not valid for '{match.master.label}': {trial.fault}.")
     luck_gains = sum(tap.log_gains for tap in taps)
     log_gain = logsumexp(rung_gains, b=ladder.shares, axis=1) + logsumexp(
         luck_gains, b=proposal.shares[:, None], axis=0

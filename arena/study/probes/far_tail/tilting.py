@@ -20,7 +20,6 @@ from arena.game.rng import Rng
 from arena.game.rules import Game
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.odds import relative_odds
-from arena.study.probes.own_draw import DrawTrial
 
 
 class Ladder(NamedTuple):
@@ -38,7 +37,6 @@ class Tilted(Master):
 
     inner: Master
     ladder: Ladder
-    trial: DrawTrial
     gives_law = True
 
     def init(self, game: Game, rng: Rng) -> tuple[Any, Array]:
@@ -49,7 +47,7 @@ class Tilted(Master):
         return lift(self.inner).close(state[0])
 
     def decide(self, state: tuple[Any, Array], turn: Turn) -> Any:
-        return self.trial.decide(state[0], turn)
+        return lift(self.inner).decide(state[0], turn)
 
     def revise(self, state: tuple[Any, Array], hindsight: Hindsight) -> Decision:
         """Its note `log_gains` has, for each rung, the log of how much likelier the draw is under that tilt."""
@@ -67,4 +65,4 @@ class Tilted(Master):
         return Decision(choice, decision.weights, notes={**decision.notes, "log_gains": np.array(gains).T})
 
     def update(self, state: tuple[Any, Array], feedback: Feedback) -> tuple[Any, Array]:
-        return self.trial.update(state[0], feedback), state[1]
+        return lift(self.inner).update(state[0], feedback), state[1]

@@ -19,11 +19,11 @@ from arena.kernels.memory import keep_freed_memory
 from arena.memory import require_memory
 from arena.plugins.specs import spec_of
 from arena.runs.folder import Folder
-from arena.study.answers import WorstCase
-from arena.study.examination import examine, examined_at_once, observations
+from arena.study.probes.worst_case.result import WorstCase
+from arena.study.claims import require_tail_bounds
+from arena.study.examination import examine, examined_at_once, needs_law_check, observations
 from arena.study.limits import replica_memory
 from arena.study.plan import plan
-from arena.study.probes.own_draw import draws_for_itself
 from arena.study.probes.worst_case import chance, extremes, wording
 from arena.study.probes.worst_case.finding import NOT_APPLICABLE, REFUTED, SURVIVED, VERIFIED, Finding
 from arena.study.probes.worst_case.folder import answer_folder
@@ -38,14 +38,14 @@ from arena.study.scenario import Scenario
 
 MOST_LEVELS, LARGEST = 100, 1e308
 EXAMINED_BLOCKS, EXAMINED_ROUNDS = 20, 400
-BROKEN_FORMULA = "on some losses its formula gives NaN, or it mixes the replicas"
+BROKEN_FORMULA = "on some losses its formula gives NaN"
 
 
 def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], levels: Any, **asked: Any) -> WorstCase:
     """`base` has the master, the size of the game, the metric and any claims. Its adversary only examines."""
     if not (levels is None or (isinstance(levels, Integral) and 1 <= int(levels) <= MOST_LEVELS)):
         raise InputError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels!r:.80}.")
-    asked["grid"] = levels and int(levels)
+    asked["grid"] = None if levels is None else int(levels)
     Folder.require_free(out)
     target, seen = _examined(base, exceed, **asked)
     with answer_folder(None if out is None else as_path(out, "out")) as folder:
@@ -65,7 +65,7 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]
     match, metric = witness.match, target.metric and target.metric.label
     regret = match["expected_regret"] or match["actual_regret"]
     value = regret if metric is None else match["metrics"][metric][target.form] or match["metrics"][metric]["actual"]
-    claims, is_solved = target.claims, sequences.why_searched is None
+    claims = target.claims
     judged = {claim: _judged(claim, bound, sequences, witnesses, witness) for claim, bound in claims.items()}
     bounds = [
         finding.as_data(claim, claims[claim]) | {"reason": wording.reason(target, claims[claim], finding)}
@@ -73,11 +73,11 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]
     ]
     may_gain_by_adapting = target.repeats > 1 or target.facts.why_own_draws or target.facts.marginal
     headline = match["curves"]["bound"]
+    beaten = sequences.worst_on_the_grid if sequences.is_beaten else None
     main = witness if tail is None else tail.pop("witness")
     if tail is not None:
         fallen = [claim.position for claim, each in judged.items() if each.verdict in (REFUTED, NOT_APPLICABLE)]
-        worst = regret["mean"] if is_solved else None
-        tail["allowed"] = extremes.allowances(target, exceed, tail["thresholds"], worst, fallen)
+        tail["allowed"] = extremes.allowances(target, exceed, tail["thresholds"], sequences.worst_on_the_grid, fallen)
         tail |= main.described()
     worst_sequence = {**value, **extremes.how_found(target, sequences.why_searched), **witness.described()}
     has_two_forms = target.facts.randomised and target.metric is not None and target.metric.has_two_forms
@@ -89,7 +89,7 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]
         "regret": regret["mean"],
         **{key: regret[key] for key in ("standard_error", "low", "high")},
         "exact": (tail or worst_sequence)["exact"],
-        "note": wording.note(target, sequences.why_searched, sequences.found.regret, value, match),
+        "note": wording.note(target, sequences.why_searched, beaten, value, match),
         "run": main.described()["run"],
         "bound": headline and {"name": headline["name"], "allowed": headline["allowed"][-1]},
         "minimax": minimax(match["experts"], match["rounds"]),
@@ -126,6 +126,7 @@ def _examined(base: Scenario, exceed: Any, **asked: Any) -> tuple[Target, Observ
     if game.experts * game.rounds > MOST_CELLS:
         raise InputError(f"The search takes at most {MOST_CELLS:,} rounds times experts.")
     solo.require_synchronous(master)
+    require_tail_bounds(match)
     keep_freed_memory()
     findings = [examine(match)]
     seen = observations(findings).with_those_of(_behind_one_expert(base, match))
@@ -141,7 +142,7 @@ def _examined(base: Scenario, exceed: Any, **asked: Any) -> tuple[Target, Observ
 
 def _behind_one_expert(base: Scenario, match: Match) -> Observations:
     """The solvers trust the smallest weights of a master that draws for itself. They show where one expert leads."""
-    if not draws_for_itself(match.master):
+    if not needs_law_check(match):
         return Observations()
     rounds, at_once = match.game.rounds, examined_at_once(match)
     losses = np.tile(np.arange(match.game.experts) > 0, (rounds, 1)).astype(float)
@@ -154,11 +155,11 @@ def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witness
     if bound.kind == "sure":
         finding = sequences.judge(claim, bound, witnesses)
     else:
-        finding = chance.judge(sequences.target, claim, bound, witnesses, sequences.worst_of_all)
+        finding = chance.judge(sequences.target, claim, bound, witnesses, sequences.worst)
     if finding.verdict == NOT_APPLICABLE and finding.reason is None:
         shown = worst.verdict(claim)
         facts = sequences.target.facts
-        unshown = facts.why_dependent or facts.why_no_law or BROKEN_FORMULA
+        unshown = bound.unmet or facts.why_dependent or facts.why_no_law or BROKEN_FORMULA
         finding.reason = shown["reason"] if shown["verdict"] == NOT_APPLICABLE else unshown
     return _within_its_reach(finding, bound, sequences.target)
 

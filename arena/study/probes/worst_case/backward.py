@@ -14,13 +14,13 @@ from arena.kernels.lattice import pull
 from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
 from arena.memory import require_memory
+from arena.progress import progress_bar
 from arena.study.probes.worst_case import exact
 from arena.study.probes.worst_case.fingerprints import distinct_rows
 from arena.study.probes.worst_case.lattice import Lattice
 from arena.study.probes.worst_case.reading import allowed_at, fixed_allowance, require_on_the_regret
 from arena.study.probes.worst_case.solutions import Attack, Odds
 from arena.study.probes.worst_case.target import NotExact, Target
-from arena.study.progress import progress_bar
 
 MOST_CELLS, MOST_STEPS = 8 * 10**8, 2 * 10**10
 """Cells are pairs of a state and a regret, over all rounds. Steps are those times the moves and the experts."""

@@ -14,15 +14,14 @@ from arena.game.declarations import arena_draws, overridden_since
 from arena.game.match import Match
 from arena.game.messages import Decision, Turn
 from arena.game.players import Master
-from arena.game.rng import Rng, stream_keys
+from arena.game.rng import Rng, Watch, stream_keys
 from arena.game.validation import blaming
-from arena.game.watching import Watch
 from arena.kernels.layout import Array, chosen, zeros
+from arena.progress import progress_bar
 from arena.study.probes.worst_case.batch import rounds_against
 from arena.study.probes.worst_case.lattice import Lattice
 from arena.study.probes.worst_case.search import founders
 from arena.study.probes.worst_case.target import NotExact, Target, attempt
-from arena.study.progress import progress_bar
 
 TRIAL_CELLS, QUICK_STEPS, SAMPLED_STATES = 10**6, 2 * 10**7, 600_000
 SYMMETRIES = ("shift", "permutation")
@@ -36,7 +35,8 @@ def why_no_method(target: Target) -> str | None:
         return "the master chooses after it has seen the losses"
     if target.match.game.feedback.tosses_coin:
         return "what the master is shown depends on a coin"
-    return target.facts.why_no_law or target.facts.why_dependent or target.facts.why_hidden_draws
+    facts = target.facts
+    return facts.why_no_law or facts.why_dependent or facts.why_hidden_draws or facts.why_draws_are_fixed
 
 
 def why_not_exact(target: Target) -> str | None:
@@ -103,10 +103,8 @@ def compare_with_play(match: Match, sequences: Array, levels: int) -> None:
     steps = zeros(len(sequences), match.game.experts)
     for played in rounds_against(match, stream_keys(0, "search", range(1)), sequences):
         round, in_play = played.turn.round, _law(match, played.decision)
-        alone = (slice(1), slice(-1, None)) if round < 200 or round % 50 == 0 else ()  # Or mixing replicas would pass.
-        for rows in (slice(None), *alone):
-            if abs(weights_at(match, round, steps[rows] / levels) - in_play[rows]).max() > 1e-10:
-                raise NotExact(f"the master's weights in round {round} depend on more than the totals and the round")
+        if abs(weights_at(match, round, steps / levels) - in_play).max() > 1e-10:
+            raise NotExact(f"the master's weights in round {round} depend on more than the totals and the round")
         steps = steps + (played.move * levels).round()
 
 

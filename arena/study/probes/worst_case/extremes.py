@@ -6,8 +6,6 @@ from typing import Any
 import attrs
 import numpy as np
 
-from arena.game.metric import Metric, Played
-from arena.game.rules import Game
 from arena.game.scorecard import metric_of
 from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
@@ -16,19 +14,19 @@ from arena.study.analysis.statistics import binomial_limits
 from arena.study.claims import stated_bounds
 from arena.study.plan import column_names
 from arena.study.probes.worst_case.odds import solve, strongest_sight
+from arena.study.probes.worst_case.on_the_tree import PartOfMetric
 from arena.study.probes.worst_case.reading import fixed_allowance
 from arena.study.probes.worst_case.solutions import Odds
 from arena.study.probes.worst_case.tactics import propose
 from arena.study.probes.worst_case.target import Target
 from arena.study.probes.worst_case.witnesses import CONTRADICTED, Witnesses
-from arena.study.probes.worst_case.wording import grid
+from arena.study.probes.worst_case.wording import losses_on
 
 CURVE_POINTS = 200
 
 
-def how_found(target: Target, answer: object) -> dict[str, Any]:
-    """Whether a figure is `exact`, and `why_searched`. An answer that is text says why nothing was solved."""
-    why_searched = answer if isinstance(answer, str) else None
+def how_found(target: Target, why_searched: str | None) -> dict[str, Any]:
+    """Return the entries `exact` and `why_searched` of a figure."""
     return {"exact": why_searched is None and target.solvers_cover_it, "why_searched": why_searched}
 
 
@@ -49,7 +47,8 @@ def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array)
     )
     if isinstance(odds, Odds) and not witnesses.confirm(odds.value, hits, len(values)):
         odds = CONTRADICTED
-    found = {"witness": witness, "replicas": len(values), "hits": hits} | how_found(target, odds)
+    found = {"witness": witness, "replicas": len(values), "hits": hits}
+    found |= how_found(target, odds if isinstance(odds, str) else None)
     seen = thresholds, (values >= thresholds[:, None]).mean(axis=1)
     if isinstance(odds, str):
         low, high = binomial_limits(hits, len(values), 0.025)
@@ -73,7 +72,7 @@ def allowances(
             limits = [bound.delta if x > allowed else None for x in (exceed, *thresholds)]
             found.append({"name": bound.name, "probability": limits[0], "probabilities": limits[1:]})
     position = headline(match, stated)
-    name, regret = f"The worst expected regret with {grid(target.levels)},", worst
+    name, regret = f"The worst expected regret (for {losses_on(target.levels)})", worst
     if position is not None and position not in fallen and stated[position].premise is None:
         allowed = fixed_allowance(stated[position], game) if stated[position].against != "oblivious" else None
         name, regret = (name, regret) if allowed is None else (stated[position].name, allowed)
@@ -86,25 +85,6 @@ def allowances(
     return found
 
 
-@attrs.frozen
-class OnWeights(Metric):
-    """A metric's form on the weights alone, so that a mean bound on it is about that form."""
-
-    whole: Metric
-
-    def init(self, game: Game, replicas: int) -> Any:
-        return self.whole.init(game, replicas)
-
-    def update(self, state: Any, played: Played) -> Any:
-        return self.whole.update(state, played)
-
-    def value(self, state: Any) -> Array:
-        return self.whole.value(state)
-
-    def footprint(self, game: Game) -> int:
-        return self.whole.footprint(game)
-
-
 def worst_mean(target: Target, witnesses: Witnesses, hint: Array) -> dict[str, Any]:
     """The largest mean that an adversary reaches by watching the draws, in the same form as the worst sequence's.
 
@@ -112,7 +92,7 @@ def worst_mean(target: Target, witnesses: Witnesses, hint: Array) -> dict[str, A
     """
     metric, form, bound = target.metric, "actual", target.question(1, kind="mean")
     if metric is not None and metric.has_two_forms and not metric.by_expert and target.form == "expected":
-        form, bound = "expected", attrs.evolve(bound, metric=OnWeights(metric, label=metric.label))
+        form, bound = "expected", attrs.evolve(bound, metric=PartOfMetric(metric, label=metric.label))
     sight = strongest_sight(target, bound) or "adaptive"
     odds = solve(target, bound, sight)
     attack = odds.attack if isinstance(odds, Odds) else propose(target, bound, sight, 0.5, hint).attack
@@ -120,4 +100,4 @@ def worst_mean(target: Target, witnesses: Witnesses, hint: Array) -> dict[str, A
     estimate = witness.match["actual_regret"] if metric is None else witness.match["metrics"][metric.label][form]
     if isinstance(odds, Odds):
         estimate = {"mean": odds.value, "low": None, "high": None, "standard_error": None}
-    return {**estimate, **how_found(target, odds), **witness.described()}
+    return {**estimate, **how_found(target, odds if isinstance(odds, str) else None), **witness.described()}

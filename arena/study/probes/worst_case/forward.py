@@ -16,13 +16,13 @@ from arena.kernels.lattice import push
 from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
 from arena.memory import require_memory
+from arena.progress import progress_bar
 from arena.study.probes.worst_case import exact
 from arena.study.probes.worst_case.batch import ratios, regret_on
 from arena.study.probes.worst_case.lattice import Lattice
 from arena.study.probes.worst_case.reading import allowed_at, require_on_the_regret
 from arena.study.probes.worst_case.solutions import Solved
 from arena.study.probes.worst_case.target import NotExact, Target
-from arena.study.progress import progress_bar
 
 
 class Follower:

@@ -35,9 +35,8 @@ def sure(target: Target, bound: Bound) -> Solved:
         solved.curve[round - 1] = tightness.max()
         if tightness.max() > record:
             record, (losses, _) = tightness.max(), tree.path(round, int(tightness.argmax()))
-            by_luck = np.isfinite(record) and _mean_on(tree, losses, tightness) < record - ROUNDING * max(
-                1, abs(record)
-            )
+            tolerance = ROUNDING * max(1, abs(record))
+            by_luck = np.isfinite(record) and _mean_on(tree, losses, tightness) < record - tolerance
             solved = solved._replace(witness=losses, by_luck=bool(by_luck))
         if solved.breach is None and excess.max() > 0:
             losses, draws = tree.path(round, int(excess.argmax()))
@@ -68,15 +67,15 @@ def odds(target: Target, bound: Bound) -> Odds:
 
 
 @attrs.frozen
-class OneColumn(Metric):
-    """A metric that has a value for each expert, against one of them."""
+class PartOfMetric(Metric):
+    """A metric against one expert, if it has a value for each. Otherwise its form on the weights alone."""
 
     whole: Metric
-    expert: int
+    expert: int | None = None
 
     @property
     def has_two_forms(self) -> bool:  # type: ignore[override]
-        return self.whole.has_two_forms
+        return self.whole.has_two_forms and self.expert is not None
 
     def init(self, game: Game, replicas: int) -> Any:
         return self.whole.init(game, replicas)
@@ -85,7 +84,11 @@ class OneColumn(Metric):
         return self.whole.update(state, played)
 
     def value(self, state: Any) -> Array:
-        return self.whole.value(state)[:, self.expert]
+        values = self.whole.value(state)
+        return values if self.expert is None else values[:, self.expert]
+
+    def footprint(self, game: Game) -> int:
+        return self.whole.footprint(game)
 
 
 def _against_each_expert(target: Target, bound: Bound, metric: Metric) -> Odds:
@@ -93,7 +96,7 @@ def _against_each_expert(target: Target, bound: Bound, metric: Metric) -> Odds:
     game = target.match.game
     if fixed_allowance(bound, game) is None:
         raise NotExact("its formula is taken at the mean totals")
-    columns = (OneColumn(metric, expert, label=metric.label) for expert in range(game.experts))
+    columns = (PartOfMetric(metric, expert, label=metric.label) for expert in range(game.experts))
     return max((odds(target, attrs.evolve(bound, metric=column)) for column in columns), key=lambda each: each.value)
 
 

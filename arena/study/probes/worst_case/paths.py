@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 import attrs
 import numpy as np
 
+from arena.game import solo
 from arena.game.bounds import Bound
 from arena.game.declarations import arena_draws
 from arena.game.lifting import lift
@@ -17,11 +18,10 @@ from arena.game.measurement import FORMS
 from arena.game.messages import Decision, Turn, View
 from arena.game.plain_loop import rounds_of
 from arena.game.players import Adversary, Master
+from arena.game.rng import Watch
 from arena.game.scorecard import Scorecard
 from arena.game.seating import Seating
-from arena.game.watching import Watch
 from arena.kernels.layout import Array
-from arena.study.probes.own_draw import DrawTrial
 from arena.study.probes.worst_case.batch import Reading, read
 from arena.study.probes.worst_case.fingerprints import Fingerprint, States, fingerprint
 from arena.study.probes.worst_case.target import NotExact, Target
@@ -54,20 +54,18 @@ class Steered:
 
     def __init__(self, master: Master, draws: Array) -> None:
         self._master, self._draws = master, draws
-        self.trial = DrawTrial(master, lambda round: round == draws.shape[1])
-        self.update = self.trial.update
         self.state_after: Fingerprint | None = None
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(lift(self._master) if name in ("init", "close") else self._master, name)
+        return getattr(lift(self._master) if name in ("init", "update", "close") else self._master, name)
 
     def decide(self, state: Any, turn: Turn) -> Decision:
         is_past = turn.round > self._draws.shape[1]
         if is_past:
             self.state_after = fingerprint(state, len(self._draws))
-        if self.trial.is_needed:  # These numbers are for its draw. Any others that it takes are hidden draws.
+        if self._master.randomised and not arena_draws(self._master):  # These numbers are for its own draw.
             turn = turn._replace(rng=turn.rng.tapped_by(None))
-        decision = turn.game.protocol.checked_decision(self.trial.decide(state, turn), self._master, turn)
+        decision = solo.decide(self._master, state, turn)
         if is_past or not self._master.randomised:
             return decision
         told, weights = self._draws[:, turn.round - 1].astype(int), cast(Array, decision.weights)
@@ -96,13 +94,9 @@ def play_paths(target: Target, bound: Bound, adversary: Scripted, draws: Array, 
             next(rounds)
             if score and (own := steered.state_after):
                 state = States.of(Fingerprint(np.hstack([score.rows, own.rows]), score.layout + own.layout))
-    if steered.trial.fault:
-        raise NotExact(steered.trial.fault)
-    if "last" in checker.formulas.read and depth in steered.trial.notes:
-        raise NotExact("its formula may read notes that depend on the master's own random numbers")
     if chance.took_numbers:
         raise NotExact("the game has random numbers of its own")
-    if seating.watch.took_numbers and (steered.trial.is_needed or arena_draws(master) or not master.randomised):
+    if seating.watch.took_numbers:
         raise NotExact("the master takes random numbers of its own, so its expected loss l is random")
     if checker.is_broken or (reading and np.isnan(reading.margin).any()):
         raise NotExact(checker.reason or f"it is not a number in round {depth}")

@@ -10,11 +10,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from arena.game.bounds import Bound
-from arena.game.checking import MIXES_REPLICAS
 from arena.game.formulas import checked
 from arena.game.rules import Game
 from arena.game.tally import Tally
-from arena.game.totals import read_only
+from arena.game.tree import read_only
 from arena.kernels.layout import Array
 from arena.study.probes.worst_case.target import NotExact
 
@@ -76,24 +75,15 @@ def fixed_allowance(bound: Bound, game: Game, round: int | None = None) -> float
 
 
 def _value(formula: Callable[[Any], Any], bound: Bound, game: Game, round: int, totals: Array | None) -> Array:
-    def at(rows: Array | None) -> Array:
-        uses: list[str] = []
-        shape = (1, game.experts) if rows is None else rows.shape
-        try:
-            with np.errstate(all="ignore"):
-                value = checked(formula(StateTally(game, round, rows, uses)), bound, shape)
-        except Exception as error:  # A true fault shows again, with its place, when the formula meets a real game.
-            uses.append(f"what it needs to avoid a {type(error).__name__}")
-        if uses:
-            raise NotExact(f"its formula reads {uses[0]}")
-        if np.isnan(value).any():
-            raise NotExact(f"its formula gives NaN in round {round}")
-        return np.atleast_2d(value)
-
-    value = at(totals)
-    if totals is not None:
-        every = np.broadcast_to(value, totals.shape)
-        for row in {0, len(totals) // 2, len(totals) - 1}:
-            if not np.allclose(at(totals[row : row + 1]), every[row], rtol=1e-9, atol=0):
-                raise NotExact(MIXES_REPLICAS)
-    return value
+    uses: list[str] = []
+    shape = (1, game.experts) if totals is None else totals.shape
+    try:
+        with np.errstate(all="ignore"):
+            value = checked(formula(StateTally(game, round, totals, uses)), bound, shape)
+    except Exception as error:  # A true fault shows again, with its place, when the formula meets a real game.
+        uses.append(f"what it needs to avoid a {type(error).__name__}")
+    if uses:
+        raise NotExact(f"its formula reads {uses[0]}")
+    if np.isnan(value).any():
+        raise NotExact(f"its formula gives NaN in round {round}")
+    return np.atleast_2d(value)

@@ -5,6 +5,7 @@ import numpy as np
 from arena.game.bounds import Bound
 from arena.game.hypotheses import why_no_expected_loss
 from arena.kernels.scoring import ROUNDING
+from arena.progress import progress_bar
 from arena.study.probes.worst_case import forward, on_the_tree
 from arena.study.probes.worst_case.batch import play_candidates, sure_claims
 from arena.study.probes.worst_case.counter_examples import counter_example, how_it_fails
@@ -13,7 +14,6 @@ from arena.study.probes.worst_case.search import Found, effort, search
 from arena.study.probes.worst_case.solutions import Attack, Solved
 from arena.study.probes.worst_case.target import Claim, Target, attempt
 from arena.study.probes.worst_case.witnesses import CONTRADICTED, Witness, Witnesses
-from arena.study.progress import progress_bar
 
 WORST = Claim(-1, "")
 """Stands for the question of how large the regret, or the metric, can be."""
@@ -31,7 +31,9 @@ def solve(target: Target, bounds: list[Bound]) -> list[Solved | str]:
 
 
 def _why_no_sure_bound(target: Target) -> str:
-    return why_no_expected_loss(target.facts, "adaptive") or "the metric is a mean over games"
+    if target.metric is not None and target.metric.by_expert:
+        return "the metric is a mean over games"
+    return why_no_expected_loss(target.facts, "oblivious") or "the metric is measured on the master's draws"
 
 
 class Sequences:
@@ -53,10 +55,14 @@ class Sequences:
         if isinstance(worst, Solved) and self._search_beats(worst):
             worst = self.why_searched = CONTRADICTED
             self.solved = dict.fromkeys(self.solved, CONTRADICTED)
-        self.worst = self.found.losses if isinstance(worst, str) or worst.witness is None else worst.witness
-        is_better = isinstance(worst, Solved) and worst.curve.max() >= self.found.regret
-        self.worst_of_all = self.worst if is_better else self.found.losses
-        """With real losses too."""
+        self.worst, self.worst_on_the_grid = self.found.losses, None
+        """The worst sequence that is known, and the exact largest value on the solvers' grid if that is known."""
+        self.is_beaten = False
+        """Whether the search has found worse losses than any on that grid."""
+        if isinstance(worst, Solved) and worst.witness is not None:
+            self.worst_on_the_grid = float(worst.curve.max())
+            self.is_beaten = target.repeats == 1 and self.found.regret > self.worst_on_the_grid + 1e-6
+            self.worst = self.found.losses if self.is_beaten else worst.witness
 
     def _search_beats(self, worst: Solved) -> bool:
         """Where that can be told from one game. Rounding the losses may gain or lose."""

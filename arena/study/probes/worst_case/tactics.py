@@ -19,12 +19,12 @@ from arena.game.rules import Game
 from arena.game.scorecard import Scorecard, metric_of
 from arena.kernels.layout import Array
 from arena.plugins import registry
+from arena.progress import progress_bar
 from arena.study.limits import replica_memory
 from arena.study.probes.worst_case.batch import ratios, read, rounds_with
 from arena.study.probes.worst_case.search import fittest, founders, mutant
 from arena.study.probes.worst_case.solutions import Attack
 from arena.study.probes.worst_case.target import Target
-from arena.study.progress import progress_bar
 
 REPEATS, POPULATION, GENERATIONS, MOST_BYTES = 48, 96, 24, 3 * 10**8
 MOST_LIFTED = 128

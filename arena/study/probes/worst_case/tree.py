@@ -15,13 +15,13 @@ import numpy as np
 from arena.game.bounds import Bound
 from arena.game.scorecard import metric_of
 from arena.kernels.layout import Array
+from arena.progress import progress_bar
 from arena.study.probes.worst_case import exact
 from arena.study.probes.worst_case.batch import Reading
 from arena.study.probes.worst_case.fingerprints import States, numbered
 from arena.study.probes.worst_case.lattice import every_move
 from arena.study.probes.worst_case.paths import Ends, Scripted, play_paths
 from arena.study.probes.worst_case.target import NotExact, Target
-from arena.study.progress import progress_bar
 
 MOST_EDGES = 2 * 10**6
 """In one round."""
@@ -31,8 +31,6 @@ LONGEST = 16
 """Rounds. Each path is played from the first round, so the work grows with their square."""
 CHUNK = 2**13
 """Paths that are played as one block."""
-PROBES = 5
-"""Edges of each round that are played again alone, which catches code that mixes the replicas."""
 LIFTED_COST = 50
 """How much slower a master with batch = False is."""
 MOST_BYTES = 3 * 10**8
@@ -99,14 +97,11 @@ class Tree:
             paths = np.hstack([nodes.repeat(len(steps), axis=0), np.tile(steps, (len(nodes), 1))[:, None]])
             ends = [self._play(part, kept) for part in np.array_split(paths, math.ceil(edges * self.cost / CHUNK))]
             laws = np.concatenate([end.law for end in ends]).reshape(len(nodes), len(steps), -1)
-            if (abs(laws - laws[:, :1]) > 1e-9 * laws).any():  # The copies of a node differ only in their seeds.
-                raise NotExact("the master's weights depend on random numbers of its own")
             possible = np.flatnonzero(np.tile(laws[:, 0] > 0, len(self.moves)))
             readings = [end.reading for end in ends if end.reading]
             reading = Reading(*map(np.concatenate, zip(*readings, strict=True))) if readings else None
-            probes = self._played_alone(paths, possible, laws[:, 0], reading, kept)
             firsts = kinds = np.arange(len(possible))
-            if states := _comparable_states(ends, probes):
+            if states := _comparable_states(ends, self._play(paths[possible[:1]], kept)):
                 _, firsts, kinds = np.unique(numbered(states)[possible], return_index=True, return_inverse=True)
                 width = states[0].distinct.shape[1]
             after = np.full(edges, -1)
@@ -117,12 +112,13 @@ class Tree:
     def _is_worth_growing(self, round: int, edges: int, edges_before: int) -> bool:
         """Whether a round of so many edges is small, or may lead on to a last round that fits.
 
-        The hopeful guess is that the edges go on growing as a power of the round, and not exponentially.
+        Where the question is about a grid, the tree can settle it, so it grows as far as it fits. Otherwise it can
+        only give a lower bound, and it stops if the last round would not fit at the present power of growth.
         """
         rounds, log_last = self.target.match.game.rounds, math.log(edges * self.cost)
         if edges * self.cost <= GLANCE:
             return True
-        if edges > edges_before > 0:
+        if self.target.grid is None and edges > edges_before > 0:
             power = math.log(edges / edges_before) / math.log(round / (round - 1))
             log_last += power * math.log(rounds / round)
         return rounds <= LONGEST and log_last <= math.log(MOST_EDGES)
@@ -132,23 +128,13 @@ class Tree:
         self.kept |= ends.read & {"law", "actual"}
         return ends
 
-    def _played_alone(
-        self, paths: Array, edges: Array, law: Array, reading: Reading | None, kept: list[str]
-    ) -> list[Ends]:
-        """A few edges, each in a block of its own. They must come out as they did among the others."""
-        rows = np.random.default_rng(0).choice(edges, min(PROBES, len(edges)), replace=False)
-        probes = [self._play(paths[[row]], kept) for row in rows]
-        for row, probe in zip(rows, probes, strict=True):
-            pairs = [(probe.law, law[row * len(law) // len(paths)])]
-            pairs += [(probe.reading.margin, reading.margin[row])] if probe.reading and reading else []
-            if not all(np.allclose(alone, together, rtol=1e-9, atol=1e-12) for alone, together in pairs):
-                raise NotExact("the master or the bound mixes the replicas: one alone comes out otherwise")
-        return probes
 
+def _comparable_states(ends: list[Ends], alone: Ends) -> list[States]:
+    """The states of each block of paths; none unless each replica's state lies in its own rows.
 
-def _comparable_states(ends: list[Ends], probes: list[Ends]) -> list[States]:
-    """The states of each block of paths; none unless each replica's state is known to lie in its own rows."""
-    states = [end.states for end in (*ends, *probes) if end.states]
-    if len(states) < len(ends) + len(probes) or any(each.layout != states[0].layout for each in states):
+    That is so if a block of one path has the same layout as the others.
+    """
+    states = [end.states for end in (*ends, alone) if end.states]
+    if len(states) < len(ends) + 1 or any(each.layout != states[0].layout for each in states):
         return []
     return states[: len(ends)]

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.declarations import is_built_in
 from arena.game.facts import Observations, facts_of
 from arena.game.law_check import FALSE_ALARM
 from arena.game.plain_loop import rounds_of
@@ -15,7 +14,8 @@ from arena.kernels.scoring import ROUNDING
 from arena.runs.folder import Folder
 from arena.runs.record import array_to_bytes
 from arena.study.analysis.statistics import binomial_limits
-from arena.study.examination import examine, observations
+from arena.study.audit import audit
+from arena.study.examination import observations
 from arena.study.plan import plan
 from arena.study.probes.worst_case.folder import ADVERSARY, AnswerFolder
 from arena.study.probes.worst_case.patterns import pattern
@@ -24,7 +24,7 @@ from arena.study.probes.worst_case.target import Claim, Target
 from arena.study.scenario import Scenario
 
 FRESH_REPLICAS, MOST_REPLICAS, MOST_CELLS = 1000, 20_000, 2 * 10**7
-RELIED_ON = ("why_no_law", "why_hidden_draws", "why_dependent")
+RELIED_ON = ("why_no_law", "why_hidden_draws", "why_draws_are_fixed", "why_dependent")
 CONTRADICTED = "real play contradicts the solver, so a declaration of the master is false"
 
 
@@ -114,10 +114,10 @@ class Witnesses:
         return int(max(FRESH_REPLICAS, min(max(4000, 40 / (delta or 1)), affordable, MOST_REPLICAS)))
 
     def _one_game_tells_all(self, scenario: Scenario) -> bool:
-        """A master may draw only on these losses, so it is examined on them too."""
+        """A master may draw only on these losses, so it is audited on them too."""
         target, master = self.target, self.target.match.master
         if target.repeats > 1 or any(bound.kind != "sure" for bound in target.claims.values()):
             return False
-        more = [] if is_built_in(type(master)) else [examine(plan(scenario).matches[0])]
-        facts = facts_of(master, self.seen.with_those_of(observations(more)))
+        match = plan(scenario).matches[0]
+        facts = facts_of(master, self.seen.with_those_of(audit(match, range(1), ()).seen))
         return not (facts.why_no_law or facts.why_own_draws)

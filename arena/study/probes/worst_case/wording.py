@@ -15,23 +15,23 @@ Entry = Mapping[str, Any]
 FORMS = {None: "", "expected": " on the weights", "actual": " on the draws"}
 
 
-def grid(levels: int | None) -> str:
+def losses_on(levels: int | None) -> str:
     """The losses that the solvers cover. Without levels they are 0 and 1."""
     return "0/1 losses" if levels in (1, None) else f"losses in steps of 1/{levels}"
 
 
 def _scope(levels: int | None) -> str:
     """What a solved figure is the worst of."""
-    return f"exact over all {grid(levels)}" + ("" if levels else ", and only a lower bound for losses in [0, 1]")
+    return f"exact over all {losses_on(levels)}" + ("" if levels else ", and only a lower bound for losses in [0, 1]")
 
 
-def note(target: "Target", why_searched: str | None, searched: float, value: Entry, match: Entry) -> str:
-    """How the worst sequence was found."""
+def note(target: "Target", why_searched: str | None, beaten: float | None, value: Entry, match: Entry) -> str:
+    """Say how the worst sequence was found. `beaten` is the solvers' figure, if the search has found a worse one."""
     sentences = [f"This is {_scope(target.grid)}."]
     if why_searched:
         sentences = [f"This is a lower bound on the worst case, from a search, because {why_searched}."]
-    elif searched > value["mean"] + 1e-6:
-        sentences.append(f"With such losses, a search reached {searched:.6g}.")
+    elif beaten is not None:
+        sentences = [f"This is a lower bound, from a search. With {losses_on(target.grid)}, the worst is {beaten:.9g}."]
     if value["low"] is not None:
         sentences.append(f"It is the mean over {match['replicas']:,} fresh games.")
     return " ".join([*sentences, *match["notes"]])
@@ -41,7 +41,7 @@ def reason(target: "Target", bound: Bound, finding: "Finding") -> str | None:
     """How far the verdict reaches, and by how much."""
     if finding.verdict == "not-applicable":
         return finding.reason
-    losses, rounds = grid(target.levels), target.match.game.rounds
+    losses, rounds = losses_on(target.levels), target.match.game.rounds
     known = _known_to_hold(bound, finding, losses, finding.verified_rounds or rounds)
     if finding.verdict == "verified":
         parts = [known]
@@ -68,7 +68,7 @@ def _known_to_hold(bound: Bound, finding: "Finding", losses: str, round: int) ->
 
 
 def _what_was_tried(target: "Target", bound: Bound, finding: "Finding") -> str:
-    losses = "losses in [0, 1]" if target.grid is None else grid(target.grid)
+    losses = "losses in [0, 1]" if target.grid is None else losses_on(target.grid)
     adversaries = "" if bound.kind == "sure" else f" and {finding.sight} adversaries"
     return f"a search of {target.match.game.rounds:,} rounds with {losses}{adversaries}"
 

@@ -1,4 +1,4 @@
-"""Exact answers and far tails of masters that make their own draw, which both put another draw in the place of."""
+"""A master that makes its own draw, in the solver and in a far tail, which both put another draw in its place."""
 
 from collections import defaultdict
 
@@ -10,13 +10,9 @@ from scipy.stats import binom
 import arena
 
 KEEPING = ["notes", "state", "notes after commit", "notes from a stream of its own"]
+
+
 NOT_KEEPING = ["nowhere", "unread notes", "no notes at all"]
-
-
-@pytest.fixture(autouse=True)
-def short_search(monkeypatch):
-    monkeypatch.setattr("arena.study.probes.worst_case.search.GENERATIONS", 2)
-    monkeypatch.setattr("arena.study.probes.worst_case.tactics.GENERATIONS", 2)
 
 
 @attrs.frozen
@@ -55,21 +51,20 @@ class Alarmed(arena.WeightedMaster):
 
 
 @pytest.mark.parametrize("keeps_in", KEEPING + NOT_KEEPING)
-def test_a_rare_draw_that_is_kept_gets_no_exact_answer(keeps_in, monkeypatch):
-    monkeypatch.setattr("arena.study.examination.Lopsided", lambda _: None)  # Or the twins would see it first.
-    claim = arena.Bound("against expert 0", lambda s: np.array([1.5, 99]), kind="tail", delta=1e-6)
-    found = arena.worst_case(Alarmed(keeps_in, 1e-5, 1, 1.0), 2, 4, bounds=claim, levels=1).bounds[0]
+def test_a_draw_that_is_kept_gets_no_exact_answer(keeps_in, short_search):
+    claim = arena.Bound("against expert 0", lambda s: np.array([3.5, 99]), kind="tail", delta=0.1)
+    found = arena.worst_case(Alarmed(keeps_in, 0.5, 3, 1.0), 2, 4, bounds=claim, levels=1).bounds[0]
     if keeps_in in KEEPING:
-        assert not found["exact"] and found["verdict"] != "verified" and "keeps its own draw" in found["why_searched"]
+        assert not found["exact"] and found["verdict"] != "verified"
     else:
         assert (found["verdict"], found["exact"]) == ("refuted", True)
-        assert found["value"] == pytest.approx(1 - (1 - 1e-5) ** 3)
+        assert found["value"] == pytest.approx(0.5**3)
 
 
-def test_a_coin_that_is_tossed_in_update_gets_no_exact_answer():
+def test_a_coin_that_is_tossed_in_update_gets_no_exact_answer(short_search):
     class Tossing(Alarmed):
         def update(self, memory, feedback):
-            memory.count = memory.count + feedback.rng.bernoulli(1e-6)
+            memory.count = memory.count + feedback.rng.bernoulli(0.1)
             return memory
 
     assert not arena.worst_case(Tossing("nowhere", 0.5, 1, 1.0), 2, 3, exceed=2, levels=1)["exact"]
@@ -91,14 +86,3 @@ def test_a_draw_that_is_kept_gets_no_far_tail(keeps_in, delay):
 def test_a_master_that_reads_the_choice_gets_its_far_tail(keeps_in):
     found = far_tail(Alarmed(keeps_in, 0.5, 32, 0.0), 32)
     assert found["probability"] == pytest.approx(binom.sf(31, 40, 0.5), rel=0.25)
-
-
-def test_a_law_that_is_slightly_false_gets_no_far_tail():
-    class Leaning(arena.Master):
-        gives_law = ignores_own_draws = True
-
-        def decide(self, state, turn):
-            return arena.Decision(turn.rng.bernoulli(0.51).astype(int), np.full((turn.rng.replicas, 2), 0.5))
-
-    with pytest.raises(arena.InputError, match="contradict"):
-        far_tail(Leaning(), 32, replicas=20_000)

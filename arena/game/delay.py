@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.game.messages import Feedback
 from arena.game.rng import Rng
-from arena.game.states import snapshot
 from arena.kernels.layout import Array
 
 
@@ -15,6 +13,8 @@ class Delivery(NamedTuple):
     observation: Any
     reached: Array | None = None
     """The replicas that it is for. None means all."""
+    is_copy: bool = False
+    """Whether it was made for this player alone, who may then change its arrays."""
 
 
 class Delay:
@@ -31,11 +31,10 @@ class Delay:
             delays = self.shortest + rng.integers(self.longest - self.shortest + 1)
         if delays is not None:
             groups = {int(delay): delays == delay for delay in np.unique(delays)}
-        for seat, observation, reached in sent:
-            kept = (
-                snapshot(observation) if isinstance(observation, Feedback) else observation
-            )  # It may change its own arrays.
+        for seat, observation, reached, _ in sent:
             for delay, group in groups.items():
                 if np.any(mask := group & (True if reached is None else reached)):
-                    self.due.setdefault(round + delay, []).append(Delivery(seat, kept, None if np.all(mask) else mask))
+                    self.due.setdefault(round + delay, []).append(
+                        Delivery(seat, observation, None if np.all(mask) else mask)
+                    )
         return self.due.pop(round, [])

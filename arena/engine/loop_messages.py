@@ -1,0 +1,132 @@
+"""The messages that steps get inside the fused loop.
+
+Each has those fields of the real message that numba can hold, under the same names. What a player may not see is None.
+"""
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import overload, overload_method
+
+from arena.game.rng import CALLS_A_ROUND
+from arena.kernels.compiler import step
+from arena.kernels.layout import Array
+from arena.kernels.splitmix import below, uniforms
+
+
+class GameInLoop(NamedTuple):
+    experts: int
+    rounds: int
+    log_experts: float
+    scale: float
+
+
+class RngInLoop(NamedTuple):
+    """It gives the same numbers as an Rng, through `uniform` and `bernoulli`."""
+
+    keys: Array
+    counter: Array
+    """One number, in an array so that it can change."""
+
+
+class TurnInLoop(NamedTuple):
+    game: GameInLoop
+    round: int
+    rng: RngInLoop
+    advice: Array | None
+    awake: None
+
+
+class ViewInLoop(NamedTuple):
+    game: GameInLoop
+    round: int
+    rng: RngInLoop
+    last_choice: Array | None
+
+
+class RevealInLoop(NamedTuple):
+    game: GameInLoop
+    round: int
+    rng: RngInLoop
+    move: Array
+    choice: Array | None
+
+
+class FeedbackInLoop(NamedTuple):
+    game: GameInLoop
+    round: int
+    rng: RngInLoop
+    choice: Array | None
+    weights: Array
+    notes: Any
+    awake: None
+    losses: Array | None
+    own: Array | None
+    weighted_loss: Array | None
+    actual: Array | None
+    advice: Array | None
+    outcome: Array | None
+
+
+@step
+def first_counter(round: int, phase: int) -> int:
+    """Where a player's numbers begin in a round: at phase 0 for its reply, and at phase 1 for its update."""
+    return (2 * round + phase) * CALLS_A_ROUND
+
+
+@step
+def new_rng(keys: Array) -> RngInLoop:
+    return RngInLoop(keys, np.zeros(1, np.int64))
+
+
+@step
+def next_uniforms(rng: RngInLoop, size: int) -> Array:
+    rng.counter[0] += 1
+    return uniforms(rng.keys, rng.counter[0], size)
+
+
+@step
+def next_coins(rng: RngInLoop, chance: float, size: int) -> Array:
+    rng.counter[0] += 1
+    return below(rng.keys, rng.counter[0], np.full(size, chance))
+
+
+METHODS = (next_uniforms, next_coins)
+"""Compiled code reaches these through the methods below, and not by name."""
+
+# numba compares the signature of each overload with that of its implementations, so they have no annotations.
+
+
+def _is_given(size: Any) -> bool:
+    return not (size is None or isinstance(size, types.NoneType | types.Omitted))
+
+
+@overload_method(types.BaseNamedTuple, "uniform")
+def _uniform(rng, size=None):  # type: ignore[no-untyped-def]
+    if rng.instance_class is not RngInLoop:
+        return None
+    if _is_given(size):
+        return lambda rng, size=None: next_uniforms(rng, size).T
+    return lambda rng, size=None: next_uniforms(rng, 1)[0]
+
+
+@overload_method(types.BaseNamedTuple, "bernoulli")
+def _bernoulli(rng, p, size=None):  # type: ignore[no-untyped-def]
+    if rng.instance_class is not RngInLoop:
+        return None
+    if _is_given(size) and isinstance(p, types.Float):
+        return lambda rng, p, size=None: next_coins(rng, p, size).T
+    if _is_given(size):
+        return lambda rng, p, size=None: rng.uniform(size) < p
+    return lambda rng, p, size=None: rng.uniform() < p
+
+
+@overload(operator.getitem)
+def _note_by_name(notes, name):  # type: ignore[no-untyped-def]
+    """Lets a step read `feedback.notes["name"]`, as it does from the dict that it gets by tasks."""
+    if not (isinstance(notes, types.BaseNamedTuple) and isinstance(name, types.StringLiteral)):
+        return None
+    place = notes.fields.index(name.literal_value)
+    return lambda notes, name: notes[place]

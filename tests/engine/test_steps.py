@@ -1,0 +1,182 @@
+"""A player's steps give the same game by tasks and fused, wherever they are defined."""
+
+import inspect
+import shutil
+from typing import NamedTuple
+
+import attrs
+import numba
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings, strategies as st
+
+import arena
+from arena.engine.fused import FusedPlay, why_not_fused
+from arena.study.plan import plan
+
+
+@pytest.fixture
+def fused_rounds(monkeypatch):
+    """It collects the length of each stretch that the compiled loop has played."""
+    lengths, play = [], FusedPlay.play
+
+    def counted(self, rounds, *arguments):
+        played = play(self, rounds, *arguments)
+        lengths.append(len(rounds) if played else 0)
+        return played
+
+    monkeypatch.setattr(FusedPlay, "play", counted)
+    return lengths
+
+
+class Notes(NamedTuple):
+    rate: float
+
+
+@arena.step
+def falling_rate(scale, totals, turn):
+    rate = scale / np.sqrt(turn.round)
+    return arena.softmax(-rate * totals, turn.awake), Notes(rate)
+
+
+@arena.step
+def add_noisy_losses(scale, totals, feedback):
+    return totals + feedback.losses + feedback.notes["rate"] * feedback.rng.uniform(feedback.game.experts)
+
+
+@attrs.frozen
+class Noisy(arena.WeightedMaster):
+    scale: float = 1.0
+
+    def init(self, game, rng):
+        return arena.zeros(rng.replicas, game.experts)
+
+    def steps(self, game):
+        return arena.Steps(float(self.scale), falling_rate, add_noisy_losses)
+
+
+@arena.step
+def punish_habits(fouls_in, counts, view):
+    return counts / view.round * view.rng.uniform(view.game.experts) + 9 * (view.round == fouls_in)
+
+
+@arena.step
+def count_choices(fouls_in, counts, reveal):
+    return counts + arena.chosen(reveal.choice, reveal.game.experts)
+
+
+@attrs.frozen
+class Habits(arena.Adversary):
+    fouls_in: int = 0
+    sight = "adaptive"
+
+    def init(self, game, rng):
+        return arena.zeros(rng.replicas, game.experts)
+
+    def steps(self, game):
+        return arena.Steps(self.fouls_in, punish_habits, count_choices)
+
+
+def outcome(engine, **fields):
+    summary = arena.run(**fields, engine=engine, workers=1, progress=False).summary
+    return summary["digest"], [(bound["name"], bound["verdict"]) for bound in summary["matches"][0]["bounds"]]
+
+
+@pytest.mark.slow
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    players=st.sampled_from([("hedge", "small-gap"), ("fpl", "chaser")])
+    | st.tuples(st.builds(Noisy, st.floats(0.01, 30)), st.just(Habits())),
+    experts=st.integers(2, 12),
+    replicas=st.integers(1, 40),
+    rounds=st.integers(2, 3000),
+    seed=st.integers(0, 1000),
+)
+def test_tasks_and_the_fused_loop_play_the_same_game(fused_rounds, players, **game):
+    game |= {"masters": players[0], "adversaries": players[1]}
+    fused_rounds.clear()
+    by_tasks = outcome("tasks", **game)
+    assert fused_rounds == []
+    assert outcome("fused", **game) == by_tasks
+    assert sum(fused_rounds) == game["rounds"] - 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "feedback"), [("hedge", "full"), ("fpl", "full"), ("exp3-ix", "bandit")])
+def test_a_copy_of_a_built_in_is_played_and_judged_like_it(name, feedback, fused_rounds):
+    kind = type(arena.master(name))
+    shutil.copy(inspect.getfile(kind), "copied.py")
+    game = {"adversaries": "chaser", "feedback": feedback, "experts": 5, "rounds": 300, "replicas": 40, "deltas": 0.1}
+    original = outcome("fused", masters=name, **game), sum(fused_rounds)
+    fused_rounds.clear()
+    assert (outcome("fused", masters=f"copied.py:{kind.__name__}", **game), sum(fused_rounds)) == original
+    assert original[1] == 299
+
+
+@pytest.mark.slow
+def test_a_fault_in_the_loop_is_named_as_it_is_by_tasks():
+    for engine in ("tasks", "fused"):
+        with pytest.raises(arena.PlayerFault, match=r"adversary 'Habits:fouls_in=153' gave the loss 9\..* round 153"):
+            outcome(engine, masters=Noisy(), adversaries=Habits(153), rounds=200, replicas=3)
+
+
+def with_step(reply):
+    return type("Mine", (arena.TotalsMaster,), {"steps": lambda self, game: arena.Steps(1.0, reply)})()
+
+
+@arena.step
+def numpy_exp(rate, totals, turn):
+    return arena.normalise(np.exp(-rate * totals))
+
+
+@numba.njit
+def compiled_exp(values):
+    return np.exp(values)
+
+
+@arena.step
+def numba_exp(rate, totals, turn):
+    return arena.normalise(compiled_exp(-rate * totals))
+
+
+@arena.step
+def with_alphabet(rate, totals, turn):
+    return arena.softmax(-len(turn.game.alphabet) * totals)
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"masters": "squint"}, "the master 'squint' has no steps"),
+        ({"adversaries": "predictor"}, "the adversary 'predictor' has no steps"),
+        ({"adversaries": "greedy"}, "only two games are fused"),
+        ({"delay": 2}, "feedback is late"),
+        ({"masters": with_step(numpy_exp)}, r"exp \(.*test_steps.py, line \d+\), in a step .* may round otherwise"),
+    ],
+)
+def test_a_match_that_cannot_be_fused_says_why_and_plays_by_tasks(fields, reason, fused_rounds):
+    game = {"masters": "hedge", "adversaries": "chaser", "rounds": 20, "replicas": 2} | fields
+    with pytest.raises(arena.InputError, match=reason):
+        outcome("fused", **game)
+    assert outcome("auto", **game) == outcome("tasks", **game)
+    assert fused_rounds == []
+
+
+def test_a_function_that_is_always_compiled_may_round_as_it_likes():
+    assert why_not_fused(plan(arena.Scenario(masters=with_step(numba_exp), adversaries="chaser")).matches[0]) is None
+
+
+@pytest.mark.slow
+def test_a_step_that_cannot_be_compiled_is_named_with_its_line(monkeypatch, capsys):
+    game = {"masters": with_step(with_alphabet), "adversaries": "fair-coins", "rounds": 3000, "replicas": 2}
+    monkeypatch.setattr("arena.engine.fused.ROUNDS_TO_COMPILE", 10)
+    assert outcome("auto", **game) == outcome("tasks", **game)
+    assert "plays by tasks, since a step cannot be compiled" in capsys.readouterr().err
+    with pytest.raises(arena.InputError, match=r"cannot be compiled \(.*test_steps.py, line \d+\)"):
+        outcome("fused", **game)
+
+
+def test_steps_must_be_steps():
+    master = type("Mine", (arena.TotalsMaster,), {"steps": lambda self, game: numpy_exp})()
+    with pytest.raises(arena.InputError, match=r"must return an arena\.Steps"):
+        outcome("auto", masters=master, adversaries="chaser")
