@@ -2,21 +2,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
-QUICK := arena adversaries $(addprefix tests/,kernels readers report winnow test_memory.py api/test_observers.py \
-	cli/test_commands.py cli/test_users_text.py engine/test_outside.py forecasting/test_export.py study/test_pickling.py \
-	runs/test_runs.py runs/test_formats.py study/test_workers.py)
+PLUMBING := arena adversaries $(addprefix tests/,kernels tables report winnow test_memory.py api/test_observers.py \
+	cli/test_commands.py cli/test_users_text.py engine/test_outside.py engine/test_steps.py forecasting/test_export.py \
+	running/test_pickling.py running/test_runs.py running/test_formats.py running/test_workers.py)
+PYTEST := pytest -q -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test lowest lint wheel bench
+.PHONY: demo test test-all lowest lint wheel bench
 
 demo: $(VENV)/.runtime
 	$(BIN)/arena run scenarios/quickstart.py
 
 test: $(VENV)/.dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/$(PYTEST) -m "not slow"
+
+test-all: $(VENV)/.dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/$(PYTEST)
 
 lowest: $(LOWEST)/.floors
 	OPENBLAS_NUM_THREADS=1 NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels \
-		$(LOWEST)/bin/pytest -q -n auto --maxprocesses 8 --dist worksteal --disable-warnings $(QUICK)
+		$(LOWEST)/bin/$(PYTEST) --disable-warnings $(PLUMBING)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -6,16 +6,13 @@ from .api import (
     run as run,
     worst_case as worst_case,
 )
-from .errors import ArenaError as ArenaError, InputError as InputError, PlayerFault as PlayerFault
-from .forecasting.combination import combine as combine
-from .forecasting.combiner import Combiner as Combiner
-from .forecasting.result import Combination as Combination
-from .game import solo as solo
-from .game.bounds import Bound as Bound, Premise as Premise, Theorem as Theorem
-from .game.component import as_tuple as as_tuple, between as between
-from .game.countable import Countable as Countable
-from .game.decisions import GridPaths as GridPaths, Oracle as Oracle
-from .game.losses import (
+from .conformance import CHECKS as CHECKS, assert_conforms as assert_conforms, check as check
+from .core.bounds import Bound as Bound, Premise as Premise, Tally as Tally, Theorem as Theorem
+from .core.component import as_tuple as as_tuple, between as between
+from .core.countable import Countable as Countable
+from .core.decisions import GridPaths as GridPaths, Oracle as Oracle
+from .core.game import FeedbackModel as FeedbackModel, Game as Game
+from .core.losses import (
     Absolute as Absolute,
     CustomLoss as CustomLoss,
     Log as Log,
@@ -25,7 +22,7 @@ from .game.losses import (
     Square as Square,
     ZeroOne as ZeroOne,
 )
-from .game.messages import (
+from .core.messages import (
     Decision as Decision,
     Feedback as Feedback,
     Lesson as Lesson,
@@ -33,33 +30,34 @@ from .game.messages import (
     Turn as Turn,
     View as View,
 )
-from .game.metric import Metric as Metric, Played as Played, RegretMetric as RegretMetric
-from .game.normal_form import MatrixGame as MatrixGame
-from .game.players import Adversary as Adversary, Expert as Expert, Master as Master
-from .game.protocol import Ask as Ask, Protocol as Protocol
-from .game.protocols import AdviceGame as AdviceGame, LossGame as LossGame
-from .game.rng import Rng as Rng
-from .game.rounds import Offer as Offer, Round as Round
-from .game.rules import FeedbackModel as FeedbackModel, Game as Game
-from .game.steps import Steps as Steps
-from .game.tally import Tally as Tally
-from .game.weighted import (
+from .core.metric import Metric as Metric, Played as Played, RegretMetric as RegretMetric
+from .core.normal_form import MatrixGame as MatrixGame
+from .core.players import Adversary as Adversary, Expert as Expert, Master as Master
+from .core.rng import Rng as Rng
+from .core.rounds import Offer as Offer, Round as Round
+from .core.steps import Steps as Steps
+from .core.weighted import (
     TotalsMaster as TotalsMaster,
     WeightedMaster as WeightedMaster,
     normalise as normalise,
     softmax as softmax,
 )
-from .games.matrix import Matrix as Matrix
+from .errors import ArenaError as ArenaError, InputError as InputError, PlayerFault as PlayerFault
+from .far_tails.estimate import FarTail as FarTail, estimate_tail as estimate_tail
+from .forecasting.combination import combine as combine
+from .forecasting.combiner import Combiner as Combiner
+from .forecasting.result import Combination as Combination
 from .kernels.compiler import step as step
 from .kernels.layout import Array as Array, chosen as chosen, zeros as zeros
 from .plugins.specs import adversary as adversary, expert as expert, master as master, metric as metric
-from .readers.svmlight import read_svmlight as read_svmlight
-from .readers.table import read_numbers as read_numbers
 from .report.result import Result as Result
-from .study.probes.far_tail.estimate import FarTail as FarTail
-from .study.probes.worst_case.result import WorstCase as WorstCase
-from .study.probes.conformance import CHECKS as CHECKS, assert_conforms as assert_conforms, check as check
-from .study.probes.far_tail.estimate import estimate_tail as estimate_tail
-from .study.replay import Replay as Replay
-from .study.scenario import Scenario as Scenario
+from .rules import solo as solo
+from .rules.kinds import AdviceGame as AdviceGame, LossGame as LossGame
+from .rules.matrix.tables import Matrix as Matrix
+from .rules.protocol import Ask as Ask, Protocol as Protocol
+from .running.replay import Replay as Replay
+from .scenario.scenario import Scenario as Scenario
+from .tables.losses import read_numbers as read_numbers
 from .winnow import BalancedWinnow as BalancedWinnow
+from .winnow.reading.svmlight import read_svmlight as read_svmlight
+from .worst_cases.result import WorstCase as WorstCase

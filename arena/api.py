@@ -7,22 +7,22 @@ from typing import Any, SupportsInt, Unpack
 
 import attrs
 
+from arena.core.game import FeedbackModel
 from arena.engine.fused import Engine
 from arena.errors import InputError, blame_plugin
 from arena.files import as_path
-from arena.game.rules import FeedbackModel
 from arena.plugins.sources import load_file
 from arena.report.page import write_page
 from arena.report.result import Result
-from arena.runs.folder import Folder
-from arena.study import replay as replaying, resume as resuming
-from arena.study.probes.worst_case.result import WorstCase
-from arena.study.fields import Bounds, MasterLike, MetricLike, ScenarioFields
-from arena.study.manifest import Restorer, scenario_in
-from arena.study.observers import Logger, Observer
-from arena.study.plan import Plan
-from arena.study.run import RunOptions, start
-from arena.study.scenario import Scenario
+from arena.running import replay as replaying, resume as resuming
+from arena.running.executors import Logger, Observer
+from arena.running.manifest import Restorer, scenario_in
+from arena.running.run import RunOptions, start
+from arena.scenario.fields import Bounds, MasterLike, MetricLike, ScenarioFields
+from arena.scenario.plan import Plan
+from arena.scenario.scenario import Scenario
+from arena.store.folder import Folder
+from arena.worst_cases.result import WorstCase
 
 Place = str | os.PathLike[str]
 Observers = Observer | Logger | Sequence[Observer | Logger]
@@ -161,7 +161,7 @@ def worst_case(
     With `exceed`, also the largest probability that it reaches that value. Each adversary is saved as a run.
     The question is about all losses in [0, 1], or with `levels` about those in steps of 1 / levels alone.
     """
-    from arena.study.probes.worst_case.answer import answer
+    from arena.worst_cases.answer import answer
 
     game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "deltas": deltas, "feedback": feedback}
     base = Scenario(masters=master, adversaries="bernoulli", bounds=bounds, metrics=metric, **game)

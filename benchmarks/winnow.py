@@ -21,9 +21,9 @@ from pathlib import Path
 import numpy as np
 
 from arena.kernels.winnow import sparse_pass
-from arena.readers.labelled import Labelled
-from arena.readers.svmlight import read_svmlight
 from arena.winnow import BalancedWinnow
+from arena.winnow.reading.labelled import Labelled
+from arena.winnow.reading.svmlight import read_svmlight
 
 FEATURES, PER_ROW, CLASSES, PASSES = 50_000, 50, 20, 30
 TARGET = 2.5

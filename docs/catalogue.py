@@ -3,11 +3,11 @@
 import itertools
 
 import arena
-from arena.game.feedback.graph import Graph
-from arena.game.feedback.labels import Labels
-from arena.game.rules import Full
+from arena.core.game import Full
 from arena.plugins import registry
 from arena.plugins.catalogue import PLURALS, catalogue
+from arena.rules.feedback.graph import Graph
+from arena.rules.feedback.labels import Labels
 
 VARIED = ("rate", "tuning", "feed", "variant", "rule", "estimator")
 FIXED_RATE = {"hedge": "eta=0.1", "ml-prod": "eta=0.1", "boa": "eta=0.1"}

@@ -5,11 +5,11 @@ import numpy as np
 
 import arena
 from adversaries.table import Table
+from arena.audit.examination import examine, observations
 from arena.engine.referee import play
-from arena.study.examination import examine, observations
-from arena.study.plan import plan
-from arena.study.probes.worst_case.search import search
-from arena.study.probes.worst_case.target import target_of
+from arena.scenario.plan import plan
+from arena.worst_cases.search import search
+from arena.worst_cases.target import target_of
 
 SIX_ROUNDS = [(0.5, 0), (0, 1), (1, 0), (0, 1), (1, 0), (0, 1)]
 

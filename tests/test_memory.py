@@ -18,10 +18,10 @@ from panels import read_forecasts
 
 import arena
 from arena import memory
-from arena.readers import corpus, stop_words
-from arena.readers.tables import grid, sources
-from arena.study.limits import free_memory, require_memory
+from arena.scenario.limits import free_memory, require_memory
+from arena.tables import grid, sources
 from arena.winnow import model
+from arena.winnow.reading import corpus, stop_words
 
 MB = 10**6
 GAME = "run --master fpl --adversary chaser --rounds 5"

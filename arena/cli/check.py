@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from arena.cli.answer import Answer
+from arena.cli.output import Answer
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,9 +13,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> Answer:
+    from arena.conformance import check
     from arena.report.terminal import render
     from arena.report.wording import Table
-    from arena.study.probes.conformance import check
 
     findings = check(arguments.spec, kind=arguments.kind)
     failed = [finding for finding in findings if finding.passed is False]

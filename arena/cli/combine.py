@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from arena.cli import flags
-from arena.cli.answer import Answer
+from arena.cli.output import Answer
 from arena.errors import InputError
 
 MOST_SERIES = 12
@@ -74,8 +74,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> Answer:
     """Combine the table. A question about it ends with the command that answers it."""
     from arena.forecasting.combination import combine
-    from arena.readers.tables.grid import Question
-    from arena.report import forecast_tables, terminal, wording
+    from arena.report import forecasts, terminal, wording
+    from arena.tables.grid import Question
 
     options = {name: value for name, value in vars(arguments).items() if value is not None and name != "command"}
     try:
@@ -87,13 +87,13 @@ def execute(arguments: Namespace) -> Answer:
 
     def display() -> Iterator[Any]:
         """Yield the roles of the columns, what each forecast knew, the notes, and then the results."""
-        for role, names in forecast_tables.columns_by_role(found).items():
+        for role, names in forecasts.columns_by_role(found).items():
             if role != "series":
                 yield f"{'Experts' if role == 'expert' else role.capitalize()}: {', '.join(names)}"
         if key := found["series"][0]["key"]:
             yield f"Series: {len(found['series']):,}, by {', '.join(key)}"
         yield from [found["knew"], *found["notes"], *(pair["reason"] for pair in result.summary["skipped"]), ""]
-        for table in forecast_tables.result_tables(found, MOST_SERIES):
+        for table in forecasts.result_tables(found, MOST_SERIES):
             yield from terminal.render(table)
         if wording.has_verdicts(result.summary):
             yield from terminal.verdict_lines(result.summary)

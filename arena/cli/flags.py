@@ -77,7 +77,7 @@ def scenario_fields(arguments: Namespace) -> dict[str, Any]:
     """The flags that were given and that name a field of a scenario."""
     import attrs
 
-    from arena.study.scenario import Scenario
+    from arena.scenario.scenario import Scenario
 
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     return {name: value for name, value in given.items() if name in attrs.fields_dict(Scenario)}

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from arena.cli.answer import Answer
+from arena.cli.output import Answer
 from arena.errors import unknown
 
 KINDS = ("masters", "adversaries", "experts", "losses", "decisions", "metrics", "feedback", "games")

@@ -4,11 +4,19 @@ import codecs
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from typing import Any, NamedTuple
 
 from arena.errors import printable
+
+
+class Answer(NamedTuple):
+    data: dict[str, Any]
+    """The object that --json prints."""
+    display: Callable[[], Iterable[Any]]
+    """Strings, each one line in which control characters are escaped, and rich renderables."""
+    status: int = 0
 
 
 def spell_what_cannot_be_encoded() -> None:

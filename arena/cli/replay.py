@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from arena.cli import flags
-from arena.cli.answer import Answer
+from arena.cli.output import Answer
 
 if TYPE_CHECKING:
-    from arena.study.replay import Replay
+    from arena.running.replay import Replay
 
 COLUMNS = (
     "round",
@@ -47,7 +47,7 @@ def execute(arguments: Namespace) -> Answer:
 
 def _display(found: "Replay") -> Iterator[str]:
     from arena.report import wording
-    from arena.runs.compare import TOLERANCE
+    from arena.store.compare import TOLERANCE
 
     for shown in found.replicas:
         yield f"#{shown['match']} {wording.title_of(shown)}, replica {shown['replica']}"

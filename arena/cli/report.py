@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from arena.cli import flags
-from arena.cli.answer import Answer
+from arena.cli.output import Answer
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> Answer:
     from arena.api import load
     from arena.report.page import write_page
-    from arena.runs.folder import Folder
+    from arena.store.folder import Folder
 
     result = load(arguments.run)
     formats = [name.lower() for word in arguments.export or () for name in word.split(",")]

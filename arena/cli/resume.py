@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from arena.cli import flags
-from arena.cli.answer import Answer
+from arena.cli.output import Answer
 from arena.cli.run import answer
 
 
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> Answer:
     from arena.api import resume
-    from arena.runs.folder import Folder
+    from arena.store.folder import Folder
 
     options = {name: getattr(arguments, name) for name in ("replicas", "trust", "workers", "cluster", "engine")}
     result = resume(arguments.run, **options)

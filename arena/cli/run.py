@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from arena.cli import flags
-from arena.cli.answer import Answer
+from arena.cli.output import Answer
 from arena.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def execute(arguments: Namespace) -> Answer:
     from arena.api import run
     from arena.plugins.sources import load_file
     from arena.plugins.specs import split
-    from arena.study.manifest import scenario_in
+    from arena.running.manifest import scenario_in
 
     fields = flags.scenario_fields(arguments)
     script = arguments.script and load_file(Path(arguments.script))
@@ -75,7 +75,7 @@ def execute(arguments: Namespace) -> Answer:
 def answer(result: "Result") -> Answer:
     def display() -> Iterator[Any]:
         from arena.report import terminal, wording
-        from arena.runs.folder import Folder
+        from arena.store.folder import Folder
 
         yield from terminal.of_run(result.summary)
         needed = wording.replicas_to_decide(result.summary)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from arena.cli import flags
-from arena.cli.answer import Answer
+from arena.cli.output import Answer
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,12 +25,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> Answer:
+    from arena.far_tails.estimate import estimate_tail
     from arena.report.terminal import render
     from arena.report.wording import Table
-    from arena.study.claims import require_tail_bounds
-    from arena.study.plan import plan
-    from arena.study.probes.far_tail.estimate import estimate_tail
-    from arena.study.scenario import Scenario
+    from arena.scenario.claims import require_tail_bounds
+    from arena.scenario.plan import plan
+    from arena.scenario.scenario import Scenario
 
     scenario = Scenario(**flags.scenario_fields(arguments))
     require_tail_bounds(plan(scenario).matches[0])

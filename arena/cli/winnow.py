@@ -1,4 +1,4 @@
-"""`arena winnow train` and `arena winnow classify`."""
+"""`arena winnow train` and `arena winnow classify`, which also take MALLET's spellings of their flags."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from arena.cli.answer import Answer
-from arena.cli.mallet_flags import MalletParser
-from arena.cli.output import tell
-from arena.errors import InputError, printable
+from arena.cli.main import Parser
+from arena.cli.output import Answer, tell
+from arena.errors import InputError, printable, unknown
 
 TEXT_FLAGS = ("token_regex", "preserve_case", "remove_stopwords", "stoplist_file", "extra_stopwords")
+SWITCHES = ("--preserve-case", "--remove-stopwords")
+"""MALLET lets TRUE or FALSE follow these."""
+REMEMBERED = (*SWITCHES, "--token-regex", "--stoplist-file", "--extra-stopwords", "--split-signed")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -77,10 +79,9 @@ def execute(arguments: Namespace) -> Answer:
 def _train(arguments: Namespace) -> Answer:
     from arena.winnow.checks import check_parameters
     from arena.winnow.classifier import PARAMETERS
-    from arena.winnow.evaluation import split
+    from arena.winnow.evaluation import Trainer, evaluate_model, split
     from arena.winnow.precautions import check_destination, doubts_about_training
     from arena.winnow.sources import Source, read_like
-    from arena.winnow.trials import Trainer, evaluate_model
 
     if not arguments.files and len(arguments.test) == 2:  # train --test TEST FILE
         arguments.files = [arguments.test.pop()]
@@ -148,8 +149,8 @@ def _read_training(source: Any, arguments: Namespace) -> tuple[Any, Any]:
 
 
 def _tokeniser(arguments: Namespace) -> Any:
-    from arena.readers.stop_words import ENGLISH, read_stop_list, with_every_apostrophe
-    from arena.readers.text import MALLET_TOKEN, Tokeniser
+    from arena.winnow.reading.stop_words import ENGLISH, read_stop_list, with_every_apostrophe
+    from arena.winnow.reading.texts import MALLET_TOKEN, Tokeniser
 
     words = ENGLISH.split() if arguments.remove_stopwords and not arguments.stoplist_file else []
     for path in filter(None, [arguments.stoplist_file, arguments.extra_stopwords]):
@@ -158,7 +159,7 @@ def _tokeniser(arguments: Namespace) -> Any:
 
 
 def _show_training(result: dict[str, Any]) -> Iterator[Any]:
-    from arena.winnow.display import accuracy_line, evaluation_tables
+    from arena.winnow.evaluation import accuracy_line, evaluation_tables
 
     yield (
         f"Read as {result['format']}: {len(result['labels']):,} classes, {result['features']:,} features. "
@@ -178,8 +179,7 @@ def _show_training(result: dict[str, Any]) -> Iterator[Any]:
 
 
 def _classify(arguments: Namespace) -> Answer:
-    from arena.winnow.display import accuracy_line
-    from arena.winnow.evaluation import evaluate
+    from arena.winnow.evaluation import accuracy_line, evaluate
     from arena.winnow.model import Model
     from arena.winnow.sources import Source, read_like
 
@@ -215,3 +215,46 @@ def _warn(warnings: Sequence[str]) -> Sequence[str]:
     for warning in warnings:
         tell(f"warning: {warning}")
     return warnings
+
+
+class MalletParser(Parser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        arguments, extra = super().parse_known_args(respelt(args, training=self.prog.endswith("train")), namespace)
+        if extra and extra[0] in REMEMBERED:
+            raise InputError(f"{extra[0]} is for 'arena winnow train'. The model remembers it.")
+        if extra and extra[0].startswith("--"):
+            flags = [flag for action in self._actions for flag in action.option_strings if flag.startswith("--")]
+            raise unknown("flag", extra[0], flags)
+        return arguments, extra
+
+
+def respelt(words: Sequence[str], *, training: bool) -> list[str]:
+    """
+    >>> respelt("--input a b --remove-stopwords TRUE --trainer BalancedWinnow".split(), training=True)
+    ['a', 'b', '--remove-stopwords']
+    """
+    parser = Parser(prog="arena winnow", add_help=False)
+    parser.add_argument("--input", "--training-file", nargs="+", action="extend", default=[])
+    for flag in ["--trainer"] if training else ["--classifier", "--output"]:
+        parser.add_argument(flag)
+    given, rest = parser.parse_known_args(_without_truth_values(words))
+    rest += ["--json"] if "json" in given else []
+    if training:
+        if given.trainer not in (None, "BalancedWinnow", "BalancedWinnowTrainer"):
+            raise InputError(f"The only trainer is BalancedWinnow, not '{given.trainer}'.")
+        return [*given.input, *rest]
+    if given.output not in (None, "-"):
+        raise InputError(f"--output takes only '-'. To write a file, end the command with '> {given.output}'.")
+    model = [given.classifier] if given.classifier else []
+    layout = ["--layout", "mallet"] if given.output else []
+    return [*model, *layout, *rest, *given.input]
+
+
+def _without_truth_values(words: Sequence[str]) -> list[str]:
+    kept: list[str] = []
+    for word in words:
+        if not (kept and kept[-1] in SWITCHES and word.lower() in ("true", "false")):
+            kept.append(word)
+        elif word.lower() == "false":
+            kept.pop()
+    return kept

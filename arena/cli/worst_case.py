@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from arena.cli import flags
-from arena.cli.answer import Answer
+from arena.cli.output import Answer
 
 OPTIONS = ("experts", "rounds", "feedback", "metric", "exceed", "deltas", "levels", "search", "seed", "out")
 
@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> Answer:
     from arena.api import worst_case
-    from arena.study.probes.worst_case.wording import lines
+    from arena.worst_cases.wording import lines
 
     found = worst_case(arguments.master, **{name: getattr(arguments, name) for name in OPTIONS})
     return Answer(found, lambda: lines(found), int(bool(found.violations)))

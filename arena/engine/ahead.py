@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from arena.core.declarations import replaced_method
+from arena.core.match import Match
+from arena.core.messages import Turn
+from arena.core.rounds import round_column
 from arena.engine import pace
 from arena.engine.seat import Seat
-from arena.game.declarations import replaced_method
-from arena.game.match import Match
-from arena.game.messages import Turn
-from arena.game.protocol import Protocol
-from arena.game.protocols.advice_game import AdviceGame, checked_advice
-from arena.game.protocols.loss_game import LossGame
-from arena.game.seating import Seating
-from arena.game.stretch import round_column
 from arena.kernels.layout import Array
+from arena.rules.advice_game import AdviceGame, checked_advice
+from arena.rules.loss_game import LossGame
+from arena.rules.protocol import Protocol
+from arena.rules.seating import Seating
 
 ASKING = ("round", "consult", "checked_move", "game_of")
 """The methods of a protocol that say what the adversary and the experts are asked."""

@@ -17,27 +17,27 @@ import numpy as np
 from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
+from arena.core.declarations import arena_draws, replaced_method
+from arena.core.game import Full
+from arena.core.match import Match
+from arena.core.messages import Decision, Turn
+from arena.core.players import Adversary, Master, Player
+from arena.core.rounds import Stretch, as_column
+from arena.core.steps import Steps, parts_of_reply
+from arena.core.tree import with_own_arrays
+from arena.core.validation import LARGEST
+from arena.core.weighted import TotalsMaster, WeightedMaster
 from arena.engine.ahead import can_reply_ahead
 from arena.engine.fused_loop import Parts, Side, Table, loop_for
 from arena.engine.loop_messages import GameInLoop
 from arena.engine.tape import PLAYING, blank_arrays, is_plain_loss_game, scored
 from arena.errors import Foul, InputError
-from arena.game.declarations import arena_draws, replaced_method
-from arena.game.feedback.bandit import Bandit
-from arena.game.match import Match
-from arena.game.messages import Decision, Turn
-from arena.game.players import Adversary, Master, Player
-from arena.game.protocols.advice_game import AdviceGame
-from arena.game.rules import Full
-from arena.game.seating import Seating
-from arena.game.steps import Steps, parts_of_reply
-from arena.game.stretch import Stretch, as_column
-from arena.game.tree import with_own_arrays
-from arena.game.validation import LARGEST
-from arena.game.weighted import TotalsMaster, WeightedMaster
 from arena.kernels.compiler import instructions, is_cached, is_step, named_values
 from arena.kernels.layout import Array, by_expert
 from arena.progress import notify
+from arena.rules.advice_game import AdviceGame
+from arena.rules.feedback.bandit import Bandit
+from arena.rules.seating import Seating
 
 Engine = Literal["auto", "tasks", "fused"]
 

@@ -12,6 +12,9 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
+from arena.core.losses import Interval
+from arena.core.rng import PAST_THE_CONTEXT
+from arena.core.steps import parts_of_reply
 from arena.engine import loop_messages
 from arena.engine.loop_messages import (
     FeedbackInLoop,
@@ -23,9 +26,6 @@ from arena.engine.loop_messages import (
     first_counter,
     new_rng,
 )
-from arena.game.losses import Interval
-from arena.game.rng import PAST_THE_CONTEXT
-from arena.game.steps import parts_of_reply
 from arena.kernels.compiler import linked_kernel, step
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.rounds import drawn_choice, own_losses, read, write, write_decision

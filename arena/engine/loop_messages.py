@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload, overload_method
 
-from arena.game.rng import CALLS_A_ROUND
+from arena.core.rng import CALLS_A_ROUND
 from arena.kernels.compiler import step
 from arena.kernels.layout import Array
 from arena.kernels.splitmix import below, uniforms

@@ -6,16 +6,16 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
+from arena.core.component import as_tuple, between, positive
+from arena.core.game import Game
+from arena.core.messages import Decision, Sight, Turn, View
+from arena.core.players import Adversary, Expert
+from arena.core.rng import Rng
+from arena.core.weighted import WeightedMaster
 from arena.engine.child import Child, ChildFailure
 from arena.engine.seat import Absent
 from arena.errors import Foul, InputError
-from arena.game.component import as_tuple, between, positive
-from arena.game.messages import Decision, Sight, Turn, View
-from arena.game.players import Adversary, Expert
-from arena.game.protocols.advice_game import checked_advice
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.weighted import WeightedMaster
+from arena.rules.advice_game import checked_advice
 
 PROTOCOL = 1
 

@@ -5,7 +5,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from arena.game.match import Match
+from arena.core.match import Match
 
 SHORTEST = 8
 """Fewer rounds do not repay being gathered."""

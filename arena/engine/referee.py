@@ -2,30 +2,28 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import trio
 
+from arena.core.match import Match
+from arena.core.messages import Reveal, Turn
+from arena.core.rng import Tap
+from arena.core.rounds import Event, Round, Stretch, event
 from arena.engine import pace
 from arena.engine.ahead import RepliesAhead, can_reply_ahead
 from arena.engine.fused import Engine, FusedPlay
-from arena.engine.loop import complete
-from arena.engine.replies import from_plain, to_plain
-from arena.engine.seat import Absent, Seat
+from arena.engine.seat import Absent, Seat, from_plain, to_plain
 from arena.engine.tape import PlainTape, Tape, is_plain_loss_game, notes_can_wait
 from arena.errors import Foul, PlayerFault
-from arena.game.delay import Delivery
-from arena.game.match import Match
-from arena.game.messages import Reveal, Turn
-from arena.game.protocol import Ask
-from arena.game.rng import Tap
-from arena.game.rounds import Event, Round, event
-from arena.game.seating import Seating
-from arena.game.stretch import Stretch
+from arena.rules.protocol import Ask
+from arena.rules.seating import Delivery, Seating
 
 Replies = dict[str, Any]
+T = TypeVar("T")
 
 
 class RoundReport(NamedTuple):
@@ -293,3 +291,31 @@ class Referee:
                 for position, ask in enumerate(asks):
                     nursery.start_soon(ask_when_free, position, ask)
         return replies
+
+
+def complete(function: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+    """Run it to its end, and raise any failure as its one root cause."""
+    if _inside_trio():  # One thread cannot hold two of trio's loops.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(lambda: complete(function, *arguments)).result()
+    try:
+        return trio.run(function, *arguments)
+    except BaseExceptionGroup as group:
+        cause = _root_cause(group)
+    raise cause
+
+
+def _inside_trio() -> bool:
+    try:
+        return bool(trio.lowlevel.current_trio_token())
+    except RuntimeError:
+        return False
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    if isinstance(error, SystemError) and error.__cause__:  # How numba reports Ctrl-C as a kernel returns.
+        return _root_cause(error.__cause__)
+    if not isinstance(error, BaseExceptionGroup):
+        return error
+    causes = [_root_cause(inner) for inner in error.exceptions]
+    return next((cause for cause in causes if isinstance(cause, KeyboardInterrupt)), causes[0])

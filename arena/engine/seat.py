@@ -1,17 +1,47 @@
-"""A player's task, and the referee's end of the two channels that lead to it."""
+"""A player's task, the two channels that lead to it, and its replies as the log holds them."""
 
 import inspect
 from collections.abc import Awaitable, Callable
 from types import CoroutineType
-from typing import Any
+from typing import Any, Generic, TypeVar
 
+import numpy as np
 import trio
+from trio.lowlevel import Abort, Task, current_task, enable_ki_protection, reschedule, wait_task_rescheduled
 
-from arena.engine.channel import Channel
-from arena.game.delay import Delivery
-from arena.game.lifting import lift
-from arena.game.seating import Seating, learned
-from arena.game.states import snapshot
+from arena.core.lifting import lift
+from arena.core.messages import Decision
+from arena.core.tree import snapshot
+from arena.rules.seating import Delivery, Seating, learned
+
+T = TypeVar("T")
+
+
+class Channel(Generic[T]):
+    """It has one sender and one receiver, who take turns. So it needs none of a memory channel's queues and checks,
+    which would take a tenth of a small round."""
+
+    def __init__(self) -> None:
+        self._messages: list[T] = []
+        self._receiver: Task | None = None
+
+    @enable_ki_protection
+    def send(self, message: T) -> None:
+        self._messages.append(message)
+        if (receiver := self._receiver) is not None:
+            self._receiver = None
+            reschedule(receiver)
+
+    @enable_ki_protection
+    async def receive(self) -> T:
+        if not self._messages:
+            self._receiver = current_task()
+            await wait_task_rescheduled(self._stop_waiting)
+        return self._messages.pop()
+
+    def _stop_waiting(self, _: Any) -> Abort:
+        self._receiver = None
+        return Abort.SUCCEEDED
 
 
 class Absent(Exception):
@@ -108,3 +138,19 @@ class _InThread:
             return await awaited(result)
 
         return method if inspect.iscoroutinefunction(method) else in_thread
+
+
+def to_plain(reply: Any) -> Any:
+    if isinstance(reply, Absent):
+        return {"absent": reply.event, "detail": str(reply)}
+    if isinstance(reply, Decision):
+        return {name: to_plain(part) for name, part in reply.parts().items()}
+    return np.asarray(reply, dtype=float).tolist()
+
+
+def from_plain(data: Any) -> Any:
+    if not isinstance(data, dict):
+        return np.array(data, dtype=float)
+    if "absent" in data:
+        return Absent(data["detail"], data["absent"])
+    return Decision(**{name: from_plain(part) for name, part in data.items()})

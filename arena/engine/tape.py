@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from arena.game.declarations import replaced_method
-from arena.game.match import Match
-from arena.game.messages import Decision, Feedback, PartialFeedback, Turn
-from arena.game.protocols.loss_game import LossGame
-from arena.game.rounds import Offer, Round
-from arena.game.rules import Full
-from arena.game.seating import Seating
-from arena.game.stretch import Notes, Stretch, note_columns, round_column
-from arena.game.validation import checked_notes
+from arena.core.declarations import replaced_method
+from arena.core.game import Full
+from arena.core.match import Match
+from arena.core.messages import Decision, Feedback, PartialFeedback, Turn
+from arena.core.rounds import Notes, Offer, Round, Stretch, note_columns, round_column
+from arena.core.validation import checked_notes
 from arena.kernels.layout import Array
 from arena.kernels.rounds import write_round
+from arena.rules.loss_game import LossGame
+from arena.rules.seating import Seating
 
 FEWEST_JOINED = 8
 """Fewer rounds do not repay being joined."""

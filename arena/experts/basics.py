@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from arena.game.losses import ZeroOne
-from arena.game.rules import Game
+from arena.core.game import Game
+from arena.core.losses import ZeroOne
 
 
 def neutral(game: Game) -> float:

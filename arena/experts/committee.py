@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game import solo
-from arena.game.component import as_tuple
-from arena.game.lifting import lift
-from arena.game.messages import Decision, Lesson, Turn
-from arena.game.players import Expert, Master
-from arena.game.protocols import protocol_of
-from arena.game.protocols.advice_game import checked_advice
-from arena.game.rng import Rng
-from arena.game.rounds import Offer
-from arena.game.rules import Full, Game
+from arena.core.component import as_tuple
+from arena.core.game import Full, Game
+from arena.core.lifting import lift
+from arena.core.messages import Decision, Lesson, Turn
+from arena.core.players import Expert, Master
+from arena.core.rng import Rng
+from arena.core.rounds import Offer
 from arena.kernels.layout import Array
+from arena.rules import solo
+from arena.rules.advice_game import checked_advice
+from arena.rules.kinds import protocol_of
 
 
 class State(NamedTuple):

@@ -6,13 +6,13 @@ from typing import Any
 import attrs
 import numpy as np
 
+from arena.core.component import as_tuple
+from arena.core.game import Game
+from arena.core.messages import Turn
+from arena.core.players import Expert
+from arena.core.rng import Rng
+from arena.core.tree import read_only
 from arena.experts.basics import several
-from arena.game.component import as_tuple
-from arena.game.messages import Turn
-from arena.game.players import Expert
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.tree import read_only
 from arena.kernels.layout import Array
 
 

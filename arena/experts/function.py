@@ -14,11 +14,11 @@ from typing import Any
 import attrs
 import numpy as np
 
+from arena.core.game import Game
+from arena.core.messages import Lesson, Turn
+from arena.core.players import Expert
+from arena.core.rng import Rng
 from arena.experts.basics import votes
-from arena.game.messages import Lesson, Turn
-from arena.game.players import Expert
-from arena.game.rng import Rng
-from arena.game.rules import Game
 
 
 @attrs.frozen

@@ -5,10 +5,10 @@ from typing import Any
 import attrs
 import numpy as np
 
+from arena.core.component import as_tuple
+from arena.core.messages import Turn
+from arena.core.players import Expert
 from arena.errors import InputError
-from arena.game.component import as_tuple
-from arena.game.messages import Turn
-from arena.game.players import Expert
 
 
 @attrs.frozen

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from arena.core.component import as_tuple, between
+from arena.core.game import Game
+from arena.core.messages import Lesson, Turn
+from arena.core.players import Expert
+from arena.core.rng import Rng
 from arena.experts.basics import neutral, several, votes
-from arena.game.component import as_tuple, between
-from arena.game.messages import Lesson, Turn
-from arena.game.players import Expert
-from arena.game.rng import Rng
-from arena.game.rules import Game
 from arena.kernels.layout import Array, zeros
 
 

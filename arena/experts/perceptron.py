@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from arena.core.game import Game
+from arena.core.messages import Lesson, Turn
+from arena.core.rng import Rng
 from arena.experts.winnow import LinearClassifier
-from arena.game.messages import Lesson, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
 from arena.kernels.layout import Array
 
 

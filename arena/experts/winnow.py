@@ -3,13 +3,13 @@
 import attrs
 import numpy as np
 
+from arena.core.component import between
+from arena.core.game import Game
+from arena.core.messages import Lesson, Turn
+from arena.core.players import Expert
+from arena.core.rng import Rng
 from arena.errors import Foul
 from arena.experts.basics import votes
-from arena.game.component import between
-from arena.game.messages import Lesson, Turn
-from arena.game.players import Expert
-from arena.game.rng import Rng
-from arena.game.rules import Game
 from arena.kernels.layout import Array
 from arena.kernels.winnow import LARGEST_VALUE, block_scores, block_update
 

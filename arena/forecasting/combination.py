@@ -7,6 +7,8 @@ from typing import Any
 import attrs
 import numpy as np
 
+from arena.core.losses import RealLoss
+from arena.core.tree import read_only
 from arena.errors import InputError, unknown
 from arena.forecasting.continuing import continued, settings_of
 from arena.forecasting.inputs import KEPT, READING, checked, first_unusable, loss_of, masters_of
@@ -21,13 +23,11 @@ from arena.forecasting.result import Combination
 from arena.forecasting.scenario import keep_series_apart, scenario_of
 from arena.forecasting.schedule import schedule, what_was_known
 from arena.forecasting.sheet import Sheet, read_sheet, sheet_files
-from arena.game.losses import RealLoss
-from arena.game.tree import read_only
-from arena.readers.tables.grid import Question
 from arena.report.page import write_page
-from arena.runs.folder import Folder
-from arena.study.plan import Plan
-from arena.study.run import RunOptions, start
+from arena.running.run import RunOptions, start
+from arena.scenario.plan import Plan
+from arena.store.folder import Folder
+from arena.tables.grid import Question
 
 Columns = str | Sequence[str] | None
 Options = dict[str, Any]

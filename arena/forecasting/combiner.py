@@ -9,6 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.core.declarations import why_weights_are_ignored
+from arena.core.game import Game
+from arena.core.lifting import lift
+from arena.core.messages import Decision, Turn
+from arena.core.rng import Rng, stream_keys
+from arena.core.rounds import Offer
+from arena.core.tree import state_from_data, state_to_data
 from arena.errors import Foul, InputError, PlayerFault, unknown
 from arena.files import as_path, write_atomically
 from arena.forecasting.inputs import (
@@ -26,22 +33,15 @@ from arena.forecasting.inputs import (
     true_or_false,
     usable_range,
 )
-from arena.game import solo
-from arena.game.declarations import why_weights_are_ignored
-from arena.game.lifting import lift
-from arena.game.messages import Decision, Turn
-from arena.game.protocols import with_protocol
-from arena.game.rng import Rng, stream_keys
-from arena.game.rounds import Offer
-from arena.game.rules import Game
-from arena.game.states import state_from_data, state_to_data
-from arena.game.variations import linearised
 from arena.kernels.layout import Array
 from arena.kernels.scoring import all_within
 from arena.plugins.description import Describer, NeedsCode, rebuild_plain
 from arena.plugins.trust import NeedsTrust
-from arena.runs.files import StoredFile
-from arena.runs.upgrade import upgraded_combiner
+from arena.rules import solo
+from arena.rules.kinds import with_protocol
+from arena.rules.variations import linearised
+from arena.store.files import StoredFile
+from arena.store.upgrade import upgraded_combiner
 
 FORMAT = 3
 OPEN_ENDED = 10**9

@@ -18,8 +18,8 @@ from arena.forecasting.sheet import Sheet
 from arena.kernels.layout import Array
 from arena.plugins.description import NeedsCode, rebuild_plain
 from arena.plugins.trust import NeedsTrust
-from arena.readers.tables.grid import Question, check_size
-from arena.runs.folder import Folder
+from arena.store.folder import Folder
+from arena.tables.grid import Question, check_size
 
 _REPLACED_BY = {"issued": "known_through", "known_through": "issued", "dated": "parts", "quantile": "loss"}
 """Giving the first option anew ends the stored value of the second."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from arena.readers.tables.cells import distinct
+from arena.tables.cells import distinct
 
 PIECE_CELLS = 10**6
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")

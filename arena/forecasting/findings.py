@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from arena.core.losses import RealLoss
 from arena.forecasting.inputs import LOSSES, loss_name
 from arena.forecasting.oracles import BestConvex, BestSwitching, best_convex, best_expert, best_switching
 from arena.forecasting.reading.roles import described
 from arena.forecasting.reading.table import first_rows
 from arena.forecasting.scores import Scores, Track, mean_of, means_by, plain, scores_of
 from arena.forecasting.sheet import Sheet
-from arena.game.losses import RealLoss
 from arena.kernels.layout import Array
-from arena.report.forecast_figures import thinned
-from arena.report.forecast_tables import series_name
+from arena.report.forecasts import series_name, thinned
 from arena.report.wording import amount
 
 Entry = dict[str, Any]

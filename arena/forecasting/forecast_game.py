@@ -10,15 +10,15 @@ from typing import Any
 import attrs
 import numpy as np
 
+from arena.core.losses import Interval, Pinball, RealLoss, Slopes
+from arena.core.match import Match
+from arena.core.messages import Turn, View
+from arena.core.players import Adversary, Expert
 from arena.forecasting.inputs import LOSSES
 from arena.forecasting.recorder import ForecastRecorder
-from arena.game.losses import Interval, Pinball, RealLoss, Slopes
-from arena.game.match import Match
-from arena.game.messages import Turn, View
-from arena.game.players import Adversary, Expert
-from arena.game.protocols.advice_game import AdviceGame
 from arena.kernels.forecasts import dealt
 from arena.kernels.layout import Array
+from arena.rules.advice_game import AdviceGame
 
 MOST_SERIES_IN_A_BLOCK = 4096
 """A block's record holds the weights of all its rows, and is read whole."""

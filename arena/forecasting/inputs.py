@@ -10,14 +10,14 @@ from typing import Any
 import attrs
 import numpy as np
 
+from arena.core.component import as_tuple, parameter_types
+from arena.core.losses import Absolute, Percentage, Pinball, RealLoss, Square
+from arena.core.players import Master
 from arena.errors import InputError, unknown
-from arena.game.component import as_tuple, parameter_types
-from arena.game.losses import Absolute, Percentage, Pinball, RealLoss, Square
-from arena.game.players import Master
 from arena.kernels.layout import Array
 from arena.plugins.specs import build, spec_of
-from arena.readers.tables.dates import ORDERS
-from arena.study.converters import LONGEST_DELAY
+from arena.scenario.fields import LONGEST_DELAY
+from arena.tables.dates import ORDERS
 
 DEFAULT_MASTER = "guarded-ml-poly"
 LOSSES = {Square: "square", Absolute: "absolute", Percentage: "percentage", Pinball: "pinball"}

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
+from arena.core.match import Match
 from arena.engine.referee import play
 from arena.forecasting.export import csv_pieces
 from arena.forecasting.findings import findings
@@ -13,10 +14,9 @@ from arena.forecasting.forecast_game import ForecastGame
 from arena.forecasting.recorder import ForecastRecorder
 from arena.forecasting.scores import Track, uncrossed
 from arena.forecasting.sheet import Sheet
-from arena.game.match import Match
 from arena.kernels.layout import Array
-from arena.runs.folder import Folder
-from arena.study.plan import Plan
+from arena.scenario.plan import Plan
+from arena.store.folder import Folder
 
 COMBINER = "combiner.json"
 

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from arena.core.lifting import lift
+from arena.core.match import Match
+from arena.core.tree import snapshot
+from arena.core.validation import blaming
 from arena.engine.referee import RoundReport
 from arena.errors import InputError
 from arena.forecasting.combiner import Combiner
 from arena.forecasting.inputs import usable_range
-from arena.game import solo
-from arena.game.lifting import lift
-from arena.game.match import Match
-from arena.game.seating import Seating, learned
-from arena.game.states import snapshot
-from arena.game.validation import blaming
 from arena.kernels.layout import Array
-from arena.runs.record import Record
+from arena.rules import solo
+from arena.rules.seating import Seating, learned
+from arena.store.record import Record
 
 
 class ForecastRecorder:

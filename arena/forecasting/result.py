@@ -5,15 +5,15 @@ from typing import Any
 
 import polars as pl
 
+from arena.core.match import Match
 from arena.errors import InputError
 from arena.forecasting.combiner import Combiner
 from arena.forecasting.export import distinct_headers
 from arena.forecasting.products import COMBINER, columns_of, played_again, tracks_of
 from arena.forecasting.scores import Track
 from arena.forecasting.sheet import Sheet, read_sheet
-from arena.game.match import Match
 from arena.report.result import Result, from_stored
-from arena.runs.folder import Folder
+from arena.store.folder import Folder
 
 
 class Combination(Result):

@@ -6,20 +6,20 @@ from typing import Any
 import attrs
 import numpy as np
 
+from arena.core.losses import Pinball, RealLoss
+from arena.core.match import Match
+from arena.core.players import Master
 from arena.errors import InputError
 from arena.experts.constant import AdviceTable
 from arena.forecasting.forecast_game import ForecastGame
 from arena.forecasting.inputs import usable_range
-from arena.game.losses import Pinball, RealLoss
-from arena.game.match import Match
-from arena.game.plain_loop import rounds_of
-from arena.game.players import Master
-from arena.game.seating import Seating
 from arena.kernels.layout import Array
 from arena.plugins import registry
-from arena.study.converters import LONGEST_DELAY
-from arena.study.plan import plan
-from arena.study.scenario import Scenario
+from arena.rules.plain_loop import rounds_of
+from arena.rules.seating import Seating
+from arena.scenario.fields import LONGEST_DELAY
+from arena.scenario.plan import plan
+from arena.scenario.scenario import Scenario
 
 MOST_PADDED_CELLS = 10**10
 SHORTEST_TRIAL = 20  # Rounds in which a master is tried on made-up series.

@@ -10,7 +10,7 @@ from arena.forecasting.reading.leak_checks import require_whole_years
 from arena.forecasting.reading.table import Forecasts, earlier_alike, first_rows, groups_of, least_in_group, ranks_of
 from arena.forecasting.reading.times import DAY, HOUR, MONTH, Times
 from arena.kernels.layout import Array
-from arena.readers.tables.grid import Question
+from arena.tables.grid import Question
 
 
 class Schedule(NamedTuple):

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.core.losses import RealLoss
 from arena.forecasting.forecast_game import at_levels
 from arena.forecasting.sheet import Sheet
-from arena.game.losses import RealLoss
 from arena.kernels.layout import Array
 
 

@@ -10,10 +10,10 @@ import orjson
 from arena.forecasting.reading.table import Forecasts, Roles
 from arena.forecasting.schedule import Schedule
 from arena.kernels.layout import Array
-from arena.readers.tables.grid import Places
-from arena.runs.folder import SHEET, Folder
-from arena.runs.record import array_to_bytes
-from arena.runs.upgrade import implied_schedule
+from arena.store.folder import SHEET, Folder
+from arena.store.record import array_to_bytes
+from arena.store.upgrade import implied_schedule
+from arena.tables.grid import Places
 
 LONGEST_KEY = 64
 

@@ -8,9 +8,9 @@ import polars as pl
 
 from arena.forecasting.products import COMBINER, products
 from arena.forecasting.sheet import read_sheet
-from arena.runs.compare import TOLERANCE, as_stored, first_difference, without
-from arena.runs.folder import Folder
-from arena.study.plan import Plan
+from arena.scenario.plan import Plan
+from arena.store.compare import TOLERANCE, as_stored, first_difference, without
+from arena.store.folder import Folder
 
 
 def false_forecast(folder: Folder, planned: Plan, exact: bool) -> str | None:

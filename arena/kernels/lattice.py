@@ -1,4 +1,4 @@
-"""Steps on the lattice of loss totals, which study/probes/worst_case/lattice.py describes.
+"""Steps on the lattice of loss totals, which worst_cases/lattice.py describes.
 
 Totals and moves are whole numbers of steps, from 0 to `levels` a round.
 """

@@ -1,4 +1,4 @@
-"""The running sums of game/law_check.py. Weights are (experts, replicas)."""
+"""The running sums of audit/law_check.py. Weights are (experts, replicas)."""
 
 import math
 

@@ -14,13 +14,12 @@ import attrs
 import numpy as np
 from numpy import log, log1p
 
-from arena.game.bounds import Bound
-from arena.game.component import as_tuple
-from arena.game.messages import Feedback, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import Complexities, WeightedMaster, complexities_for, softmax
+from arena.core.bounds import Bound, Tally
+from arena.core.component import as_tuple
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.rng import Rng
+from arena.core.weighted import Complexities, WeightedMaster, complexities_for, softmax
 from arena.kernels.layout import Array, zeros
 from arena.masters.second_order import second_order_bound
 

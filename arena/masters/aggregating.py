@@ -15,12 +15,12 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.component import as_tuple
-from arena.game.losses import Square
-from arena.game.messages import Decision, Turn
-from arena.game.rules import Game
-from arena.game.weighted import Complexities, TotalsMaster, collapse, complexities_for, normalise, odds
+from arena.core.bounds import Bound, Theorem
+from arena.core.component import as_tuple
+from arena.core.game import Game
+from arena.core.losses import Square
+from arena.core.messages import Decision, Turn
+from arena.core.weighted import Complexities, TotalsMaster, collapse, complexities_for, normalise, odds
 from arena.kernels.layout import Array
 
 

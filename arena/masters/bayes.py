@@ -13,13 +13,12 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.component import as_tuple
-from arena.game.losses import Log
-from arena.game.messages import Turn
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import Complexities, TotalsMaster, collapse, complexities_for, normalise, odds
+from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.component import as_tuple
+from arena.core.game import Game
+from arena.core.losses import Log
+from arena.core.messages import Turn
+from arena.core.weighted import Complexities, TotalsMaster, collapse, complexities_for, normalise, odds
 from arena.kernels.layout import Array
 
 FLOOR = 1e-300

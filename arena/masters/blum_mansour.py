@@ -16,11 +16,11 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.messages import Feedback, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.weighted import WeightedMaster, exponential_weights
+from arena.core.bounds import Bound, Theorem
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.rng import Rng
+from arena.core.weighted import WeightedMaster, exponential_weights
 from arena.kernels.games import stationary
 from arena.kernels.layout import Array
 

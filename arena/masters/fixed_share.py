@@ -16,13 +16,12 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.component import between, positive
-from arena.game.messages import Feedback, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import WeightedMaster, softmax
+from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.component import between, positive
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.rng import Rng
+from arena.core.weighted import WeightedMaster, softmax
 from arena.kernels.layout import Array, zeros
 from arena.metrics.tracking import extend_best_sequences
 

@@ -14,12 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import sqrt
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.messages import Feedback, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import WeightedMaster, normalise
+from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.rng import Rng
+from arena.core.weighted import WeightedMaster, normalise
 from arena.kernels.layout import Array, zeros
 from arena.masters.adahedge import PAPER, gap, loss_variation, weights_at
 from arena.masters.ftl import leaders

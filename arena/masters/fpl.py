@@ -18,15 +18,15 @@ from typing import Any, Literal, NamedTuple
 import attrs
 import numpy as np
 
+from arena.core.bounds import Bound
+from arena.core.component import as_tuple, between, positive
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.players import Law, Master
+from arena.core.rng import Rng
+from arena.core.steps import Steps
+from arena.core.weighted import Complexities, WeightedMaster, complexities_for, odds
 from arena.errors import InputError
-from arena.game.bounds import Bound
-from arena.game.component import as_tuple, between, positive
-from arena.game.messages import Feedback, Turn
-from arena.game.players import Law, Master
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.steps import Steps
-from arena.game.weighted import Complexities, WeightedMaster, complexities_for, odds
 from arena.kernels.compiler import step
 from arena.kernels.layout import Array, by_expert, zeros
 from arena.kernels.odds import perturbed_leader

@@ -10,10 +10,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy import sqrt
 
-from arena.game.bounds import Bound, Premise, Theorem
-from arena.game.rules import Game
-from arena.game.tally import Tally, noted
-from arena.game.weighted import collapse
+from arena.core.bounds import Bound, Premise, Tally, Theorem, noted
+from arena.core.game import Game
+from arena.core.weighted import collapse
 from arena.kernels.compiler import kernel, step
 from arena.kernels.layout import Array, least
 

@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.messages import Turn
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import TotalsMaster, normalise
+from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.game import Game
+from arena.core.messages import Turn
+from arena.core.weighted import TotalsMaster, normalise
 from arena.kernels.layout import Array
 
 TIE = 1e-13

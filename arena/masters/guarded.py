@@ -27,14 +27,14 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.component import between
-from arena.game.declarations import declared, replaced_method
-from arena.game.losses import RealLoss, Square
-from arena.game.messages import Feedback, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.steps import Steps
-from arena.game.weighted import WeightedMaster
+from arena.core.component import between
+from arena.core.declarations import declared, replaced_method
+from arena.core.game import Game
+from arena.core.losses import RealLoss, Square
+from arena.core.messages import Feedback, Turn
+from arena.core.rng import Rng
+from arena.core.steps import Steps
+from arena.core.weighted import WeightedMaster
 from arena.kernels.compiler import step
 from arena.kernels.guarded import ROUNDS_ASIDE, learned, three_forecasts
 from arena.kernels.layout import Array, by_expert

@@ -16,15 +16,14 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
+from arena.core.bounds import Bound, Premise, Theorem, noted
+from arena.core.component import as_tuple, positive
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.rng import Rng
+from arena.core.steps import Steps
+from arena.core.weighted import Complexities, WeightedMaster, collapse, complexities_for, normalise, odds
 from arena.errors import InputError
-from arena.game.bounds import Bound, Premise, Theorem
-from arena.game.component import as_tuple, positive
-from arena.game.messages import Feedback, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.steps import Steps
-from arena.game.tally import noted
-from arena.game.weighted import Complexities, WeightedMaster, collapse, complexities_for, normalise, odds
 from arena.kernels.compiler import step
 from arena.kernels.layout import Array, zeros
 from arena.masters.hedge_rates import RATES, Rate, RateInputs, period_of

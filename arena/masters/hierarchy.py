@@ -15,14 +15,13 @@ from typing import Any, Literal, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.component import as_tuple
-from arena.game.messages import Decision, Feedback, Turn
-from arena.game.players import Law
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import Complexities, WeightedMaster, complexities_for
+from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.component import as_tuple
+from arena.core.game import Game
+from arena.core.messages import Decision, Feedback, Turn
+from arena.core.players import Law
+from arena.core.rng import Rng
+from arena.core.weighted import Complexities, WeightedMaster, complexities_for
 from arena.kernels.layout import Array, zeros
 from arena.masters import fpl
 from arena.masters.fpl_theorems import PAPER, THEOREMS

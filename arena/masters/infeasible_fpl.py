@@ -15,12 +15,11 @@ from typing import cast
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.messages import Decision, Feedback, Hindsight
-from arena.game.rules import Game
-from arena.game.steps import Steps
-from arena.game.tally import noted
-from arena.game.weighted import collapse
+from arena.core.bounds import Bound, Theorem, noted
+from arena.core.game import Game
+from arena.core.messages import Decision, Feedback, Hindsight
+from arena.core.steps import Steps
+from arena.core.weighted import collapse
 from arena.masters.fpl import FPL, State, follow
 from arena.masters.fpl_theorems import PAPER
 

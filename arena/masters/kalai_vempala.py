@@ -18,12 +18,12 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.component import between
-from arena.game.messages import Decision, Feedback, Turn
-from arena.game.players import Master
-from arena.game.rng import Rng
-from arena.game.rules import Game
+from arena.core.bounds import Bound, Theorem
+from arena.core.component import between
+from arena.core.game import Game
+from arena.core.messages import Decision, Feedback, Turn
+from arena.core.players import Master
+from arena.core.rng import Rng
 from arena.kernels.layout import Array, zeros
 
 

@@ -21,13 +21,13 @@ import attrs
 import numpy as np
 from scipy.special import roots_sh_legendre
 
-from arena.game.bounds import Bound, Formula, Theorem
-from arena.game.component import between, positive
-from arena.game.messages import Decision, Feedback, Turn
-from arena.game.players import Master
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.weighted import NEEDS_RANGE, exponential_weights, normalise
+from arena.core.bounds import Bound, Formula, Theorem
+from arena.core.component import between, positive
+from arena.core.game import Game
+from arena.core.messages import Decision, Feedback, Turn
+from arena.core.players import Master
+from arena.core.rng import Rng
+from arena.core.weighted import NEEDS_RANGE, exponential_weights, normalise
 from arena.kernels.games import least_with_uniform_noise
 from arena.kernels.layout import Array, zeros
 

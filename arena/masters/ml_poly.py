@@ -15,11 +15,11 @@ from typing import Literal, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
-from arena.game.messages import Feedback, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.weighted import WeightedMaster, normalise
+from arena.core.bounds import Bound
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.rng import Rng
+from arena.core.weighted import WeightedMaster, normalise
 from arena.kernels.compiler import kernel
 from arena.kernels.layout import Array, zeros
 from arena.masters.second_order import NO_BOUND, second_order_bound

@@ -17,12 +17,11 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
-from arena.game.messages import Feedback, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import softmax
+from arena.core.bounds import Bound, Tally
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.rng import Rng
+from arena.core.weighted import softmax
 from arena.kernels.layout import Array, zeros
 from arena.masters.second_order import (
     NO_BOUND,

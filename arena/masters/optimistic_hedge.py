@@ -14,13 +14,12 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.component import positive
-from arena.game.messages import Feedback, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import WeightedMaster, exponential_weights
+from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.component import positive
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.rng import Rng
+from arena.core.weighted import WeightedMaster, exponential_weights
 from arena.kernels.layout import Array, zeros
 
 

@@ -14,10 +14,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.messages import Decision, Turn
-from arena.game.rules import Game
-from arena.game.weighted import TotalsMaster, normalise
+from arena.core.bounds import Bound, Theorem
+from arena.core.game import Game
+from arena.core.messages import Decision, Turn
+from arena.core.weighted import TotalsMaster, normalise
 from arena.kernels.games import least_with_normal_noise
 from arena.kernels.layout import Array
 from arena.masters.hedge import Hedge, State

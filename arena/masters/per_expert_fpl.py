@@ -16,13 +16,13 @@ from typing import Literal, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.component import as_tuple
-from arena.game.messages import Decision, Feedback, Hindsight, Turn
-from arena.game.players import Master
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.weighted import NEEDS_RANGE, Complexities, complexities_for
+from arena.core.bounds import Bound, Theorem
+from arena.core.component import as_tuple
+from arena.core.game import Game
+from arena.core.messages import Decision, Feedback, Hindsight, Turn
+from arena.core.players import Master
+from arena.core.rng import Rng
+from arena.core.weighted import NEEDS_RANGE, Complexities, complexities_for
 from arena.kernels.layout import Array, zeros
 
 

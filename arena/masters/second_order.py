@@ -9,13 +9,12 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
+from arena.core.bounds import Bound, Formula, Tally, Theorem
+from arena.core.component import between
+from arena.core.game import Game
+from arena.core.messages import Feedback
+from arena.core.weighted import WeightedMaster
 from arena.errors import InputError
-from arena.game.bounds import Bound, Formula, Theorem
-from arena.game.component import between
-from arena.game.messages import Feedback
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import WeightedMaster
 from arena.kernels.layout import Array
 
 NO_BOUND = "opera's form of the rule has no proved bound"

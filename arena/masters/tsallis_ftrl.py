@@ -11,10 +11,10 @@ False
 
 import math
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.messages import Turn
-from arena.game.rules import Game
-from arena.game.weighted import TotalsMaster, tsallis_weights
+from arena.core.bounds import Bound, Theorem
+from arena.core.game import Game
+from arena.core.messages import Turn
+from arena.core.weighted import TotalsMaster, tsallis_weights
 from arena.kernels.layout import Array
 
 

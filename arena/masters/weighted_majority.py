@@ -16,12 +16,12 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.component import as_tuple, between
-from arena.game.losses import ZeroOne
-from arena.game.messages import Decision, Turn
-from arena.game.rules import Game
-from arena.game.weighted import Complexities, TotalsMaster, collapse, complexities_for, normalise, odds
+from arena.core.bounds import Bound, Theorem
+from arena.core.component import as_tuple, between
+from arena.core.game import Game
+from arena.core.losses import ZeroOne
+from arena.core.messages import Decision, Turn
+from arena.core.weighted import Complexities, TotalsMaster, collapse, complexities_for, normalise, odds
 from arena.kernels.layout import Array
 from arena.masters.hedge import multiplicative_bound
 

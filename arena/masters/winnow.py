@@ -12,12 +12,12 @@ Unlike a weighted vote it can learn that an expert is reliably wrong. It claims 
 import attrs
 import numpy as np
 
-from arena.game.component import between
-from arena.game.losses import ZeroOne
-from arena.game.messages import Decision, Feedback, Turn
-from arena.game.players import Master
-from arena.game.rng import Rng
-from arena.game.rules import Game
+from arena.core.component import between
+from arena.core.game import Game
+from arena.core.losses import ZeroOne
+from arena.core.messages import Decision, Feedback, Turn
+from arena.core.players import Master
+from arena.core.rng import Rng
 from arena.kernels.layout import Array
 from arena.kernels.winnow import block_scores, block_update
 

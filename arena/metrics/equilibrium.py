@@ -12,10 +12,10 @@ from typing import Any, Literal, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.losses import Interval
-from arena.game.metric import Metric, Played
-from arena.game.normal_form import NormalForm
-from arena.game.rules import Game
+from arena.core.game import Game
+from arena.core.losses import Interval
+from arena.core.metric import Metric, Played
+from arena.core.normal_form import NormalForm
 from arena.kernels.layout import Array, zeros
 from arena.metrics.swap import swap_savings
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from arena.game.metric import Metric, Played
+from arena.core.metric import Metric, Played
 
 
 @attrs.frozen

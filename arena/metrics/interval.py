@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.game.metric import Played, RegretMetric
-from arena.game.rules import Game
+from arena.core.game import Game
+from arena.core.metric import Played, RegretMetric
 from arena.kernels.layout import Array, zeros
 
 

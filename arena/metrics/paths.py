@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.component import between
-from arena.game.losses import Interval
-from arena.game.metric import Metric, Played, RegretMetric
-from arena.game.rules import Game
+from arena.core.component import between
+from arena.core.game import Game
+from arena.core.losses import Interval
+from arena.core.metric import Metric, Played, RegretMetric
 from arena.kernels.layout import Array, zeros
 
 

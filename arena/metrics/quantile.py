@@ -6,9 +6,9 @@ from fractions import Fraction
 import attrs
 import numpy as np
 
-from arena.game.component import between
-from arena.game.metric import Played, RegretMetric
-from arena.game.rules import Game
+from arena.core.component import between
+from arena.core.game import Game
+from arena.core.metric import Played, RegretMetric
 from arena.kernels.layout import Array, zeros
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.component import between
-from arena.game.metric import Played, RegretMetric
-from arena.game.rules import Game
+from arena.core.component import between
+from arena.core.game import Game
+from arena.core.metric import Played, RegretMetric
 from arena.kernels.layout import Array
 
 MOST_STEPS = 10**10

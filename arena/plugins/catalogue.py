@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 import attrs
 
+from arena.core.component import parameter_types
 from arena.errors import InputError
-from arena.game.component import parameter_types
 from arena.plugins import registry
 from arena.plugins.specs import show
 

@@ -15,7 +15,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from arena.game.component import Component
+from arena.core.component import Component
 from arena.kernels.layout import Array
 from arena.plugins import registry
 from arena.plugins.sources import Source, source_of

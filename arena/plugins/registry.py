@@ -4,17 +4,17 @@ from functools import cache
 from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import Any
 
+from arena.core.component import Component
+from arena.core.countable import Countable
+from arena.core.decisions import GridPaths, Oracle
+from arena.core.game import FeedbackModel
+from arena.core.losses import Loss
+from arena.core.metric import Metric
+from arena.core.normal_form import MatrixGame
+from arena.core.players import Adversary, Expert, Master
 from arena.errors import InputError, unknown
-from arena.game.component import Component
-from arena.game.countable import Countable
-from arena.game.decisions import GridPaths, Oracle
-from arena.game.losses import Loss
-from arena.game.metric import Metric
-from arena.game.normal_form import MatrixGame
-from arena.game.players import Adversary, Expert, Master
-from arena.game.protocol import Protocol
-from arena.game.rules import FeedbackModel
 from arena.plugins import built_in
+from arena.rules.protocol import Protocol
 
 DISTRIBUTION = "regret-arena"
 KINDS: dict[str, tuple[str, tuple[type, ...]]] = {

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import cloudpickle
 
 from arena.errors import InputError, blame_plugin
+from arena.files import read_bytes
 from arena.plugins import built_in
-from arena.readers.bounded import read_bytes
 
 LONGEST_SCRIPT = 10**8
 

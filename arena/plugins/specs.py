@@ -15,8 +15,8 @@ from typing import Any, Literal
 
 import attrs
 
+from arena.core.component import Component, parameter_types
 from arena.errors import InputError, unknown
-from arena.game.component import Component, parameter_types
 from arena.plugins import registry
 from arena.plugins.sources import load_file
 

@@ -13,8 +13,8 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
+from arena.core.component import as_tuple, parameter_types
 from arena.errors import InputError
-from arena.game.component import as_tuple, parameter_types
 from arena.plugins.specs import spec_of
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from arena.report.charts import INK, PALETTE, Chart, Series, numbers, told_apart
 from arena.report.wording import Entry, title_of
-from arena.study.analysis.tournament import setting_of
-from arena.study.self_play import GAPS
+from arena.results.comparisons import setting_of
+from arena.scenario.matrix_matches import GAPS
 
 
 def metrics_of(summary: Entry) -> list[str]:

@@ -1,16 +1,21 @@
 """The figures of a run, from its summary."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from arena.report import distributions, self_play
+from arena.kernels.layout import Array
+from arena.report import matrix_games
 from arena.report.charts import ALARM, INK, PALETTE, Chart, Figure, HeatMap, Series, colour, numbers, told_apart
 from arena.report.curves import axis_label, comparisons, curve_names, line, metrics_of, of_metrics
 from arena.report.wording import Entry, point_of, ranked_by, title_of
+from arena.results.comparisons import setting_of
 
 MOST_GAMES = 12
+BARS = 50
+X_LABEL, Y_LABEL = "actual regret after the last round", "share of the games"
 
 
 def regret(match: Entry, index: int = 0) -> Chart:
@@ -75,7 +80,7 @@ def first_replica(match: Entry, index: int = 0) -> Iterator[Chart]:
 def of_match(match: Entry, index: int) -> list[Chart]:
     charts = (
         regret(match, index),
-        distributions.of_match(match, index),
+        distribution(match, index),
         *of_metrics(match, index),
         tail(match, index),
         *first_replica(match, index),
@@ -157,9 +162,9 @@ def overview(summary: Entry) -> list[Figure]:
     """The figures that compare matches: by the regret, and then by each metric."""
     figures = _comparing(summary, "regret", summary["tournament"])
     if not summary["matches"][0]["point"]:
-        figures += distributions.comparisons(summary["matches"])
+        figures += distributions_by_master(summary["matches"])
     games = [(index, match) for index, match in enumerate(summary["matches"]) if match["play"]]
-    figures[:0] = [chart for index, match in games[:MOST_GAMES] for chart in self_play.figures(match, index)]
+    figures[:0] = [chart for index, match in games[:MOST_GAMES] for chart in matrix_games.figures(match, index)]
     for number, metric in enumerate(metrics_of(summary)):
         drawn = _comparing(summary, metric, summary["metric_tournaments"].get(metric))
         figures += [figure._replace(name=f"{figure.name}-metric-{number}") for figure in drawn]
@@ -172,3 +177,43 @@ def _comparing(summary: Entry, metric: str, tournament: Entry | None) -> list[Fi
     if is_sweep:
         return [*sweeps(summary, metric), *heat]
     return [*heat, *(chart for chart in comparisons(summary["matches"], metric) if len(chart.series) > 1)]
+
+
+def distribution(match: Entry, index: int) -> Chart | None:
+    if not match["curves"]["distribution"]:
+        return None
+    bars = _bars(match, _edges([match]), f"{match['replicas']:,} games", colour(0))
+    title = f"Distribution of the regret of {title_of(match)}"
+    return Chart(f"match-{index}-distribution", title, X_LABEL, Y_LABEL, [bars])
+
+
+def distributions_by_master(matches: list[Entry]) -> Iterator[Chart]:
+    """For each adversary that several masters met."""
+    masters = list(dict.fromkeys(match["master"] for match in matches))
+    settings: dict[str, list[Entry]] = {setting_of(match): [] for match in matches}
+    for match in filter(lambda match: match["curves"]["distribution"], matches):
+        settings[setting_of(match)].append(match)
+    for number, (setting, met) in enumerate(settings.items()):
+        if len(met) > 1:
+            edges = _edges(met)
+            series = [_bars(match, edges, match["master"], colour(masters.index(match["master"]))) for match in met]
+            yield Chart(
+                f"distributions-{number}", f"Distribution of the regret against {setting}", X_LABEL, Y_LABEL, series
+            )
+
+
+def _edges(matches: list[Entry]) -> Array:
+    """Where regrets are whole numbers, every bar covers equally many of them."""
+    values = np.concatenate([numbers(match["curves"]["distribution"]["values"]) for match in matches])
+    span, start = float(np.ptp(values)), float(values.min())
+    is_whole = np.allclose(values, values.round(), rtol=0, atol=1e-6)
+    width = float(math.ceil(span / BARS)) if is_whole or span > 4 * BARS else span / BARS
+    start -= 0.5 if is_whole else width / 2
+    return start + width * np.arange(math.floor((values.max() - start) / width) + 2)
+
+
+def _bars(match: Entry, edges: Array, label: str, colour: str) -> Series:
+    spread: Any = match["curves"]["distribution"]
+    shares, _ = np.histogram(spread["values"], edges, weights=spread["shares"])
+    outline = np.r_[0, shares.repeat(2), 0]
+    return Series(label, edges.repeat(2), outline, colour, low=0 * outline, high=outline)

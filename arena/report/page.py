@@ -8,9 +8,9 @@ from typing import Any
 import jinja2
 
 from arena.errors import printable
-from arena.report import figures, forecast_figures, forecast_tables, self_play, svg, wording, worst_case
+from arena.report import figures, forecasts, matrix_games, svg, wording, worst_case
 from arena.report.charts import Figure
-from arena.runs.folder import Folder
+from arena.store.folder import Folder
 
 MOST_DETAILED = 12
 """Matches whose figures are on the page. An export has those of all."""
@@ -20,7 +20,7 @@ MOST_SERIES = 1000
 def all_figures(summary: wording.Entry, folder: Folder) -> Iterator[Figure]:
     combination, found = folder.combination(), folder.worst_case()
     yield from worst_case.figures(found) if found else ()
-    yield from forecast_figures.figures(combination) if combination else figures.overview(summary)
+    yield from forecasts.figures(combination) if combination else figures.overview(summary)
     for index, match in enumerate(summary["matches"]):
         yield from [figures.regret(match, index)] if combination else figures.of_match(match, index)
 
@@ -38,9 +38,9 @@ def render(folder: Folder, summary: wording.Entry) -> str:
     content: dict[str, Any]
     if combination:
         content = {
-            "overview": forecast_figures.figures(combination),
+            "overview": forecasts.figures(combination),
             "tables": [
-                *forecast_tables.tables(combination, MOST_SERIES),
+                *forecasts.tables(combination, MOST_SERIES),
                 *wording.further_tables({**summary, "tournament": None, "metric_tournaments": {}}),
             ],
             "notes": combination["notes"] + (wording.notes(summary) if wording.has_verdicts(summary) else []),
@@ -51,7 +51,7 @@ def render(folder: Folder, summary: wording.Entry) -> str:
         content = {
             "overview": figures.overview(summary),
             "tables": [
-                *self_play.tables(summary),
+                *matrix_games.tables(summary),
                 wording.regrets(summary),
                 *wording.metrics(summary),
                 *wording.further_tables(summary),

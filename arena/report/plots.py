@@ -1,7 +1,9 @@
-"""Figures through matplotlib: on a user's axis, or exported for a paper."""
+"""Figures through matplotlib: on a user's axis, in several panels, or exported as files for a paper."""
 
+import math
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import matplotlib
@@ -12,6 +14,7 @@ from matplotlib.ticker import LogLocator
 
 from arena.report.charts import DASHES, Bars, Chart, Figure, HeatMap, numbers, with_printable_text
 from arena.report.wording import amount
+from arena.store.files import StoredFile
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 """A name such as $x_ is shown as it is written."""
@@ -153,3 +156,33 @@ def _bars(bars: Bars, axis: Any) -> None:
     axis.set_yticks(range(len(bars.labels)), bars.labels, fontsize="small", **AS_TEXT)
     axis.margins(x=0.18, y=0.01)
     axis.invert_yaxis()
+
+
+def draw_panels(charts: Sequence[Chart], axis: Any, shown: bool) -> Any:
+    """The figure. With an axis of the user's, there is one chart."""
+    charts = with_printable_text(list(charts))
+    if axis is not None:
+        add_legend(axis, draw_without_legend(charts[0], axis))
+        return axis.figure
+    columns = math.ceil(math.sqrt(len(charts)))
+    rows, labels = math.ceil(len(charts) / columns), {series.label for chart in charts for series in chart.series}
+    legend_width = min(len(labels), columns * legend_columns(labels), 6)
+    size = max(6.4, 4.2 * columns), 0.5 + 3.0 * rows + 0.22 * math.ceil(len(labels) / legend_width)
+    figure, handles = new_figure(size, shown), dict[str | None, Any]()
+    for place, chart in enumerate(charts, 1):
+        handles |= dict(draw_without_legend(chart, figure.add_subplot(rows, columns, place)))
+    add_legend(figure, list(handles.items()), loc="outside lower center", ncols=legend_width)
+    return figure
+
+
+def export(figures: Iterable[Figure], root: Path, formats: Iterable[str], prefix: str = "") -> list[Path]:
+    written = []
+    for figure in figures:
+        canvas = new_figure(size_of(figure), shown=False)
+        draw(figure, canvas.subplots(), legend_below=True)
+        for suffix in formats:
+            target = StoredFile(root, f"{prefix}{figure.name}.{suffix}")
+            with target.replacing() as file:
+                save(canvas, file, suffix)
+            written.append(target.path)
+    return written

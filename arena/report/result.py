@@ -13,10 +13,10 @@ from arena.errors import InputError, unknown
 from arena.files import as_path, replacing
 from arena.report import curves, frames, page, wording
 from arena.report.charts import Figure
-from arena.runs.folder import Folder
-from arena.study.analysis.tournament import setting_of
-from arena.study.answers import Summary
-from arena.study.conclusions import read_table
+from arena.results.comparisons import setting_of
+from arena.results.types import Summary
+from arena.running.conclusions import read_table
+from arena.store.folder import Folder
 
 FORMATS = ("pdf", "svg", "png")
 MOST_PANELS = 36
@@ -131,8 +131,7 @@ class Result:
 
         `to` also saves it, in the format that its suffix names.
         """
-        from arena.report.panels import draw_panels
-        from arena.report.plots import save
+        from arena.report.plots import draw_panels, save
 
         _require_axis(ax)
         matches = _only(self.summary["matches"], "master", masters, lambda match: match["master"])
@@ -162,7 +161,7 @@ class Result:
     @from_stored
     def export(self, *formats: str, to: str | Path | None = None, only: Sequence[str] = ()) -> list[Path]:
         """Write every figure, or those named, by default as PDF, SVG and PNG into the run's folder `figures`."""
-        from arena.report.export import export
+        from arena.report.plots import export
 
         if strange := [name for name in formats if name not in FORMATS]:
             raise unknown("format", strange[0], FORMATS)

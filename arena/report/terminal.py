@@ -8,7 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from arena.errors import printable
-from arena.report import self_play, wording
+from arena.report import matrix_games, wording
 
 STYLES = {"holds": "green", "violated": "bold red", "undecided": "yellow", "not-applicable": "dim"}
 STYLES |= {"passed": "green", "FAILED": "bold red", "skipped": "dim"}
@@ -37,7 +37,7 @@ def verdict_lines(summary: wording.Entry) -> Iterator[Any]:
 def of_run(summary: wording.Entry) -> Iterator[Any]:
     if summary["question"]:
         yield from (Text(printable(summary["question"]), style="bold"), "")
-    for table in (wording.regrets(summary), *wording.metrics(summary), *self_play.tables(summary)):
+    for table in (wording.regrets(summary), *wording.metrics(summary), *matrix_games.tables(summary)):
         yield from render(table)
     yield from verdict_lines(summary)
     for table in wording.further_tables(summary):

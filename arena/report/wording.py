@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from arena.study.analysis.tournament import setting_of
-from arena.study.self_play import GAPS
+from arena.results.comparisons import setting_of
+from arena.scenario.matrix_matches import GAPS
 
 Entry = Mapping[str, Any]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.report.charts import ALARM, INK, Chart, Figure, Series, colour, numbers
 from arena.report.wording import Entry, Table
-from arena.study.probes.worst_case import wording
+from arena.worst_cases import wording
 
 DECADES = 12
 """How far the tail's figure goes below 1, or below the probability that was asked for."""

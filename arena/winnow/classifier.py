@@ -7,7 +7,6 @@ from scipy.sparse import csr_array
 
 from arena.errors import InputError, unknown
 from arena.kernels.winnow import sparse_pass, sparse_scores
-from arena.readers.named_columns import features_of, rearranged
 from arena.winnow.checks import (
     as_labels,
     as_matrix,
@@ -17,6 +16,7 @@ from arena.winnow.checks import (
     column_names,
     sklearn_exception,
 )
+from arena.winnow.reading.named_columns import features_of, rearranged
 
 PARAMETERS = ("epsilon", "delta", "max_iterations", "cooling_rate")
 SCORES_AT_ONCE = 1 << 22

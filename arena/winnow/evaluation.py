@@ -1,12 +1,24 @@
-"""Seeded splits of the rows, and how well predictions match labels."""
+"""Training on some rows and testing on the others: seeded splits, how well the labels match, and its tables."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from attrs import frozen
+from rich import box
+from rich.table import Table
+from rich.text import Text
 
-from arena.errors import InputError
+from arena.errors import InputError, printable
+from arena.winnow.model import Model
+from arena.winnow.reading.labelled import Labelled
+from arena.winnow.reading.texts import Tokeniser
+
+WIDEST_MATRIX = 100
+"""Characters. A wider confusion matrix is shown as a list of its largest entries."""
+CONFUSIONS_LISTED = 20
+MEASURES = ("precision", "recall", "f1")
 
 
 def evaluate(truth: Sequence[str], predicted: Sequence[str], labels: Sequence[str]) -> dict[str, Any]:
@@ -69,3 +81,66 @@ def spread(accuracies: Sequence[float]) -> dict[str, Any]:
         "standard_deviation": deviation,
         "standard_error": deviation / len(accuracies) ** 0.5,
     }
+
+
+@frozen
+class Trainer:
+    parameters: dict[str, Any]
+    tokeniser: Tokeniser | None
+    shuffle_seed: int | None
+    """None keeps the rows in their given order."""
+
+    def train(self, data: Labelled) -> Model:
+        if self.shuffle_seed is not None:
+            data = data.take(np.random.default_rng([self.shuffle_seed, 1]).permutation(len(data.names)))
+        return Model.train(data, self.tokeniser, **self.parameters)
+
+    def cross_validate(self, data: Labelled, count: int, seed: int) -> dict[str, Any]:
+        """The evaluation of all held-out predictions together, with the folds' accuracies under 'folds'."""
+        truth: list[str] = []
+        predicted: list[str] = []
+        accuracies = []
+        for kept, held_out in folds(len(data.names), count, seed):
+            test = data.take(held_out)
+            guesses = self.train(data.take(kept)).predict(test)
+            accuracies.append(evaluate(test.labels, guesses, [])["accuracy"])
+            truth += test.labels
+            predicted += guesses
+        return evaluate(truth, predicted, data.labels) | {"folds": spread(accuracies)}
+
+
+def evaluate_model(model: Model, data: Labelled) -> dict[str, Any]:
+    return evaluate(data.labels, model.predict(data), model.labels)
+
+
+def accuracy_line(title: str, result: dict[str, Any]) -> str:
+    return f"{title} accuracy {result['accuracy']:.4f} on {result['rows']:,} rows"
+
+
+def evaluation_tables(result: dict[str, Any]) -> Iterator[Table]:
+    measures = [
+        [label, found["rows"], *("-" if found[key] is None else f"{found[key]:.4f}" for key in MEASURES)]
+        for label, found in result["classes"].items()
+    ]
+    yield _table(["label", "rows", "precision", "recall", "F1"], measures)
+    yield _confusion(result["confusion"], digits=len(str(result["rows"])))
+
+
+def _confusion(confusion: dict[str, dict[str, int]], digits: int) -> Table:
+    corner = "true \\ predicted"
+    widths = [max(len(printable(label)), digits) + 3 for label in confusion]
+    if max(len(corner), *widths) + sum(widths) <= WIDEST_MATRIX:
+        rows = [[label, *(row.get(guess, 0) for guess in confusion)] for label, row in confusion.items()]
+        return _table([corner, *confusion], rows)
+    errors = [(label, guess, n) for label, row in confusion.items() for guess, n in row.items() if guess != label]
+    errors.sort(key=lambda error: -error[2])
+    return _table(["most confused: true", "predicted", "rows"], errors[:CONFUSIONS_LISTED])
+
+
+def _table(headers: list[str], rows: Iterable[Iterable[Any]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
+    for position, header in enumerate(headers):
+        table.add_column(Text(printable(header)), justify="right" if position else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    return table

@@ -10,13 +10,12 @@ import orjson
 from attrs import asdict, frozen
 
 from arena.errors import InputError
-from arena.files import as_path, write_atomically
+from arena.files import as_path, read_text, require_room, write_atomically
 from arena.kernels.winnow import LARGEST_WEIGHT, SMALLEST_WEIGHT
 from arena.memory import require_memory
-from arena.readers.bounded import read_text, require_room
-from arena.readers.labelled import Labelled
-from arena.readers.text import Tokeniser, parse_texts
 from arena.winnow.classifier import PARAMETERS, BalancedWinnow
+from arena.winnow.reading.labelled import Labelled
+from arena.winnow.reading.texts import Tokeniser, parse_texts
 
 FORMAT, VERSION = "arena-winnow", 2
 LARGEST_FILE = 4 * 10**9

@@ -5,8 +5,8 @@ from itertools import groupby
 from pathlib import Path
 
 from arena.errors import InputError
-from arena.readers.folders import documents
-from arena.readers.labelled import Labelled
+from arena.winnow.reading.labelled import Labelled
+from arena.winnow.reading.texts import documents
 
 
 def doubts_about_training(data: Labelled, source: str, *, shuffled: bool) -> list[str]:

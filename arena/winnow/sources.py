@@ -1,6 +1,14 @@
-"""Choosing the reader for a file or folder."""
+"""Choosing the reader for a file or folder.
 
+Telling SVMlight rows from lines of text.
+
+>>> layout_of([(1, "spam 3:1 8:2")], Path("mail")), layout_of([(1, "m1 ham Lunch at 12:30?")], Path("mail"))
+('svmlight', 'text')
+"""
+
+import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +16,15 @@ from attrs import evolve, frozen
 
 from arena.errors import InputError
 from arena.kernels.winnow import LARGEST_VALUE
-from arena.readers.corpus import Decoder
-from arena.readers.folders import name_of, read_folders
-from arena.readers.formats import layout_of, looks_like_svmlight, refuse_table
-from arena.readers.labelled import NEGATIVE_PART, Labelled, Lines
-from arena.readers.svmlight import parse_svmlight
-from arena.readers.text import Tokeniser, parse_texts
-from arena.readers.text_lines import parse_text, split_lines
 from arena.winnow.model import Model
+from arena.winnow.reading.corpus import UNPACKERS, Decoder
+from arena.winnow.reading.labelled import NEGATIVE_PART, Labelled, Lines
+from arena.winnow.reading.svmlight import PAIR, parse_svmlight
+from arena.winnow.reading.texts import Tokeniser, name_of, parse_text, parse_texts, read_folders, split_lines
+
+SVMLIGHT_SUFFIXES = {".svmlight", ".svm", ".libsvm"}
+LINES_EXAMINED = 1000
+TABLE_ROW = re.compile(r'\s*(?:"[^"]*"|[^\s,;]*)[,;]\S')
 
 
 @frozen
@@ -145,3 +154,48 @@ def _parse_text_lines(
         warning = f"{path}: every text begins with a label, which is read as a word without --labelled."
         return evolve(data, warnings=(*data.warnings, warning))
     return data
+
+
+def layout_of(lines: Lines, source: Path) -> str:
+    """'svmlight' or 'text'. A file that could be either, or is a table, is refused."""
+    if looks_like_svmlight(lines, source):
+        return "svmlight"
+    sample = _sample(lines)
+    for number, fields in sample:
+        if len(fields) > 1 and PAIR.fullmatch(fields[1]):
+            raise InputError(
+                f"{source}, line {number}: '{fields[1]}' could be an SVMlight feature or a text's label. "
+                "Say which with --format svmlight or --format text."
+            )
+    refuse_table(lines, source)
+    cells = [line.strip().split("\t") for _, line in lines[:LINES_EXAMINED]]
+    if all(len(row) == 2 for row in cells) and 2 * len({row[0] for row in cells}) <= len(cells) > 3:
+        raise InputError(
+            f"{source}, line {lines[0][0]}: this looks like 'label<TAB>text', but a row is 'name label text'. "
+            "Add a first column of names, or give --format text if the names really repeat."
+        )
+    return "text"
+
+
+def looks_like_svmlight(lines: Lines, source: Path) -> bool:
+    """Half the fields suffice, so that the reader gets to name a malformed line."""
+    fields = [field for _, fields in _sample(lines) for field in fields[1:]]
+    pairs = sum(PAIR.fullmatch(field) is not None for field in fields)
+    suffix = (source.with_suffix("") if source.suffix.lower() in UNPACKERS else source).suffix
+    return suffix.lower() in SVMLIGHT_SUFFIXES or 0 < len(fields) <= 2 * pairs
+
+
+def refuse_table(lines: Lines, source: Path) -> None:
+    """MALLET reads `a,b,hello world` as the name `a,b,hello` and the label `world`, which nobody means."""
+    sample = _sample(lines)
+    rows = [number for number, fields in sample if TABLE_ROW.match(" ".join(fields))]
+    if 2 * len(rows) > len(sample):
+        raise InputError(
+            f"{source}, line {rows[0]}: this looks like CSV, but only spaces and tabs separate fields. "
+            "Save it with tabs, or give --format text if the names really hold commas or semicolons."
+        )
+
+
+def _sample(lines: Lines) -> list[tuple[int, list[str]]]:
+    split = ((number, line.partition("#")[0].split()) for number, line in lines)
+    return list(islice(((number, fields) for number, fields in split if fields), LINES_EXAMINED))

@@ -3,8 +3,8 @@ import structlog
 from structlog.testing import capture_logs
 
 import arena
-from arena.runs.folder import Folder
-from arena.runs.log import read_log
+from arena.store.folder import Folder
+from arena.store.log import read_log
 
 GAME = {"masters": ["fpl", "ftl"], "adversaries": "chaser", "rounds": 5, "replicas": 3}
 

@@ -15,8 +15,8 @@ import pytest
 import adversaries
 import arena
 from arena.plugins import registry
-from arena.study import answers
-from arena.study.fields import ScenarioFields
+from arena.results import types
+from arena.scenario.fields import ScenarioFields
 
 ROOT = Path(__file__).parents[2]
 START = "import arena\nresult = arena.run(masters='fpl', adversaries='chaser')\nfound = arena.worst_case('fpl')\n"
@@ -62,12 +62,12 @@ def test_the_types_name_what_the_results_hold():
     scenario = arena.Scenario(masters="ftl", adversaries="chaser", rounds=4, replicas=50, deltas=0.5, metrics="swap")
     summary = arena.run(scenario).summary
     assert set(ScenarioFields.__annotations__) == set(attrs.fields_dict(arena.Scenario))
-    assert set(summary) == set(answers.Summary.__annotations__)
-    assert set(summary["matches"][0]) == set(answers.MatchSummary.__annotations__)
-    assert all(set(each) <= set(answers.Verdict.__annotations__) for each in summary["matches"][0]["bounds"])
+    assert set(summary) == set(types.Summary.__annotations__)
+    assert set(summary["matches"][0]) == set(types.MatchSummary.__annotations__)
+    assert all(set(each) <= set(types.Verdict.__annotations__) for each in summary["matches"][0]["bounds"])
     both = (
-        (arena.worst_case("ftl", rounds=3), answers.WorstCaseKey),
-        (arena.estimate_tail(scenario, 1), answers.FarTailKey),
+        (arena.worst_case("ftl", rounds=3), types.WorstCaseKey),
+        (arena.estimate_tail(scenario, 1), types.FarTailKey),
     )
     for found, keys in both:
         assert list(found) == list(type(found).__annotations__) == list(typing.get_args(keys))

@@ -10,7 +10,7 @@ from processes import is_gone, wait_until
 
 import arena
 from arena.engine.outside import OutsideAdversary, OutsideExpert, OutsideMaster
-from arena.runs.log import read_log
+from arena.store.log import read_log
 
 EXAMPLE = Path(__file__).parents[2] / "examples/repeat_last.sh"
 CHILD = """

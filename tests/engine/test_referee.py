@@ -11,8 +11,8 @@ from playing import exchanged, on_table, random_losses, rounds_of, verdicts, wei
 import arena
 from arena.engine.referee import Referee
 from arena.plugins import registry
-from arena.runs.log import read_log
-from arena.study.plan import plan
+from arena.scenario.plan import plan
+from arena.store.log import read_log
 
 ADVICE = {"adversaries": "markov-source", "experts": ["markov", "constant:value=[0,1]"]}
 

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings, strategies as st
 
 import arena
 from arena.engine.fused import FusedPlay, why_not_fused
-from arena.study.plan import plan
+from arena.scenario.plan import plan
 
 
 @pytest.fixture

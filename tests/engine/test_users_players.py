@@ -9,7 +9,7 @@ import trio
 from playing import rounds_of, verdicts
 
 import arena
-from arena.game.rng import Rng, stream_keys
+from arena.core.rng import Rng, stream_keys
 
 
 def test_many_plain_functions_all_meet_a_real_deadline():

@@ -14,7 +14,7 @@ from panels import EXPERTS, by_hand, combined, day, ragged
 import arena
 from arena.forecasting.inputs import combining, require_combinable
 from arena.plugins import registry
-from arena.study import limits
+from arena.scenario import limits
 
 TOY = f"--master hedge:eta={math.log(2)} --loss absolute --no-gradient"
 SEEDS = st.integers(0, 10**6)

@@ -12,7 +12,7 @@ from scipy import stats
 from scipy.integrate import quad
 
 import arena
-from arena.game.rng import Rng, stream_keys
+from arena.core.rng import Rng, stream_keys
 from arena.kernels.odds import perturbed_leader, relative_odds, sample
 from arena.kernels.quadrature import leader_probabilities
 from arena.kernels.splitmix import outputs

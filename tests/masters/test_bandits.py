@@ -8,10 +8,10 @@ from hypothesis import given, strategies as st
 from playing import rounds_of, verdicts
 
 import arena
-from arena.game import solo
-from arena.game.rng import Rng
-from arena.study.claims import stated_bounds
-from arena.study.plan import plan
+from arena.core.rng import Rng
+from arena.rules import solo
+from arena.scenario.claims import stated_bounds
+from arena.scenario.plan import plan
 
 TABLE = np.array([[2, 1, 0, 2, 0, 2, 0, 0], [0, 2, 2, 1, 2, 0, 1, 2], [1, 0, 2, 0, 1, 2, 2, 1]]).T / 2
 HISTORY = [(0, 1), (1, 0.5), (2, 0), (0, 0.25), (2, 1), (1, 0)]

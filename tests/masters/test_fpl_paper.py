@@ -25,9 +25,9 @@ from scipy.stats import binom
 
 import arena
 from adversaries.recorded import Recorded
-from arena.game.rng import Rng, stream_keys
+from arena.core.rng import Rng, stream_keys
 from arena.masters.fpl import FPL
-from arena.runs.log import read_log
+from arena.store.log import read_log
 
 LN2 = math.log(2)
 

@@ -15,7 +15,7 @@ from arena.experts.constant import AdviceTable
 from arena.masters.hedge_rates import RATES
 from arena.masters.squint import log_evidence
 from arena.plugins import registry
-from arena.study.probes.worst_case.batch import play_candidates
+from arena.worst_cases.batch import play_candidates
 
 N, T = 4, 60
 UNEQUAL = [0.7, 1.6, 1.9, 4.0]

@@ -12,8 +12,8 @@ from scipy.stats import norm
 
 import arena
 from arena.kernels.games import stationary
-from arena.study.claims import stated_bounds
-from arena.study.plan import plan
+from arena.scenario.claims import stated_bounds
+from arena.scenario.plan import plan
 
 LOSSES = np.array([(1, 3, 0), (4, 0, 3), (1, 0, 4), (4, 2, 0), (2, 3, 1), (1, 3, 2)]) / 4
 HEDGE = (0.209831826, 0.345954195, 0.444213979)

@@ -8,8 +8,8 @@ from hypothesis import given, strategies as st
 from playing import transcript, verdicts
 
 import arena
-from arena.game.scorecard import Scorecard
-from arena.study.plan import plan
+from arena.scenario.plan import plan
+from arena.scoring.scorecard import Scorecard
 
 LOSSES = np.array([(1, 3, 0), (4, 0, 3), (1, 0, 4), (4, 2, 0), (2, 3, 1), (1, 3, 2)]) / 4
 REFERENCE = {

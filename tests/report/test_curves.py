@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 import arena
 from arena.report import svg
 from arena.report.charts import Chart, Series
-from arena.study.analysis.curves import curve_rounds
+from arena.scoring.curves import curve_rounds
 
 
 def test_a_curve_has_the_mean_and_the_error_of_each_round():

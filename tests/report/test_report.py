@@ -66,7 +66,7 @@ def test_the_page_in_chromium(result):
 def test_names_stay_text_in_exported_figures_and_the_terminal(result, cli, monkeypatch):
     import matplotlib
 
-    from arena.report.export import export
+    from arena.report.plots import export
 
     monkeypatch.setitem(matplotlib.rcParams, "svg.fonttype", "none")
     path, _ = export([result.figures["comparison-0"], result.figures["match-2-regret"]], Path("figures"), ["svg"])

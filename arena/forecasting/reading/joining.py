@@ -7,7 +7,7 @@ from arena.errors import InputError
 from arena.forecasting.reading.roles import BOOKKEEPING, holds_days, is_named
 from arena.forecasting.reading.table import Forecasts, Roles, as_cells, first_rows, groups_of, least_in_group, ranks_of
 from arena.forecasting.reading.times import column_of, due_of
-from arena.readers.tables.grid import Grid, Places, plain_label
+from arena.tables.grid import Grid, Places, plain_label
 
 
 def stacked(first: Forecasts, second: Forecasts) -> Forecasts:

@@ -9,8 +9,8 @@ from arena.errors import InputError
 from arena.forecasting.reading.roles import BOOKKEEPING, DATE, MODEL, STEP, VALUE, is_named
 from arena.forecasting.reading.table import Forecasts, earlier_alike, groups_of, ranks_of
 from arena.forecasting.reading.times import due_of, is_clock_change, levels_of, times_of
-from arena.readers.tables.cells import Column
-from arena.readers.tables.grid import Question, option
+from arena.tables.cells import Column
+from arena.tables.grid import Question, option
 
 QUANTILE = r"(?:.*_)?(?:(?:q|p|quantile)_?(?:0_\d+|0?[25]_5|0?5|10|25|75|9[05]|97_5)|\d[\d_]*%)|0_\d+"
 NAME_THEM = (

@@ -9,7 +9,7 @@ from arena.errors import InputError, unknown
 from arena.forecasting.reading.roles import BOUND, is_named, listed
 from arena.forecasting.reading.table import Forecasts, earlier_alike, first_rows, groups_of
 from arena.forecasting.reading.times import due_of, levels_of, times_of
-from arena.readers.tables.grid import check_size, tidy
+from arena.tables.grid import check_size, tidy
 
 
 def widened(table: Forecasts, use: Sequence[str] | None, known: Collection[str]) -> Forecasts:

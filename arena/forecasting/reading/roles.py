@@ -14,10 +14,10 @@ from attrs import asdict, evolve
 from arena.errors import InputError
 from arena.forecasting.reading.table import Forecasts, Roles
 from arena.forecasting.reading.times import DAY, UNITS, column_of, due_of
-from arena.readers.tables.cells import Column
-from arena.readers.tables.counters import is_counter, is_numeric_date
-from arena.readers.tables.dates import as_time, has_clock, holds_dates, last_days, moments
-from arena.readers.tables.grid import Grid, Question, plain_name, tidy
+from arena.tables.cells import Column
+from arena.tables.dates import as_time, has_clock, holds_dates, last_days, moments
+from arena.tables.grid import Grid, Question, plain_name, tidy
+from arena.tables.not_data import is_counter, is_numeric_date
 
 _PERIOD = "step|period|day|week|month|quarter|year"
 _WHEN = f"(?:_?(?:at|on|date|time|utc|{_PERIOD}))*"

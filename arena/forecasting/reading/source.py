@@ -14,13 +14,13 @@ from arena.forecasting.reading.joining import with_cutoffs
 from arena.forecasting.reading.long import widened
 from arena.forecasting.reading.table import Forecasts, Roles, as_cells
 from arena.forecasting.reading.times import times_of
-from arena.readers.tables.cells import Column, read_column
-from arena.readers.tables.dates import holds_dates, is_date
-from arena.readers.tables.grid import Grid, plain_label, tidy
-from arena.readers.tables.layout import rows_where
-from arena.readers.tables.numbers import to_numbers
-from arena.readers.tables.sources import open_table
-from arena.readers.tables.totals import without_totals
+from arena.tables.cells import Column, read_column
+from arena.tables.dates import holds_dates, is_date
+from arena.tables.grid import Grid, plain_label, tidy
+from arena.tables.layout import rows_where
+from arena.tables.not_data import without_totals
+from arena.tables.numbers import to_numbers
+from arena.tables.sources import open_table
 
 HUB_OUTPUT_TYPES = ("quantile", "median", "mean")
 """The first of these that a hubverse table has is combined."""

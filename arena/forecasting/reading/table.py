@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from attrs import field, frozen
 
-from arena.readers.tables.cells import distinct
-from arena.readers.tables.grid import Places
+from arena.tables.cells import distinct
+from arena.tables.grid import Places
 
 
 @frozen

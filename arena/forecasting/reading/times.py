@@ -9,10 +9,10 @@ from attrs import evolve
 
 from arena.errors import InputError
 from arena.forecasting.reading.table import Forecasts, first_rows, groups_of, least_in_group
-from arena.readers.tables.cells import Column, read_column
-from arena.readers.tables.dates import as_time, came_twice, has_clock, has_zone, last_days, moments
-from arena.readers.tables.grid import Grid, plain_name
-from arena.readers.tables.numbers import to_numbers
+from arena.tables.cells import Column, read_column
+from arena.tables.dates import as_time, came_twice, has_clock, has_zone, last_days, moments
+from arena.tables.grid import Grid, plain_name
+from arena.tables.numbers import to_numbers
 
 HOUR = 3600 * 10**6  # In microseconds, as all times here.
 DAY = 24 * HOUR

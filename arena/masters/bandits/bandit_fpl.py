@@ -21,12 +21,12 @@ from typing import Literal
 import attrs
 import numpy as np
 
+from arena.core.bounds import Bound
+from arena.core.component import between
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.weighted import odds
 from arena.errors import InputError
-from arena.game.bounds import Bound
-from arena.game.component import between
-from arena.game.messages import Feedback, Turn
-from arena.game.rules import Game
-from arena.game.weighted import odds
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.quadrature import leader_probabilities
 from arena.masters.bandits.estimates import OnEstimates, on_pseudo_regret, plus_at_choice, weight_of_choice

@@ -6,11 +6,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Formula, Theorem
-from arena.game.messages import SMALLEST_CHANCE, Feedback
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.weighted import WeightedMaster
+from arena.core.bounds import Bound, Formula, Theorem
+from arena.core.game import Game
+from arena.core.messages import SMALLEST_CHANCE, Feedback
+from arena.core.rng import Rng
+from arena.core.weighted import WeightedMaster
 from arena.kernels.bandits import add_at
 from arena.kernels.compiler import step
 from arena.kernels.layout import Array, by_expert, zeros

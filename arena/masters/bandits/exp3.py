@@ -18,12 +18,11 @@ from typing import Literal, NamedTuple
 
 import attrs
 
-from arena.game.bounds import Bound
-from arena.game.feedback.labels import Labels
-from arena.game.messages import Feedback, Turn
-from arena.game.rules import Game
-from arena.game.steps import Steps
-from arena.game.weighted import exponential_weights
+from arena.core.bounds import Bound
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.steps import Steps
+from arena.core.weighted import exponential_weights
 from arena.kernels.compiler import step
 from arena.kernels.layout import Array
 from arena.masters.bandits.estimates import (
@@ -35,6 +34,7 @@ from arena.masters.bandits.estimates import (
     plus_at_choice,
     weight_of_choice,
 )
+from arena.rules.feedback.labels import Labels
 
 Rate = Literal["static", "time"]
 

@@ -20,13 +20,12 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.feedback.graph import Graph
-from arena.game.messages import Feedback, Turn
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.steps import Steps
-from arena.game.weighted import exponential_weights
+from arena.core.bounds import Bound, Theorem
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.rng import Rng
+from arena.core.steps import Steps
+from arena.core.weighted import exponential_weights
 from arena.kernels.compiler import step
 from arena.kernels.layout import Array, zeros
 from arena.masters.bandits.estimates import (
@@ -38,6 +37,7 @@ from arena.masters.bandits.estimates import (
     weight_of_choice,
 )
 from arena.masters.bandits.exp3 import Rate, Schedule, exp3_rate
+from arena.rules.feedback.graph import Graph
 
 
 class State(NamedTuple):

@@ -19,11 +19,11 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.component import between
-from arena.game.messages import Feedback, Turn
-from arena.game.rules import Game
-from arena.game.weighted import exponential_weights
+from arena.core.bounds import Bound, Theorem
+from arena.core.component import between
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.weighted import exponential_weights
 from arena.kernels.layout import Array
 from arena.masters.bandits.estimates import (
     SURVEY,

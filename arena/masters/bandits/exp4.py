@@ -13,11 +13,11 @@ False
 import attrs
 import numpy as np
 
-from arena.game.bounds import Bound
-from arena.game.losses import ZeroOne
-from arena.game.messages import SMALLEST_CHANCE, Feedback, Turn
-from arena.game.rules import Game
-from arena.game.weighted import exponential_weights
+from arena.core.bounds import Bound
+from arena.core.game import Game
+from arena.core.losses import ZeroOne
+from arena.core.messages import SMALLEST_CHANCE, Feedback, Turn
+from arena.core.weighted import exponential_weights
 from arena.kernels.layout import Array
 from arena.masters.bandits.estimates import SURVEY, OnEstimates
 from arena.masters.bandits.exp3 import Rate, Schedule, exp3_bounds, exp3_rate

@@ -15,12 +15,12 @@ import math
 
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.messages import Decision, Feedback, Turn
-from arena.game.players import Master
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.validation import require
+from arena.core.bounds import Bound, Theorem
+from arena.core.game import Game
+from arena.core.messages import Decision, Feedback, Turn
+from arena.core.players import Master
+from arena.core.rng import Rng
+from arena.core.validation import require
 from arena.kernels.layout import Array, zeros
 from arena.masters.bandits.bandit_fpl import resampling_tuning
 

@@ -17,11 +17,11 @@ import attrs
 import numpy as np
 from scipy.special import betainc, betaincinv, betaln, roots_sh_legendre
 
-from arena.game.messages import Decision, Feedback, Turn
-from arena.game.players import Master
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.weighted import NEEDS_RANGE, normalise
+from arena.core.game import Game
+from arena.core.messages import Decision, Feedback, Turn
+from arena.core.players import Master
+from arena.core.rng import Rng
+from arena.core.weighted import NEEDS_RANGE, normalise
 from arena.kernels.layout import Array
 from arena.masters.bandits.estimates import OnEstimates
 from arena.masters.bandits.ucb1 import Pulls, least_awake

@@ -16,11 +16,10 @@ from typing import Any, Literal
 
 import attrs
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.messages import Feedback, Turn
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import tsallis_weights
+from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.game import Game
+from arena.core.messages import Feedback, Turn
+from arena.core.weighted import tsallis_weights
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import pick
 from arena.masters.bandits.estimates import OnEstimates, on_pseudo_regret, plus_at_choice, weight_of_choice

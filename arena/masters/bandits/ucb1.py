@@ -15,13 +15,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.game.bounds import Bound, Theorem
-from arena.game.messages import Decision, Feedback, Turn
-from arena.game.players import Master
-from arena.game.rng import Rng
-from arena.game.rules import Game
-from arena.game.tally import Tally
-from arena.game.weighted import NEEDS_RANGE
+from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.game import Game
+from arena.core.messages import Decision, Feedback, Turn
+from arena.core.players import Master
+from arena.core.rng import Rng
+from arena.core.weighted import NEEDS_RANGE
 from arena.kernels.layout import Array, zeros
 from arena.masters.bandits.estimates import plus_at_choice
 

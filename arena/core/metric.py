@@ -1,0 +1,153 @@
+"""A metric: any number that is measured on a game as it is played."""
+
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from arena.core.component import Component
+from arena.core.game import Game
+from arena.core.losses import Interval
+from arena.core.rounds import Round
+from arena.core.totals import Totals
+from arena.core.tree import read_only
+from arena.core.validation import as_array
+from arena.errors import ArenaError, Foul
+from arena.kernels.layout import Array, chosen
+
+
+class Unmeasurable(ArenaError):
+    """The metric needs what this master or game does not have. It is then left out, with this reason."""
+
+
+@attrs.frozen(eq=False)
+class Played:
+    """One round as a metric sees it, in the units of the game. Every array has the replica as its first axis.
+
+    On draws, the weights are all on the expert chosen, so that the expected loss is the actual loss.
+    """
+
+    _round: Round
+    _totals: Totals
+    _randomised: bool
+    on_draws: bool = False
+    _read: set[str] = attrs.Factory(set)
+    """It gains "law" once the expected loss has been looked at."""
+
+    @property
+    def game(self) -> Game:
+        return self._totals.game
+
+    @property
+    def round(self) -> int:
+        return self._totals.round
+
+    @property
+    def losses(self) -> Array:
+        """Each expert's. One that slept is charged `own`."""
+        losses, asleep = self._round.score.losses, self._round.offer.asleep
+        return read_only(losses if asleep is None else np.where(asleep, self.own[:, None], losses))
+
+    @property
+    def own(self) -> Array:
+        """The master's expected loss, (replicas,)."""
+        if self.on_draws:
+            return self.actual
+        self._read.add("law")
+        return read_only(self._round.score.expected)
+
+    @property
+    def actual(self) -> Array:
+        """The master's actual loss, (replicas,)."""
+        return read_only(self._round.score.actual)
+
+    @property
+    def choice(self) -> Array:
+        if self._round.decision.choice is None:
+            raise Unmeasurable("it needs a choice, and the master makes none")
+        return read_only(self._round.decision.choice)
+
+    @property
+    def weights(self) -> Array:
+        decision = self._round.decision
+        if decision.choice is not None and (self.on_draws or not self._randomised):
+            return chosen(decision.choice, self.game.experts).astype(float)
+        if decision.weights is None:
+            raise Unmeasurable("it needs weights, and the master gives none")
+        return read_only(decision.weights)
+
+    @property
+    def strategies(self) -> tuple[Array, ...]:
+        """In a matrix game, each player's: its weights or its draw, whichever the others are fed."""
+        if not self._round.strategies:
+            raise Unmeasurable("it is measured on a matrix game")
+        return tuple(map(read_only, self._round.strategies))
+
+    @property
+    def regrets(self) -> Array:
+        """The regret so far against each expert, this round included."""
+        if self.on_draws:
+            return self._totals.actual_regrets
+        self._read.add("law")
+        return self._totals.expected_regrets
+
+
+class Metric(Component):
+    """Write `of_round` for a sum over the rounds. For anything else write `init`, `update` and `value`."""
+
+    has_two_forms: ClassVar[bool] = False
+    """Whether it is measured twice, on the weights and on the draws, as the regret is."""
+    is_loss_difference: ClassVar[bool] = False
+    """Whether it is a difference of losses, as a regret is. A bound's formula is then for losses scaled to [0, 1]."""
+    by_expert: ClassVar[bool] = False
+    """Whether `value` has a column for each expert. The metric is then the largest of their means over the games."""
+    needs_each_round: ClassVar[bool] = True
+    """False where the value follows from the totals alone, so that `update` may skip rounds."""
+
+    def of_round(self, played: Played) -> Any:
+        """(replicas,)."""
+        raise self.lacks("of_round")
+
+    def init(self, game: Game, replicas: int) -> Any:
+        return np.zeros(replicas)
+
+    def update(self, state: Any, played: Played) -> Any:
+        step = as_array(self.of_round(played), "its value")
+        if step.shape != state.shape:
+            raise Foul(f"gave a value of shape {step.shape}, not {state.shape},", advice="Reduce with axis=1.")
+        return state + step
+
+    def value(self, state: Any) -> Array:
+        """(replicas,), after the rounds so far."""
+        return np.asarray(state)
+
+    def unit(self, game: Game) -> float:
+        """The amount of it that a bound's formula sees as 1."""
+        return game.scale if self.is_loss_difference else 1.0
+
+    def range(self, game: Game) -> Interval | None:
+        """Where the final value must lie. A verdict on its mean needs that."""
+        return None
+
+    def refusal(self, game: Game) -> str | None:
+        """Why it cannot be measured in this game, if it cannot."""
+        return None
+
+    def footprint(self, game: Game) -> int:
+        """Numbers of state a replica, beyond a few for each expert."""
+        return 0
+
+
+class RegretMetric(Metric):
+    """The base of the regrets: the master's loss less that of some rival, on weights and on draws."""
+
+    has_two_forms = is_loss_difference = True
+
+    def range(self, game: Game) -> Interval | None:
+        return game.loss_range and (
+            -game.rounds * (most := game.loss_range[1] - game.loss_range[0]),
+            game.rounds * most,
+        )
+
+    def refusal(self, game: Game) -> str | None:
+        return None if game.has_experts else "it is measured against experts, and this game has none"

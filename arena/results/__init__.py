@@ -1,0 +1,1 @@
+"""What a block leaves behind, and the summary of all blocks."""

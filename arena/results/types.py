@@ -1,0 +1,108 @@
+"""The types of a run's summary, and the base of the other answers. docs/api.md describes them for users."""
+
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, NotRequired, TypedDict
+
+VerdictWord = Literal["holds", "violated", "undecided", "not-applicable"]
+
+
+class Estimate(TypedDict):
+    mean: float
+    low: float | None
+    high: float | None
+    standard_error: float | None
+
+
+class MetricEstimates(TypedDict):
+    expected: Estimate | None
+    actual: Estimate | None
+    reason: str | None
+
+
+class Verdict(TypedDict):
+    name: str
+    kind: str
+    verdict: VerdictWord
+    tightness: float | None
+    reason: str | None
+    formula: str
+    source: str
+    delta: float | None
+    metric: str
+    against: str
+    anytime: bool | None
+    observed: NotRequired[float | None]
+    allowed: NotRequired[float]
+    replica: NotRequired[int]
+    round: NotRequired[int]
+    expert: NotRequired[int | None]
+    exceedances: NotRequired[int]
+    low: NotRequired[float]
+    high: NotRequired[float]
+    replicas_needed: NotRequired[int | None]
+
+
+class MatchSummary(TypedDict):
+    master: str
+    adversary: str
+    point: dict[str, Any]
+    sight: str
+    feedback: str
+    experts: int
+    rounds: int
+    replicas: int
+    expected_regret: Estimate | None
+    actual_regret: Estimate
+    metrics: dict[str, MetricEstimates]
+    mean_loss: float
+    worst_replica: int
+    bounds: list[Verdict]
+    gaps: dict[str, Estimate | None] | None
+    play: dict[str, Any] | None
+    events: list[dict[str, Any]]
+    notes: list[str]
+    curves: dict[str, Any]
+
+
+class Summary(TypedDict):
+    format: int
+    id: str
+    question: str | None
+    digest: str
+    seed: int
+    looks: list[int]
+    error_rate: float
+    matches: list[MatchSummary]
+    skipped: list[dict[str, Any]]
+    tournament: dict[str, Any] | None
+    metric_tournaments: dict[str, Any]
+    growth: list[dict[str, Any]]
+    results: str
+
+
+class Findings(dict[str, Any]):
+    """A frozen answer whose entries are attributes too. As a dict, it is its own JSON."""
+
+    if not TYPE_CHECKING:  # A type checker is to know only the attributes that a subclass declares.
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self:
+                raise AttributeError(f"{type(self).__name__} has no '{name}'", name=name, obj=self)
+            return self[name]
+
+    def _refuse(self, *change: Any, **more: Any) -> NoReturn:
+        raise TypeError(f"A {type(self).__name__} cannot be changed. Change dict(it) instead.")
+
+    __setitem__ = __delitem__ = __setattr__ = __ior__ = update = pop = popitem = clear = setdefault = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+    def __dir__(self) -> list[str]:
+        return list(self)
+
+    def __repr__(self) -> str:
+        lines = (f"  {key}: {value!r:.400}" for key, value in self.items())
+        return "\n".join([type(self).__name__, *lines])
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))

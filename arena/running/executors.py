@@ -1,0 +1,93 @@
+"""Where blocks are played: in this process, or on a pool of workers, which may be this machine's or a cluster's."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import orjson
+
+from arena.errors import InputError, blame_plugin
+from arena.progress import Advance
+from arena.running.block import Job
+from arena.running.checkpoints import BlockFiles, CheckpointRules, play_block
+from arena.running.workers import Pool
+from arena.store.log import lines_of
+
+Observer = Callable[[dict[str, Any]], object]
+
+
+class Logger(Protocol):
+    def bind(self, **values: Any) -> Any: ...
+
+
+def as_observers(given: Any) -> tuple[Observer, ...]:
+    """Each is a function of a log line's dict, or a structlog logger."""
+    return tuple(map(_observer, given if isinstance(given, list | tuple) else [given]))
+
+
+def _observer(given: Any) -> Observer:
+    if hasattr(given, "bind") and hasattr(given, "info"):
+        return lambda line: given.info(**line)
+    if not callable(given):
+        raise InputError(f"An observer is a function of one dict, or a structlog logger, not {given!r:.80}.")
+    return given
+
+
+def tell(observers: tuple[Observer, ...], line: bytes) -> None:
+    """Each gets a dict of its own, so that none can change the log or what another sees."""
+    for observer in observers:
+        try:
+            observer(orjson.loads(line))
+        except Exception as error:
+            blame_plugin(error, "Raised by an observer.")
+            raise
+
+
+class BlockTask(NamedTuple):
+    """A block to be played. Calling it plays the block and returns its record."""
+
+    job: Job
+    rules: CheckpointRules
+    files: BlockFiles
+
+    def __call__(self) -> bytes:
+        return play_block(*self)
+
+
+Finished = Generator[tuple[Job, bytes], None, None]
+"""Each job with its record, once its log is in the folder."""
+Executor = Callable[[list[BlockTask], tuple[Observer, ...], Advance], Finished]
+"""Plays the blocks, gives the observers every line of their logs, and reports the replica-rounds that are done."""
+
+
+def in_process(tasks: list[BlockTask], observers: tuple[Observer, ...], advance: Advance) -> Finished:
+    """Play the blocks one after another. The observers get each round as it is logged."""
+
+    def follow(replicas: int, lines: list[bytes]) -> None:
+        advance(replicas * len(lines))
+        if observers:
+            for line in lines:
+                tell(observers, line)
+
+    for task in tasks:
+        yield task.job, play_block(*task, partial(follow, len(task.job.block.replicas)))
+
+
+def in_pool(
+    pool: Pool[BlockTask, bytes], tasks: list[BlockTask], observers: tuple[Observer, ...], advance: Advance
+) -> Finished:
+    """Play the blocks on a pool's workers. The observers get a block's rounds from its log, when it is finished."""
+    with closing(pool.completed(tasks)) as records:
+        for position, record in records:
+            task = tasks[position]
+            advance(replica_rounds(task.job))
+            yield task.job, record
+            if observers:
+                for line in lines_of(task.files.log):
+                    tell(observers, line)
+
+
+def replica_rounds(job: Job) -> int:
+    """Return a block's replicas times its rounds, which is the unit of progress."""
+    return len(job.block.replicas) * job.match.game.rounds

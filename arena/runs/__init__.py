@@ -1,1 +1,0 @@
-"""The run folder: writing, reading and comparing."""

@@ -1,0 +1,172 @@
+"""Calling a bound's formulas, on one round or on a stretch, and checking what they return."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena.core.bounds import Bound, MeanTally, Tally
+from arena.core.game import Game
+from arena.core.messages import Feedback
+from arena.core.players import Master
+from arena.core.rounds import Stretch
+from arena.core.totals import Totals
+from arena.core.tree import read_only
+from arena.errors import Foul, blame_plugin
+from arena.kernels.layout import Array, zeros
+
+ADVICE = (
+    "A formula reads round, experts, game, expected, actual, variance, regret, best, totals, last and memo. "
+    "It covers all replicas at once, so it takes np.sqrt, not math.sqrt."
+)
+SIGNS_OF_WRITING = ("read-only", "has no setter")
+
+
+class Standing(NamedTuple):
+    """The game so far, in the units of the bounds."""
+
+    totals: Totals
+    last: Feedback
+    measured: Array | None = None
+    """The value of the bound's metric, if that is not the regret."""
+
+
+class Formulas:
+    """One bound's formulas on some replicas, with what its fold remembers of them."""
+
+    def __init__(self, bound: Bound, memo: Any = 0.0) -> None:
+        self.bound, self.memo = bound, memo
+        self.read = {"law"} if bound.kind == "sure" and bound.observed is None and bound.is_on_the_law else set()
+        """What of the tally has mattered so far."""
+
+    def fold(self, now: Standing) -> None:
+        if (fold := self.bound.fold) is not None:
+            self.memo = self._call(lambda tally: fold(self.memo, tally), now)
+
+    def premise(self, now: Standing) -> Array:
+        """Where the premise holds. It broadcasts against the sides."""
+        if self.bound.premise is None:
+            return np.array(True)
+        return checked(self._call(self.bound.premise.holds, now), self.bound, now.totals.experts.shape) != 0
+
+    def sides(self, now: Standing) -> tuple[Array, Array]:
+        """What is observed, (replicas, 1) or (replicas, experts), and what is allowed: a number, or the same shape."""
+        bound, totals, shape = self.bound, now.totals, now.totals.experts.shape
+        if bound.kind == "mean":
+            allowed = allowed_in_the_mean(bound, totals.game, totals.experts)
+        else:
+            allowed = checked(self._call(bound.allowed, now), bound, shape)
+        by_expert = allowed.ndim > 0 and allowed.shape[-1] > 1
+        if now.measured is not None:
+            observed = now.measured
+        elif bound.observed is not None:
+            observed = checked(self._call(bound.observed, now), bound, shape)
+        elif bound.kind == "sure":
+            observed = totals.expected_regrets if by_expert else totals.expected_regret
+        else:
+            observed = totals.actual_regrets if by_expert else totals.actual_regret
+        if observed.shape == (shape[0], 1) and allowed.shape in ((), observed.shape):
+            return observed, allowed
+        if observed.shape != shape or allowed.shape != shape:
+            blank = zeros(shape[0], max((1, *observed.shape[-1:], *allowed.shape[-1:])))
+            observed, allowed = blank + observed, blank + allowed
+        if observed.shape[1] > 1 and not totals.entered.all():
+            observed, allowed = np.where(totals.entered, observed, -np.inf), np.where(totals.entered, allowed, 0.0)
+        return observed, allowed
+
+    def _call(self, formula: Callable[[Tally], Any], now: Standing) -> Any:
+        return _without_writing(formula, Tally(now.totals, now.last, self.memo, self.read), self.bound)
+
+
+@contextmanager
+def blaming_formulas(master: Master, round: int, replicas: range) -> Iterator[None]:
+    """Whatever goes wrong inside is the fault of the master's bounds. A NaN is left for the checker to name."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Foul as foul:
+        raise foul.blame(f"master '{master.label}'", round, replicas) from None
+    except SystemExit:
+        raise Foul("called sys.exit in a bound").blame(f"master '{master.label}'", round, replicas) from None
+    except Exception as error:
+        blame_plugin(error, f"Raised by a bound of '{master.label}' in round {round}. {ADVICE}")
+        raise
+
+
+def allowed_in_the_mean(bound: Bound, game: Game, totals: Array) -> Array:
+    """A mean bound's formula at these totals, (rows, experts)."""
+    return checked(_without_writing(bound.allowed, MeanTally(game, totals), bound), bound, totals.shape)
+
+
+def checked(result: Any, bound: Bound, shape: tuple[int, ...]) -> Array:
+    values, (replicas, experts) = np.asarray(result, dtype=float), shape
+    if values.shape in ((), (replicas, 1), shape, (experts,), (1, experts), (1, 1)):
+        return values
+    raise Foul(
+        f"stated the bound '{bound.name}' with sides of shape {values.shape}",
+        advice="A formula gives a number, a column (replicas, 1), or a value for each expert. "
+        "To make one number for each replica into a column, add [:, None].",
+    )
+
+
+def _without_writing(formula: Callable[[Any], Any], tally: Any, bound: Bound) -> Any:
+    try:
+        return formula(tally)
+    except (ValueError, AttributeError) as error:
+        if not any(sign in str(error) for sign in SIGNS_OF_WRITING):
+            raise
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}, line {frame.lineno}" + (f": {frame.line}" if frame.line else "")
+        raise Foul(
+            f"tried to write to the tally in its bound '{bound.name}' ({place})",
+            advice="The tally is read-only, so change a copy.",
+        ) from None
+
+
+class FormulasByRound(Formulas):
+    """For a bound without a fold."""
+
+    def __init__(self, bound: Bound, stretch: Stretch) -> None:
+        super().__init__(bound)
+        self.stretch = stretch
+
+    def _call(self, formula: Callable[[Tally], Any], now: Standing) -> Any:
+        stretch, experts = self.stretch, now.totals.game.experts
+        tallies = (_TallyWithin(stretch, now.totals, round, self.read) for round in stretch.rounds)
+        values = np.array([np.array(formula(tally), float) for tally in tallies])
+        shape = np.atleast_2d(checked(values[0], self.bound, (stretch.replicas, experts))).shape
+        return np.broadcast_to(values.reshape(-1, *shape), (len(values), stretch.replicas, shape[1])).reshape(
+            -1, shape[1]
+        )
+
+
+class _TallyWithin(Tally):
+    """It cuts its round out of the stretch only if the formula reads more than the size of the game."""
+
+    def __init__(self, stretch: Stretch, totals: Totals, round: int, read: set[str]) -> None:
+        self._stretch, self._along, self._round = stretch, totals, round
+        self._memo, self._read = 0.0, read
+
+    @property
+    def game(self) -> Game:
+        return self._along.game
+
+    @property
+    def round(self) -> int:
+        return self._round
+
+    @property
+    def experts(self) -> int:
+        return self._along.game.experts
+
+    @cached_property
+    def _totals(self) -> Totals:  # type: ignore[override]
+        return self._along.at(self._round, self._stretch.rows_of(self._round))
+
+    @cached_property
+    def _last(self) -> Any:  # type: ignore[override]
+        return read_only(self._stretch.at(self._round).feedback)

@@ -1,0 +1,92 @@
+"""Bounds that depend on how far each expert's mean loss lies above the best one's.
+
+They apply only where the adversary states its means. Those reach the bound's formula, and never the master.
+"""
+
+import functools
+import math
+from typing import Any
+
+import attrs
+import numpy as np
+
+from arena.core.bounds import Bound
+from arena.core.match import Match
+from arena.errors import InputError, blame_plugin
+from arena.kernels.layout import Array
+
+FALSE_ALARM = 1e-9
+
+
+class NoGaps(Exception):
+    """The text says why."""
+
+
+@attrs.frozen
+class TallyWithGaps:
+    _tally: Any
+    gaps: Array
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._tally, name)
+
+
+def given_gaps(bound: Bound, match: Match) -> Bound:
+    """The bound with a formula that can read `gaps`, or with the reason why it does not apply."""
+    try:
+        gaps = _gaps(match, bound.assumes == "fixed-means")
+    except NoGaps as why:
+        return attrs.evolve(bound, allowed=lambda tally: math.inf, unmet=bound.unmet or str(why))
+
+    def reading_gaps(formula: Any) -> Any:
+        def with_gaps(*arguments: Any) -> Any:
+            *memo, tally = arguments
+            return formula(*memo, TallyWithGaps(tally, gaps))
+
+        return formula and functools.wraps(formula)(with_gaps)
+
+    premise = bound.premise and bound.premise._replace(holds=reading_gaps(bound.premise.holds))
+    formulas = {name: reading_gaps(getattr(bound, name)) for name in ("allowed", "observed", "fold")}
+    return attrs.evolve(bound, premise=premise, **formulas)
+
+
+def why_means_are_false(match: Match, mean_totals: Array, replicas: int) -> str | None:
+    """By Hoeffding's inequality, if the experts' mean totals are further from the stated ones than chance allows."""
+    game = match.game
+    stated = sum(_means(match, round) for round in range(1, game.rounds + 1))
+    allowed = math.sqrt(game.rounds * math.log(2 * game.experts / FALSE_ALARM) / (2 * replicas))
+    if (errors := abs(mean_totals - stated)).max() > allowed:
+        return f"the losses of expert {errors.argmax()} do not have the means that the adversary states"
+    return None
+
+
+def _gaps(match: Match, needs_fixed_means: bool) -> Array:
+    adversary, game = match.adversary, match.game
+    lineage = [vars(cls) for cls in type(adversary).__mro__]
+    stated_last = next("means" in own for own in lineage if own.keys() & {"means", "move", "update", "init"})
+    is_plain = adversary.sight == "oblivious" and adversary.sets == "losses" and not (game.arms or game.decisions)
+    if not (is_plain and game.bounded and adversary.overrides("means") and stated_last):
+        raise NoGaps("it needs independent rounds with known gaps, and the adversary states no means")
+    first = _means(match, 1)
+    for round in range(2, game.rounds + 1):
+        change = _means(match, round) - first
+        if np.ptp(change) > 1e-12 or (needs_fixed_means and abs(change[0]) > 1e-12):
+            raise NoGaps(f"the {'means' if needs_fixed_means else 'gaps'} must stay fixed, and change in round {round}")
+    gaps = np.where(first - first.min() > 1e-12, first - first.min(), 0.0)
+    if not needs_fixed_means and (gaps == 0).sum() > 1:
+        raise NoGaps("it needs a single best expert")
+    gaps.setflags(write=False)
+    return gaps
+
+
+def _means(match: Match, round: int) -> Array:
+    """Scaled to [0, 1], as the losses are."""
+    adversary, game = match.adversary, match.game
+    try:
+        means = np.asarray(adversary.means(game, round), float)
+    except Exception as error:
+        blame_plugin(error, f"Raised by means() of the adversary '{adversary.label}'.")
+        raise
+    if means.shape not in ((), (game.experts,)) or not np.isfinite(means).all():
+        raise InputError(f"means() of '{adversary.label}' must give a number for each expert, not {means!r:.80}.")
+    return (np.zeros(game.experts) + means - (game.loss_range or (0.0,))[0]) / game.scale

@@ -1,1 +1,0 @@
-"""From a scenario to blocks to verdicts; replay, worst cases and far tails."""

@@ -1,1 +1,0 @@
-"""From what was played to what it means: limits, curves, verdicts and rankings."""

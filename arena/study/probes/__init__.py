@@ -1,1 +1,0 @@
-"""Studies that press one player: its worst case, its far tails, and the plug-in checks."""

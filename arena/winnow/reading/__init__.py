@@ -1,0 +1,1 @@
+"""Labelled rows from SVMlight files and from texts."""

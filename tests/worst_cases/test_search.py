@@ -1,0 +1,119 @@
+import functools
+import itertools
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pytest
+from playing import expected_loss, random_losses, run_on, searched, target
+from scipy.optimize import linprog
+
+import arena
+from arena.masters.hedge import Hedge
+from arena.worst_cases import forward
+from arena.worst_cases.batch import play_candidates
+from arena.worst_cases.minimax import minimax
+
+EXACT = [(2, 100, 9.13816784), (3, 100, 11.79593486), (4, 30, 6.86878684)]
+
+
+def solved(spec, experts, rounds):
+    attacked = target(spec, arena.Game(experts, rounds))
+    (found,) = forward.solve(attacked, [attacked.question(1)])
+    return found.curve[-1], found.witness
+
+
+@pytest.mark.parametrize(
+    ("experts", "rounds", "regret"),
+    [(2, 1, 0.5), (2, 2, 0.82974868), (2, 10, 2.25300576), (3, 10, 3.09301121), *EXACT[1:]],
+)
+def test_exact_reference_values(experts, rounds, regret):
+    value, losses = solved("fpl", experts, rounds)
+    assert value == pytest.approx(regret, abs=5e-9)
+    assert expected_loss("fpl", losses) - losses.sum(axis=0).min() == pytest.approx(value)
+
+
+@pytest.mark.parametrize("spec", ["ftl", "hedge:rate=best-loss", "fpl:rate=best-loss,tuning=general,complexities=log"])
+def test_the_dynamic_programme_equals_brute_force(spec):
+    every = np.array(list(itertools.product((0.0, 1.0), repeat=12))).reshape(-1, 4, 3)
+    assert solved(spec, 3, 4)[0] == pytest.approx(
+        play_candidates(target(spec, arena.Game(3, 4)), 0, every).regret.max()
+    )
+
+
+@pytest.mark.parametrize("spec", ["fpl:rate=self-confident", "adahedge", "infeasible-fpl", "fixed-share"])
+def test_stepping_a_master_directly_equals_the_engine(spec):
+    losses = random_losses(0, 30, 3)
+    stepped = play_candidates(target(spec, arena.Game(3, 30)), 0, losses[None]).regret[0]
+    assert stepped == pytest.approx(run_on(spec, losses).replicas["expected_regret"][0], abs=1e-12)
+
+
+def test_the_command_saves_a_witness_that_replays(cli):
+    done = cli("worst-case --master fpl:rate=time,tuning=uniform --experts 2 --rounds 100 --json")
+    found = done.json
+    assert (done.status, found["exact"], found["violations"]) == (0, False, [])
+    assert (found["regret"], found["minimax"]["regret"]) == pytest.approx((9.13816784, 3.979461869), abs=5e-9)
+    assert "only a lower bound for losses in [0, 1]" in found["note"]
+    rounds = cli("replay", found["run"], "--replica 0 --json").json["replicas"][0]["rounds"]
+    best = np.sum([entry["losses"] for entry in rounds], axis=0).min()
+    assert sum(entry["expected_loss"] for entry in rounds) - best == pytest.approx(found["regret"])
+
+
+@pytest.mark.parametrize(
+    ("spec", "experts", "rounds", "least"), [*(("fpl", n, t, 0.95 * best) for n, t, best in EXACT), ("ftl", 2, 100, 49)]
+)
+def test_the_search_comes_close(spec, experts, rounds, least):
+    found = searched(spec, arena.Game(experts, rounds), share=0.25)
+    assert found.regret >= least
+    assert not found.breaches
+
+
+def test_zeros_and_ones_cost_ftl_only_half():
+    assert solved("ftl", 2, 100)[0] == pytest.approx(25)
+
+
+def test_other_masters_and_large_games_are_searched(cli):
+    assert "from a search" in cli("worst-case --master infeasible-fpl --rounds 3").out
+    large = target("fpl", arena.Game(8, 100))
+    assert "too many states" in forward.solve(large, [large.question(1)])[0]
+
+
+def test_a_subclass_that_remembers_more_has_no_lattice():
+    @attrs.frozen
+    class Forgetful(Hedge):
+        def update(self, state, feedback):
+            return super().update(state._replace(totals=0.5 * state.totals), feedback)
+
+    attacked = target(Forgetful(), arena.Game(2, 8))
+    assert "own update()" in forward.solve(attacked, [attacked.question(1)])[0]
+
+
+def test_a_false_bound_is_refuted_with_a_short_counter_example(cli):
+    script = Path(__file__).parents[2] / "scenarios/is_my_bound_true.py"
+    done = cli("worst-case --master", f"{script}:HopefulHedge", "--rounds 60 --json")
+    (violation,) = done.json["violations"]
+    losses = np.array(violation["losses"])
+    assert (done.status, len(losses) <= 12) == (1, True)
+    assert expected_loss("hedge", losses) - losses.sum(axis=0).min() > 0.72 * np.sqrt(len(losses) * np.log(2))
+    assert arena.load(violation["run"]).violated
+
+
+@functools.cache
+def solved_game(rounds, gaps=(0, 0, 0)):
+    """The minimax regret of three experts, by a linear programme in each state."""
+    if not rounds:
+        return 0
+    moves = np.array(list(itertools.product((0, 1), repeat=3)))
+    later = [solved_game(rounds - 1, tuple(sorted(after - after.min()))) - after.min() for after in gaps + moves]
+    limits = np.column_stack([moves, -np.ones(8)])
+    return linprog([0, 0, 0, 1], limits, np.negative(later), [[1, 1, 1, 0]], [1], [(0, 1)] * 3 + [(None, None)]).fun
+
+
+def test_minimax_values():
+    assert [minimax(2, t)["regret"] for t in (1, 3, 10, 1000)] == pytest.approx([1 / 2, 3 / 4, 315 / 256, 12.612509089])
+    three = [minimax(3, t)["regret"] for t in (5, 10, 20, 100, 1000)]
+    assert three == pytest.approx([5 / 4, 441 / 256, 2.4080263774, 5.3324789049, 16.8250871250], rel=1e-10)
+    assert [minimax(3, t)["regret"] for t in range(1, 12)] == pytest.approx([solved_game(t) for t in range(1, 12)])
+    assert (minimax(3, 1000)["exact"], minimax(3, 1001)["exact"], minimax(4, 5)) == (True, False, None)
+    coins = arena.run(masters="ftl", adversaries="fair-coins", rounds=10, replicas=40_000)
+    assert coins.matches["expected_regret"][0] == pytest.approx(315 / 256, abs=0.02)
