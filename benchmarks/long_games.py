@@ -94,7 +94,7 @@ def yardstick(release, row):
 def compare(name, release, share, repeats):
     row = ROWS[name]._replace(rounds=int(share * ROWS[name].rounds))
     for python in [sys.executable] if row.script else [sys.executable, release]:
-        arena(python, row._replace(rounds=1000, replicas=2))  # Fills the cache of compiled kernels.
+        arena(python, row._replace(rounds=25_000, replicas=2))  # Fills the cache of compiled kernels and loops.
     ours, theirs = np.min([(arena(sys.executable, row), yardstick(release, row)) for _ in range(repeats)], axis=0)
     print(
         f"{name}, {row.rounds:,} rounds of {row.replicas:,}: Arena {ours:.1f} s, {row.script or 'the release'} "

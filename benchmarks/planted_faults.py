@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-RATES, VERDICTS = "tests/study/test_error_rates.py", "tests/study/test_verdicts.py"
-FORMULAS, LEARNERS = "tests/masters/test_bound_formulas.py", "tests/study/test_users_learners.py"
-RARE = "tests/study/test_rare_faults.py"
+RATES, VERDICTS = "tests/scoring/test_error_rates.py", "tests/scoring/test_verdicts.py"
+FORMULAS, LEARNERS = "tests/masters/test_bound_formulas.py", "tests/audit tests/scoring/test_formulas.py"
+TAILS, STEPS = "tests/far_tails", "tests/engine/test_steps.py"
 
 # What is wrong; the file; the right text and the wrong one; the tests that should notice.
 FAULTS = [
@@ -39,17 +39,19 @@ FAULTS = [
     ("Chernoff for weights that follow the draws", "scoring/inequalities.py", "return facts.why_own_draws and", "return None and", LEARNERS),
     ("law check deaf to repeats", "kernels/law.py", "(choice[first + r] == previous[r]) - chance", "0.0", LEARNERS),
     ("law check cries wolf", "audit/law_check.py", "FALSE_ALARM = 1e-9", "FALSE_ALARM = 10.0", RATES),
-    ("unlikely draws go uncounted", "kernels/law.py", "if share < RARE:", "if False:", RARE),
-    ("twins never meet rare luck", "audit/examination.py", "_extreme_luck(flipped))", "None)", RARE),
-    ("only the first replica is played again", "study/repetition.py", "1 + attempt % max(1, self.rows - 2)", "0", RARE),
+    ("unlikely draws go uncounted", "kernels/law.py", "if share < RARE:", "if False:", LEARNERS),
+    ("a replica is never played with other neighbours", "audit/experiments.py", "first = rows[1 + (place - 1) % (len(rows) - 1)]", "return rows", LEARNERS),
+    ("global generators go unwatched", "audit/experiments.py", "if after[name] != before[name]", "if False", LEARNERS),
+    ("a kept draw goes unseen", "audit/experiments.py", "keeps_its_draw = not arena_draws(master) and", "keeps_its_draw = False and", LEARNERS),
+    ("the loop's master learns with other numbers", "engine/fused_loop.py", "rng.counter[0], adversary_rng.counter[0] = learning,", "rng.counter[0], adversary_rng.counter[0] = replying,", STEPS),
     ("declarations never lapse", "core/declarations.py", "lineage[: lineage.index(declarer)]", "()", LEARNERS),
-    ("draws in weights go unseen", "game/watching.py", "self.took_numbers = True", "pass", LEARNERS),
-    ("twins are not told the same choices", "game/twins.py", "np.tile(decision.choice[:PAIRS], 2)", "decision.choice", LEARNERS),
+    ("draws in weights go unseen", "core/rng.py", "self.took_numbers = True", "pass", LEARNERS),
+    ("copies are not told the same choices", "audit/experiments.py", "np.tile(decision.choice[:PAIRS], 2)", "decision.choice", LEARNERS),
     ("sleep is charged to the master", "core/totals.py", "self.experts + self.luck_while_asleep", "self.experts.copy()", LEARNERS),
     ("a bound is judged against any sight", "scoring/facts.py", 'bound.against != "informed" and', "False and", LEARNERS),
     ("rounding allowance a thousand times wider", "scoring/checking.py", "ROUNDING * np.where", "1e3 * ROUNDING * np.where", VERDICTS),
-    ("every far tail is taken as independent", "far_tails/limits.py", "if self.independent and", "if True and", LEARNERS),
-    ("luck is not weighed back", "far_tails/luck.py", "self.log_gains[option] +=", "self.log_gains[option] += 0.5 *", LEARNERS),
+    ("every far tail is taken as independent", "far_tails/limits.py", "if self.independent and", "if True and", TAILS),
+    ("luck is not weighed back", "far_tails/luck.py", "self.log_gains[option] +=", "self.log_gains[option] += 0.5 *", TAILS),
     ("Theorem 7(ii) with 9 K", "masters/fpl_theorems.py", "* K) + 8 * K", "* K) + 9 * K", FORMULAS),
     ("Corollary 11 doubled", "masters/fpl_theorems.py", "lambda s: game.log_experts /", "lambda s: 2 * game.log_experts /", FORMULAS),
     ("Hedge's sum of rates over 4", "masters/hedge.py", "s.memo / 8", "s.memo / 4", FORMULAS),
@@ -67,7 +69,7 @@ def is_noticed(copy: Path, file: str, right: str, wrong: str, tests: str) -> boo
     if right not in source:
         sys.exit(f"{file} no longer has '{right}'. Update this script.")
     path.write_text(source.replace(right, wrong))
-    command = [sys.executable, "-B", "-m", "pytest", "-qx", "-p", "no:cacheprovider", tests]
+    command = [sys.executable, "-B", "-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests.split()]
     status = subprocess.run(command, cwd=copy, capture_output=True).returncode
     path.write_text(source)
     return status == 1
