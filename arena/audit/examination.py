@@ -18,7 +18,7 @@ from arena.store.record import Record
 
 CHECKED_REPLICAS = 4096
 """Of each block. To check the draws of all would add a tenth to the time of a wide game."""
-MOST_CELLS = 4 * 10**6
+MOST_EXAMINED_CELLS = 4 * 10**6
 """Rounds times replicas times experts, in a block that is played only to examine the master."""
 
 
@@ -70,7 +70,7 @@ class Examination:
 def examined_at_once(match: Match) -> int:
     """Return how many replicas `examine` plays."""
     cells = match.game.rounds * (match.game.experts + match.game.features) * (1 if match.master.batch else 16)
-    return max(4, min(block_size(match), 1024, MOST_CELLS // cells))
+    return max(4, min(block_size(match), 1024, MOST_EXAMINED_CELLS // cells))
 
 
 def examine(match: Match, first: int = 0) -> dict[str, Any]:

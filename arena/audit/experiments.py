@@ -4,8 +4,7 @@ Every test is the same experiment: play twice, with a change that should not mat
 
     The change                                     What a difference shows
     The players play, or they pause                a global generator, such as np.random
-    None: the players start twice                  a generator other than their `rng`
-    A replica gets other neighbours                that, or code that mixes the replicas
+    A replica gets other neighbours, or none does  a generator other than `rng`, or code that mixes the replicas
     The master gets another seed                   that its weights depend on its own draws
     The same, but it is told the same choices      that it has hidden draws, or keeps its own draw
     The master is not told its draws               that it reads them
@@ -40,7 +39,6 @@ from arena.errors import Foul, PlayerFault
 from arena.kernels.layout import Array
 from arena.rules import solo
 from arena.rules.protocol import Protocol
-from arena.rules.seating import Seating
 from arena.scoring.checking import Checker
 from arena.scoring.facts import Observations
 from arena.scoring.formulas import Formulas, FormulasByRound, Standing
@@ -49,14 +47,16 @@ from arena.scoring.scorecard import FORMS, MIXING, Scorecard, metric_of
 T = TypeVar("T")
 
 ROUNDS = 100
+"""The most that an experiment plays."""
 FEWEST_ROUNDS = 3
-MOST_CELLS = 10**6
+MOST_AUDITED_CELLS = 10**6
 """Rounds times replicas times experts. A game with many experts gets fewer rounds."""
 TRIES = 10
 """One coin that all replicas share goes unseen in half of the tries, so there are several short ones."""
 WATCHED_PLAYS = 3
+"""A global generator must move in so many plays before a player is blamed."""
 PAIRS = 4
-"""Of copies of the master, on the losses of one replica."""
+"""The number of pairs of copies of the master that play on the losses of one replica."""
 
 CAUSES = (
     "a player takes random numbers from elsewhere than its rng, or mixes the replicas, perhaps by going by its row "
@@ -73,7 +73,7 @@ class Audit(NamedTuple):
     mixing_metrics: Collection[str | None] = ()
     """The labels of the metrics that mix the replicas."""
     fault: PlayerFault | None = None
-    """Of a formula whose shape is unclear. It may be unseen in a game with as many replicas as experts."""
+    """A formula's value has an unclear shape. The run itself misses that if it has as many replicas as experts."""
 
 
 def audit(match: Match, replicas: range, bounds: Sequence[Bound]) -> Audit:
@@ -83,7 +83,7 @@ def audit(match: Match, replicas: range, bounds: Sequence[Bound]) -> Audit:
         return unknown
     rows = _rows_to_play(match, replicas)
     cells = len(rows) * (match.game.experts + match.game.features) * max(1, match.game.arms)
-    rounds = min(match.game.rounds, ROUNDS, max(FEWEST_ROUNDS, MOST_CELLS // cells))
+    rounds = min(match.game.rounds, ROUNDS, max(FEWEST_ROUNDS, MOST_AUDITED_CELLS // cells))
     first, generator = watching_global_generators(partial(_transcript_unless_it_fails, match, rows, rounds))
     if first is None:  # The run itself will meet the failure, and say where.
         return unknown
@@ -177,7 +177,7 @@ def _has_any_replica(match: Match) -> bool:
 
 
 def _rows_to_play(match: Match, replicas: range) -> range:
-    """With as many replicas as experts, a flat array could be meant for either, so that number is avoided."""
+    """Return the replicas to audit. They are not as many as the experts, since a flat array could mean either."""
     rows = replicas[: TRIES + 2]
     is_unclear = len(rows) == match.game.experts > 1 and _has_any_replica(match)
     return range(rows.start, rows.stop + 1) if is_unclear else rows
@@ -207,22 +207,7 @@ def _dependence(match: Match, first: Transcript, rounds: int) -> Observations:
                 for parts in (("context", "advice"), ("weights",))
             )
             return Observations(differs_by_seed=bool(weights and not offered), dependence=f"{where}, so {CAUSES}")
-    seating = Seating(match, first.replicas)
-    for seat, player in seating.players.items():
-        if player.overrides("init") and not player.is_async and not _starts_alike(seating, seat):
-            cause = f"the {seating.title(seat)} starts otherwise on the same seed, so {CAUSES}"
-            return Observations(differs_by_seed=seat == "master", dependence=cause)
     return Observations()
-
-
-def _starts_alike(seating: Seating, seat: str) -> bool:
-    """A number that is drawn at the start may tell only after the rounds that the audit plays."""
-    player, starts = lift(seating.players[seat]), []
-    for _ in range(TRIES):
-        state = player.init(seating.game_of(seat), seating.rng(seat, 0))
-        starts.append([part.tobytes() for part in _numbers_in(state)])
-        player.close(state)
-    return all(start == starts[0] for start in starts)
 
 
 def _numbers_in(state: Any, depth: int = 3) -> Iterator[Array]:
@@ -286,6 +271,7 @@ def _copies_of_the_master(match: Match, scenes: Sequence[Round], told: bool) -> 
 
 
 def _blind(feedback: Any) -> Feedback:
+    """Return the feedback without what tells the master its draw."""
     return Feedback(*feedback._replace(choice=None, actual=None, arm=None))
 
 
@@ -351,6 +337,7 @@ def _one_replica(played: Round, row: int) -> Round:
 
 
 def _measured(match: Match, bounds: Sequence[Bound], replicas: range, stretches: Any) -> Scorecard:
+    """Return a new scorecard after these stretches."""
     card = Scorecard(match, bounds, replicas)
     for stretch in stretches if bounds or match.metrics else ():
         card.add_stretch(stretch, (), lambda round: None)

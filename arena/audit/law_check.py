@@ -37,6 +37,8 @@ SURPRISES = np.append(0, 2.0 ** np.arange(1, 41))
 
 
 class LawCheck:
+    """Gathers one block's evidence against a law that is given the past, from its first `replicas`."""
+
     def __init__(self, game: Game, replicas: int) -> None:
         self.game = game
         self.sums = np.zeros((2, 2, replicas))
@@ -52,7 +54,7 @@ class LawCheck:
         count_unlikely(self.draws_by_surprise, weights, decision.choice, len(self.previous), stretch.replicas)
 
     def evidence(self) -> dict[str, Any]:
-        """Plain data, in which every entry adds up over blocks."""
+        """Return the evidence as plain data, in which every entry adds up over blocks."""
         each = _log_evidence(self.sums[:, 0], self.sums[:, 1])
         return {
             "replicas": len(self.previous),
@@ -64,6 +66,8 @@ class LawCheck:
 
 
 class MarginalLawCheck:
+    """Gathers one block's evidence against a law that is given only the losses."""
+
     def __init__(self, game: Game, replicas: int) -> None:
         self.game = game
         self.actual, self.expected, self.surprise = np.zeros((3, replicas))
@@ -90,7 +94,7 @@ class MarginalLawCheck:
 
 
 def contradiction(blocks: Sequence[dict[str, Any]]) -> str | None:
-    """How the draws contradict the weights, if chance cannot explain them. It takes each block's evidence."""
+    """Say how the draws contradict the weights, if chance cannot explain them. It takes each block's evidence."""
     replicas = sum(block["replicas"] for block in blocks)
     sums, product = (np.sum([block[key] for block in blocks], axis=0) for key in ("sums", "product"))
     tests, unlikely = [product], np.sum([block.get("unlikely", []) for block in blocks], axis=0)
@@ -110,13 +114,13 @@ def contradiction(blocks: Sequence[dict[str, Any]]) -> str | None:
 
 
 def _log_evidence(gap: Array, variance: Array) -> Array:
-    """For each bet, along a new last axis."""
+    """Return the log of cosh(x M) exp(-(e^x - 1 - x) V) for each bet x, along a new last axis."""
     stake = gap[..., None] * BETS
     return np.logaddexp(stake, -stake) - math.log(2) - (np.expm1(BETS) - BETS) * variance[..., None]
 
 
 def _in_the_unit_interval(game: Game, score: Score) -> Score:
-    """Losses without a range are divided by their spread in the round, which the draw cannot affect."""
+    """Return the score in [0, 1]. Losses without a range are divided by their spread, which no draw affects."""
     if game.bounded:
         return score
     with np.errstate(all="ignore"):

@@ -51,7 +51,7 @@ class RepliesAhead:
         return bool(self.failures) or any(map(len, self.rows.values()))
 
     async def gather(self, seats: Mapping[str, Seat], rounds: range) -> range:
-        """The first of these rounds, as far as all replies are in. Any that were left over are used first."""
+        """Ask for replies, and return the first of these rounds, as far as all are in. Any left over go first."""
         asked = [seats[name] for name, rows in self.rows.items() if not len(rows) and name not in self.failures]
         for seat in asked:
             seat.send(partial(self._reply, rounds=rounds), rounds.start, None)
@@ -76,7 +76,7 @@ class RepliesAhead:
         self.rows = {seat: rows[rounds * self.replicas :] for seat, rows in self.rows.items()}
 
     def _reply(self, seat: Seat, rounds: range) -> Array:
-        """It runs in the seat's own task."""
+        """Return a seat's replies for as many of the rounds as time allows. This runs in the seat's own task."""
         if seat.name in self.take_stretches:
             if (rows := self._reply_at_once(seat, rounds)) is not None:
                 return rows
@@ -92,7 +92,7 @@ class RepliesAhead:
         return np.concatenate(replies) if replies else np.empty(0)
 
     def _reply_at_once(self, seat: Seat, rounds: range) -> Array | None:
-        """Some rounds are asked by themselves too. None means that this has refuted the declaration."""
+        """Return the replies from one call, or None if they differ from those of some rounds asked one by one."""
         rng = partial(self.seating.rng, seat.name)
         whole = Turn(self.game, round_column(rounds, self.replicas)[:, 0], rng(rounds.start).over(len(rounds)))
         compared = rounds if rounds.start < COMPARED_ROUNDS else rounds[-1:]

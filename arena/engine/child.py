@@ -18,7 +18,7 @@ WATCHDOG = 'read -r _; exec 2>/dev/null; kill -s KILL -- "-$0"; pkill -KILL -s "
 
 
 class ChildFailure(Exception):
-    """Completes the sentence "The child ..."."""
+    """A failure of the child. Its text completes the sentence "The child ..."."""
 
 
 class Child:
@@ -46,7 +46,7 @@ class Child:
         return cls(process, timeout)
 
     async def ask(self, question: dict[str, Any]) -> dict[str, Any]:
-        """One answer. After a first failure the child is dead, and every question fails alike."""
+        """Send a question and return its answer. After a first failure the child is dead, and every question fails alike."""
         if self.failure is None:
             try:
                 with trio.fail_after(self.timeout):

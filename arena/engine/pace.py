@@ -10,7 +10,8 @@ from arena.core.match import Match
 SHORTEST = 8
 """Fewer rounds do not repay being gathered."""
 LONGEST = 1024
-MOST_CELLS = 2**17
+"""Rounds. Longer stretches save nothing more."""
+MOST_STRETCH_CELLS = 2**17
 """Rounds times replicas times experts: few enough to stay in the cache."""
 SECONDS = 0.1
 """About the most that a stretch takes, so that the log, the progress bar and checkpoints keep up with slow code."""
@@ -22,7 +23,7 @@ class Pace:
     def __init__(self, match: Match, replicas: int, alone: Iterable[int] = ()) -> None:
         game = match.game
         width = game.experts * max(1, game.arms) + game.features + game.protocol.footprint(match) // 8
-        longest = min(LONGEST, MOST_CELLS // (replicas * width))
+        longest = min(LONGEST, MOST_STRETCH_CELLS // (replicas * width))
         self.longest = longest if longest >= SHORTEST and not match.recorded else 1
         entries = [] if game.entry is None or self.longest == 1 else game.entry.tolist()
         self.alone = sorted({1, *alone, *entries, game.rounds})

@@ -107,7 +107,7 @@ class Referee:
             seat.state, seat.mail = state["seats"][name]
 
     async def run(self, observe: Observe, paced: pace.Pace | None = None, until: int | None = None) -> None:
-        """The same as `play`, from inside trio."""
+        """Do what `play` does, from inside trio."""
         try:
             await self._run(observe, paced, until or self.match.game.rounds)
         except BaseExceptionGroup:  # The rounds before a failure count, and may hold an earlier one.
@@ -294,7 +294,7 @@ class Referee:
 
 
 def complete(function: Callable[..., Awaitable[T]], *arguments: Any) -> T:
-    """Run it to its end, and raise any failure as its one root cause."""
+    """Run an async function to its end, and raise any failure as its one root cause."""
     if _inside_trio():  # One thread cannot hold two of trio's loops.
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(lambda: complete(function, *arguments)).result()

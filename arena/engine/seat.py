@@ -18,8 +18,10 @@ T = TypeVar("T")
 
 
 class Channel(Generic[T]):
-    """It has one sender and one receiver, who take turns. So it needs none of a memory channel's queues and checks,
-    which would take a tenth of a small round."""
+    """A channel for one sender and one receiver, who take turns.
+
+    So it needs none of the queues and checks of trio's memory channels, which would take a tenth of a small round.
+    """
 
     def __init__(self) -> None:
         self._messages: list[T] = []
@@ -80,7 +82,7 @@ class Seat:
         return reply
 
     async def serve(self, from_the_start: bool, in_thread: bool) -> None:
-        """The player's task. Its first reply says that it is ready. In a thread, it can miss a deadline."""
+        """Run the player's task. Its first reply says that it is ready. In a thread, it can miss a deadline."""
         seating, round = self.seating, 0
         player = _InThread(self._lifted) if in_thread else self._lifted
         try:

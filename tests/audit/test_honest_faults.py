@@ -39,10 +39,10 @@ class SharedCoin(arena.Adversary):
 
 class TellsLate(arena.Adversary):
     def init(self, game, rng):
-        return np.random.default_rng().integers(2**30)
+        return np.random.randint(2)
 
     def move(self, number, view):
-        return (np.arange(2) != number % 2) * (view.round > 150)
+        return (np.arange(2) != number) * (view.round > 150)
 
 
 class LargestWeight(arena.Metric):
@@ -71,7 +71,7 @@ OF_MASTERS = {
 }
 OF_ADVERSARIES = {
     "a generator of its own": ({"adversaries": lambda: np.eye(2)[OWN_GENERATOR.integers(2)]}, MEAN, ELSEWHERE),
-    "an unseeded start": ({"adversaries": TellsLate()}, MEAN, ELSEWHERE),
+    "a global draw that tells late": ({"adversaries": TellsLate()}, MEAN, ELSEWHERE),
     "one coin for all replicas": ({"adversaries": SharedCoin()}, MEAN, MIXES),
 }
 OF_CLAIMS = {
