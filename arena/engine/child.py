@@ -46,7 +46,7 @@ class Child:
         return cls(process, timeout)
 
     async def ask(self, question: dict[str, Any]) -> dict[str, Any]:
-        """Send a question and return its answer. After a first failure the child is dead, and every question fails alike."""
+        """Send a question and return its answer. After a failure the child is dead, and every question fails alike."""
         if self.failure is None:
             try:
                 with trio.fail_after(self.timeout):
