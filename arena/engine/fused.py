@@ -245,6 +245,8 @@ class FusedPlay:
         table, master, adversary, *rest = arguments
         try:
             if parts not in _failures:
+                if self.engine == "auto" and not is_cached(loop_for(parts)):
+                    notify(f"Compiling the game of '{self.match.master.label}', so that long runs of it are fast.")
                 types = [numba.typeof(table), _type_of(master), _type_of(adversary), *map(numba.typeof, rest)]
                 return cast(Callable[..., Any], cast(Any, loop_for(parts)).compile((numba.types.Tuple(types),)))
         except (NumbaError, ValueError) as error:
@@ -297,7 +299,7 @@ def _in_one_line(error: Exception) -> str:
     ours = ("numba", "fused_loop.py", "compiler.py")
     place = next((f" ({file}, line {line})" for file, line in places if not any(name in file for name in ours)), "")
     causes = re.findall(
-        r"^\s*(Unknown attribute .*|Untyped global .*|Cannot .*|No implementation .*|Use of .*)", text, re.M
+        r"^\s*(Unknown attribute '\w+'|Untyped global .*|Cannot .*|No implementation .*|Use of .*)", text, re.M
     )
     cause = causes[-1] if causes else text.strip().splitlines()[0]
     return f"a step cannot be compiled{place}: {cause[:200].rstrip('.:')}"

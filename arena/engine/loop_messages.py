@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import overload, overload_method
+from numba.extending import overload, overload_attribute, overload_method
 
+from arena.core.messages import SMALLEST_CHANCE
 from arena.core.rng import CALLS_A_ROUND
 from arena.kernels.compiler import step
-from arena.kernels.layout import Array
+from arena.kernels.layout import Array, chosen
 from arena.kernels.splitmix import below, uniforms
 
 
@@ -121,6 +122,34 @@ def _bernoulli(rng, p, size=None):  # type: ignore[no-untyped-def]
     if _is_given(size):
         return lambda rng, p, size=None: rng.uniform(size) < p
     return lambda rng, p, size=None: rng.uniform() < p
+
+
+def _property_of_feedback(name: str, with_full_feedback: Any, with_bandit_feedback: Any) -> None:
+    """Give the loop's feedback a property of the real one. It is worked out only where a step reads it."""
+
+    @overload_attribute(types.BaseNamedTuple, name)
+    def implementation(told):  # type: ignore[no-untyped-def]
+        if told.instance_class is not FeedbackInLoop:
+            return None
+        is_bandit = told[told.fields.index("losses")] == types.none
+        return with_bandit_feedback if is_bandit else with_full_feedback
+
+
+_property_of_feedback("regrets", lambda told: told.own[:, None] - told.losses, None)
+_property_of_feedback("chances", lambda told: np.ones_like(told.weights), lambda told: told.weights)
+_property_of_feedback(
+    "seen", lambda told: np.ones(told.losses.shape, np.bool_), lambda told: chosen(told.choice, told.game.experts)
+)
+_property_of_feedback(
+    "seen_losses", lambda told: told.losses, lambda told: np.where(told.seen, told.actual[:, None], 0.0)
+)
+
+
+@overload_method(types.BaseNamedTuple, "estimates")
+def _estimates(told, bias=0.0):  # type: ignore[no-untyped-def]
+    if told.instance_class is not FeedbackInLoop:
+        return None
+    return lambda told, bias=0.0: told.seen_losses / np.maximum(told.chances + bias, SMALLEST_CHANCE)
 
 
 @overload(operator.getitem)

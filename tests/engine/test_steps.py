@@ -120,6 +120,32 @@ def test_a_fault_in_the_loop_is_named_as_it_is_by_tasks():
             outcome(engine, masters=Noisy(), adversaries=Habits(153), rounds=200, replicas=3)
 
 
+@arena.step
+def by_estimates(rate, totals, turn):
+    return arena.softmax(-rate * totals, turn.awake)
+
+
+@arena.step
+def add_estimates(rate, totals, feedback):
+    return totals + feedback.estimates() + feedback.estimates(rate) * feedback.seen - feedback.seen_losses
+
+
+@arena.step
+def add_estimates_and_regrets(rate, totals, feedback):
+    return add_estimates(rate, totals, feedback) - feedback.regrets
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("feedback", "update"), [("bandit", add_estimates), ("full", add_estimates_and_regrets)])
+def test_a_step_may_read_what_feedback_works_out(feedback, update):
+    class Estimating(Noisy):
+        def steps(self, game):
+            return arena.Steps(0.05, by_estimates, update)
+
+    game = {"masters": Estimating(), "adversaries": "small-gap", "experts": 4, "feedback": feedback, "replicas": 7}
+    assert outcome("fused", **game) == outcome("tasks", **game)
+
+
 def with_step(reply):
     return type("Mine", (arena.TotalsMaster,), {"steps": lambda self, game: arena.Steps(1.0, reply)})()
 
