@@ -191,11 +191,11 @@ def guarded_ml_poly(rows, loss, slope=None, delay=0, set_aside=100):
         (y, advice), three = rows[t - delay], issued[t - delay]
         for i, x in enumerate(advice):
             if x is not None:
-                history.setdefault(i, []).append(loss(x, y))
+                history.setdefault(i, []).append((x - y) ** 2)
         means = {i: sum(own) / len(own) for i, own in history.items()}
         limit, before = set_aside * median_low(means.values()), aside
         aside = {i for i in means if min(means[i], history[i][-1]) > limit}
-        if (aside if loss(three[1], y) > limit else aside - before).intersection(took_part[t - delay]):
+        if (aside if (three[1] - y) ** 2 > limit else aside - before).intersection(took_part[t - delay]):
             continue
         advice = [x if i in took_part[t - delay] else None for i, x in enumerate(advice)]
         p, stand_in = three[0], 4 * median_low(loss(x, y) for x in advice if x is not None)

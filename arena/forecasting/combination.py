@@ -17,7 +17,14 @@ from arena.forecasting.products import COMBINER, game_of, products
 from arena.forecasting.reading.joining import with_outcomes
 from arena.forecasting.reading.leak_checks import ask_about_waits
 from arena.forecasting.reading.long import gathered
-from arena.forecasting.reading.source import holds_only_outcomes, nearly_alike, opened, outcomes_in, read_forecasts
+from arena.forecasting.reading.source import (
+    holds_only_outcomes,
+    nearly_alike,
+    opened,
+    outcomes_in,
+    read_forecasts,
+    spelled_as_before,
+)
 from arena.forecasting.reading.table import Forecasts
 from arena.forecasting.result import Combination
 from arena.forecasting.scenario import keep_series_apart, scenario_of
@@ -129,6 +136,8 @@ def _read(source: Any, options: Options, earlier: Sheet | None) -> tuple[Sheet, 
     """Read the table, complete it from the earlier run and the file of outcomes, and schedule its rows."""
     notes: list[str] = []
     grid, second = opened(source, options, notes, is_first=earlier is None)
+    if earlier:
+        grid = spelled_as_before(grid, earlier)
     outcome, decimal, delay = options["outcome"], options.get("decimal"), options.get("delay")
     table: Forecasts
     if earlier and holds_only_outcomes(grid, options, earlier):

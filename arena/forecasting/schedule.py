@@ -6,7 +6,7 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.forecasting.reading import times
-from arena.forecasting.reading.leak_checks import require_whole_years
+from arena.forecasting.reading.leak_checks import require_sure_order
 from arena.forecasting.reading.table import Forecasts, earlier_alike, first_rows, groups_of, least_in_group, ranks_of
 from arena.forecasting.reading.times import DAY, HOUR, MONTH, Times
 from arena.kernels.layout import Array
@@ -48,7 +48,7 @@ def schedule(table: Forecasts, delay: int | None) -> Schedule:
     repeats = earlier_alike(groups_of([series, *(each.ticks for each in (due, issue) if each)], count))
     when = repeats if due is None else _places_in_time(repeats, due)
     if due and table.date_order != "unchecked":
-        require_whole_years(table, series)
+        require_sure_order(table, series)
     if issue and due:
         made = issue.ticks if roles.issued else issue.last_days
         known = times.period_ends(table, due) if roles.issued else due.last_days
@@ -162,7 +162,7 @@ def what_was_known(table: Forecasts, played: Schedule, delay: int | None) -> str
             f"{only} that were at least its '{roles.horizon}' before it, counted in rows unless the column has a "
             "unit of time. If that is wrong, give --issued or --delay."
         )
-    is_reordered = len(played.starts) == 2 and (np.diff(played.rows) < 0).any()
+    is_reordered = (np.delete(np.diff(played.rows), played.starts[1:-1] - 1) < 0).any()
     order = f" The rows were played in the order of {dated}, oldest first." if is_reordered else ""
     doubt = "" if delay else " If the forecasts were made before those were known, give --issued or --delay."
     return f"Each forecast knew the outcomes of all earlier rows{own}{late}.{doubt}{order}"

@@ -9,8 +9,8 @@ POLY, MEAN, MEDIAN = range(3)
 REGRET, SPREAD, GAP = range(3)
 """The columns of `sizes`: the largest regret so far, the largest spread so far, and the sum of the gaps."""
 TOTAL, COUNT, LATEST, IS_ASIDE, ROUNDS_ASIDE = range(5)
-"""The rows of `standing`, which has a column for each expert: the sum of its losses, their number, the latest of them,
-whether it is set aside now, and in how many scored rounds it was."""
+"""The rows of `standing`, which has a column for each expert: the sum of its squared errors, their number, the latest
+of them, whether it is set aside now, and in how many scored rounds it was."""
 State = tuple[Array, Array, Array, Array, Array]
 FIRST_SIZE = 4  # Times the experts' median loss: it stands in for the largest regret until there is one.
 TIE = 1e-9  # Losses that differ by a smaller share are equal, so that a change of unit cannot break a tie.
@@ -90,22 +90,23 @@ def learned(
     R, V, totals, sizes, standing = state[0].copy(), state[1].copy(), state[2].copy(), state[3].copy(), state[4].copy()
     experts, replicas = advice.shape
     regrets, ordered, own, shares = np.empty(experts), np.empty(experts), np.empty(3), np.empty(3)
+    losses = np.empty(experts)
     for r in range(replicas):
         for i in range(experts):
             if True if awake is None else awake[r, i]:
-                standing[r, LATEST, i] = _loss(advice[i, r] - outcomes[r], slopes, r)
+                losses[i] = _loss(advice[i, r] - outcomes[r], slopes, r)
+                standing[r, LATEST, i] = (advice[i, r] - outcomes[r]) ** 2
                 standing[r, TOTAL, i] += standing[r, LATEST, i]
                 standing[r, COUNT, i] += 1
                 standing[r, ROUNDS_ASIDE, i] += not playing[r, i]
-        loss_of_mean = _loss(forecasts[r, MEAN] - outcomes[r], slopes, r)
-        if _set_aside(standing, playing, r, hopeless, loss_of_mean, ordered):
+        if _set_aside(standing, playing, r, hopeless, (forecasts[r, MEAN] - outcomes[r]) ** 2, ordered):
             continue  # The size of this round's regrets would freeze the rates.
 
         count = 0
         if not (sizes[r, REGRET] and sizes[r, SPREAD]):
             for i in range(experts):
                 if playing[r, i]:
-                    _insert(ordered, count, standing[r, LATEST, i])
+                    _insert(ordered, count, losses[i])
                     count += 1
         stand_in = FIRST_SIZE * ordered[(count - 1) // 2] if count else 0.0
         unit = _smallest(advice[:, r])
@@ -121,7 +122,7 @@ def learned(
                 if gradient:
                     regrets[i] = slope * (forecasts[r, POLY] - advice[i, r]) if own[POLY] else 0.0
                 else:
-                    regret = own[POLY] - standing[r, LATEST, i]
+                    regret = own[POLY] - losses[i]
                     regrets[i] = regret if abs(regret) > TIE * own[POLY] else 0.0
         sizes[r, REGRET] = _clip(regrets, sizes[r, REGRET], stand_in)
         for i in range(experts):
@@ -143,8 +144,8 @@ def learned(
 def _set_aside(standing: Array, playing: Array, r: int, hopeless: float, of_mean: float, scratch: Array) -> bool:
     """Mark the experts that are hopeless in replica r, and return whether one of them has spoiled this round.
 
-    It has if it took part and is set aside only now or, where the outcome came late, if it made the loss `of_mean`
-    hopeless too.
+    It has if it took part and is set aside only now or, where the outcome came late, if it made `of_mean`, the
+    squared error of the mean, hopeless too.
     """
     count, least, worst = 0, np.inf, 0.0
     for i in range(len(scratch)):

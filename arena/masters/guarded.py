@@ -6,10 +6,10 @@
 3. A round's regrets are scaled down so that none is above 2 B, and its three losses so that their spread is at
    most 2 S. So one wild forecast counts as two bad ones. While B or S is 0, four times the experts' median loss (the
    lower, of two) stands in for it.
-4. Let m be the lower median of the experts' mean losses. An expert is set aside, as if asleep, while both its mean loss
-   and its latest loss are above 100 m. So a column in another unit does no harm, and an expert that was wild once
-   returns after its next good round. Steps 1 to 3 do not learn from the round that sets it aside, nor from a late
-   outcome of a round in which it took part and raised the loss of the mean above 100 m.
+4. Let m be the lower median of the experts' mean squared errors, whatever the loss. An expert is set aside, as if
+   asleep, while both its mean and its latest squared error are above 100 m. So a column in another unit does no harm,
+   and an expert that was wild once returns after its next good round. Steps 1 to 3 do not learn from the round that
+   sets it aside, nor from a late outcome of a round in which it took part and raised that of the mean above 100 m.
 
 The parts are those of Gaillard, Stoltz and van Erven (2014) and de Rooij et al. (2014). The whole has no proved bound.
 
@@ -59,7 +59,7 @@ class Parameters(NamedTuple):
     is_relative: bool
     gradient: bool
     hopeless: float
-    """How many times the median expert's loss sets an expert aside."""
+    """How many times the median expert's squared error sets an expert aside."""
 
 
 class Notes(NamedTuple):
@@ -97,7 +97,7 @@ class GuardedMLPoly(WeightedMaster):
     """ML-Poly mixed with the mean and the median of the advice. It needs no range, and outlives a wild forecast."""
 
     set_aside: float | None = attrs.field(default=100.0, validator=between(1))
-    """An expert sleeps while its losses are this many times the median expert's. With none, nobody is set aside."""
+    """An expert sleeps while its squared errors are this many times the median expert's. With none, nobody does."""
     needs_advice = True
 
     def refusal(self, game: Game) -> str | None:

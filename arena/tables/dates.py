@@ -35,6 +35,8 @@ _CLOCKS = ["%F %H:%M", "%F %H:%M:%S%.f", "%F %I:%M%p", "%F %I:%M:%S%.f%p"]
 _CLOCK_SPELLINGS = {r"^[t,]|\s|z|utc|gmt": "", r"^$": "0:00", r"^": "1970-01-01 ", "01 24:": "02 00:"}
 _DATES_LIKE_NUMBERS = {
     r"^(?:19|20)\d\d(?:\d\d){1,2}$": "${0}",
+    r"^((?:19|20)\d{6})(\d\d)$": "${1} ${2}:00",
+    r"^((?:19|20)\d{6})(\d\d)(\d\d)$": "${1} ${2}:${3}",
     r"^\d\d?\.(?:19|20)\d\d$": "${0}",
     r"^(\d\d?)(\d\d)((?:19|20)\d\d)$": "${1}-${2}-${3}",
 }
@@ -51,11 +53,18 @@ def _to_moments(text: pl.Series, order: str) -> np.ndarray:
     """Read dates under one order of day and month. Days and clocks are parsed apart, since few of either are
     distinct.
     """
+    text = _with_colons(text)
     clocks = text.str.extract(r"(?:[Tt]|[,\s]+)\d\d?:\d\d.*$", 0).fill_null("")
     days = pl.select(pl.lit(text).str.strip_suffix(pl.lit(clocks))).to_series()
     day = _parse(days, _DAY_SPELLINGS, [f"{form}-1" for form in _IN_ORDER[order] + _DAYS] + _PERIODS)
     clock = _parse(clocks, _CLOCK_SPELLINGS, _CLOCKS + [f"{form}%#z" for form in _CLOCKS])
     return day + (clock - np.datetime64("1970-01-01"))
+
+
+def _with_colons(text: pl.Series) -> pl.Series:
+    """Respell clocks without a colon, as in 2024-02-27T06Z and 20240227_0600."""
+    text = text.str.replace(r"(\d{8}|\d{4}-\d\d-\d\d)[T_](\d\d)(Z?)$", "${1}T${2}:00${3}")
+    return text.str.replace(r"(\d{8})[T_](\d\d)(\d\d)(Z?)$", "${1}T${2}:${3}${4}")
 
 
 def _parse(text: pl.Series, spellings: dict[str, str], formats: list[str]) -> np.ndarray:
@@ -156,13 +165,13 @@ def last_days(column: Column, starts: np.ndarray) -> np.ndarray:
 
 def has_clock(dates: pl.Series) -> bool:
     """Return whether any date has a time of day other than midnight."""
-    clocks = dates.str.extract(r"(?i)(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?)").drop_nulls()
+    clocks = _with_colons(dates).str.extract(r"(?i)(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?)").drop_nulls()
     return not clocks.str.contains(r"(?i)^(?:[0:]+|12:[0:]+ ?am)$").all()
 
 
 def has_zone(dates: pl.Series) -> bool:
     """Return whether any date names its time zone."""
-    return bool(dates.str.contains(r"(?i):\d\d(?:\.\d+)? ?(?:z|utc|gmt|[+-]\d)").any())
+    return bool(_with_colons(dates).str.contains(r"(?i):\d\d(?:\.\d+)? ?(?:z|utc|gmt|[+-]\d)").any())
 
 
 def _readings(column: Column, order: str | None) -> dict[str, np.ndarray]:

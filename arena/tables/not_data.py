@@ -6,7 +6,7 @@ import numpy as np
 
 from arena.errors import InputError, unknown
 from arena.tables.cells import Column
-from arena.tables.dates import SERIAL_DAYS, holds_dates, is_date
+from arena.tables.dates import SERIAL_DAYS, as_time, holds_dates
 from arena.tables.grid import Grid, Question, option
 
 _INDEX = r"unnamed: \d+|__index_level_\d+__|index|level_\d"
@@ -25,7 +25,7 @@ def _is_named_as_date(column: Column) -> bool:
 
 
 def is_numeric_date(column: Column) -> bool:
-    """Return whether numbers are dates: by their name, or as yyyymm(dd) or serial days too often to be chance."""
+    """Return whether numbers are dates: by their name, or as yyyymm(ddhhmm) or serial days too often to be chance."""
     if _is_named_as_date(column) and column.is_numeric and column.is_number.any():
         return True
     values = column.point[~column.blank]
@@ -40,9 +40,9 @@ def is_numeric_date(column: Column) -> bool:
         steps = np.diff(np.unique(values))
         is_a_calendar = any(np.isin(steps, usual).mean() > 0.9 for usual in _STEPS_IN_DAYS) if steps.size else False
         return is_a_calendar and (is_named or steps.size >= 5)
-    for digits, enough in ((8, 3), (6, 6)):
+    for digits, enough in ((12, 3), (10, 3), (8, 3), (6, 6)):
         if text.str.contains(rf"^(?:19|20)\d{{{digits - 2}}}$").all():
-            return (is_named or text.n_unique() >= enough) and bool(is_date(text).all())
+            return (is_named or text.n_unique() >= enough) and not as_time(column).is_numeric
     return False
 
 

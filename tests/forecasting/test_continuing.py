@@ -188,3 +188,10 @@ def test_future_forecasts_of_each_series_know_it_up_to_their_first_date():
     assert run.forecasts.equals(wanted)
     assert arena.combine(future.drop("cutoff", "y"), continue_=run).forecasts.equals(wanted)
     assert arena.combine(pl.concat([past, future.drop("cutoff")], how="diagonal")).forecasts.equals(wanted)
+
+
+def test_new_rows_may_spell_the_columns_in_another_letter_case():
+    frame = pl.DataFrame({"date": [f"2024-01-0{day}" for day in range(1, 7)], "y": range(6), "a": 1.5, "b": 4.5})
+    arena.combine(frame[:3], "y", out="first")
+    continued = arena.combine(frame[3:].rename(str.upper), continue_="first")
+    assert continued.forecasts.equals(arena.combine(frame, "y").forecasts)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_array_equal
@@ -364,3 +365,36 @@ def test_a_row_without_a_date_follows_the_row_above_only_in_a_file_that_runs_for
     assert_array_equal(combined(frame), combined(table(ds=DAYS)))
     with pytest.raises(arena.InputError, match="row 17, column 'date': '2024-02-30' is not a date"):
         combined(frame[::-1])
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"period": [*range(7, 13), *range(1, 7)]},
+        {"year": [2024] * 6 + [2025] * 6, "week": [48, 49, 50, 51, 52, 1, 2, 3, 4, 5, 6, 7]},
+        {"year": [2024] * 12, "month": [*range(4, 13), 1, 2, 3]},
+        {"shop": [*"aaaaaabbbbbb"], "week": [50, 51, 52, 1, 2, 3, 49, 50, 51, 52, 2, 3]},
+    ],
+)
+def test_rows_are_not_reordered_by_a_number_that_comes_round_again(times):
+    frame = pl.DataFrame(times | {"y": np.arange(12.0), "a": 1.5, "b": 2.5})
+    by = [name for name in times if name == "shop"]
+    with pytest.raises(arena.InputError, match="which may be misread"):
+        arena.combine(frame, "y", by=by)
+    in_order = arena.combine(frame.select(*by, "y", "a", "b"), "y", by=by).forecasts["forecast"]
+    assert arena.combine(frame, "y", by=by, dates="unchecked").forecasts["forecast"].equals(in_order)
+
+
+@pytest.mark.parametrize("spelling", ["%Y%m%d06", "%Y%m%d0630", "%Y-%m-%dT06Z", "%Y%m%d_0600"])
+def test_a_time_of_issue_without_a_colon_is_asked_about(spelling):
+    days = pl.date_range(pl.date(2024, 3, 1), pl.date(2024, 3, 12), eager=True)
+    frame = pl.DataFrame({"init_time": days.dt.offset_by("-3d").dt.strftime(spelling), "date": days})
+    with pytest.raises(arena.InputError, match="both hold dates"):
+        arena.combine(frame.with_columns(y=np.arange(12.0), a=1.5, b=2.5), "y")
+
+
+def test_a_horizon_with_a_unit_need_not_be_whole_and_an_eighth_letter_is_none():
+    times = [f"2024-01-01 {hour:02}:{minute}" for hour in range(6) for minute in ("00", "30")]
+    frame = pl.DataFrame({"time": times, "y": np.arange(12.0), "g": [1, 2, 3] * 4, "h": [3, 2, 1] * 4})
+    roles = arena.combine(frame.with_columns(lead_hours=1.5), "y").findings["roles"]
+    assert (roles["lead_hours"], roles["h"]) == ("horizon", "expert")

@@ -123,3 +123,11 @@ def test_the_median_and_the_gain_are_shown(cli):
     own, median, _ = result.figures["gain"].series
     assert list(median.y) == [8, 11]
     assert own.y[-1] == pytest.approx(13 - 2 * result.mean_loss["guarded-ml-poly"])
+
+
+@pytest.mark.parametrize(("loss", "factor"), [("pinball:q=0.9", 100), ("pinball:q=0.975", 100), ("absolute", 10)])
+def test_a_column_in_another_unit_is_harmless_under_any_loss(loss, factor):
+    rng = np.random.default_rng(0)
+    y = 100 + rng.normal(0, 10, 200)
+    sound = {name: y + rng.normal(0, 8, 200) for name in "abc"}
+    assert combined(pl.DataFrame({"y": y, **sound, "wrong": factor * y}), loss=loss)[1:].max() < 160

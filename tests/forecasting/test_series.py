@@ -145,7 +145,7 @@ def hourly(start="2024-05-02"):
 
 def test_rows_issued_the_day_before_say_what_they_knew(cli):
     hourly().write_csv("t.csv")
-    assert "give --issued sent" in cli("combine t.csv --outcome y").err
+    assert "--issued sent" in cli("combine t.csv --outcome y").err
     done = cli("combine t.csv --outcome y --issued sent --out run", TOY)
     knew = "Each forecast knew only the outcomes whose period was over by its 'sent'."
     assert knew in done.out

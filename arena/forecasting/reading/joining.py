@@ -4,9 +4,10 @@ import numpy as np
 from attrs import evolve
 
 from arena.errors import InputError
-from arena.forecasting.reading.roles import BOOKKEEPING, holds_days, is_named
+from arena.forecasting.reading.roles import BOOKKEEPING, ISSUED, KNOWN_THROUGH, holds_days, is_named
 from arena.forecasting.reading.table import Forecasts, Roles, as_cells, first_rows, groups_of, least_in_group, ranks_of
 from arena.forecasting.reading.times import column_of, due_of
+from arena.tables.dates import has_zone
 from arena.tables.grid import Grid, Places, plain_label
 
 
@@ -46,6 +47,11 @@ def with_outcomes(table: Forecasts, grid: Grid, outcomes: np.ndarray) -> Forecas
     if roles.dated is None:
         raise InputError(f"The outcomes in {source} are placed by their dates. Name the table's dates with --dated.")
     dates, notes = grid.find(_date_column(roles, grid)), list(table.notes)
+    if is_named(roles.dated, f"{ISSUED}|{KNOWN_THROUGH}") and (roles.horizon or not grid.has(roles.dated)):
+        raise InputError(
+            f"The outcomes in {source} are placed by their dates, and '{roles.dated}' says when a forecast was made. "
+            f"Give {table.places.source} a column with the date of each outcome."
+        )
     is_total = dates.is_word & dates.text.str.contains(r"^\D*$").to_numpy() & ~np.isnan(outcomes)
     if is_total.any():
         notes.append(f"Left out of {source}, for lack of a date: {grid.places.rows(np.flatnonzero(is_total))}.")
@@ -55,7 +61,9 @@ def with_outcomes(table: Forecasts, grid: Grid, outcomes: np.ndarray) -> Forecas
     grid, outcomes, names = grid.take(known), outcomes[known], _naming_series(table, grid)
     cells = {name: as_cells(grid.find(name).text) for name in (*names, *roles.parts.values())}
     cells[roles.dated] = as_cells(dates.take(known).text)
-    both = stacked(table, evolve(table, outcomes=outcomes, carried=cells, places=grid.places))
+    observed = evolve(table, outcomes=outcomes, carried=cells, places=grid.places)
+    _require_like_dates(table, observed)
+    both = stacked(table, observed)
     series = groups_of((_label_codes(both, name) for name in names), len(both))
     if not np.isin(series[len(table) :], series[: len(table)]).any():
         raise InputError(
@@ -74,6 +82,21 @@ def with_outcomes(table: Forecasts, grid: Grid, outcomes: np.ndarray) -> Forecas
     note = f"{is_used.sum():,} of the {len(known):,} outcomes in {source} were forecast."
     note += f" {np.isnan(merged).sum():,} row(s) have no outcome yet." if np.isnan(merged).any() else ""
     return evolve(table, outcomes=merged, notes=(*notes, note, *revisions))
+
+
+def _require_like_dates(table: Forecasts, observed: Forecasts) -> None:
+    """Refuse outcomes on another clock than the forecasts', or for a part of one of their periods."""
+    dated, sources = str(table.roles.dated), f"{table.places.source} and {observed.places.source}"
+    if has_zone(table.values(dated)[0]) != has_zone(observed.values(dated)[0]):
+        raise InputError(f"Of {sources}, only one has a time zone in its dates. Give it to both.")
+    due, given = due_of(table), due_of(observed).ticks
+    starts, firsts = np.unique(due.ticks, return_index=True)
+    period = (np.searchsorted(starts, given, "right") - 1).clip(min=0)
+    if (inside := np.flatnonzero((given > starts[period]) & (given <= due.last_days[firsts][period]))).size:
+        raise InputError(
+            f"{observed.places.name(inside[0], dated)}: {observed.carried[dated][inside[0]]!r} lies inside a period "
+            f"that was forecast as a whole. Give one outcome for each period, dated as in {table.places.source}."
+        )
 
 
 def _naming_series(table: Forecasts, grid: Grid) -> list[str]:

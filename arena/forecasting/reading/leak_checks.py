@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arena.errors import InputError
-from arena.forecasting.reading.roles import BOOKKEEPING, DATE, MODEL, STEP, VALUE, is_named
+from arena.forecasting.reading.roles import BOOKKEEPING, CYCLE, DATE, MODEL, STEP, VALUE, is_named
 from arena.forecasting.reading.table import Forecasts, earlier_alike, groups_of, ranks_of
 from arena.forecasting.reading.times import due_of, is_clock_change, levels_of, times_of
 from arena.tables.cells import Column
@@ -191,11 +191,19 @@ def ask_about_waits(table: Forecasts) -> None:
             )
 
 
-def require_whole_years(table: Forecasts, series: np.ndarray) -> None:
-    """Refuse to reorder rows by dates with years of two digits, whose century and place in the date are a guess."""
+def require_sure_order(table: Forecasts, series: np.ndarray) -> None:
+    """Refuse to reorder rows by times that may be misread.
+
+    A week may come round again, a year may be fiscal or start in another week, and two digits may be no year.
+    """
     roles, name = table.roles, str(table.roles.dated)
     due = due_of(table)
-    if not due.are_dates or table.values(name)[0].str.contains(r"\d{4}").any():
+    if due.are_dates:
+        is_sure = table.values(name)[0].str.contains(r"\d{4}").any()
+        is_sure &= "day" in roles.parts or not roles.parts.keys() & {"quarter", "month", "week"}
+    else:
+        is_sure = not is_named(name, f"(?:target_|forecast_)?(?:{CYCLE}|period)")
+    if is_sure:
         return
     rows = np.argsort(series, kind="stable")
     times = [due.ticks, *([times_of(table, roles.made).ticks] if roles.made else [])]
@@ -204,6 +212,7 @@ def require_whole_years(table: Forecasts, series: np.ndarray) -> None:
         if (steps >= 0).all() or (steps <= 0).all():
             return
     raise InputError(
-        f"{table.places.source}: the rows of a series are not in the order of '{name}', which may be misread. Give "
-        f"its years four digits, or take the rows as they come with {option('dates', 'unchecked')}."
+        f"{table.places.source}: the rows of a series are not in the order of '{name}', which may be misread. Sort "
+        f"them, date them in full with years of four digits, or take the rows as they come with "
+        f"{option('dates', 'unchecked')}."
     )

@@ -111,6 +111,8 @@ def from_names(roles: Roles, free: Sequence[Column]) -> Roles:
     if not roles.made:
         roles = evolve(roles, issued=named(ISSUED, _may_be_time))
     others = roles.taken - set(roles.by)  # Each horizon may also be a series.
+    if any(is_named(each.name, "g") for each in free):  # Then h is the next letter of the alphabet.
+        others |= {each.name for each in free if is_named(each.name, "h")}
     horizon = next((each.name for each in free if each.name not in others and _is_horizon(each)), None)
     roles = _filled(roles, horizon=horizon, quantile=named(LEVEL, _has_levels))
     numbers = [column.name for column in free if column.name not in roles.taken and is_forecast(column)]
@@ -173,9 +175,9 @@ def _is_horizon(column: Column) -> bool:
     if not column.is_numeric:
         is_duration = is_named(column.name, HORIZON) and _may_be_time(column) and not holds_dates(column)
         return is_duration or bool(column.text.str.contains(r"(?i)^\d+ ?[a-z]+ ahead\b").all())
-    if is_named(column.name, "h") and _is_whole(column):  # Experts may be named a to h, so it must be small and repeat.
+    if is_named(column.name, "h") and _is_whole(column):  # An expert may be named so, so it must be small and repeat.
         return bool(column.numbers.min() >= 1 and column.numbers.max() <= len(column.blank) / 2 and _is_steps(column))
-    return is_named(column.name, HORIZON) and _is_whole(column)
+    return is_named(column.name, HORIZON) and (_is_whole(column) or "_" in plain_name(column.name))
 
 
 def _has_levels(column: Column) -> bool:
@@ -222,7 +224,7 @@ def with_dates(table: Forecasts, free: Collection[str]) -> Forecasts:
         )
     if len(others) == 1 and is_named(others[0], EITHER):
         return dated_by(latest, issued=others[0])
-    advice = f"If the forecasts were made at the earlier, give --issued {others[0]}; if not, --exclude one."
+    advice = "If the forecasts were made at the earlier, give it to --issued; if not, --exclude one."
     raise Question(f"{both} {advice}", dated=latest, issued=others[0])
 
 

@@ -58,6 +58,17 @@ def opened(source: object, options: Options, notes: list[str], is_first: bool = 
     return grid, second
 
 
+def spelled_as_before(grid: Grid, earlier: Forecasts) -> Grid:
+    """Give the columns of new rows the letter case that they had in the earlier table."""
+    names = {tidy(name): name for name in (earlier.outcome, *earlier.experts, *earlier.carried)}
+    known = {earlier.outcome, *earlier.experts, *earlier.carried}
+    columns = [
+        column if column.name in known else evolve(column, name=names.get(tidy(column.name), column.name))
+        for column in grid.columns
+    ]
+    return evolve(grid, columns=columns)
+
+
 def holds_only_outcomes(grid: Grid, options: Options, earlier: Forecasts) -> bool:
     """Return whether new rows for an earlier table have outcomes, and no forecasts."""
     if not grid.has(options["outcome"]):

@@ -60,7 +60,8 @@ def times_of(table: Forecasts, name: str) -> Times:
     ticks, last = starts.astype(np.int64)[rows], last_days(column, starts).astype(np.int64)[rows]
     if (is_unread := np.isnat(starts)[rows]).any():
         if table.roles.made or is_unread.all() or (np.diff(ticks[~is_unread]) < 0).any():
-            complaint = "is not a date, and the rows are put in order by this column. Correct it, or --exclude it."
+            complaint = "is not a date, and the rows are put in order by this column. "
+            complaint += "Correct it, choose the dated rows with --where, or --exclude the column."
             raise grid.error(rows[is_unread.argmax()], column, complaint)
         above = np.maximum(np.maximum.accumulate(ticks), ticks[~is_unread][0] - DAY)
         ticks = last = np.where(is_unread, above + np.cumsum(is_unread), ticks)
