@@ -29,7 +29,7 @@ class Tally:
     __slots__ = ("_last", "_memo", "_read", "_totals")
 
     def __init__(self, totals: Totals, last: Feedback, memo: Any, read: set[str]) -> None:
-        """`read` collects which of "law", "last" and "actual" a formula has looked at."""
+        """The tally adds to `read` which of "law", "last" and "actual" a formula has looked at."""
         self._totals, self._last, self._memo, self._read = totals, last, memo, read
 
     @property
@@ -91,11 +91,11 @@ class Tally:
 
     @property
     def gaps(self) -> Array:
-        """How far each expert's mean loss lies above the best one's. See gaps.py."""
+        """How far each expert's mean loss lies above the best one's. See scoring/gap_bounds.py."""
         raise InputError("A formula that reads gaps needs assumes='fixed-gaps' or assumes='fixed-means' in its bound.")
 
     def rivals(self, complexities: Any = None) -> Array:
-        """The totals that a bound must cover: with one complexity for all, the best expert's suffices."""
+        """Return the totals that a bound must cover: with one complexity for all, the best expert's suffices."""
         return self.totals if isinstance(complexities, np.ndarray) and self.game.has_experts else self.best
 
 
@@ -109,14 +109,15 @@ class MeanTally:
         best = game.protocol.rivals(game, totals).min(axis=1, keepdims=True)
         self.totals, self.best = read_only(totals), read_only(best)
 
-    rivals, gaps = Tally.rivals, Tally.gaps
+    rivals = Tally.rivals
+    gaps = Tally.gaps
 
     def __getattr__(self, name: str) -> Any:
         raise InputError(f"The formula of a mean bound may read round, experts, game, totals and best, not {name}.")
 
 
 def noted(tally: Tally, name: str) -> Any:
-    """A note of the last decision. A subclass's own `decide` may not give it, and then NaN sets the bound aside."""
+    """Return a note of the last decision. If the master gave none it is NaN, which sets the bound aside."""
     return tally.last.notes.get(name, np.nan)
 
 
@@ -170,7 +171,7 @@ class Bound:
         return self.kind == "sure" if self.anytime is None else bool(self.anytime)
 
     def rounds_judged(self, rounds: int) -> range:
-        """The rounds after which it is claimed, in a game of this length."""
+        """Return the rounds after which it is claimed, in a game of this length."""
         return range(1 if self.is_anytime else rounds, rounds + 1)
 
     @property
@@ -191,14 +192,16 @@ class Bound:
         if self.against not in SIGHTS:
             raise unknown("sight", self.against, SIGHTS)
         survives = [self.survives] if isinstance(self.survives, str) else self.survives
-        if strange := [word for word in survives if word not in get_args(Departure)]:
-            raise unknown("departure that a bound survives", strange[0], get_args(Departure))
+        for word in survives:
+            if word not in get_args(Departure):
+                raise unknown("departure that a bound survives", word, get_args(Departure))
         if misuse := self._misuse():
             raise InputError(f"The bound '{self.name}' {misuse}.")
 
     def _misuse(self) -> str | None:
-        """What is wrong with the arguments. One that would have no effect is wrong."""
-        if not all(map(callable, (self.allowed, *filter(None, (self.observed, self.fold))))):
+        """Say what is wrong with the arguments, if anything. An argument that would have no effect is wrong."""
+        optional = [formula for formula in (self.observed, self.fold) if formula]
+        if not all(map(callable, [self.allowed, *optional])):
             return "takes functions of the tally, as in lambda s: 5"
         if not isinstance(self.premise, Premise | None):
             return "takes its premise as arena.Premise(text, formula)"

@@ -10,12 +10,14 @@ from typing import Any, ClassVar, Literal
 
 import attrs
 
-from arena.core.tree import Constant
+from arena.core.tree import Immutable
 from arena.errors import FROZEN, InputError, unknown
 
 
 @attrs.frozen
-class Component(Constant):
+class Component(Immutable):
+    """A player, loss, metric or kind of game. Its attrs fields are its parameters, which a spec can set."""
+
     label: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
     """The name shown in results. By default it is the spec."""
     plain_text: ClassVar[tuple[str, ...]] = ()
@@ -35,14 +37,14 @@ class Component(Constant):
                 raise unknown(name, getattr(self, name), choices)
 
     def lacks(self, method: str) -> InputError:
-        """The error for a method that a subclass had to write and did not."""
+        """Return the error for a method that a subclass had to write and did not."""
         parameters = ", ".join(["self", *inspect.signature(getattr(self, method)).parameters])
         return InputError(f"{type(self).__name__} has no method {method}({parameters}), which it needs.")
 
 
 def parameter_types(cls: Any) -> dict[str, Any]:
-    """The annotation of each parameter that the class takes."""
-    return _parameter_types(cls)
+    """Return the annotation of each parameter that the class takes."""
+    return _parameter_types(cls)  # mypy does not take an attrs class for a key of the cache.
 
 
 @cache
@@ -55,16 +57,18 @@ def _parameter_types(cls: type) -> dict[str, Any]:
 
 
 def between(low: float, high: float = math.inf, ends: str = "[]") -> Callable[[Any, Any, Any], None]:
-    """An attrs validator for a finite number, or a tuple of them, in an interval. None passes."""
+    """Return an attrs validator for a finite number, or a tuple of them, in an interval. None passes."""
+
+    def is_inside(number: Any) -> bool:
+        if not (isinstance(number, Real) and math.isfinite(number)):
+            return False
+        return low < float(number) < high or (ends[0] == "[" and number == low) or (ends[1] == "]" and number == high)
 
     def validate(_: Any, field: Any, value: Any) -> None:
-        for number in () if value is None else value if isinstance(value, tuple) else (value,):
-            if not (
-                isinstance(number, Real)
-                and math.isfinite(number)
-                and (low < float(number) or (ends[0] == "[" and number == low))
-                and (float(number) < high or (ends[1] == "]" and number == high))
-            ):
+        if value is None:
+            return
+        for number in value if isinstance(value, tuple) else (value,):
+            if not is_inside(number):
                 close = ends[1] if math.isfinite(high) else ")"
                 raise InputError(f"{field.name} must lie in {ends[0]}{low:g}, {high:g}{close}, not {number!r}.")
 
@@ -76,13 +80,13 @@ probability = between(0, 1)
 
 
 def as_tuple(value: Any) -> Any:
-    """An attrs converter that freezes a list, range or array and leaves anything else alone."""
+    """Return a list, range or array as nested tuples, and anything else as it is. It is an attrs converter."""
     value = value.tolist() if hasattr(value, "tolist") else value
     return tuple(map(as_tuple, value)) if isinstance(value, list | tuple | range) else value
 
 
 def parts_of(value: Any) -> Iterator[Any]:
-    """The value and its parameters, at any depth, other than numbers and text."""
+    """Yield the value and its parameters, at any depth, other than numbers and text."""
     if attrs.has(type(value)):
         yield value
         value = attrs.astuple(value, recurse=False)

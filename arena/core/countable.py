@@ -27,11 +27,12 @@ class Countable(Component):
     """Where to cut the class off, for rules that admit experts faster than can be played."""
 
     def schedule(self, rounds: int, most: int) -> tuple[Array, Array]:
-        """Entering times and complexities of the experts that enter within the rounds."""
+        """Return the entering times and complexities of the experts that enter within the rounds."""
         entry: list[int] = []
         while len(entry) != self.limit:
             round = math.ceil(self.enters(len(entry) + 1)) if self.enters else len(entry) + 1
-            if round < max(entry[-1:], default=round) or (not entry and round > 1):
+            is_out_of_order = round < entry[-1] if entry else round > 1
+            if is_out_of_order:
                 raise InputError("Expert 1 must enter in round 1, and no expert before an earlier one.")
             if round > rounds:
                 break
@@ -42,4 +43,5 @@ class Countable(Component):
         return np.array(entry), as_complexities([complexity(i + 1) for i in range(len(entry))])
 
     def members(self, count: int) -> tuple[Expert, ...]:
+        """Return the players that give the advice of the first `count` experts."""
         return tuple(self.rule(i + 1) for i in range(count)) if self.rule else ()

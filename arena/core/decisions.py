@@ -27,6 +27,7 @@ class Oracle(Component):
     """Whether `argmin` takes (replicas, dimension) costs at once."""
 
     def cheapest(self, costs: Array) -> Array:
+        """Return the cheapest decision for each replica's costs."""
         costs = costs.copy()
         return np.asarray(self.argmin(costs) if self.batch else [self.argmin(row) for row in costs], float)
 
@@ -56,13 +57,13 @@ class GridPaths(Component):
         return 2 * self.max_loss
 
     def _graph(self) -> tuple[Array, Array, Array]:
-        """The nodes, and each edge's tail and head."""
+        """Return the nodes, and each edge's tail and head."""
         nodes = np.arange((self.rows + 1) * (self.columns + 1)).reshape(self.rows + 1, -1)
         tails = np.concatenate([nodes[:, :-1].ravel(), nodes[:-1].ravel()])
         return nodes, tails, np.concatenate([nodes[:, 1:].ravel(), nodes[1:].ravel()])
 
     def are_mixtures(self, vectors: Array) -> Array:
-        """Whether each is a flow of 1 from corner to corner."""
+        """Whether each vector is a mixture of paths, that is, a flow of 1 from corner to corner."""
         nodes, tails, heads = self._graph()
         surplus = zeros(len(vectors), nodes.size)
         surplus[:, 0], surplus[:, -1] = 1, -1
@@ -72,8 +73,9 @@ class GridPaths(Component):
         return np.maximum(abs(surplus).max(axis=1), -vectors.min(axis=1)) <= 1e-6
 
     def cheapest(self, costs: Array) -> Array:
-        """By dynamic programming: perturbed costs can be negative, which Dijkstra's algorithm forbids."""
-        replicas, (nodes, tails, heads) = len(costs), self._graph()
+        """Return each replica's cheapest path, by dynamic programming: Dijkstra's algorithm forbids negative costs."""
+        replicas = len(costs)
+        nodes, tails, heads = self._graph()
         distance, arrival = zeros(replicas, nodes.size) + np.inf, zeros(replicas, nodes.size).astype(int)
         distance[:, 0] = 0
         for edge in np.argsort(heads, kind="stable"):

@@ -10,25 +10,26 @@ import numpy as np
 from arena.core.component import Component
 from arena.core.decisions import DecisionSet
 from arena.core.losses import Interval, Log, Loss, ZeroOne
-from arena.core.tree import Constant
+from arena.core.tree import Immutable
 from arena.errors import InputError, unknown
 from arena.kernels.layout import Array
 
 
 class FeedbackModel(Component):
-    """A new model writes `seen` and `chances`."""
+    """Which losses the master gets to see. A new model writes `seen` and `chances`."""
 
     shows: ClassVar[str] = "only some of the losses"
-    """For the message to a master that reads more."""
+    """What the master is shown, in words, for the error message to a master that reads more."""
     shows_own_loss: ClassVar[bool] = True
     tosses_coin: ClassVar[bool] = False
     """Whether `seen` is given a uniform number for each replica, which no player sees."""
 
     def seen(self, game: "Game", choice: Array | None, coin: Array | None) -> Array:
-        """A (replicas, experts) mask. The choice is None for a master that plays its weights."""
+        """Return a (replicas, experts) mask of the seen losses. `choice` is None if the master plays its weights."""
         raise self.lacks("seen")
 
     def checked_seen(self, game: "Game", choice: Array | None, coin: Array | None, replicas: int) -> Array:
+        """Return `seen`, checked and broadcast to its full shape."""
         seen, shape = np.asarray(self.seen(game, choice, coin)), (replicas, game.experts)
         if seen.dtype != bool or seen.shape not in (shape, (replicas, 1), (1, game.experts), (game.experts,)):
             raise InputError(f"seen() of {type(self).__name__} must give a mask of shape {shape}, not {seen!r:.80}.")
@@ -39,17 +40,18 @@ class FeedbackModel(Component):
         return np.where(seen, losses, 0.0)
 
     def chances(self, game: "Game", weights: Array) -> Array:
-        """The probability that each loss is seen, if the choice is drawn from these weights."""
+        """Return the probability that each loss is seen, if the choice is drawn from these weights."""
         raise self.lacks("chances")
 
     def variance_factor(self, game: "Game") -> float | None:
-        """An m with sum_i w_i / chance_i <= m for all weights. Without one, Exp3 uses only its own loss."""
+        """Return an m with sum_i w_i / chance_i <= m for all weights. Without one, Exp3 uses only its own loss."""
         return None
 
     def hides_losses(self, game: "Game") -> bool:
         return True
 
     def refusal(self, game: "Game") -> str | None:
+        """Say why this model does not fit the game, if it does not."""
         return None
 
 
@@ -64,7 +66,9 @@ class Full(FeedbackModel):
 
 
 @attrs.frozen(eq=False)
-class Game(Constant):
+class Game(Immutable):
+    """The size and the rules of a match, as every player knows them in advance."""
+
     experts: int
     rounds: int
     loss: Loss | None = None
@@ -83,7 +87,7 @@ class Game(Constant):
     """The failure probabilities at which tail bounds are wanted."""
     variance_budget: float | None = None
     stated_range: Interval | None = (0.0, 1.0)
-    """Of the losses that the adversary sets; None where they have no limits."""
+    """The range of the losses that the adversary sets; None where they have no limits."""
     feedback: FeedbackModel = attrs.field(factory=Full)
     arms: int = 0
     """Where experts advise distributions over arms, how many arms there are."""
@@ -125,7 +129,7 @@ class Game(Constant):
     def _width(self) -> float | None:
         if self.gradient:
             return self.loss_function.linearised_width
-        return self.loss_range and self.loss_range[1] - self.loss_range[0]
+        return None if self.loss_range is None else self.loss_range[1] - self.loss_range[0]
 
     @cached_property
     def bounded(self) -> bool:
@@ -149,12 +153,14 @@ class Game(Constant):
     @cached_property
     def departures(self) -> dict[str, str]:
         """How it differs from prompt, full, bounded feedback: the words of a bound's `survives`, with the reasons."""
-        reasons = {
-            "unbounded": not self.bounded and "the losses have no stated range",
-            "delay": self.longest_delay and "feedback is delayed, and the bound assumes that it is prompt",
-            "entry": self.entry is not None and "experts enter late, and the bound is not stated for that",
-        }
-        return {word: reason for word, reason in reasons.items() if isinstance(reason, str)}
+        reasons = {}
+        if not self.bounded:
+            reasons["unbounded"] = "the losses have no stated range"
+        if self.longest_delay:
+            reasons["delay"] = "feedback is delayed, and the bound assumes that it is prompt"
+        if self.entry is not None:
+            reasons["entry"] = "experts enter late, and the bound is not stated for that"
+        return reasons
 
     @cached_property
     def labels(self) -> int | None:
@@ -167,7 +173,7 @@ class Game(Constant):
         return math.log(max(self.experts, 2))
 
     def entered(self, round: int) -> Array:
-        """A mask of the experts that have entered by this round."""
+        """Return a mask of the experts that have entered by this round."""
         return self._everyone if self.entry is None else self.entry <= round
 
     @cached_property
@@ -175,7 +181,7 @@ class Game(Constant):
         return np.ones(self.experts, bool)
 
     def encode(self, values: Any) -> Array:
-        """Symbols as their positions in the alphabet; real predictions as they are."""
+        """Return symbols as their positions in the alphabet, and real predictions as they are."""
         if not isinstance(self.loss, ZeroOne):
             return np.asarray(values, dtype=float)
         symbols = np.asarray(values, dtype=object)

@@ -18,12 +18,12 @@ from arena.kernels.layout import Array
 
 
 def lift(player: Player) -> Any:
-    """An object with the player's methods that takes whole blocks."""
+    """Return an object with the player's methods that takes whole blocks."""
     return player if player.batch else Lifted(player)
 
 
 class Lifted:
-    """Calls the player once for each replica. The state is an array of the replicas' states."""
+    """A player for whole blocks, which calls a player of one replica for each. Its state is an array of states."""
 
     def __init__(self, player: Player) -> None:
         self.player = player
@@ -56,7 +56,7 @@ class Lifted:
     def _each(
         self, method: str, states: Array, message: Any, combine: Callable[[list[Any]], Any], rng: Rng | None = None
     ) -> Any:
-        """Afterwards the message's generator, or `rng`, moves on, as it would have for a player of whole blocks."""
+        """Call a method for each replica and combine the replies. Then move on `rng`, or the message's generator."""
         call = getattr(self.player, method)
         rows = [_row(message, row, len(states)) for row in range(len(states))]
 
@@ -70,6 +70,7 @@ class Lifted:
 
 
 def _gather(results: Iterable[Any], combine: Callable[[list[Any]], Any]) -> Any:
+    """Combine the results. If they are awaitable, return a coroutine that does so."""
     rows = list(results)
 
     async def awaited() -> Any:
@@ -94,6 +95,7 @@ def _row(message: Any, row: int, replicas: int) -> Any:
 
 
 def _stack(rows: list[Any]) -> Any:
+    """Join the replicas' replies into one reply for the block."""
     if all(isinstance(row, Decision) for row in rows):
         return Decision(*(_stack(list(parts)) for parts in zip(*rows, strict=True)))
     if isinstance(rows[0], dict):

@@ -17,17 +17,19 @@ finite = between(-math.inf)
 
 
 class Loss(Component):
+    """A function of (prediction, outcome) arrays. A new loss writes `__call__`."""
+
     may_be_infinite: ClassVar[bool] = False
 
     def __call__(self, prediction: Array, outcome: Array) -> Array:
         raise self.lacks("__call__")
 
     def of_master(self, prediction: Array, outcome: Array, weights: Array | None, advice: Array) -> Array:
-        """The loss of a master's own prediction. The weights are there for the sake of precision only."""
+        """Return the loss of a master's own prediction. The weights are there for the sake of precision only."""
         return self(prediction, outcome)
 
     def gradient(self, prediction: Array, outcome: Array) -> Array:
-        """The derivative in the prediction, for the gradient trick."""
+        """Return the derivative in the prediction, for the gradient trick."""
         raise InputError(f"The gradient trick needs a gradient, and {type(self).__name__} has none.")
 
     @property
@@ -107,18 +109,21 @@ class RealLoss(Loss):
 
     @property
     def range(self) -> Interval | None:
-        return self.domain and (0.0, self._at_far_corners(self))
+        return None if self.domain is None else (0.0, self._at_far_corners(self))
 
     @property
     def linearised_width(self) -> float | None:
-        return self.domain and self._at_far_corners(self.gradient) * (self.domain[1] - self.domain[0])
+        if self.domain is None:
+            return None
+        return self._at_far_corners(self.gradient) * (self.domain[1] - self.domain[0])
 
     @property
     def slopes(self) -> Slopes | None:
-        """Declares that the loss is linear on each side of the outcome."""
+        """The two slopes of a loss that is linear on each side of the outcome. None for any other loss."""
         return None
 
     def _at_far_corners(self, function: Callable[[Array, Array], Array]) -> float:
+        """Return the larger size of the function where prediction and outcome are at opposite ends of the domain."""
         ends = np.array(self.domain, dtype=float)
         return float(np.abs(function(ends, ends[::-1])).max())
 

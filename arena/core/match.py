@@ -10,7 +10,7 @@ from arena.core.players import Adversary, Expert, Master, Player
 
 @attrs.frozen(eq=False)
 class Match:
-    """Every player carries the label under which it is shown."""
+    """The game, the players and the options of one match. Every player carries the label under which it is shown."""
 
     game: Game
     master: Master
@@ -25,7 +25,7 @@ class Match:
     claims: tuple[Bound, ...] = ()
     """Bounds that are put to the master beside its own."""
     metrics: tuple[Metric, ...] = ()
-    """Those that were asked for, and those that a bound is about."""
+    """The metrics that were asked for, and those that a bound is about."""
     curve_points: int | None = None
     """How many rounds a curve keeps. None means all."""
     rivals: tuple[Master, ...] = ()

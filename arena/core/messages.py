@@ -14,11 +14,8 @@ from arena.errors import Foul
 from arena.kernels.layout import Array
 
 Sight = Literal["oblivious", "adaptive", "informed", "clairvoyant"]
-SMALLEST_CHANCE = 1e-100
-"""No estimate divides by less, so that no total overflows."""
 SIGHTS: tuple[Sight, ...] = get_args(Sight)
-
-
+SMALLEST_CHANCE = 1e-100  # The least probability that an estimate divides by, so that no total overflows.
 Sent = Array | Any
 """A part of a message that is None only in games, or for sights, that lack it. A player need not test for that."""
 
@@ -35,7 +32,7 @@ class Decision(NamedTuple):
     """Whatever the master's own bounds need, such as its rate."""
 
     def parts(self) -> dict[str, Array]:
-        """The arrays that it has, by name."""
+        """Return the arrays that are given, by name."""
         given = {"choice": self.choice, "weights": self.weights, "prediction": self.prediction, "vector": self.vector}
         return {name: part for name, part in given.items() if part is not None}
 
@@ -106,7 +103,7 @@ class Glimpse(NamedTuple):
 
     seen: Array
     losses: Array
-    """It holds no loss that is not seen. Where one is seen in each replica, it may be a column."""
+    """The seen losses, and no others. Where one is seen in each replica, this may be a column."""
 
 
 class Hidden(Foul):
@@ -134,7 +131,7 @@ class Feedback(NamedTuple):
     arm: Sent = None
     """Where experts advise distributions over arms, the arm that was drawn."""
     glimpse: Glimpse | None = None
-    """None with full feedback."""
+    """What partial feedback shows. None with full feedback."""
 
     @property
     def seen(self) -> Array:
@@ -144,7 +141,7 @@ class Feedback(NamedTuple):
 
     @property
     def seen_losses(self) -> Array:
-        """0 where a loss is not seen."""
+        """The losses, with 0 for each that is not seen."""
         glimpse = self.glimpse
         return self.losses if glimpse is None else np.where(glimpse.seen, glimpse.losses, 0.0)
 
@@ -156,7 +153,7 @@ class Feedback(NamedTuple):
         return self.game.feedback.chances(self.game, self.weights)
 
     def estimates(self, bias: Any = 0.0) -> Array:
-        """seen_losses / (chances + bias). Without a bias, their mean is the true losses."""
+        """Return seen_losses / (chances + bias). Without a bias, their mean is the true losses."""
         return self.seen_losses / np.maximum(self.chances + bias, SMALLEST_CHANCE)
 
     @property
@@ -172,7 +169,9 @@ class Feedback(NamedTuple):
         return self.own[..., None] - self.losses
 
 
-def _hidden(field: str, why: str) -> Any:
+def _hidden(field: str, why: str = "") -> Any:
+    """Return a property that raises Hidden in place of giving a field that the feedback model hides."""
+
     def read(feedback: "PartialFeedback") -> Any:
         if field == "actual" and feedback.game.feedback.shows_own_loss:
             return feedback[Feedback._fields.index(field)]
@@ -185,10 +184,12 @@ def _hidden(field: str, why: str) -> Any:
 
 
 class PartialFeedback(Feedback):
-    """It holds no loss that was not seen, and says so to a master that asks for one."""
+    """Feedback without the losses that were not seen. Reading a field that would reveal one raises Hidden."""
 
     __slots__ = ()
-    losses, regrets, actual = _hidden("losses", ""), _hidden("regrets", ""), _hidden("actual", "")
+    losses = _hidden("losses")
+    regrets = _hidden("regrets")
+    actual = _hidden("actual")
     own = _hidden("own", ", and the expected loss would give others away")
     weighted_loss = _hidden("weighted_loss", ", and the weighted loss would give others away")
     outcome = _hidden("outcome", ", and the outcome would give others away")
@@ -200,6 +201,7 @@ class PartialFeedback(Feedback):
 
 
 def require_choice(choice: Array | None) -> Array:
+    """Return the master's choice, for a feedback model that needs one. Raise Hidden if it made none."""
     if choice is None:
         raise Hidden("makes no choice, and this game shows a master only the losses that its choice reveals,")
     return choice

@@ -32,7 +32,7 @@ class Played:
     _randomised: bool
     on_draws: bool = False
     _read: set[str] = attrs.Factory(set)
-    """It gains "law" once the expected loss has been looked at."""
+    """Holds "law" once the expected loss has been looked at."""
 
     @property
     def game(self) -> Game:
@@ -44,7 +44,7 @@ class Played:
 
     @property
     def losses(self) -> Array:
-        """Each expert's. One that slept is charged `own`."""
+        """Each expert's loss. One that slept is charged `own`."""
         losses, asleep = self._round.score.losses, self._round.offer.asleep
         return read_only(losses if asleep is None else np.where(asleep, self.own[:, None], losses))
 
@@ -78,7 +78,7 @@ class Played:
 
     @property
     def strategies(self) -> tuple[Array, ...]:
-        """In a matrix game, each player's: its weights or its draw, whichever the others are fed."""
+        """Each player's strategy in a matrix game: its weights or its draw, whichever the others are fed."""
         if not self._round.strategies:
             raise Unmeasurable("it is measured on a matrix game")
         return tuple(map(read_only, self._round.strategies))
@@ -93,7 +93,7 @@ class Played:
 
 
 class Metric(Component):
-    """Write `of_round` for a sum over the rounds. For anything else write `init`, `update` and `value`."""
+    """A number measured on a game. Write `of_round` for a sum over the rounds, or `init`, `update` and `value`."""
 
     has_two_forms: ClassVar[bool] = False
     """Whether it is measured twice, on the weights and on the draws, as the regret is."""
@@ -105,7 +105,7 @@ class Metric(Component):
     """False where the value follows from the totals alone, so that `update` may skip rounds."""
 
     def of_round(self, played: Played) -> Any:
-        """(replicas,)."""
+        """Return this round's term of the sum, of shape (replicas,)."""
         raise self.lacks("of_round")
 
     def init(self, game: Game, replicas: int) -> Any:
@@ -118,36 +118,37 @@ class Metric(Component):
         return state + step
 
     def value(self, state: Any) -> Array:
-        """(replicas,), after the rounds so far."""
+        """Return the metric after the rounds so far, of shape (replicas,)."""
         return np.asarray(state)
 
     def unit(self, game: Game) -> float:
-        """The amount of it that a bound's formula sees as 1."""
+        """Return the amount of the metric that a bound's formula sees as 1."""
         return game.scale if self.is_loss_difference else 1.0
 
     def range(self, game: Game) -> Interval | None:
-        """Where the final value must lie. A verdict on its mean needs that."""
+        """Return where the final value must lie, if that is known. A verdict on its mean needs it."""
         return None
 
     def refusal(self, game: Game) -> str | None:
-        """Why it cannot be measured in this game, if it cannot."""
+        """Say why the metric cannot be measured in this game, if it cannot."""
         return None
 
     def footprint(self, game: Game) -> int:
-        """Numbers of state a replica, beyond a few for each expert."""
+        """Return how many numbers of state a replica needs, beyond a few for each expert."""
         return 0
 
 
 class RegretMetric(Metric):
     """The base of the regrets: the master's loss less that of some rival, on weights and on draws."""
 
-    has_two_forms = is_loss_difference = True
+    has_two_forms = True
+    is_loss_difference = True
 
     def range(self, game: Game) -> Interval | None:
-        return game.loss_range and (
-            -game.rounds * (most := game.loss_range[1] - game.loss_range[0]),
-            game.rounds * most,
-        )
+        if game.loss_range is None:
+            return None
+        most = game.rounds * (game.loss_range[1] - game.loss_range[0])
+        return -most, most
 
     def refusal(self, game: Game) -> str | None:
         return None if game.has_experts else "it is measured against experts, and this game has none"

@@ -21,6 +21,8 @@ Law = bool | Literal["marginal", "with-hidden-draws"]
 
 
 class Player(Component):
+    """What masters, adversaries and experts have in common."""
+
     batch: ClassVar[bool] = True
     """False for a player written for one replica: its arrays then lack the replica axis."""
     recorded: ClassVar[bool] = False
@@ -29,21 +31,22 @@ class Player(Component):
     """True declares that `move` or `advise` changes nothing, and works where `round` has an entry for each row."""
 
     def init(self, game: Game, rng: Rng) -> Any:
+        """Return the state before the first round."""
         return None
 
     def close(self, state: Any) -> Any:
         """Release what `init` acquired. Called however the match ends."""
 
     def refusal(self, game: Game) -> str | None:
-        """Why this player cannot play the game, if it cannot."""
+        """Say why this player cannot play the game, if it cannot."""
         return None
 
     def footprint(self, game: Game) -> int:
-        """Numbers of state a replica, beyond a few for each expert. It decides the block size."""
+        """Return how many numbers of state a replica needs, beyond a few for each expert. It sets the block size."""
         return 0
 
     def steps(self, game: Game) -> Steps | None:
-        """The player's rule as functions that Arena may compile. The methods that reply and learn then call them."""
+        """Return the player's rule as functions that Arena may compile. The methods that reply and learn call them."""
         return None
 
     def steps_in(self, game: Game) -> Steps | None:
@@ -84,34 +87,36 @@ class Player(Component):
 
 
 class Master(Player):
+    """The learner, whose regret is measured. A new one writes `decide` or `steps`."""
+
     plays_vectors: ClassVar[bool] = False
     """Whether it plays on a decision set instead of experts."""
     needs_advice: ClassVar[bool] = False
     """Whether it works from the advice and the outcome."""
 
-    # The declarations. facts.py weighs them against what is seen, and declarations.py says when they lapse.
+    # The declarations. scoring/facts.py weighs them against what is seen, and declarations.py says when they lapse.
 
     @property
     def randomised(self) -> bool:
-        """False declares that it draws nothing, so that its loss is its expected loss."""
+        """Whether it draws at random. False declares that its loss is its expected loss."""
         return True
 
     @property
     def gives_law(self) -> Law:
-        """True declares that a choice comes with its probabilities, given the past losses and choices."""
+        """Whether it declares that a choice comes with its probabilities, given the past losses and choices."""
         return False
 
     @property
     def ignores_own_draws(self) -> bool:
-        """True declares that its weights follow from the past losses alone."""
+        """Whether it declares that its weights follow from the past losses alone."""
         return False
 
     def state_from_totals(self, game: Game, totals: Any) -> Any:
-        """The state after any losses with these totals. It declares that the weights depend on no more than those."""
+        """Return the state after any losses with these totals. That declares that the weights depend on no more."""
         return None
 
     def symmetries(self, game: Game) -> Collection[str]:
-        """Declares "shift" if only the gaps between the totals matter, and "permutation" if experts are alike."""
+        """Return "shift" if only the gaps between the totals matter, and "permutation" if experts are alike."""
         return ()
 
     @property
@@ -124,23 +129,26 @@ class Master(Player):
         return Decision(choice, weights, notes=notes._asdict() if notes else {})
 
     def revise(self, state: Any, hindsight: Hindsight) -> Decision:
-        """Overridden only by a yardstick that is allowed to see the round's losses."""
+        """Return the final decision, given the round's losses. Only a yardstick that may see them overrides this."""
         return hindsight.decision
 
     def bounds(self, game: Game) -> Sequence[Bound]:
+        """Return the guarantees that the master claims in this game."""
         return ()
 
     def admit(self, state: Any, newcomers: int) -> Any:
-        """The state with more experts, as if they had slept until now; None if the rule depends on n."""
+        """Return the state with more experts, as if they had slept until now; None if the rule depends on n."""
         return None
 
 
 class Adversary(Player):
+    """The player that sets the losses or the outcome. A new one writes `move` or `steps`."""
+
     sight: ClassVar[Sight] = "oblivious"
     sets: ClassVar[str] = "losses"
     """Either "losses", (replicas, experts), or the advice game's "outcome", (replicas,)."""
     loss_range: ClassVar[tuple[float, float] | None] = (0.0, 1.0)
-    """Of the losses that it sets; None for no limits."""
+    """The range of the losses that it sets; None for no limits."""
     may_withhold: ClassVar[bool] = False
     """Whether a NaN outcome means that the round is not scored. Otherwise it is a fault."""
 
@@ -166,20 +174,25 @@ class Adversary(Player):
 
     @property
     def natural_rounds(self) -> int | None:
+        """The number of rounds to take where the scenario states none."""
         return None
 
     def means(self, game: Game, round: int) -> Any:
-        """Each expert's mean loss. Writing it declares that the rounds are independent, which bounds by gaps need."""
+        """Return each expert's mean loss. That declares that the rounds are independent, which bounds by gaps need."""
         raise self.lacks("means")
 
     def context(self, state: Any, view: View) -> Any:
+        """Return the (replicas, features) context, which the others see before they move."""
         raise self.lacks("context")
 
     def move(self, state: Any, view: View) -> Any:
+        """Return the losses or the outcome, as `sets` says."""
         return self.reply_by_steps("move", state, view)
 
 
 class Expert(Player):
+    """A player that gives the master advice. A new one writes `advise`."""
+
     may_abstain: ClassVar[bool] = False
     """Whether NaN advice means asleep. Otherwise it is a fault."""
 
@@ -195,9 +208,9 @@ class Expert(Player):
 
     @property
     def names(self) -> Sequence[str]:
-        """A name for each of them."""
+        """A name for each expert that it speaks for."""
         return [str(self.label)] if self.size == 1 else [f"{self.label} #{i}" for i in range(self.size)]
 
     def advise(self, state: Any, turn: Turn) -> Any:
-        """Predictions of shape (replicas, size), or (replicas,) for a single expert."""
+        """Return predictions of shape (replicas, size), or (replicas,) for a single expert."""
         raise self.lacks("advise")

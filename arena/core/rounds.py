@@ -32,29 +32,31 @@ class Offer(NamedTuple):
     attended: Array | None = None
     """The replicas in which somebody is awake. None means all."""
     coin: Array | None = None
+    """A uniform number for each replica, if the feedback model tosses a coin. No player sees it."""
     chance: Array | None = None
-    """Uniform numbers that no player sees: for the feedback, and for the protocol, if they ask for one."""
+    """A uniform number for each replica, if the protocol has chance. No player sees it."""
 
     def turn(self, game: Game, round: int, rng: Rng, context: Array | None = None) -> Turn:
-        # Where nobody is awake the master decides among all, on blank advice, and is not scored.
+        """Return the master's turn. Where nobody is awake it decides among all, on blank advice, unscored."""
         awake = self.awake if self.attended is None else self.awake | ~self.attended[:, None]
         return Turn(game, round, rng, context, self.advice, awake)
 
 
 class Score(NamedTuple):
-    """One round's losses."""
+    """One round's losses: the experts', and the master's expected loss, its actual loss and the variance of that."""
 
     losses: Array
     """Each expert's, (replicas, experts)."""
     expected: Array
     actual: Array
     variance: Array
-    """These three are the master's."""
     scored: Array | None = None
     """The replicas in which the round counts. None means all."""
 
 
 class Round(NamedTuple):
+    """All that happened in one round."""
+
     turn: Turn
     offer: Offer
     decision: Decision
@@ -67,16 +69,18 @@ class Round(NamedTuple):
     """All that a master could be told."""
     events: tuple[Event, ...] = ()
     of_each_player: tuple["Round", ...] = ()
+    """In a matrix game, the round as it was for each player."""
     strategies: tuple[Array, ...] = ()
-    """In a matrix game: the round as it was for each player, and the joint play that the others' losses came from."""
+    """In a matrix game, the joint play that the losses came from."""
 
     def exchanged(self) -> list[Array]:
-        """All that was said in the round."""
+        """Return every array that the players sent or were offered in the round."""
         said = (self.turn.context, self.offer.advice, self.offer.awake, *self.decision.parts().values(), self.move)
         return [part for part in said if part is not None]
 
 
 def event(name: str, player: str, count: Any, detail: str = "") -> Event:
+    """Return an event for the log, such as a missed deadline."""
     return {"event": name, "player": player, "count": int(count), "detail": detail}
 
 
@@ -89,11 +93,11 @@ class Stretch(NamedTuple):
 
     rounds: range
     rows: Round
-    """Of one round, that round itself. Of more, its `round` is a column, and so is each of the master's notes."""
+    """All the rounds as one Round. If there are several, its `round` and each of the master's notes are columns."""
     played: Sequence[Round] = ()
     """The rounds one by one, if each was scored as a Round of its own."""
     notes_of: Callable[[int], Notes] | None = None
-    """Otherwise, it gives the master's notes at each step."""
+    """Gives the master's notes at each step, where `played` is empty."""
 
     @classmethod
     def of(cls, played: Round) -> "Stretch":
@@ -138,7 +142,8 @@ class Stretch(NamedTuple):
 
     def by_round(self, array: Array) -> Array:
         """Return a contiguous row for each round, with that round's part of the array in Fortran order."""
-        if (count := len(self.rounds)) == 1:
+        count = len(self.rounds)
+        if count == 1:
             return array.ravel("F")[None]
         return np.ascontiguousarray(array.T.reshape(-1, count, self.replicas).swapaxes(0, 1)).reshape(count, -1)
 

@@ -46,4 +46,6 @@ def parts_of_reply(reply: Any) -> tuple[Any, Any, Any]:
 def _compiled_parts_of_reply(reply):  # type: ignore[no-untyped-def]  # numba compares the signatures.
     if not isinstance(reply, types.BaseTuple):
         return lambda reply: (reply, (), None)
-    return (lambda reply: (reply[0], reply[1], None)) if len(reply) == 2 else (lambda reply: reply)
+    if len(reply) == 2:
+        return lambda reply: (reply[0], reply[1], None)
+    return lambda reply: reply

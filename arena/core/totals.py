@@ -10,11 +10,11 @@ from arena.core.tree import read_only
 from arena.kernels.layout import Array, by_expert, totals_along, zeros
 from arena.kernels.scoring import add_losses, add_own_losses
 
-EXPECTED, ACTUAL, VARIANCE, BEST, REGRET = range(5)
+EXPECTED, ACTUAL, VARIANCE, BEST, REGRET = range(5)  # The rows of `Totals.sums`.
 
 
 class Totals(NamedTuple):
-    """Per-replica numbers are columns, so that they broadcast against the experts."""
+    """The losses so far. A number for each replica is a column, so that it broadcasts against the experts."""
 
     game: Game
     round: int
@@ -32,12 +32,12 @@ class Totals(NamedTuple):
         return cls(game, 0, experts, sums, np.ones(game.experts, bool))
 
     def add(self, score: Score, asleep: Array | None = None, reuse: bool = False) -> "Totals":
-        """With `reuse`, the new totals take over these arrays, so nobody may have kept them."""
+        """Return the totals after one more round. With `reuse` they take over these arrays, which nobody may keep."""
         experts, sums = _owners(self) if reuse else (self.experts.copy("F"), self.sums.copy())
         return self._added(score, asleep, experts, sums, self.game.entered(self.round + 1), len(experts))
 
     def along(self, score: Score, asleep: Array | None, rounds: range) -> "Totals":
-        """The totals after each round of a stretch, in its rows. No expert may enter after its first round."""
+        """Return the totals after each round of a stretch, in its rows. No expert may enter after its first round."""
         replicas, luck = len(self.experts), self.luck_while_asleep
         experts, sums = totals_along(self.experts, score.losses)[0], np.zeros((5, len(score.actual)))
         own = np.array([score.expected, score.actual, score.variance])
@@ -50,7 +50,7 @@ class Totals(NamedTuple):
         return before._added(score, asleep, experts, sums, self.game.entered(rounds.start), replicas)
 
     def at(self, round: int, rows: slice) -> "Totals":
-        """One round of what `along` gave."""
+        """Return one round of what `along` gave."""
         experts, sums, luck = self.experts[rows].copy("F"), self.sums[:, rows].copy(), self.luck_while_asleep
         luck = None if luck is None else luck[rows].copy("F")
         return Totals(self.game, round, read_only(experts), read_only(sums), self.entered, luck)
@@ -58,7 +58,7 @@ class Totals(NamedTuple):
     def _added(
         self, score: Score, asleep: Array | None, experts: Array, sums: Array, entered: Array, replicas: int
     ) -> "Totals":
-        """It adds to the arrays in place."""
+        """Add a score to `experts` and `sums` in place, and return the totals that hold them."""
         game, luck = self.game, self.luck_while_asleep
         add_losses(experts.T, entered, by_expert(score.losses), sums[BEST])
         if not game.has_experts:
@@ -96,7 +96,7 @@ class Totals(NamedTuple):
         return self.luck_while_asleep is not None
 
     def on_draws(self) -> "Totals":
-        """With a sleeping expert charged the master's actual loss, in place of its expected loss."""
+        """Return the totals with a sleeping expert charged the master's actual loss, and not its expected loss."""
         if self.luck_while_asleep is None:
             return self
         experts, sums = self.experts + self.luck_while_asleep, self.sums.copy()
@@ -111,12 +111,12 @@ class Totals(NamedTuple):
 
     @property
     def expected_regrets(self) -> Array:
-        """Against each expert, over the rounds in which it was awake."""
+        """The expected regret against each expert, over the rounds in which it was awake."""
         return self._less(self.expected, self.experts)
 
     @property
     def actual_regrets(self) -> Array:
-        """Against each expert, over the rounds in which it was awake."""
+        """The actual regret against each expert, over the rounds in which it was awake."""
         return self._less(self.actual, self.on_draws().experts)
 
     def _less(self, first: Array, second: Array) -> Array:
@@ -132,11 +132,11 @@ def _luck(score: Score, asleep: Array) -> Array:
 
 
 def _owners(totals: Totals) -> tuple[Any, Any]:
-    """The writable arrays behind the read-only views."""
+    """Return the writable arrays behind the read-only views."""
     return totals.experts.base, totals.sums.base
 
 
 def difference(first: Array, second: Array) -> Array:
-    """first - second, where two infinite losses are equal."""
+    """Return first - second, where two infinite losses are equal."""
     with np.errstate(invalid="ignore"):
         return np.where(first == second, 0.0, first - second)

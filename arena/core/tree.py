@@ -19,13 +19,13 @@ from arena.kernels.layout import Array
 T = TypeVar("T")
 
 
-class Constant:
+class Immutable:
     """The base of values that never change, such as a game or a player. A walk leaves them as they are."""
 
     __slots__ = ()
 
 
-_WITHOUT_ARRAYS = (int, float, str, Constant)
+_WITHOUT_ARRAYS = (int, float, str, Immutable)
 
 
 def map_leaves(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
@@ -35,7 +35,7 @@ def map_leaves(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
     """
     if tree is None or isinstance(tree, np.ndarray | int | float):
         return function(tree, *others)
-    if isinstance(tree, Constant):
+    if isinstance(tree, Immutable):
         return tree
     if isinstance(tree, tuple | list) and all(len(other) == len(tree) for other in others):
         parts = [map_leaves(function, *part) for part in zip(tree, *others, strict=True)]

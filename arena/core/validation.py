@@ -16,13 +16,15 @@ from arena.errors import Foul
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import ROUNDING, all_within, as_floats, first_non_distribution
 
-FLOAT, BOOL, LARGEST = np.dtype(float), np.dtype(bool), np.finfo(float).max
-FEW = 4096
-"""Up to so many, NumPy converts sooner than a kernel is called."""
+FLOAT = np.dtype(float)
+BOOL = np.dtype(bool)
+LARGEST = np.finfo(float).max
+FEW_BITS = 4096  # Up to so many, NumPy converts them to floats in less time than it takes to call a kernel.
 
 
 @contextmanager
 def blaming(player: str, round: int, replicas: range) -> Iterator[None]:
+    """Turn a Foul that is raised inside into an error that names the player, the round and the replica."""
     try:
         yield
     except Foul as foul:
@@ -30,11 +32,11 @@ def blaming(player: str, round: int, replicas: range) -> Iterator[None]:
 
 
 def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool = False) -> Array:
-    """The reply as floats of the given shape. A reply without the replica axis stands for every replica."""
+    """Return the reply as floats of the given shape. A reply without the replica axis stands for every replica."""
     is_usual = type(reply) is np.ndarray and reply.shape == shape
     if is_usual and reply.dtype == FLOAT:
         return reply.copy("F") if copy else np.asfortranarray(reply)
-    if is_usual and reply.dtype == BOOL and reply.size > FEW:
+    if is_usual and reply.dtype == BOOL and reply.size > FEW_BITS:
         return as_floats(reply.ravel("F")).reshape(shape, order="F")
     given = as_array(reply, what)
     if given.shape == shape:
@@ -47,6 +49,7 @@ def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool = False
 
 
 def as_array(reply: Any, what: str) -> Array:
+    """Return the reply as an array of numbers, or raise Foul."""
     try:
         given = np.asarray(reply)
     except ValueError:
@@ -57,6 +60,7 @@ def as_array(reply: Any, what: str) -> Array:
 
 
 def require(valid: Array, values: Array, what: str, rule: str, columns: str = "expert") -> None:
+    """Raise a Foul that names the first of the values that is not valid, and the rule that it breaks."""
     if not valid.all():
         place = tuple(np.argwhere(~valid)[0])
         column = f" for {columns} {place[1]}" if len(place) > 1 and values.shape[1] > 1 else ""
@@ -65,6 +69,7 @@ def require(valid: Array, values: Array, what: str, rule: str, columns: str = "e
 
 
 def require_within(values: Array, interval: tuple[float, float] | None, what: str) -> None:
+    """Raise Foul unless all values lie in the interval or, without one, are finite."""
     low, high = interval or (-LARGEST, LARGEST)
     if not all_within(values.ravel("K"), float(low), float(high)):
         rule = f"in [{low:g}, {high:g}]" if interval else "finite"
@@ -84,12 +89,13 @@ def checked_context(game: Game, replicas: int, reply: Any) -> Array:
 
 
 def as_probabilities(rows: Array, columns: str = "expert") -> Array:
-    """The rows, each of which must sum to 1. An entry that rounding has put just below 0 becomes 0."""
+    """Return the rows, or raise Foul unless each sums to 1. An entry that rounding put just below 0 becomes 0."""
     if first_non_distribution(by_expert(rows)) < 0:
         return rows
     require(rows >= -ROUNDING, rows, "weight", "a probability", columns)
     rows = rows.clip(min=0)
-    if (row := first_non_distribution(by_expert(rows))) >= 0:
+    row = first_non_distribution(by_expert(rows))
+    if row >= 0:
         shown = np.array2string(rows[row], threshold=8, precision=4)
         error, advice = abs(rows[row].sum() - 1), ""
         if error < 1e-3:

@@ -29,14 +29,14 @@ Complexities = Literal["uniform", "log"] | tuple[float, ...] | None
 
 @attrs.frozen
 class WeightedMaster(Master):
-    """Write `weights`. The master then follows an expert drawn from them, or plays the weights themselves."""
+    """A master that follows an expert drawn from its weights, or plays the weights. A new one writes `weights`."""
 
     play: Literal["draw", "weights"] = attrs.field(default="draw", kw_only=True)
     """Follow one expert, drawn by weight, or play the weights themselves."""
     takes_infinite_losses: ClassVar[bool] = True
 
     def weights(self, state: Any, turn: Turn) -> Any:
-        """(replicas, experts) probabilities. Any weight left on a sleeping expert goes to the others."""
+        """Return (replicas, experts) probabilities. Any weight left on a sleeping expert goes to the others."""
         return parts_of_reply(self.reply_by_steps("weights", state, turn))[0]
 
     @property
@@ -73,6 +73,7 @@ class WeightedMaster(Master):
         return self.commit(await weights, turn)
 
     def commit(self, weights: Any, turn: Turn, **notes: Any) -> Decision:
+        """Return the decision for these weights, with a draw from them if the master is randomised."""
         weights = as_numbers(weights, (turn.rng.replicas, turn.game.experts), "weights")
         if turn.awake is not None and weights[~turn.awake].any():
             weights = normalise(weights, turn.awake)
@@ -81,7 +82,7 @@ class WeightedMaster(Master):
 
 @step
 def add_losses(parameters: Any, totals: Array, feedback: Feedback) -> Array:
-    """The update of a master whose state is the experts' loss totals."""
+    """Return the totals after a round. It is the update of every TotalsMaster."""
     return totals + feedback.losses
 
 
@@ -97,9 +98,11 @@ class TotalsMaster(WeightedMaster):
     def steps_in(self, game: Game) -> Steps | None:
         """Return its steps, with the update that adds up the losses."""
         steps = super().steps_in(game)
-        if steps is not None and steps.update is not None:
+        if steps is None:
+            return None
+        if steps.update is not None:
             raise InputError(f"{type(self).__name__} has an update among its steps, so extend arena.WeightedMaster.")
-        return steps and Steps(steps.parameters, steps.reply, add_losses)
+        return Steps(steps.parameters, steps.reply, add_losses)
 
     def state_from_totals(self, game: Game, totals: Array) -> Array | None:
         return totals
@@ -107,7 +110,7 @@ class TotalsMaster(WeightedMaster):
 
 @step
 def normalise(mass: Array, awake: Array | None = None) -> Array:
-    """Weights proportional to the mass of the awake experts; equal weights where they have none."""
+    """Return weights proportional to the mass of the awake experts; equal weights where they have none."""
     if mass.ndim == 1:
         return _normalise_rows(mass[None], None if awake is None else awake[None])[0]
     return _normalise_rows(mass, awake)
@@ -123,7 +126,7 @@ def _normalise_rows(mass: Array, awake: Array | None) -> Array:
 
 @step
 def odds(totals: Array, rate: Any, complexities: Array, awake: Array | None = None) -> Array:
-    """exp(-rate * total - complexity), relative to the awake leader, so that it never underflows for all."""
+    """Return exp(-rate * total - complexity), relative to the awake leader, so that it never underflows for all."""
     rates = np.asarray(rate, np.float64).ravel()
     if awake is None:
         return relative_odds(by_expert(totals), rates, complexities).T
@@ -132,7 +135,7 @@ def odds(totals: Array, rate: Any, complexities: Array, awake: Array | None = No
 
 @step
 def softmax(logits: Array, awake: Array | None = None) -> Array:
-    """Weights proportional to exp(logit) among the awake experts.
+    """Return weights proportional to exp(logit) among the awake experts.
 
     >>> softmax(np.array([[-1000.0, -1001.0]])).round(6)
     array([[0.731059, 0.268941]])
@@ -144,19 +147,19 @@ def softmax(logits: Array, awake: Array | None = None) -> Array:
 
 @step
 def exponential_weights(totals: Array, rate: Any, awake: Array | None = None) -> Array:
-    """Hedge's weights under the uniform prior, for finite totals."""
+    """Return Hedge's weights under the uniform prior, for finite totals."""
     usable = totals if awake is None else np.where(awake, totals, np.inf)
     return exponential_shares(by_expert(usable), np.asarray(rate, np.float64).ravel()).T
 
 
 def tsallis_weights(totals: Array, rate: float, awake: Array | None = None) -> Array:
-    """1 / (rate (total - least total) + y)^2 among the awake experts, with the y that makes them sum to 1."""
+    """Return 1 / (rate (total - least total) + y)^2 for the awake experts, with the y that makes them sum to 1."""
     totals = totals if awake is None else np.where(awake, totals, np.inf)
     return normalise(inverse_squares(by_expert(rate * (totals - totals.min(axis=1, keepdims=True)))).T)
 
 
 def complexities_for(stated: Complexities, game: Game) -> Array:
-    """The k_i: as stated, else those of the game's countable class, else ln n."""
+    """Return the complexities k_i: as stated, else those of the game's countable class, else ln n."""
     if stated is None and game.complexities is not None:
         k = game.complexities
     elif stated in (None, "uniform"):
@@ -171,6 +174,7 @@ def complexities_for(stated: Complexities, game: Game) -> Array:
 
 
 def as_complexities(values: Any) -> Array:
+    """Return the values as an array k, or raise InputError unless k >= 0 and the sum of exp(-k) is at most 1."""
     try:
         k = np.array(values, dtype=float, ndmin=1)
     except ValueError:
@@ -187,5 +191,5 @@ def as_complexities(values: Any) -> Array:
 
 
 def collapse(k: Array) -> Any:
-    """Equal complexities as one number, so that a bound is checked against the best expert alone."""
+    """Return equal complexities as one number, so that a bound is checked against the best expert alone."""
     return float(k[0]) if (k == k[0]).all() else k

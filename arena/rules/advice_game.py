@@ -29,16 +29,14 @@ class AdviceGame(Protocol):
 
     def refusal(self, match: Match) -> tuple[str, str] | None:
         if match.adversary.sets == "losses":
-            return (
-                "adversary",
-                "it sets the losses itself, so it takes a number of experts, not experts that give advice",
-            )
+            reason = "it sets the losses itself, so it takes a number of experts, not experts that give advice"
+            return "adversary", reason
         if match.game.gradient and match.master.randomised and not match.master.plays_vectors:
             return "master", "the gradient trick takes a weighted forecast; use play=weights"
         return super().refusal(match)
 
     def consult(self, seating: Seating, round: int, context: Array | None) -> Asking[Array | None]:
-        """All are asked at once. The advice is NaN where none came."""
+        """Ask all the experts at once and return their advice, which is NaN where none came."""
         game, count, asks = seating.match.game, len(seating.replicas), []
         for seat, expert in zip(seating.experts, seating.match.experts, strict=True):
             check = partial(checked_advice, game, count, expert.size, expert.may_abstain)
@@ -50,20 +48,20 @@ class AdviceGame(Protocol):
         return advice
 
     def offer(self, game: Game, round: int, replicas: int, advice: Any, late: Array | None = None) -> Offer:
-        if (silent := np.isnan(advice)).any():
+        silent = np.isnan(advice)
+        if silent.any():
             late = silent if late is None else silent | late
         offered = super().offer(game, round, replicas, advice, late)
         if offered.awake is not None:
             domain = game.loss_function.domain
-            advice = np.asfortranarray(
-                np.where(offered.awake, advice, 0.0 if domain is None else np.clip(0.0, *domain))
-            )
+            blank = 0.0 if domain is None else np.clip(0.0, *domain)
+            advice = np.asfortranarray(np.where(offered.awake, advice, blank))
             offered = offered._replace(advice=advice)
         advice.setflags(write=False)
         return offered
 
     def checked_decision(self, reply: Any, master: Master, turn: Turn) -> Decision:
-        """The decision in full: with the prediction that its choice or its weights come to."""
+        """Return the decision in full: with the prediction that its choice or its weights come to."""
         choice, weights, prediction, _, notes = self.with_checked_weights(reply, master, turn)
         advice: Any = turn.advice
         if prediction is not None:
@@ -94,9 +92,12 @@ class AdviceGame(Protocol):
 
     def checked_losses(self, turn: Turn, offered: Offer, move: Array) -> Array:
         game, losses = turn.game, self.expert_losses(turn, offered, move)
-        unscored = np.isnan(move)[:, None] | (False if offered.awake is None else ~offered.awake)
+        unscored = np.isnan(move)[:, None]
+        if offered.awake is not None:
+            unscored = unscored | ~offered.awake
         if unscored.any():
-            losses = np.asfortranarray(np.where(unscored, (game.loss_range or (0.0,))[0], losses))
+            least = game.loss_range[0] if game.loss_range else 0.0
+            losses = np.asfortranarray(np.where(unscored, least, losses))
         if game.loss_function.may_be_infinite:
             require(~np.isnan(losses), losses, "loss", "a number")
         else:
@@ -128,6 +129,7 @@ class AdviceGame(Protocol):
 
 
 def checked_advice(game: Game, replicas: int, size: int, may_abstain: bool, reply: Any) -> Array:
+    """Return one player's advice as (replicas, size) floats, or raise Foul."""
     given = as_array(reply, "advice")
     if size == 1 and given.ndim < 2 and given.size in (1, replicas):
         reply = given.reshape((-1, 1) if given.size > 1 else 1)
@@ -137,7 +139,7 @@ def checked_advice(game: Game, replicas: int, size: int, may_abstain: bool, repl
 
 
 def _without_rounding(prediction: Array, domain: Interval | None) -> Array:
-    """Put at the end of the domain a prediction that rounding has put just past it, as it may a weighted mean."""
+    """Return the prediction, moved into the domain where rounding has put it just outside, as in a weighted mean."""
     if domain is None:
         return prediction
     inside = prediction.clip(*domain)
@@ -145,15 +147,16 @@ def _without_rounding(prediction: Array, domain: Interval | None) -> Array:
 
 
 def _known(outcomes: Array) -> Array | None:
+    """Return a mask of the outcomes that are known, or None if all are."""
     withheld = np.isnan(outcomes)
     return ~withheld if withheld.any() else None
 
 
 def _require_forecast(game: Game, values: Array, what: str, gaps: bool = False) -> None:
-    """Predictions and outcomes: labels, or numbers in the domain of the loss."""
+    """Raise Foul unless the values are labels, or numbers in the domain of the loss. `gaps` allows NaN."""
     loss = game.loss_function
     if gaps:
-        values = np.where(np.isnan(values), (loss.domain or (0,))[0], values)
+        values = np.where(np.isnan(values), loss.domain[0] if loss.domain else 0, values)
     if game.labels is not None and (what == "outcome" or isinstance(loss, ZeroOne)):
         require_index(values, game.labels, what)
     else:

@@ -52,7 +52,7 @@ class ArmsGame(LossGame):
         return advice
 
     def offer(self, game: Game, round: int, replicas: int, advice: Array | None, late: Array | None = None) -> Offer:
-        """Advice that came too late is replaced by a blank."""
+        """Return the offer, with a uniform distribution in place of any advice that came too late."""
         offered = super().offer(game, round, replicas, advice, late)
         if offered.awake is None:
             return offered
@@ -95,11 +95,13 @@ class ArmsGame(LossGame):
 
 @lru_cache(8)
 def _among_arms(game: Game) -> Game:
+    """Return the game as the adversary sees it: a loss game with the arms for experts."""
     return attrs.evolve(game, experts=game.arms, arms=0, protocol=LossGame())
 
 
 def _checked_advice(shape: tuple[int, int, int], reply: Any) -> Array:
-    given, (replicas, size, arms) = as_array(reply, "advice"), shape
+    replicas, size, arms = shape
+    given = as_array(reply, "advice")
     if size == 1 and given.shape in ((arms,), (replicas, arms)):
         given = given[..., None, :]
     advice = as_numbers(given, shape, "advice")

@@ -18,7 +18,7 @@ from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import moments
 from arena.rules.loss_game import LossGame
 
-DUST = 1e-9
+SMALLEST_COORDINATE = 1e-9  # Under partial feedback, so that no master sees a loss by using next to none of it.
 
 
 class DecisionGame(LossGame):
@@ -45,10 +45,14 @@ class DecisionGame(LossGame):
             raise Foul("gave no vector")
         vector = as_numbers(reply.vector, (turn.rng.replicas, turn.game.experts), "a vector", copy=True)
         require_within(vector, None, "coordinate")
-        if isinstance(paths := turn.game.decisions, GridPaths) and not (valid := paths.are_mixtures(vector)).all():
-            raise Foul("gave a vector that is no path across the grid, nor a mixture of paths,", int(valid.argmin()))
+        decisions = turn.game.decisions
+        if isinstance(decisions, GridPaths):
+            valid = decisions.are_mixtures(vector)
+            if not valid.all():
+                row = int(valid.argmin())
+                raise Foul("gave a vector that is no path across the grid, nor a mixture of paths,", row)
         if turn.game.hides_losses:  # Every coordinate that is used is shown.
-            least = 1 if isinstance(paths, GridPaths) else DUST
+            least = 1 if isinstance(decisions, GridPaths) else SMALLEST_COORDINATE
             require((vector == 0) | (abs(vector) >= least), vector, "coordinate", f"0 or of size at least {least:g}")
         return Decision(vector=vector, notes=checked_notes(reply.notes))
 
@@ -62,7 +66,7 @@ class DecisionGame(LossGame):
         return Score(losses, loss, loss, np.zeros(len(loss)))
 
     def rivals(self, game: Game, totals: Array) -> Array:
-        """The best decision's total stands for all."""
+        """Return the best decision's total, as a single column."""
         return (game.decision_set.cheapest(totals) * totals).sum(axis=1, keepdims=True)
 
     def total_range(self, game: Game) -> Interval:

@@ -11,6 +11,7 @@ from arena.rules.seating import Delivery, Seating, learned
 
 
 def rounds_of(seating: Seating) -> Iterator[Round]:
+    """Play the match and yield each round, before the players learn from it."""
     game, states = seating.match.game, dict[str, Any]()
     players = {seat: lift(player) for seat, player in seating.players.items()}
 

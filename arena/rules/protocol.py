@@ -71,58 +71,60 @@ class Protocol(Component):
         return None if self.has_usual_rules else "the game has rules of its own, which the theorem does not allow for"
 
     def game_of(self, seat: str, game: Game) -> Game:
-        """The game as that player is told of it."""
+        """Return the game as the player in that seat is told of it."""
         return game
 
     def footprint(self, match: Match) -> int:
-        """Numbers that a replica needs beyond those of its master, adversary and experts."""
+        """Return how many numbers a replica needs beyond those of its master, adversary and experts."""
         return 0
 
     def expert_names(self, match: Match) -> list[str]:
-        """Empty where they have only numbers."""
+        """Return the experts' names, or an empty list where they have only numbers."""
         return [name for expert in match.experts for name in expert.names]
 
     def rival_seats(self) -> list[str]:
-        """Those of any other masters."""
+        """Return the seats of any other masters."""
         return []
 
     def stream_of(self, seat: str) -> str:
-        """The name that its random numbers are made from."""
+        """Return the name that a seat's random numbers are made from."""
         return seat
 
     def loss_range(self, game: Game) -> Interval | None:
-        """Where the experts' losses lie; None where they are unbounded."""
+        """Return where the experts' losses lie; None where they are unbounded."""
         return (0.0, 1.0)
 
     def checked_move(self, reply: Any, turn: Turn, may_withhold: bool = False) -> Array:
-        """The adversary's move. By default it is one finite number for each replica."""
+        """Return the adversary's move, or raise Foul. By default it is one finite number for each replica."""
         move = as_numbers(reply, (turn.rng.replicas,), "moves", copy=True)
         require_within(move, None, "move")
         return move
 
     def expert_losses(self, turn: Turn, offered: Offer, move: Array) -> Array:
-        """(replicas, experts)."""
+        """Return the (replicas, experts) losses that the adversary's move gives."""
         raise self.lacks("expert_losses")
 
     def observation(self, played: Round, seat: str) -> Any:
-        """What a player learns of a round: by default, everything. The adversary's sight is enforced afterwards."""
+        """Return what a player learns of a round: by default, all. The adversary's sight is enforced afterwards."""
         if seat == "master":
             return PartialFeedback.of(played.feedback) if played.turn.game.hides_losses else played.feedback
         game, round, decision = self.game_of(seat, played.turn.game), played.turn.round, played.decision
         return Reveal(game, round, played.move, self.shown_choice(decision), decision.prediction)
 
     def reaches(self, played: Round, seat: str) -> Array | None:
-        """The replicas in which the player gets its observation. None means all."""
+        """Return the replicas in which the player gets its observation. None means all."""
         return played.score.scored if seat == "master" else None
 
     def refusal(self, match: Match) -> tuple[str, str] | None:
-        """The seat that does not fit this kind of game, and why."""
+        """Return the seat that does not fit this kind of game and why, or None if all fit."""
         if match.adversary.sets != self.sets:
             return "adversary", f"it sets the {match.adversary.sets}, and this game needs the {self.sets}"
-        return ("master", "it needs a decision set, such as --decisions grid") if match.master.plays_vectors else None
+        if match.master.plays_vectors:
+            return "master", "it needs a decision set, such as --decisions grid"
+        return None
 
     def notes(self, game: Game) -> Iterator[str]:
-        """What a reader of the results must know."""
+        """Yield what a reader of the results must know."""
         yield from (variation.note for variation in variations_of(game) if variation.note)
         if game.hides_losses:
             yield (
@@ -131,22 +133,23 @@ class Protocol(Component):
             )
 
     def largest_block(self, match: Match) -> int | None:
-        """The most replicas that may be played together, if the game has a limit of its own."""
+        """Return the most replicas that may be played together, if the game has a limit of its own."""
         return None
 
     def in_block(self, match: Match, replicas: range) -> Match:
-        """The match as these replicas play it, in a game whose replicas differ by more than chance."""
+        """Return the match as these replicas play it, in a game whose replicas differ by more than chance."""
         return match
 
     def delays(self, round: int, replicas: range) -> Array | None:
-        """How late this round's feedback is in each replica, if the game itself says. `Match.delay` is the longest."""
+        """Return this round's delay in each replica, if the game itself sets it. `Match.delay` is the longest."""
         return None
 
     def followers(self, match: Match, replicas: range) -> Sequence[Any]:
-        """Observers of a block whose findings go into its record. See results/recorder.py."""
+        """Return observers of a block, whose findings go into its record. See results/recorder.py."""
         return ()
 
     def round(self, seating: Seating, round: int) -> Asking[Round]:
+        """Play one round: yield the questions to the players, take their checked replies, and return the Round."""
         match, view = seating.match, seating.view
         game, master, count, context = match.game, match.master, len(seating.replicas), None
         if game.features:
@@ -179,18 +182,19 @@ class Protocol(Component):
         return played._replace(events=(*events, *played.events)) if events else played
 
     def consult(self, seating: Seating, round: int, context: Array | None) -> Asking[Array | None]:
-        """The experts' advice, in a game that has any."""
+        """Ask the experts and return their advice, in a game that has any."""
         yield from ()
         return None
 
     def offer(self, game: Game, round: int, replicas: int, advice: Array | None, late: Array | None = None) -> Offer:
+        """Return the advice with the experts that the master may use. `late` marks those that gave none in time."""
         offered = Offer(advice, asleep=late)
         for variation in variations_of(game):
             offered = variation.restrict(game, offered, round, replicas)
         return offered
 
     def checked_decision(self, reply: Any, master: Master, turn: Turn) -> Decision:
-        """The master follows an expert, or plays its weights."""
+        """Return the master's decision, or raise Foul. By default it follows an expert, or plays its weights."""
         decision = self.with_checked_weights(reply, master, turn)
         if decision.prediction is not None:
             raise Foul("gave a prediction, which takes an advice game and randomised = False,")
@@ -201,6 +205,7 @@ class Protocol(Component):
         return decision
 
     def with_checked_weights(self, reply: Any, master: Master, turn: Turn) -> Decision:
+        """Return the reply with its type, weights and notes checked. The caller checks the choice or prediction."""
         if not isinstance(reply, Decision):
             raise Foul(f"gave a {type(reply).__name__}, not an arena.Decision,")
         if reply.vector is not None:
@@ -211,14 +216,13 @@ class Protocol(Component):
         return Decision(reply.choice, weights, reply.prediction, None, checked_notes(reply.notes))
 
     def shown_choice(self, decision: Decision) -> Array | None:
-        """What an adversary is told was chosen: of a master that plays its weights, the heaviest expert."""
-        return (
-            decision.weights.argmax(axis=1)
-            if decision.choice is None and decision.weights is not None
-            else decision.choice
-        )
+        """Return the choice that an adversary is told of. If the master plays its weights, the heaviest expert."""
+        if decision.choice is None and decision.weights is not None:
+            return decision.weights.argmax(axis=1)
+        return decision.choice
 
     def shown_weights(self, weights: Array, turn: Turn) -> Array:
+        """Return the weights that an adversary is told of."""
         return weights
 
     def checked_losses(self, turn: Turn, offered: Offer, move: Array) -> Array:
@@ -230,6 +234,7 @@ class Protocol(Component):
     def score(
         self, master: Master, turn: Turn, offered: Offer, decision: Decision, move: Array, losses: Array
     ) -> Score:
+        """Return the master's expected loss, actual loss and variance, with the experts' losses."""
         weights: Any = decision.weights
         if decision.choice is None:
             expected = moments(by_expert(weights), by_expert(losses))[0]
@@ -260,31 +265,32 @@ class Protocol(Component):
         feedback = self.feedback(turn, decision, move, seen)
         if not isinstance(turn.game.feedback, Full):
             feedback = feedback._replace(glimpse=self.glimpse(offered, decision, feedback))
-        return Round(turn, offered, decision, move, score, seen, feedback, (*events,))
+        return Round(turn, offered, decision, move, score, seen, feedback, tuple(events))
 
     def glimpse(self, offered: Offer, decision: Decision, feedback: Feedback) -> Glimpse:
-        """A sleeper is charged the master's expected loss, so it is never seen."""
+        """Return what partial feedback shows. A sleeper's loss is never shown: it is the master's expected loss."""
         game, played = feedback.game, decision.choice if decision.vector is None else decision.vector
         seen = game.feedback.checked_seen(game, played, offered.coin, len(feedback.actual))
         seen = seen if offered.awake is None else seen & offered.awake
-        return Glimpse(
-            seen, game.feedback.shown(feedback.losses, seen, None if feedback.choice is None else feedback.actual)
-        )
+        paid = None if feedback.choice is None else feedback.actual
+        return Glimpse(seen, game.feedback.shown(feedback.losses, seen, paid))
 
     def feedback(self, turn: Turn, decision: Decision, move: Array, seen: Score) -> Feedback:
+        """Return all that the master could be told of a round, before partial feedback hides any of it."""
         played = (decision.choice, decision.weights, decision.notes, turn.awake, turn.advice)
         outcome = None if self.sets == "losses" else move
         return Feedback(turn.game, turn.round, seen.losses, seen.expected, seen.actual, *played, outcome)
 
     def hindsight(self, master: Master, turn: Turn, offered: Offer, decision: Decision, move: Array) -> Hindsight:
+        """Return the message that shows a round's losses to a master that may revise its decision."""
         return Hindsight(turn, decision, self.settle(master, turn, offered, decision, move).seen.losses.copy(order="F"))
 
     def rivals(self, game: Game, totals: Array) -> Array:
-        """The totals that the master is compared with, a column each: by default, the experts'."""
+        """Return the totals that the master is compared with, a column each: by default, the experts'."""
         return totals
 
     def total_range(self, game: Game) -> Interval:
-        """Where the total loss of the master, or of a rival, lies once the experts' losses are scaled to [0, 1]."""
+        """Return where the master's or a rival's total loss lies, once the experts' losses are scaled to [0, 1]."""
         return 0.0, game.rounds
 
 
@@ -294,4 +300,6 @@ def _missed_deadlines(seating: Seating, round: int) -> tuple[Array | None, list[
     if match.latency is None or match.deadline is None:
         return None, []
     late = seating.rng("latency", round).exponential(match.game.experts) * match.latency > match.deadline
-    return late, [event("missed-deadline", "experts", late.sum(), "simulated latency")] if late.any() else []
+    if not late.any():
+        return late, []
+    return late, [event("missed-deadline", "experts", late.sum(), "simulated latency")]

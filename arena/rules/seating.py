@@ -17,6 +17,8 @@ from arena.kernels.layout import Array, chosen
 
 
 class Delivery(NamedTuple):
+    """What one player is to learn of a round."""
+
     seat: str
     observation: Any
     reached: Array | None = None
@@ -26,7 +28,7 @@ class Delivery(NamedTuple):
 
 
 class Delay:
-    """Holds the observations that are on their way."""
+    """The observations that are on their way, under delayed feedback."""
 
     def __init__(self, shortest: int, longest: int) -> None:
         self.shortest, self.longest = shortest, longest
@@ -41,14 +43,16 @@ class Delay:
             groups = {int(delay): delays == delay for delay in np.unique(delays)}
         for seat, observation, reached, _ in sent:
             for delay, group in groups.items():
-                if np.any(mask := group & (True if reached is None else reached)):
-                    self.due.setdefault(round + delay, []).append(
-                        Delivery(seat, observation, None if np.all(mask) else mask)
-                    )
+                mask = group if reached is None else group & reached
+                if np.any(mask):
+                    delivery = Delivery(seat, observation, None if np.all(mask) else mask)
+                    self.due.setdefault(round + delay, []).append(delivery)
         return self.due.pop(round, [])
 
 
 class AdversaryView:
+    """The maker of the adversary's messages, which hold copies of what its sight allows and nothing else."""
+
     def __init__(self, match: Match) -> None:
         self.protocol, self.sight, self.draws = match.game.protocol, match.adversary.sight, match.master.randomised
         self.game = self.protocol.game_of("adversary", match.game)
@@ -93,16 +97,14 @@ def _copy(array: Array | None) -> Array | None:
 
 
 class Seating:
-    """All that a driver needs beside the protocol. `taps` are for the random numbers of others than the master."""
+    """All that a driver needs beside the protocol. `taps` watch the random numbers of seats other than the master."""
 
     def __init__(self, match: Match, replicas: range, taps: Mapping[str, Tap] | None = None) -> None:
         match = match.game.protocol.in_block(match, replicas)
         self.match, self.replicas = match, replicas
         self.experts = [f"expert {number}" for number in range(len(match.experts))]
-        protocol, seats = (
-            match.game.protocol,
-            ["master", "adversary", *self.experts, *match.game.protocol.rival_seats()],
-        )
+        protocol = match.game.protocol
+        seats = ["master", "adversary", *self.experts, *protocol.rival_seats()]
         self.players: dict[str, Player] = dict(zip(seats, match.players, strict=True))
         self.learners = [seat for seat, player in self.players.items() if player.learns(self.game_of(seat))]
         self.revises = match.master.overrides("revise")
@@ -124,14 +126,15 @@ class Seating:
         return self.match.game.protocol.game_of(seat, self.match.game)
 
     def deliveries(self, played: Round) -> list[Delivery]:
-        """The observations that arrive at the end of this round. Only the adversary's are never late."""
+        """Return the observations that arrive at the end of this round. Only the adversary's are never late."""
         protocol, round, sent, prompt = self.match.game.protocol, played.turn.round, [], []
         if protocol.asks_adversary and (self.view.sees_the_past or "adversary" in self.learners):
             prompt = self.told_to_the_adversary(protocol.observation(played, "adversary"))
         for seat in self.learners:
             if seat == "adversary":
                 continue
-            if (reached := protocol.reaches(played, seat)) is None or reached.any():
+            reached = protocol.reaches(played, seat)
+            if reached is None or reached.any():
                 sent.append(Delivery(seat, protocol.observation(played, seat), reached))
         return prompt + self.arriving(round, sent)
 
@@ -143,7 +146,7 @@ class Seating:
         return self.delay.exchange(round, sent, self.rng("delay", round), delays)
 
     def told_to_the_adversary(self, revealed: Reveal) -> list[Delivery]:
-        """Its next view will show the round, and one that learns gets a message too."""
+        """Keep the round for the adversary's next view, and return a delivery for it if it learns."""
         self.view.remember(revealed)
         return [Delivery("adversary", self.view.after(revealed))] if "adversary" in self.learners else []
 
@@ -160,11 +163,12 @@ class Seating:
         return observation
 
     def title(self, seat: str) -> str:
+        """Return how an error message names the player in a seat."""
         player = self.players[seat]
         return f"{'master' if isinstance(player, Master) else seat} '{player.label or type(player).__name__}'"
 
     def blamed(self, seat: str, round: int, error: BaseException) -> BaseException:
-        """What to raise for an error in a player's code: a fault that names it, or its own exception with a note."""
+        """Return what to raise for a player's error: a fault that names it, or its own exception with a note."""
         if isinstance(error, Foul | SystemExit):
             foul = error if isinstance(error, Foul) else Foul("called sys.exit")
             fault = foul.blame(self.title(seat), round, self.replicas)
@@ -178,17 +182,16 @@ class Seating:
         return error
 
     def blamed_on_the_game(self, round: int, error: Exception) -> Exception:
-        """Likewise for an error between the players' replies."""
+        """Return what to raise for an error between the players' replies, in the rules or the loss."""
         if isinstance(error, Foul):
-            return error.blame(
-                self.title("master") if isinstance(error, Hidden) else "loss function", round, self.replicas
-            )
+            culprit = self.title("master") if isinstance(error, Hidden) else "loss function"
+            return error.blame(culprit, round, self.replicas)
         blame_plugin(error, f"Raised by the rules of the game or by its loss, in round {round}.")
         return error
 
 
 def learned(before: Any, after: Any, reached: Array | None) -> Any:
-    """The state after an update. Where feedback reached only some replicas, `before` must be a snapshot."""
+    """Return the state after an update. Where feedback reached only some replicas, `before` must be a snapshot."""
     if after is None and before is not None:
         raise Foul("returned no state from update")
     return after if reached is None else select(reached, after, before)

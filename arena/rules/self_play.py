@@ -27,19 +27,23 @@ Feed = Literal["expected", "draws"]
 
 
 class Move(NamedTuple):
+    """A player's decision, with the turn that it answers."""
+
     turn: Turn
     decision: Decision
 
 
 @attrs.frozen
 class OtherPlayers(Adversary):
-    """They stand where the adversary does, with the sight that their play amounts to. Each has a seat of its own."""
+    """A stand-in for the adversary, with the sight that the play of the others amounts to. It is never asked."""
 
     sight: Any = "adaptive"  # type: ignore[misc]
 
 
 @attrs.frozen(eq=False)
 class SelfPlay(LossGame):
+    """The protocol of a matrix game, as the followed player sees it."""
+
     matrix: MatrixGame
     form: NormalForm
     games: tuple[Game, ...]
@@ -95,10 +99,11 @@ class SelfPlay(LossGame):
         return rounds[self.followed]._replace(of_each_player=tuple(rounds), strategies=tuple(strategies))
 
     def _in_turn(self, seating: Seating, round: int) -> Asking[tuple[list[Round], list[Array]]]:
-        """Player 1 learns from this round and moves again, and player 2 is scored against that next move."""
+        """Play a round in turn: player 1 learns from it and moves again, and player 2 is scored against that move."""
         if round == 1:
             (seating.memory["first"],) = yield from self._ask(seating, round, [0])
-        first, (second,) = seating.memory["first"], (yield from self._ask(seating, round, [1]))
+        first = seating.memory["first"]
+        (second,) = yield from self._ask(seating, round, [1])
         strategies = [self._strategy(0, first), self._strategy(1, second)]
         of_first = self._settled(seating, 0, first, strategies)
         news = Delivery(self.seat_of(0), self.games[0].protocol.observation(of_first, "master"))
@@ -116,7 +121,7 @@ class SelfPlay(LossGame):
         return [Move(ask.message, decision) for ask, decision in zip(asks, (yield asks), strict=True)]
 
     def _strategy(self, player: int, move: Move) -> Array:
-        """What the other players' losses are worked out from: its weights, or its draw."""
+        """Return what the others' losses are worked out from: this player's weights, or its draw."""
         decision: Any = move.decision
         if decision.choice is None or self.counts_by_weights[player]:
             return cast(Array, decision.weights)
@@ -125,11 +130,9 @@ class SelfPlay(LossGame):
     def _settled(self, seating: Seating, player: int, move: Move, strategies: list[Array]) -> Round:
         game, master = self.games[player], seating.players[self.seat_of(player)]
         losses = self.form.losses_of(player, strategies).clip(*self.form.ranges[player])  # A mean may round past it.
-        coin = (
-            seating.rng("chance", move.turn.round).uniform(len(self.games))[:, player]
-            if game.feedback.tosses_coin
-            else None
-        )
+        coin = None
+        if game.feedback.tosses_coin:
+            coin = seating.rng("chance", move.turn.round).uniform(len(self.games))[:, player]
         return game.protocol.settle(master, move.turn, Offer(coin=coin), move.decision, losses)
 
     def observation(self, played: Round, seat: str) -> Any:

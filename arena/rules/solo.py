@@ -27,6 +27,7 @@ def init(master: Master, game: Game, rng: Rng) -> Any:
 
 
 def decide(master: Master, state: Any, turn: Turn) -> Decision:
+    """Return the master's checked decision."""
     return protocol_of(turn.game).checked_decision(lift(master).decide(state, turn), master, turn)
 
 
@@ -40,5 +41,6 @@ def finish(master: Master, state: Any, turn: Turn, offered: Offer, decision: Dec
 
 
 def learn(master: Master, state: Any, played: Round) -> Any:
+    """Return the master's state after a round."""
     feedback = protocol_of(played.turn.game).observation(played, "master")
     return lift(master).update(state, feedback._replace(rng=played.turn.rng.for_learning()))

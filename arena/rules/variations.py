@@ -49,7 +49,7 @@ class Entry(Variation):
 
     def charge(self, game: Game, losses: Array, round: int) -> Array:
         padded = losses.copy(order="F")
-        padded[:, ~game.entered(round)] = (game.loss_range or (0.0, 1.0))[1]
+        padded[:, ~game.entered(round)] = game.loss_range[1] if game.loss_range else 1.0
         return padded
 
 
@@ -81,7 +81,8 @@ class Rescaling(Variation):
     """Losses in another range than [0, 1]. Masters and bounds see them scaled to it."""
 
     def as_master_sees(self, game: Game, score: Score, offered: Offer, decision: Decision, move: Array) -> Score:
-        low, scale = (game.loss_range or (0.0,))[0], game.scale
+        low = game.loss_range[0] if game.loss_range else 0.0
+        scale = game.scale
         losses, expected, actual = ((part - low) / scale for part in (score.losses, score.expected, score.actual))
         return only_scored(Score(losses, expected, actual, score.variance / scale**2, score.scored))
 
@@ -110,7 +111,8 @@ def variations_of(game: Game) -> list[Variation]:
 
 def only_scored(score: Score) -> Score:
     """Return the score with zeros in the replicas where the round does not count."""
-    if (scored := score.scored) is None:
+    scored = score.scored
+    if scored is None:
         return score
     expected, actual, variance = (
         np.where(scored, part, 0.0) for part in (score.expected, score.actual, score.variance)

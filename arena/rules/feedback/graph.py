@@ -12,7 +12,8 @@ from arena.core.messages import require_choice
 from arena.errors import InputError
 from arena.kernels.layout import Array
 
-MOST_EXPERTS, MOST_FOR_EXACT_SIZE = 3000, 18
+MOST_VERTICES = 3000  # Experts in a graph, which is built as a dense matrix.
+MOST_FOR_EXACT_SIZE = 18  # Experts. The exact acyclic size takes a table of all their subsets.
 SHAPES = {
     "empty": lambda i, j, n, size: i == j,
     "complete": lambda i, j, n, size: i + j >= 0,
@@ -45,12 +46,13 @@ class Graph(FeedbackModel):
                 raise InputError(f"An edge is a pair of experts' numbers, as in edges=[[0,1]], not {edge!r:.80}.")
 
     def refusal(self, game: Game) -> str | None:
-        reasons = {
-            "a feedback graph is between experts that the master follows": game.decisions or game.arms,
-            f"a feedback graph takes at most {MOST_EXPERTS:,} experts": game.experts > MOST_EXPERTS,
-            f"an edge names an expert past the last, {game.experts - 1}": np.max(self.edges or 0) >= game.experts,
-        }
-        return next(filter(reasons.get, reasons), None)
+        if game.decisions or game.arms:
+            return "a feedback graph is between experts that the master follows"
+        if game.experts > MOST_VERTICES:
+            return f"a feedback graph takes at most {MOST_VERTICES:,} experts"
+        if any(max(edge) >= game.experts for edge in self.edges):
+            return f"an edge names an expert past the last, {game.experts - 1}"
+        return None
 
     def seen(self, game: Game, choice: Array | None, coin: Array | None) -> Array:
         return np.asfortranarray(_reveals(self, game.experts)[require_choice(choice)])
@@ -67,6 +69,7 @@ class Graph(FeedbackModel):
 
 @lru_cache(4)
 def _reveals(graph: Graph, experts: int) -> Array:
+    """Return the adjacency matrix: entry (i, j) says whether choosing i reveals the loss of j."""
     numbers = np.arange(experts)
     reveals = SHAPES[graph.shape](numbers[:, None], numbers, experts, graph.size)
     for tail, head in graph.edges:
@@ -77,7 +80,7 @@ def _reveals(graph: Graph, experts: int) -> Array:
 
 @lru_cache(4)
 def _revealed_by(graph: Graph, experts: int) -> Any:
-    """Sparse, since a dense product's last digits depend on the number of replicas."""
+    """Return the transposed adjacency matrix. It is sparse: a dense product's last digits depend on the block."""
     from scipy.sparse import csr_array
 
     return csr_array(_reveals(graph, experts).T, dtype=float)
@@ -85,7 +88,7 @@ def _revealed_by(graph: Graph, experts: int) -> Any:
 
 @lru_cache(4)
 def _acyclic_size(graph: Graph, experts: int) -> int:
-    """The most experts among which no edges form a cycle. For a large graph, an upper limit on that."""
+    """Return the most experts among which no edges form a cycle. For a large graph, an upper limit on that."""
     reveals = _reveals(graph, experts)
     if experts > MOST_FOR_EXACT_SIZE:
         return _cliques_that_cover(reveals & reveals.T)
@@ -99,11 +102,12 @@ def _acyclic_size(graph: Graph, experts: int) -> int:
 
 
 def _cliques_that_cover(mutual: Array) -> int:
-    """An acyclic set has at most one expert from each clique."""
+    """Count the cliques of a greedy cover. An acyclic set has at most one expert from each."""
     left, count = np.ones(len(mutual), bool), 0
     while left.any():
         joinable, count = left.copy(), count + 1
         while joinable.any():
-            left[member := joinable.argmax()] = False
+            member = joinable.argmax()
+            left[member] = False
             joinable &= mutual[member] & left
     return count

@@ -9,8 +9,8 @@ from typing import Any
 
 from arena.core.normal_form import MatrixGame
 
-FIRST = list(itertools.product(("bet", "check-call", "check-fold"), repeat=3))
-SECOND = list(itertools.product(itertools.product(("call", "fold"), ("bet", "check")), repeat=3))
+FIRST = list(itertools.product(("bet", "check-call", "check-fold"), repeat=3))  # Player 1's actions.
+SECOND = list(itertools.product(itertools.product(("call", "fold"), ("bet", "check")), repeat=3))  # Player 2's actions.
 DEALS = list(itertools.permutations(range(3), 2))
 
 

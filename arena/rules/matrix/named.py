@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from arena.core.component import as_tuple, between
-from arena.core.normal_form import MOST_NUMBERS, MatrixGame
+from arena.core.normal_form import MOST_ENTRIES, MatrixGame
 from arena.core.rng import Rng, stream_keys
 from arena.errors import InputError
 
@@ -60,9 +60,9 @@ class RandomGame(MatrixGame):
 
     def __attrs_post_init__(self) -> None:
         counts = self.actions if isinstance(self.actions, tuple) else ()
-        if len(counts) < 2 or any(count % 1 for count in counts) or len(counts) * math.prod(counts) > MOST_NUMBERS:
+        if len(counts) < 2 or any(count % 1 for count in counts) or len(counts) * math.prod(counts) > MOST_ENTRIES:
             raise InputError(
-                f"actions must give 2 or more players a whole number each, for at most {MOST_NUMBERS:,} losses."
+                f"actions must give 2 or more players a whole number each, for at most {MOST_ENTRIES:,} losses."
             )
 
     def tables(self) -> Any:

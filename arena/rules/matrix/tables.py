@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from arena.core.component import as_tuple
-from arena.core.normal_form import MatrixGame
+from arena.core.normal_form import MatrixGame, as_tables
 from arena.errors import InputError
 from arena.kernels.layout import Array
 from arena.tables.game_table import read_game_table
@@ -22,10 +22,7 @@ def _as_array(numbers: Any) -> Array | None:
     """Convert a game's numbers to an array, and refuse nested lists that seem to hold a pair for each outcome."""
     if numbers is None:
         return None
-    try:
-        array = np.array(numbers, dtype=float)
-    except (ValueError, TypeError):
-        raise InputError("A game is an array of numbers, with rows of equal length.") from None
+    array = as_tables(numbers)
     if array.shape == TWO_BY_TWO and isinstance(numbers[0], list) and isinstance(numbers[0][0], tuple):
         raise InputError(
             "The game seems to have a pair of numbers for each outcome. Give a table for each player, in lists; "
@@ -47,8 +44,9 @@ class Matrix(MatrixGame):
     names: tuple[tuple[str, ...], ...] = attrs.field(default=(), converter=as_tuple, repr=False)
     """Of each player's actions."""
     decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, where a table leaves that open."""
     encoding: str | None = None
-    """These two settle how a table is read, where it leaves that open."""
+    """The text encoding, where a table leaves that open."""
     remarks: tuple[str, ...] = attrs.field(default=(), converter=as_tuple, repr=False)
     """What was read from the tables, for the run's notes."""
     withheld = ("path", "second")
@@ -83,19 +81,15 @@ class Matrix(MatrixGame):
 
     @property
     def in_payoffs(self) -> bool:  # type: ignore[override]
-        """Return whether more is better."""
         return self.payoffs
 
     def tables(self) -> Any:
-        """Return one table for a zero-sum game, or one for each player."""
         return self.numbers
 
     def notes(self) -> list[str]:
-        """Say how the numbers were read."""
         if self.numbers.shape == TWO_BY_TWO and not self.names:
             return [f"The array was read as a table for each player. Player 1's is {self.numbers[0].tolist()}."]
         return list(self.remarks)
 
     def action_names(self, player: int) -> list[str]:
-        """Return a player's names for the actions, if the table had any."""
         return list(self.names[player]) if player < len(self.names) else []
