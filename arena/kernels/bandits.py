@@ -7,8 +7,7 @@ import numpy as np
 from arena.kernels.compiler import kernel
 from arena.kernels.layout import Array
 
-NEWTON_STEPS = 8
-"""Always so many, so that a replica's last digits do not depend on its neighbours."""
+NEWTON_STEPS = 8  # Always so many, so that a replica's last digits do not depend on its neighbours.
 
 
 @kernel
@@ -20,7 +19,7 @@ def add_at(totals: Array, choice: Array, amounts: Array) -> None:
 
 @kernel
 def inverse_squares(offsets: Array) -> Array:
-    """1 / (c + y)^2 for offsets c whose least is 0, with the y >= 1 that makes them sum to 1.
+    """Return 1 / (c + y)^2 for offsets c whose least is 0, with the y >= 1 that makes them sum to 1.
 
     Newton's method is applied to (their sum)^(-1/2), which is concave in y, so from y = 1 it never overshoots.
     """

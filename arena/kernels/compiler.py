@@ -119,7 +119,7 @@ def named_values(function: Any) -> Iterator[tuple[dis.Instruction, Any]]:
 
 
 def _description(function: Any) -> bytes:
-    """All that the machine code of one function depends on, apart from the bodies of its callees."""
+    """Return all that the machine code of one function depends on, apart from the bodies of its callees."""
     options = sorted(map(str, getattr(function, "targetoptions", {}).get("fastmath", ())))
     function = getattr(function, "py_func", function)
     code = [(each.opname, each.argrepr) for each in instructions(function.__code__) if each.opname != "LOAD_CONST"]

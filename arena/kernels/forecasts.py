@@ -43,9 +43,7 @@ def linear_losses(slope: Array, prediction: Array, outcome: Array, weights: Arra
 
 @kernel
 def dealt(table: Array, rows: Array, starts: Array, rounds: Array) -> Array:
-    """Return each series' row of the table in each round, as (columns, rounds and series). It is NaN once it has
-    ended.
-    """
+    """Return each series' row of the table in each round, as (columns, rounds and series); NaN after its end."""
     series = len(starts) - 1
     cells = np.full((table.shape[1], len(rounds)), np.nan)
     for place, round in enumerate(rounds):

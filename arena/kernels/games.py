@@ -7,12 +7,12 @@ import numpy as np
 from arena.kernels.compiler import kernel
 from arena.kernels.layout import Array
 
-SMALLEST = 1e-100
+SMALLEST = 1e-100  # A floor for probabilities that are divided by.
 
 
 @kernel
 def times(matrix: Array, vectors: Array) -> Array:
-    """matrix @ vectors, summed in a fixed order. Play can be chaotic, so last digits must not depend on the block."""
+    """Return matrix @ vectors, summed in a fixed order: play can be chaotic, so no digit may depend on the block."""
     product = np.zeros((len(matrix), vectors.shape[1]))
     for i in range(len(matrix)):
         row = product[i]
@@ -25,7 +25,7 @@ def times(matrix: Array, vectors: Array) -> Array:
 
 @kernel
 def stationary(chains: Array) -> Array:
-    """The w with w Q = w for each (n, n) chain Q, by the elimination of Grassmann, Taksar and Heyman (1985).
+    """Return the w with w Q = w for each chain Q, by the elimination of Grassmann, Taksar and Heyman (1985).
 
     It never subtracts, so it stays accurate where a chain nearly falls apart. Here the replica is the first axis.
     """
@@ -50,7 +50,7 @@ def stationary(chains: Array) -> Array:
 
 @kernel
 def least_with_normal_noise(offsets: Array, step: float, reach: float) -> Array:
-    """P[i is least] for offsets + standard normal noise, whose least is 0: the trapezoid rule on the winning value."""
+    """Return P[i is least] for offsets + standard normal noise, by the trapezoid rule. The least offset must be 0."""
     replicas, n = offsets.shape
     weights, hazards = np.zeros((replicas, n)), np.empty(n)
     for r in range(replicas):
@@ -67,7 +67,7 @@ def least_with_normal_noise(offsets: Array, step: float, reach: float) -> Array:
 
 @kernel
 def least_with_uniform_noise(offsets: Array, nodes: Array, masses: Array) -> Array:
-    """P[i is least] for offsets + noise uniform on [0, 1]. Between two offsets the integrand is a polynomial."""
+    """Return P[i is least] for offsets + noise uniform on [0, 1]. Between two offsets it integrates a polynomial."""
     replicas, n = offsets.shape
     weights = np.zeros((replicas, n))
     for r in range(replicas):
@@ -75,7 +75,9 @@ def least_with_uniform_noise(offsets: Array, nodes: Array, masses: Array) -> Arr
         starts = np.append(np.minimum(offsets[r][order], 1.0), 1.0)
         for piece in range(n):
             width = starts[piece + 1] - starts[piece]
-            for node in range(len(nodes) if width > 1e-14 else 0):
+            if not width > 1e-14:
+                continue
+            for node in range(len(nodes)):
                 y, all_above = starts[piece] + width * nodes[node], width * masses[node]
                 for j in range(piece + 1):
                     all_above *= 1 + starts[j] - y

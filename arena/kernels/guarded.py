@@ -5,7 +5,7 @@ import numpy as np
 from arena.kernels.compiler import kernel
 from arena.kernels.layout import Array
 
-POLY, MEAN, MEDIAN = range(3)
+POLY, MEAN, MEDIAN = range(3)  # The three forecasts.
 REGRET, SPREAD, GAP = range(3)
 """The columns of `sizes`: the largest regret so far, the largest spread so far, and the sum of the gaps."""
 TOTAL, COUNT, LATEST, IS_ASIDE, ROUNDS_ASIDE = range(5)
@@ -192,9 +192,7 @@ def _smallest(values: Array) -> float:
 
 @kernel
 def _differ(first: float, second: float, unit: float) -> bool:
-    """Return whether two numbers differ by more than rounding, which a rule that is free of units would take for
-    news.
-    """
+    """Whether two numbers differ by more than rounding, which a rule that is free of units would take for news."""
     return abs(first - second) > NOISE * max(abs(first), abs(second), unit)
 
 

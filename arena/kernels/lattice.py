@@ -8,16 +8,18 @@ import numpy as np
 from arena.kernels.compiler import kernel
 from arena.kernels.layout import Array
 
-TINY, GAIN = 1e-300, 1 + 1e-14
-"""Smaller probabilities count as 0, since subnormal arithmetic is slow. A move must gain more than rounding does."""
+TINY = 1e-300  # Smaller probabilities count as 0, since subnormal arithmetic is slow.
+GAIN = 1 + 1e-14  # A move must raise a probability by this factor, which is more than rounding does.
 
 
 @kernel
 def successors(
     states: Array, first: int, stop: int, known: int, places: Array, code: Array, moves: Array, shape: Array
 ) -> tuple[Array, Array, Array, int]:
-    """For each of these states and each move: the next state, the rise of the least total, and the move's number
-    in the order of the next state's experts. A state not met before is added, and the new count returned.
+    """Return the transitions from these states under each move, and the new count of known states.
+
+    A transition is the next state, the rise of the least total, and the move's number in the order of the next
+    state's experts. A state not met before is added to `states`.
     """
     levels, shifts, sorts, origin = shape
     n, bits = states.shape[1], 16

@@ -5,7 +5,7 @@ import math
 from arena.kernels.compiler import kernel
 from arena.kernels.layout import Array
 
-RARE = 2.0**-6
+RARE = 2.0**-6  # A draw counts as unlikely if its weight is below this share of the uniform weight.
 
 
 @kernel
@@ -37,7 +37,7 @@ def add_surprises(
 
 @kernel
 def count_unlikely(counts: Array, weights: Array, choice: Array, checked: int, replicas: int) -> None:
-    """Add the draws of the first `checked` replicas, in place. Those counted at k > 0 have n w <= 2^-k."""
+    """Count the draws of the first `checked` replicas, in place. Those counted at k > 0 have n w <= 2^-k."""
     least = 2.0 ** (1 - len(counts))
     for first in range(0, len(choice), replicas):
         counts[0] += checked

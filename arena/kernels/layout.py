@@ -15,12 +15,12 @@ Array = NDArray[Any]
 
 @step
 def by_expert(values: Array) -> Array:
-    """The (experts, replicas) view that a kernel takes; a copy only where the order is wrong."""
+    """Return the (experts, replicas) view that a kernel takes; a copy only where the order is wrong."""
     return np.ascontiguousarray(np.asarray(values.T, np.float64))
 
 
 def zeros(replicas: int, experts: int) -> Array:
-    """A (replicas, experts) array of zeros, in the memory order that is fastest here."""
+    """Return a (replicas, experts) array of zeros, in the memory order that is fastest here."""
     return np.zeros((replicas, experts), order="F")
 
 
@@ -32,7 +32,7 @@ def totals_along(start: Array, steps: Array) -> tuple[Array, Array]:
 
 @step
 def chosen(choice: Array, experts: int) -> Array:
-    """A (replicas, experts) mask of each replica's choice. A decision vector marks the coordinates it uses."""
+    """Return a (replicas, experts) mask of each replica's choice. A decision vector marks the coordinates it uses."""
     if choice.ndim == 2:
         return choice != 0
     return _marks(np.ascontiguousarray(np.asarray(choice, np.int64)), experts).T
@@ -40,7 +40,7 @@ def chosen(choice: Array, experts: int) -> Array:
 
 @step
 def least(values: Array) -> Array:
-    """Each replica's least value, as a column. Unlike `min(axis=1, keepdims=True)`, it can be compiled."""
+    """Return each replica's least value, as a column. Unlike `min(axis=1, keepdims=True)`, it can be compiled."""
     return _least(by_expert(values)).reshape(-1, 1)
 
 

@@ -10,16 +10,18 @@ import numpy as np
 from arena.kernels.compiler import fused_kernel
 from arena.kernels.layout import Array
 
-PADE = (1.0, 1 / 2, 5 / 44, 1 / 66, 1 / 792, 1 / 15840, 1 / 665280)
-LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+PADE = (1.0, 1 / 2, 5 / 44, 1 / 66, 1 / 792, 1 / 15840, 1 / 665280)  # Coefficients of the (6, 6) approximant of exp.
+LN2_HIGH = 0.6931471803691238  # The leading bits of ln 2, so that its whole multiples are exact.
+LN2_LOW = 1.9082149292705877e-10  # The rest of ln 2.
 ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves the nearest integer, biased, in the low mantissa bits.
-UNDERFLOW, HUGE = -708.0, 1e308
+UNDERFLOW = -708.0  # Below it exp(x) is about to be subnormal, and counts as 0.
+HUGE = 1e308  # Stands in for an infinite score, since inf - inf is NaN.
 LANES = 512  # Replicas handled in one pass, so that they stay in the first-level cache.
 
 
 @fused_kernel
 def _exp(x: float) -> float:
-    """exp(x) for x <= 0, within 2 ulp: a power of 2 times a Pade approximant. Unlike the C library's, it vectorises."""
+    """Return exp(x) for x <= 0 within 2 ulp, as a power of 2 times a Pade approximant. Unlike C's, it vectorises."""
     shifted = x * (1 / math.log(2)) + ROUNDER
     halvings = shifted - ROUNDER
     y = x - halvings * LN2_HIGH - halvings * LN2_LOW
@@ -31,7 +33,7 @@ def _exp(x: float) -> float:
 
 @fused_kernel
 def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
-    """exp(min c - c) for the scores c = rate * total + complexity, with one rate above 0, or one a replica.
+    """Return exp(min c - c) for the scores c = rate * total + complexity, with one rate above 0, or one a replica.
 
     An infinite total gets no odds, unless all are infinite.
     """
@@ -55,7 +57,7 @@ def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
 
 @fused_kernel
 def exponential_shares(totals: Array, rates: Array) -> Array:
-    """The proportions of the relative odds without complexities, for finite totals."""
+    """Return the proportions of the relative odds without complexities, for finite totals."""
     experts, replicas = totals.shape
     shares = np.empty((experts, replicas))
     least, sums = np.empty(min(LANES, replicas)), np.empty(min(LANES, replicas))
@@ -83,7 +85,7 @@ def exponential_shares(totals: Array, rates: Array) -> Array:
 
 @fused_kernel
 def proportions(mass: Array) -> Array:
-    """Each replica's mass divided by its sum; equal shares where that is 0."""
+    """Return each replica's mass divided by its sum; equal shares where that is 0."""
     experts, replicas = mass.shape
     sums, shares = np.zeros(replicas), np.empty((experts, replicas))
     for i in range(experts):
@@ -98,7 +100,7 @@ def proportions(mass: Array) -> Array:
 
 @fused_kernel
 def perturbed_leader(odds: Array, uniforms: Array) -> Array:
-    """argmin of c - q with q = -ln(uniform), found as argmax of exp(-c) / uniform to spare the logarithms."""
+    """Return the argmin of c - q with q = -ln(uniform), as the argmax of exp(-c) / uniform to spare logarithms."""
     experts, replicas = odds.shape
     leaders, highest = np.zeros(replicas, np.int64), np.empty(min(LANES, replicas))
     for first in range(0, replicas, LANES):
@@ -115,7 +117,7 @@ def perturbed_leader(odds: Array, uniforms: Array) -> Array:
 
 @fused_kernel
 def sample(weights: Array, uniforms: Array) -> Array:
-    """One expert a replica, with the given probabilities. An expert of weight 0 is never drawn."""
+    """Draw one expert a replica, with the given probabilities. An expert of weight 0 is never drawn."""
     experts, replicas = weights.shape
     choice, left = np.zeros(replicas), uniforms.copy()
     for i in range(experts):

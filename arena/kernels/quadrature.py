@@ -6,6 +6,7 @@ with a the odds relative to the leader. The integrand has degree n - 1, so ceil(
 Past 40 experts, 20 nodes on [0, min(1, 36 / (sum a - 1))] leave out less than exp(-36).
 """
 
+import math
 from functools import cache
 
 import numpy as np
@@ -15,36 +16,38 @@ from arena.kernels.layout import Array
 
 GROUP = 5  # Nodes handled in one pass; the constant lets the compiler unroll them.
 LANES = 128  # Replicas handled in one pass, so that the products stay in the first-level cache.
-MOST_NODES = 20
-CUTOFF = 36.0
+MOST_NODES = 20  # They are exact for up to twice as many experts.
+CUTOFF = 36.0  # With more experts, the part of the integral that is left out is below exp(-CUTOFF).
 
 
 def leader_probabilities(odds: Array) -> Array:
-    """P[expert i is the perturbed leader], for odds of shape (experts, replicas)."""
+    """Return P[expert i is the perturbed leader], for odds of shape (experts, replicas)."""
     return integrate(odds, *quadrature_rule(len(odds)))
 
 
 @cache
 def quadrature_rule(experts: int) -> tuple[Array, Array]:
-    """The nodes and their masses for so many experts, in groups."""
-    groups = -(-min(experts, 2 * MOST_NODES) // (2 * GROUP))
+    """Return the nodes and their masses for so many experts, in groups."""
+    groups = math.ceil(min(experts, 2 * MOST_NODES) / (2 * GROUP))
     nodes, masses = np.polynomial.legendre.leggauss(groups * GROUP)
     return ((nodes + 1) / 2).reshape(groups, GROUP), (masses / 2).reshape(groups, GROUP)
 
 
 @fused_kernel
 def _spans(odds: Array) -> Array:
+    """Return the upper end of each replica's integral."""
     experts, replicas = odds.shape
     sums = np.zeros(replicas)
-    for i in range(experts if experts > 2 * MOST_NODES else 0):
-        for r in range(replicas):
-            sums[r] += odds[i, r]
+    if experts > 2 * MOST_NODES:
+        for i in range(experts):
+            for r in range(replicas):
+                sums[r] += odds[i, r]
     return CUTOFF / np.maximum(CUTOFF, sums - 1)
 
 
 @fused_kernel
 def integrate(odds: Array, nodes: Array, masses: Array) -> Array:
-    """The same as `leader_probabilities`, with the quadrature rule given."""
+    """Return what `leader_probabilities` does, with the quadrature rule given."""
     experts, replicas = odds.shape
     weights, spans = np.zeros((experts, replicas)), _spans(odds)
     products = np.empty(GROUP * LANES)

@@ -5,7 +5,7 @@ import numpy as np
 from arena.kernels.compiler import fused_kernel, kernel, summing_kernel
 from arena.kernels.layout import Array
 
-ROUNDING = 1e-9
+ROUNDING = 1e-9  # How far a sum of weights may miss 1, or a value may pass its bound, by rounding alone.
 
 
 @kernel
@@ -19,7 +19,7 @@ def all_within(values: Array, low: float, high: float) -> bool:
 
 @kernel
 def first_non_distribution(weights: Array) -> int:
-    """The first replica whose weights are negative, NaN, or do not sum to 1; -1 if there is none."""
+    """Return the first replica whose weights are negative, NaN, or do not sum to 1; -1 if there is none."""
     experts, replicas = weights.shape
     sums = np.zeros(replicas)
     for i in range(experts):
@@ -33,7 +33,7 @@ def first_non_distribution(weights: Array) -> int:
 
 @fused_kernel
 def moments(weights: Array, losses: Array) -> tuple[Array, Array]:
-    """Mean and variance of the loss under the weights. Weight 0 times an infinite loss is 0."""
+    """Return the mean and variance of the loss under the weights. Weight 0 times an infinite loss is 0."""
     experts, replicas = weights.shape
     mean, variance = np.zeros(replicas), np.zeros(replicas)
     for i in range(experts):
@@ -49,7 +49,7 @@ def moments(weights: Array, losses: Array) -> tuple[Array, Array]:
 
 @kernel
 def pick(values: Array, choice: Array) -> Array:
-    """Each replica's value for its chosen expert."""
+    """Return each replica's value for its chosen expert."""
     picked = np.empty(len(choice))
     for r in range(len(choice)):
         picked[r] = values[choice[r], r]
@@ -58,7 +58,7 @@ def pick(values: Array, choice: Array) -> Array:
 
 @kernel
 def add_losses(totals: Array, entered: Array, losses: Array, least: Array) -> None:
-    """In place. `least` becomes the least total of an entered expert."""
+    """Add the losses to the totals, in place, and write into `least` the least total of an entered expert."""
     experts, replicas = totals.shape
     least[:] = np.inf
     for i in range(experts):
@@ -70,7 +70,7 @@ def add_losses(totals: Array, entered: Array, losses: Array, least: Array) -> No
 
 @kernel
 def add_own_losses(sums: Array, expected: Array, actual: Array, variance: Array) -> None:
-    """In place. The rows of `sums` are l, u, v, the least total, and l less that."""
+    """Add the master's losses to `sums`, in place. Its rows are l, u, v, the least total, and l less that."""
     for row, steps in ((sums[0], expected), (sums[1], actual), (sums[2], variance)):
         for r in range(len(row)):
             row[r] += steps[r]
@@ -89,7 +89,7 @@ def as_floats(bits: Array) -> Array:
 
 @summing_kernel
 def mean_and_squares(values: Array, out: Array) -> None:
-    """Into the two rows of `out`: the mean of each row of the values, and its sum of squared deviations."""
+    """Write into the two rows of `out` the mean of each row of the values, and its sum of squared deviations."""
     for i in range(len(values)):
         total = squares = 0.0
         first = values[i, 0]
@@ -102,7 +102,7 @@ def mean_and_squares(values: Array, out: Array) -> None:
 
 @kernel
 def compare(observed: Array, allowed: Array, tightness: float) -> tuple[float, bool]:
-    """The larger of `tightness` and every observed / allowed, and whether anything exceeds its allowance.
+    """Return the larger of `tightness` and every observed / allowed, and whether anything exceeds its allowance.
 
     Both arrays are flat; `allowed` may hold a single number.
     """
@@ -110,8 +110,10 @@ def compare(observed: Array, allowed: Array, tightness: float) -> tuple[float, b
     for index in range(len(observed)):
         limit = allowed[index] if len(allowed) > 1 else allowed[0]
         news += not observed[index] <= (record * limit if limit > ROUNDING else limit + ROUNDING)
+    if not news:
+        return tightness, False
     exceeded, step = False, int(len(allowed) > 1)
-    for index in range(len(observed) if news else 0):  # Unlike the count, this does not vectorise.
+    for index in range(len(observed)):  # Unlike the count, this does not vectorise.
         seen, limit = observed[index], allowed[index * step]
         if seen > tightness * limit and limit > ROUNDING:
             tightness = seen / limit

@@ -9,9 +9,9 @@ import numpy as np
 from arena.kernels.compiler import kernel
 from arena.kernels.layout import Array
 
-GAMMA = np.uint64(0x9E3779B97F4A7C15)
-ONE_BITS = np.uint64(0x3FF0000000000000)
-JUST_BELOW_ONE = 1 - 2.0**-53
+GAMMA = np.uint64(0x9E3779B97F4A7C15)  # The increment of SplitMix64: 2^64 over the golden ratio.
+ONE_BITS = np.uint64(0x3FF0000000000000)  # The bits of 1.0. With a random mantissa they give a number in [1, 2).
+JUST_BELOW_ONE = 1 - 2.0**-53  # Subtracted from that number, it leaves one strictly between 0 and 1.
 
 
 @kernel
@@ -24,7 +24,7 @@ def _output(state: np.uint64, counter: int) -> np.uint64:
 
 @kernel
 def outputs(state: np.uint64, first: int, count: int) -> Array:
-    """Outputs first, first + 1, ... of one generator."""
+    """Return outputs first, first + 1, ... of one generator."""
     out = np.empty(count, np.uint64)
     for r in range(count):
         out[r] = _output(state, first + r)
@@ -33,7 +33,7 @@ def outputs(state: np.uint64, first: int, count: int) -> Array:
 
 @kernel
 def _uniform(state: np.uint64, counter: int) -> float:
-    """Filling a mantissa vectorises on every CPU; converting a 64-bit integer does not."""
+    """Return a number in (0, 1) by filling a mantissa, which vectorises on every CPU; converting does not."""
     bits = np.uint64(_output(state, counter) >> np.uint64(12) | ONE_BITS)
     return float(bits.view(np.float64) - JUST_BELOW_ONE)
 
@@ -48,7 +48,7 @@ def _children(keys: Array, counter: int) -> Array:
 
 @kernel
 def uniforms(keys: Array, counter: int, size: int) -> Array:
-    """(size, replicas) numbers with 52 random bits each, strictly between 0 and 1."""
+    """Return (size, replicas) numbers with 52 random bits each, strictly between 0 and 1."""
     states, out = _children(keys, counter), np.empty((size, len(keys)))
     for i in range(size):
         for r in range(len(keys)):
@@ -58,7 +58,7 @@ def uniforms(keys: Array, counter: int, size: int) -> Array:
 
 @kernel
 def below(keys: Array, counter: int, limits: Array) -> Array:
-    """Whether each of those numbers is below its row's limit."""
+    """Whether each number that `uniforms` would give is below its row's limit."""
     states, out = _children(keys, counter), np.empty((len(limits), len(keys)), np.bool_)
     for i in range(len(limits)):
         limit = limits[i]

@@ -23,11 +23,10 @@ import numpy as np
 
 from arena.kernels.compiler import kernel
 
-LARGEST_VALUE = 1e100
-"""Times the largest weight, this leaves room to add up any row without overflow."""
-SMALLEST_WEIGHT, LARGEST_WEIGHT = 2.0**-960, 2.0**600
-SPAN_BITS = 700
-"""After a rescaling, the weights lie in [2^-SPAN_BITS, 2)."""
+LARGEST_VALUE = 1e100  # Times the largest weight, this leaves room to add up any row without overflow.
+SMALLEST_WEIGHT = 2.0**-960  # A smaller weight causes a rescaling, before it can underflow.
+LARGEST_WEIGHT = 2.0**600  # A larger weight causes a rescaling, before a score can overflow.
+SPAN_BITS = 700  # After a rescaling, the weights lie in [2^-SPAN_BITS, 2).
 
 
 @kernel
@@ -104,7 +103,7 @@ def _update_row(
 
 @kernel
 def sparse_scores(weights: np.ndarray, starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The scores, (rows, classes), of a CSR matrix with sorted columns."""
+    """Return the scores, (rows, classes), of a CSR matrix with sorted columns."""
     scores = np.empty((starts.size - 1, weights.shape[1]))
     for row in range(starts.size - 1):
         start, end = starts[row], starts[row + 1]
@@ -135,6 +134,7 @@ def sparse_pass(
 
 @kernel
 def _gather(features: np.ndarray, columns: np.ndarray, values: np.ndarray) -> int:
+    """Write the features that are not 0 into `columns` and `values`, and return how many there are."""
     count = 0
     for f in range(features.size):
         columns[count], values[count] = f, features[f]
@@ -144,7 +144,7 @@ def _gather(features: np.ndarray, columns: np.ndarray, values: np.ndarray) -> in
 
 @kernel
 def block_scores(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """The scores, (replicas, classes), of one dense row a replica under that replica's weights."""
+    """Return the scores, (replicas, classes), of one dense row a replica under that replica's weights."""
     columns, values = np.empty(features.shape[1], np.uint32), np.empty(features.shape[1])
     scores = np.empty((weights.shape[0], weights.shape[2]))
     for replica in range(weights.shape[0]):

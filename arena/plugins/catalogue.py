@@ -19,7 +19,7 @@ PLURALS = {kind: group.removeprefix("arena.") for kind, (group, _) in registry.K
 
 
 def catalogue() -> dict[str, list[Any]]:
-    """The entries of each kind, and under "problems" the plug-ins that are broken or registered twice."""
+    """Return the entries of each kind, and under "problems" the plug-ins that are broken or registered twice."""
     listing: dict[str, list[Any]] = {plural: [] for plural in (*PLURALS.values(), "problems")}
     for kind, plural in PLURALS.items():
         for name, claims in sorted(registry.entries(kind).items()):
@@ -46,11 +46,12 @@ def _entry(name: str, cls: type[Any]) -> dict[str, Any]:
         "summary": inspect.cleandoc(cls.__doc__ or "").partition("\n")[0],
         "parameters": parameters,
     }
-    return entry | {key: value for key in ("sight", "sets") if isinstance(value := getattr(cls, key, None), str)}
+    return entry | {key: getattr(cls, key) for key in ("sight", "sets") if isinstance(getattr(cls, key, None), str)}
 
 
 @cache
 def _parameter_notes(cls: type) -> dict[str, str]:
+    """Return the docstring of each field, read from the class's source."""
     try:
         body: Any = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0]
     except (OSError, TypeError):
@@ -64,7 +65,7 @@ def _parameter_notes(cls: type) -> dict[str, str]:
 
 
 def explanation(cls: type[Any]) -> dict[str, Any]:
-    """The docstrings of the class's file and of its parameters, where the source can be read."""
+    """Return the docstrings of the class's file and of its parameters, where the source can be read."""
     notes = {name: note for base in reversed(cls.__mro__) for name, note in _parameter_notes(base).items()}
     about = (inspect.getdoc(inspect.getmodule(cls)) or "").partition(">>>")[0].strip()
     return {"about": about, "notes": notes}

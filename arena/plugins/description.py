@@ -28,7 +28,7 @@ class NeedsCode(Exception):
 
 @attrs.define
 class Describer:
-    """Collects, beside the data, the arrays and source files that the data refers to."""
+    """A writer of components as data. It collects the arrays and source files that the data refers to."""
 
     arrays: dict[str, Array] = attrs.Factory(dict)
     sources: dict[str, Source] = attrs.Factory(dict)
@@ -36,6 +36,7 @@ class Describer:
     """The name of each piece of code that is not Arena's own; for an installed plug-in, with a hash of its file."""
 
     def describe(self, value: Any) -> Any:
+        """Return the value as data that JSON can hold."""
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, float) and not math.isfinite(value):
@@ -53,10 +54,7 @@ class Describer:
             self.arrays[key] = value
             return {"array": key}
         if getattr(value, "format", None) == "csr":
-            return {
-                "sparse": self.describe([value.data, value.indices, value.indptr]),
-                "shape": [*value.shape],
-            }
+            return {"sparse": self.describe([value.data, value.indices, value.indptr]), "shape": list(value.shape)}
         if isinstance(value, Component):
             return self._component(value)
         return self._named(value)
@@ -87,13 +85,16 @@ class Describer:
 
 @attrs.frozen
 class Rebuilder:
+    """A reader of what a Describer wrote."""
+
     array: Callable[[str], Array]
+    """Fetches a stored array by its key."""
     module: Callable[[str], ModuleType]
-    """These two fetch what a description refers to."""
+    """Loads a stored source file by its key."""
     trusted: bool
 
     def rebuild(self, data: Any) -> Any:
-        """The value that was described."""
+        """Return the value that was described."""
         if isinstance(data, list):
             return tuple(map(self.rebuild, data))
         if not isinstance(data, dict):

@@ -36,7 +36,7 @@ def _installed() -> Any:
 
 @cache
 def entries(kind: str) -> dict[str, list[EntryPoint]]:
-    """Every claim to each name, the built-in one first."""
+    """Return the entry points that claim each name, the built-in one first."""
     claims: dict[str, list[EntryPoint]] = {}
     for entry in _installed().select(group=KINDS[kind][0]):
         claims.setdefault(entry.name, []).append(entry)
@@ -48,7 +48,7 @@ def is_built_in(entry: EntryPoint) -> bool:
 
 
 def _module(entry: EntryPoint) -> str:
-    """Arena's own adversaries load under another name, since a user's adversaries.py may have taken theirs."""
+    """Return an entry's module. Arena's adversaries load under another name, which no user's file can take."""
     package, _, rest = entry.module.partition(".")
     is_own = package == "adversaries" and entry.dist is not None and _name(entry.dist) == DISTRIBUTION
     return f"{built_in.__name__}.{rest}" if is_own else entry.module
@@ -64,10 +64,12 @@ def _load(entry: EntryPoint) -> Any:
 
 
 def provider(entry: EntryPoint) -> str:
+    """Return how a message names the package that registered an entry."""
     return f"{entry.dist.name} ({entry.value})" if entry.dist else entry.value
 
 
 def find(kind: str, name: str) -> type[Any]:
+    """Return the class that is registered under a name, or raise InputError."""
     claims = entries(kind).get(name) or entries(kind).get(name.lower().replace("_", "-"))
     if not claims:
         raise unknown(kind, name, entries(kind))
@@ -93,9 +95,11 @@ def kind_of(cls: type) -> str | None:
 
 
 def name_of(cls: type[Component]) -> str | None:
-    """The name under which exactly this class is registered, if it is."""
+    """Return the name under which exactly this class is registered, if it is."""
     kind = kind_of(cls)
-    for name, claims in entries(kind).items() if kind else ():
+    if kind is None:
+        return None
+    for name, claims in entries(kind).items():
         entry = claims[0]
         same_package = _module(entry).partition(".")[0] == cls.__module__.partition(".")[0]
         if same_package and entry.attr == cls.__name__ and (len(claims) == 1 or is_built_in(entry)):

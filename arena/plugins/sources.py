@@ -14,10 +14,12 @@ from arena.errors import InputError, blame_plugin
 from arena.files import read_bytes
 from arena.plugins import built_in
 
-LONGEST_SCRIPT = 10**8
+LONGEST_SCRIPT = 10**8  # Bytes. The file is held in memory and copied into the run folder.
 
 
 class Source(NamedTuple):
+    """The code of a user's file, as it was when it ran."""
+
     path: Path
     files: dict[str, bytes]
     """The file and the modules beside it that it imported, by relative path."""
@@ -49,7 +51,7 @@ def _holds(path: Path, content: bytes) -> bool:
 
 
 def source_of(cls: type) -> Source | None:
-    """The user's file that defines the class at its top level, if one does."""
+    """Return the user's file that defines the class at its top level, if one does."""
     module = sys.modules.get(cls.__module__)
     return getattr(module, "__arena_source__", None) if getattr(module, cls.__qualname__, None) is cls else None
 
@@ -82,7 +84,7 @@ def _execute(path: Path, content: bytes, shown: Path) -> ModuleType:
 
 
 def _neighbours(folder: Path) -> dict[str, Path]:
-    """The imported modules that lie in the folder."""
+    """Return the imported modules that lie in the folder."""
     nearby, found = {entry.stem for entry in folder.iterdir()} - {"arena"}, {}
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] in nearby and (origin := getattr(module, "__file__", None)):

@@ -25,7 +25,7 @@ WORDS = {"true": True, "yes": True, "false": False, "no": False}
 
 
 def build(kind: str, spec: Any, **keywords: Any) -> Any:
-    """The component that a spec names. A component is returned as it is, and a class with its defaults.
+    """Return the component that a spec names. A component is returned as it is, and a class with its defaults.
 
     Keywords are further parameters, for values that text cannot hold.
     """
@@ -38,25 +38,27 @@ def build(kind: str, spec: Any, **keywords: Any) -> Any:
         return spec
     cls, rest = find_class(kind, spec.strip())
     annotations, parameters = parameter_types(cls), dict[str, Any]()
+    known = sorted(set(annotations) - {"label"})
     for item in split(rest):
         key, equals, text = (part.strip() for part in item.partition("="))
         key = key.replace("-", "_")
         if key not in annotations and key in getattr(cls, "__annotations__", ()):
             raise InputError(f"To make {key} a parameter, put @attrs.frozen above the class {cls.__name__}.")
         if key not in annotations:
-            raise unknown(
-                f"parameter of {registry.name_of(cls) or cls.__name__}", key, sorted(set(annotations) - {"label"})
-            )
+            raise unknown(f"parameter of {registry.name_of(cls) or cls.__name__}", key, known)
         if not equals or key in parameters:
             raise InputError(f"In '{spec}', give {key} once, as {key}=VALUE.")
         parameters[key] = convert(key, text, annotations[key])
-    if strange := [key for key in keywords if key not in annotations]:
-        raise unknown(f"parameter of {spec}", strange[0], sorted(set(annotations) - {"label"}))
-    return _construct(cls, ({} if keywords else {"label": spec.strip()}) | parameters | keywords, spec)
+    for key in keywords:
+        if key not in annotations:
+            raise unknown(f"parameter of {spec}", key, known)
+    if not keywords:
+        parameters.setdefault("label", spec.strip())
+    return _construct(cls, parameters | keywords, spec)
 
 
 def find_class(kind: str, spec: str) -> tuple[type[Any], str]:
-    """The class, and the text of its parameters."""
+    """Return the class that a spec names, and the text of its parameters."""
     found = FILE_SPEC.fullmatch(spec)
     if not found:
         name, _, rest = spec.partition(":")
@@ -76,9 +78,9 @@ def _is_component(value: Any) -> bool:
 
 
 def _construct(cls: type[Any], parameters: dict[str, Any], spec: str) -> Any:
-    required = [f.name for f in attrs.fields(cls) if f.init and f.default is attrs.NOTHING]
-    if missing := [name for name in required if name not in parameters]:
-        raise InputError(f"'{spec}' needs the parameter {missing[0]}.")
+    for field in attrs.fields(cls):
+        if field.init and field.default is attrs.NOTHING and field.name not in parameters:
+            raise InputError(f"'{spec}' needs the parameter {field.name}.")
     try:
         return cls(**parameters)
     except ValueError as error:
@@ -100,7 +102,7 @@ def split(text: str) -> list[str]:
 
 
 def convert(key: str, text: str, annotation: Any) -> Any:
-    """The value that the text means for a parameter of this type."""
+    """Return the value that the text means for a parameter of this type."""
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     options = typing.get_args(annotation) if is_union else (annotation,)
     if type(None) in options and text.lower() == "none":
@@ -124,6 +126,7 @@ class _Misfit(Exception):
 
 
 def _as_type(key: str, text: str, option: Any) -> Any:
+    """Return the text as a value of one type, or raise _Misfit."""
     origin, arguments = typing.get_origin(option), typing.get_args(option)
     if origin is Literal:
         for word in arguments:
@@ -154,6 +157,7 @@ def _as_type(key: str, text: str, option: Any) -> Any:
 
 
 def _plain(text: str) -> Any:
+    """Return the list, number or truth value that the text spells, or else the text."""
     if text[:1] == "[":
         return tuple(map(_plain, split(text[1:-1])))
     for number in (int, float):
@@ -170,48 +174,53 @@ class Withheld:
 
 
 def spec_of(component: Component, anew: bool = False) -> str:
-    """The label, or else the name with the parameters that differ from their defaults."""
+    """Return the label, or else the name with the parameters that differ from their defaults."""
     if component.label is not None and not anew:
         return str(component.label)
     shown = []
     for field in attrs.fields(type(component)):
-        value = getattr(component, field.name, None)
-        if field.init and field.name != "label" and (text := show(value)) and text != show(field.default):
-            shown.append(f"{field.name}={text}")
+        if field.init and field.name != "label":
+            text = show(getattr(component, field.name, None))
+            if text and text != show(field.default):
+                shown.append(f"{field.name}={text}")
     name = registry.name_of(type(component)) or type(component).__name__
     return f"{name}:{','.join(shown)}" if shown else name
 
 
 def show(value: Any) -> str | None:
+    """Return a value as a spec writes it, with a long list cut short. None if it has no such form."""
     if isinstance(value, Withheld):
         return value.value if isinstance(value.value, str) else show(value.value)
     if isinstance(value, Component):
         return f"({spec_of(value)})"
     if isinstance(value, tuple):
-        items = [str(show(item)) for item in value[:9]]
-        return f"[{','.join(items if len(value) <= 8 else [*items[:3], f'...{len(value)} in all'])}]"
+        if len(value) > 8:
+            return f"[{','.join(str(show(item)) for item in value[:3])},...{len(value)} in all]"
+        return f"[{','.join(str(show(item)) for item in value)}]"
     if value is None or isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, int | float | str):
-        return f"({value})" if "," in str(value) else str(value).removesuffix(".0" * isinstance(value, float))
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    if isinstance(value, int | str):
+        return f"({value})" if "," in str(value) else str(value)
     return getattr(value, "__name__", None)
 
 
 def master(spec: Any, **parameters: Any) -> Any:
-    """The master that a spec names, with any further parameters."""
+    """Return the master that a spec names, with any further parameters."""
     return build("master", spec, **parameters)
 
 
 def adversary(spec: Any, **parameters: Any) -> Any:
-    """The adversary that a spec names, with any further parameters."""
+    """Return the adversary that a spec names, with any further parameters."""
     return build("adversary", spec, **parameters)
 
 
 def expert(spec: Any, **parameters: Any) -> Any:
-    """The expert that a spec names, with any further parameters."""
+    """Return the expert that a spec names, with any further parameters."""
     return build("expert", spec, **parameters)
 
 
 def metric(spec: Any, **parameters: Any) -> Any:
-    """The metric that a spec names, with any further parameters."""
+    """Return the metric that a spec names, with any further parameters."""
     return build("metric", spec, **parameters)

@@ -7,7 +7,7 @@ choice or a default, or lists the parameter in `plain_text`.
 import copy
 import os
 import typing
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any, Literal
 
 import attrs
@@ -19,12 +19,15 @@ from arena.plugins.specs import spec_of
 
 
 class NeedsTrust(InputError):
+    """A stored value could name a file or code, and the user has not given trust."""
+
     def __init__(self, place: str, value: Any) -> None:
         self.reason = f"The stored value of {place} is {value!r:.200}, which could name a file to read or code to run."
         super().__init__(f"{self.reason} Read it, and pass --trust to use it.")
 
 
 def construct_untrusted(cls: Any, parameters: dict[str, Any], label: Any) -> Any:
+    """Make a component from stored parameters. Raise NeedsTrust if it needs one that could name a file or code."""
     names = {field.alias: field.name for field in attrs.fields(cls) if field.init}
     withheld = {key: value for key, value in parameters.items() if is_marked(cls, names[key], "withheld")}
     doubtful = {k: value for k, value in parameters.items() if k not in withheld and not admits(cls, names[k], value)}
@@ -35,7 +38,8 @@ def construct_untrusted(cls: Any, parameters: dict[str, Any], label: Any) -> Any
     try:
         component = cls(**passed, label=label)
     except Exception:
-        for key, value in held_back.items():
+        if held_back:
+            key, value = next(iter(held_back.items()))
             raise NeedsTrust(f"{key} in {cls.__name__}", value) from None
         raise
     for key, value in doubtful.items():  # It may be the default after all, from a factory or a converter.
@@ -50,6 +54,7 @@ def construct_untrusted(cls: Any, parameters: dict[str, Any], label: Any) -> Any
 
 
 def admits(cls: Any, name: str, value: Any) -> bool:
+    """Whether a stored value may reach this parameter without trust."""
     if value is None or is_marked(cls, name, "plain_text") or _equal(attrs.fields_dict(cls)[name].default, value):
         return True
     leaves = [leaf for leaf in _leaves(parameter_types(cls)[name]) if leaf not in (type(None), ...)]
@@ -60,9 +65,10 @@ def admits(cls: Any, name: str, value: Any) -> bool:
 
 
 def is_marked(cls: type, name: str, marker: str) -> bool:
-    """A class that declares the parameter anew does not inherit the mark."""
+    """Whether the class lists a parameter under `marker`. One that declares it anew does not inherit the mark."""
     for base in cls.__mro__:
-        if isinstance(marked := vars(base).get(marker), tuple | list) and name in marked:
+        marked = vars(base).get(marker)
+        if isinstance(marked, tuple | list) and name in marked:
             return True
         if any(field.name == name and not field.inherited for field in vars(base).get("__attrs_attrs__", ())):
             break
@@ -70,7 +76,7 @@ def is_marked(cls: type, name: str, marker: str) -> bool:
 
 
 def holds_text(value: Any, allowed: Collection[Any] = ()) -> bool:
-    """A component inside it does not count, since that was itself made by these rules."""
+    """Whether the value holds text that is not allowed. A component in it is skipped, as these rules made it."""
     if isinstance(value, dict):
         return holds_text(tuple(value.items()), allowed)
     if isinstance(value, tuple):
@@ -80,10 +86,14 @@ def holds_text(value: Any, allowed: Collection[Any] = ()) -> bool:
     return isinstance(value, str) and value not in allowed
 
 
-def _leaves(annotation: Any) -> Iterator[Any]:
-    parts = () if typing.get_origin(annotation) is Literal else typing.get_args(annotation)
-    yield from (leaf for part in parts for leaf in _leaves(part)) if parts else [annotation]
+def _leaves(annotation: Any) -> list[Any]:
+    """Return the innermost types of an annotation. A Literal counts as one."""
+    parts = typing.get_args(annotation)
+    if not parts or typing.get_origin(annotation) is Literal:
+        return [annotation]
+    return [leaf for part in parts for leaf in _leaves(part)]
 
 
 def _equal(own: Any, stored: Any) -> bool:
-    return as_tuple(own) == as_tuple(stored) if holds_text(stored) or np.isscalar(stored) else False
+    """Whether a stored scalar, or a stored value with text in it, equals the class's own value."""
+    return (holds_text(stored) or np.isscalar(stored)) and as_tuple(own) == as_tuple(stored)
