@@ -9,7 +9,7 @@ from arena.core.losses import ZeroOne
 
 
 def neutral(game: Game) -> float:
-    """The middle of the range of outcomes: what to predict before there are any."""
+    """Return the middle of the range of outcomes: what to predict before there are any."""
     return 0.5 if isinstance(game.loss, ZeroOne) else float(np.mean(game.loss_function.domain or 0.0))
 
 
@@ -19,5 +19,5 @@ def votes(game: Game) -> bool:
 
 
 def several(value: Any) -> tuple[Any, ...]:
-    """A parameter that names one member of a family, or many."""
+    """Return a parameter as a tuple, whether it names one member of a family or many."""
     return value if isinstance(value, tuple) else (value,)

@@ -44,16 +44,20 @@ class Committee(Expert):
     may_abstain = True
 
     def inner_game(self, game: Game) -> Game:
+        """Return the game that the committee's own master and experts play."""
         size = sum(expert.size for expert in self.experts)
         return attrs.evolve(game, experts=size, gradient=False, complexities=None, entry=None, feedback=Full())
 
     def refusal(self, game: Game) -> str | None:
-        if any(player.recorded for player in (self.master, *self.experts)):
+        members = (self.master, *self.experts)
+        if any(player.recorded for player in members):
             return "an outside player cannot sit on a committee"
-        if any(player.is_async for player in (self.master, *self.experts)):
+        if any(player.is_async for player in members):
             return "a player with async methods cannot sit on a committee"
-        reasons = (player.refusal(self.inner_game(game)) for player in (self.master, *self.experts))
-        return next(filter(None, reasons), None)
+        for player in members:
+            if reason := player.refusal(self.inner_game(game)):
+                return reason
+        return None
 
     def footprint(self, game: Game) -> int:
         inner = self.inner_game(game)

@@ -53,9 +53,10 @@ class Periodic(Expert):
 
 
 def _as_table(rows: Any) -> Array:
-    """A copy that cannot change, unless it is such an array already."""
+    """Return the rows as a read-only table. They are copied unless they are a read-only array already."""
     is_fixed = isinstance(rows, np.ndarray) and not rows.flags.writeable
-    return read_only((np.asarray if is_fixed else np.array)(rows, dtype=float).reshape(len(rows), -1))
+    table = np.asarray(rows, float) if is_fixed else np.array(rows, float)
+    return read_only(table.reshape(len(rows), -1))
 
 
 @attrs.frozen(eq=False)

@@ -42,7 +42,9 @@ class Function(Expert):
         answer = self.function(history, turn.context) if wants_context else self.function(history)
 
         def encode(advice: Any) -> Any:
-            return np.nan if advice is None else turn.game.encode(advice) if votes(turn.game) else advice
+            if advice is None:
+                return np.nan
+            return turn.game.encode(advice) if votes(turn.game) else advice
 
         async def awaited() -> Any:
             return encode(await answer)
@@ -50,6 +52,7 @@ class Function(Expert):
         return awaited() if inspect.isawaitable(answer) else encode(answer)
 
     def update(self, state: tuple[list[Any], bool], lesson: Lesson) -> tuple[list[Any], bool]:
-        if not np.isnan(outcome := float(lesson.outcome)):
+        outcome = float(lesson.outcome)
+        if not np.isnan(outcome):
             state[0].append(lesson.game.alphabet[int(outcome)] if votes(lesson.game) else outcome)
         return state

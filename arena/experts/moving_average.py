@@ -48,7 +48,7 @@ class MovingAverage(Expert):
         windows, game = np.array(several(self.window)), turn.game
         means = state.sums[:, windows - 1] / np.minimum(windows, state.seen).clip(min=1)
         means = np.where(state.seen > 0, means, neutral(game))
-        return means > 0.5 if votes(game) else means.clip(*game.loss_function.domain or (None, None))
+        return means > 0.5 if votes(game) else means.clip(*(game.loss_function.domain or (None, None)))
 
     def update(self, state: State, lesson: Lesson) -> State:
         sums = np.zeros_like(state.sums)

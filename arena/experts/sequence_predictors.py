@@ -25,8 +25,12 @@ from arena.kernels.layout import Array
 
 
 def descriptions() -> Iterator[tuple[str, int, int]]:
+    """Yield the kind, the length and the bits of every predictor, the shortest first."""
     for length in count(1):
-        for kind in ("pattern", "table") if length > 1 and length.bit_count() == 1 else ("pattern",):
+        kinds = ["pattern"]
+        if length > 1 and length.bit_count() == 1:
+            kinds.append("table")
+        for kind in kinds:
             for bits in range(2**length):
                 text = format(bits, f"0{length}b")
                 period = (text + text).index(text, 1)

@@ -7,7 +7,7 @@ With g_p the losses of player p's actions against the others, and M_p = sum_t x_
     duality     max_j (x A)_j - min_i (A y)_i                     for a zero-sum game with the losses A
 """
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -21,17 +21,21 @@ from arena.metrics.swap import swap_savings
 
 
 class Sums(NamedTuple):
+    """A running sum for each player, and the total weight of the rounds in it."""
+
     game: Game
     weight: Array
     each_player: list[Array]
 
 
 class Gap(Metric):
+    """The base of the gaps to an equilibrium."""
+
     def refusal(self, game: Game) -> str | None:
         return None if hasattr(game.protocol, "form") else "it is measured on a matrix game"
 
     def unit(self, game: Game) -> float:
-        """The widest of the players' ranges, so that a bound on every player's scaled regret bounds the gap."""
+        """Return the widest of the players' ranges, so that a bound on every player's scaled regret bounds the gap."""
         if self.refusal(game):
             return 1.0
         return max(high - low for low, high in form_of(game).ranges)
@@ -55,7 +59,8 @@ class Duality(Gap):
         return Sums(game, np.zeros((replicas, 1)), [zeros(replicas, actions) for actions in form_of(game).actions])
 
     def update(self, sums: Sums, played: Played) -> Sums:
-        kept, weight = self.of != "last", played.round if self.of == "linear-average" else 1
+        kept = 0 if self.of == "last" else 1
+        weight = played.round if self.of == "linear-average" else 1
         pairs = zip(sums.each_player, played.strategies, strict=True)
         return Sums(sums.game, kept * sums.weight + weight, [kept * total + weight * now for total, now in pairs])
 
@@ -76,6 +81,7 @@ class Coarse(Gap):
         return sums._replace(weight=sums.weight + 1)
 
     def savings(self, strategy: Array, losses: Array) -> Array:
+        """Return what each deviation from the strategy would have saved in one round."""
         return (strategy * losses).sum(axis=1, keepdims=True) - losses
 
     def most_saved(self, savings: Array) -> Array:
@@ -103,5 +109,5 @@ class Correlated(Coarse):
 
 
 def form_of(game: Game) -> NormalForm:
-    protocol: Any = game.protocol
-    return protocol.form
+    """Return the normal form of a matrix game."""
+    return game.protocol.form

@@ -17,23 +17,28 @@ class Path(NamedTuple):
     length: Array
 
 
-class Switches(Metric):
+class PathLength(Metric):
+    """The base of the metrics that add up how far a vector moves in each round."""
+
+    def init(self, game: Game, replicas: int) -> Path:
+        return Path(zeros(replicas, game.experts), np.zeros(replicas))
+
+    def value(self, path: Path) -> Array:
+        return path.length
+
+
+class Switches(PathLength):
     """Half the distance that the weights travel, sum |w_t - w_(t-1)|_1 / 2. On draws, the number of switches."""
 
     has_two_forms = True
 
     def of_step(self, distance: Array) -> Array:
+        """Return a round's term, for the L1 distance that the weights moved in it."""
         return distance / 2
-
-    def init(self, game: Game, replicas: int) -> Path:
-        return Path(zeros(replicas, game.experts), np.zeros(replicas))
 
     def update(self, path: Path, played: Played) -> Path:
         weights, begun = played.weights.copy(order="F"), path.last.any(axis=1)
         return Path(weights, path.length + begun * self.of_step(abs(weights - path.last).sum(axis=1)))
-
-    def value(self, path: Path) -> Array:
-        return path.length
 
     def range(self, game: Game) -> Interval:
         return 0.0, (game.rounds - 1) * float(self.of_step(np.array(2.0)))
@@ -64,25 +69,21 @@ class SwitchingCost(RegretMetric):
 
     def range(self, game: Game) -> Interval | None:
         regret = super().range(game)
-        return regret and (regret[0], regret[1] + self.c * game.rounds)
+        return None if regret is None else (regret[0], regret[1] + self.c * game.rounds)
 
 
 @attrs.frozen
-class LossPath(Metric):
+class LossPath(PathLength):
     """With d = s_t - s_(t-1) and s_0 = 0: P = sum max_i d_i^2, or with norm=span, H = sum (max d - min d)^2."""
 
     norm: Literal["max", "span"] = "max"
-
-    def init(self, game: Game, replicas: int) -> Path:
-        return Path(zeros(replicas, game.experts), np.zeros(replicas))
 
     def update(self, path: Path, played: Played) -> Path:
         step = played.losses - path.last
         size = abs(step).max(axis=1) if self.norm == "max" else np.ptp(step, axis=1)
         return Path(played.losses, path.length + size**2)
 
-    def value(self, path: Path) -> Array:
-        return path.length
-
     def range(self, game: Game) -> Interval | None:
-        return game.loss_range and (0.0, game.rounds * (4 * max(map(abs, game.loss_range))) ** 2)
+        if game.loss_range is None:
+            return None
+        return (0.0, game.rounds * (4 * max(map(abs, game.loss_range))) ** 2)

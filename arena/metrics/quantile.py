@@ -13,6 +13,8 @@ from arena.kernels.layout import Array, zeros
 
 
 class OnEachExpert(RegretMetric):
+    """The base of the metrics whose state is the regret against each expert."""
+
     needs_each_round = False
 
     def init(self, game: Game, replicas: int) -> Array:

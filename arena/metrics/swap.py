@@ -17,7 +17,7 @@ from arena.kernels.layout import Array
 
 
 def swap_savings(weights: Array, losses: Array) -> Array:
-    """One round's part of M."""
+    """Return one round's term of M."""
     return weights[:, :, None] * (losses[:, :, None] - losses[:, None, :])
 
 

@@ -13,8 +13,7 @@ from arena.core.game import Game
 from arena.core.metric import Played, RegretMetric
 from arena.kernels.layout import Array
 
-MOST_STEPS = 10**10
-"""Rounds times switches times experts, which is the work for one replica: about a minute."""
+MOST_STEPS = 10**10  # Rounds times switches times experts, which is the work for one replica: about a minute.
 
 
 def extend_best_sequences(least: Array, losses: Array) -> Array:
@@ -38,28 +37,24 @@ class Tracking(RegretMetric):
     switches: int = attrs.field(default=1, validator=between(0))
 
     def _counts_switches(self, game: Game) -> bool:
-        """Not if every round may have one. This regret is then the dynamic one."""
+        """Whether the limit on switches can bind. If it cannot, this regret is the dynamic one."""
         return self.switches < game.rounds - 1
 
     def _rows(self, game: Game) -> int:
         return self.switches + 1 if self._counts_switches(game) else 1
 
     def refusal(self, game: Game) -> str | None:
-        """Say why it cannot be measured in this game, if it cannot."""
         if self._counts_switches(game) and game.rounds * self.switches * game.experts > MOST_STEPS:
             return f"rounds times switches times experts is above {MOST_STEPS:,}; allow fewer switches, or use dynamic"
         return super().refusal(game)
 
     def footprint(self, game: Game) -> int:
-        """Return the numbers that a replica holds during an update."""
         return 3 * self._rows(game) * game.experts
 
     def init(self, game: Game, replicas: int) -> State:
-        """Return the state before the first round."""
         return State(np.zeros(replicas), np.zeros((replicas, self._rows(game), game.experts)))
 
     def update(self, state: State, played: Played) -> State:
-        """Return the state after one more round."""
         if self._counts_switches(played.game):
             least = extend_best_sequences(state.least, played.losses)
         else:
@@ -67,7 +62,6 @@ class Tracking(RegretMetric):
         return State(state.own + played.own, least)
 
     def value(self, state: State) -> Array:
-        """Return the regret so far."""
         return state.own - state.least[:, -1].min(axis=1)
 
 
@@ -75,5 +69,4 @@ class Dynamic(RegretMetric):
     """The regret against the best expert of each round."""
 
     def of_round(self, played: Played) -> Array:
-        """Return this round's regret."""
         return played.own - played.losses.min(axis=1)
