@@ -7,7 +7,8 @@ import attrs
 
 import arena
 
-READ_AT_ONCE, MOST_IDLE_LINES = 2**16, 100
+READ_AT_ONCE = 2**16  # Characters, so that an endless line cannot fill the memory.
+MOST_IDLE_LINES = 100  # Lines without a bit, after which the input is given up.
 
 
 @attrs.define

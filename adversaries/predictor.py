@@ -26,11 +26,13 @@ class State(NamedTuple):
     situation: arena.Array
     """Twice the last choice, plus 1 if it lost more than 1/2."""
     guesses: arena.Array
+    """The next choice as each rule guesses it, a column each."""
     record: arena.Array
-    """These two have a column for each rule."""
+    """How well each rule has guessed, a column each."""
 
 
-RULES, BY_OFFSETS = 5, 0
+RULES = 5  # Ways of guessing the choice.
+BY_OFFSETS = 0  # The column of the rule that guesses from the learned offsets.
 
 
 @attrs.frozen

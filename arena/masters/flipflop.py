@@ -23,7 +23,8 @@ from arena.kernels.layout import Array, zeros
 from arena.masters.adahedge import PAPER, gap, loss_variation, weights_at
 from arena.masters.ftl import leaders
 
-PHI, ALPHA = 2.37, 1.243
+PHI = 2.37  # The paper's phi, which is tuned with alpha for the bounds.
+ALPHA = 1.243  # The paper's alpha.
 
 
 class State(NamedTuple):

@@ -173,8 +173,12 @@ class FPL(WeightedMaster):
         return State(totals, zeros(len(totals), 1), self.tune(game), uniforms)
 
     def symmetries(self, game: Game) -> list[str]:
-        alike = np.ptp(self.tune(game).k) == 0
-        return ["shift"] * (self.rate in ("static", "time")) + ["permutation"] * bool(alike)
+        symmetries = []
+        if self.rate in ("static", "time"):
+            symmetries.append("shift")
+        if np.ptp(self.tune(game).k) == 0:
+            symmetries.append("permutation")
+        return symmetries
 
     def bounds(self, game: Game) -> list[Bound]:
         tuned = self.tune(game)

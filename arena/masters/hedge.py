@@ -119,8 +119,12 @@ class Hedge(WeightedMaster):
         return None if self.rate in ("doubling", "self-confident") else self._fresh(game, totals)
 
     def symmetries(self, game: Game) -> list[str]:
-        alike = isinstance(collapse(complexities_for(self.complexities, game)), float)
-        return ["shift"] * (self.rate != "best-loss") + ["permutation"] * alike
+        symmetries = []
+        if self.rate != "best-loss":
+            symmetries.append("shift")
+        if isinstance(collapse(complexities_for(self.complexities, game)), float):
+            symmetries.append("permutation")
+        return symmetries
 
     def bounds(self, game: Game) -> list[Bound]:
         k = collapse(complexities_for(self.complexities, game))

@@ -35,7 +35,8 @@ def log_evidence(R: Array, V: Array) -> Array:
     lower = np.minimum(start, -start - width / 2)
     upper_mass = log_ndtr(lower + width / 2)
     evidence = start**2 / 2 + upper_mass + log(-np.expm1(log_ndtr(lower) - upper_mass) * sqrt(2 * np.pi) / width)
-    if (flat := V < SMALL).any():
+    flat = V < SMALL
+    if flat.any():
         eta = (NODES + 1) / 4
         evidence[flat] = log((np.exp(eta * R[flat, None] - eta**2 * V[flat, None]) * MASSES / 4).sum(axis=1))
     return evidence

@@ -85,7 +85,8 @@ class Exp3(OnEstimates):
         return Steps(schedule, weights, add_all_estimates if game.variance_factor else add_own_estimate)
 
     def bounds(self, game: Game) -> list[Bound]:
-        if (m := game.variance_factor) is None:
+        m = game.variance_factor
+        if m is None:
             return exp3_bounds("Exp3", self.rate, game.experts, "n", game, f"{SURVEY}, Theorem 3.1")
         if not isinstance(game.feedback, Labels):
             return exp3_bounds("Exp3-SET", self.rate, m, "m", game, "Alon et al. 2017")

@@ -50,7 +50,8 @@ class SemiBanditFPL(Master):
         game, costs, waiting = feedback.game, feedback.notes["costs"], feedback.notes["played"].copy()
         counts, (*_, most) = waiting.astype(float), resampling_tuning(game, _ones(game))
         for _ in range(most - 1):  # A count of M does not depend on the last draw.
-            if not (rows := np.flatnonzero(waiting.any(axis=1))).size:
+            rows = np.flatnonzero(waiting.any(axis=1))
+            if not rows.size:
                 break
             perturbed = costs[rows] - feedback.rng.exponential(game.experts)[rows]
             waiting[rows] &= game.decision_set.cheapest(perturbed) == 0
@@ -58,7 +59,8 @@ class SemiBanditFPL(Master):
         return totals + counts * feedback.seen_losses
 
     def bounds(self, game: Game) -> list[Bound]:
-        h, *_ = resampling_tuning(game, k := _ones(game))
+        k = _ones(game)
+        h, *_ = resampling_tuning(game, k)
         allowed, formula = 3 * k * math.sqrt(2 * game.experts * game.rounds * h), "3 k sqrt(2 n T (1 + ln(n / k)))"
         text, source = f"E[u - min s] <= {formula}", "Neu and Bartok 2016, Theorem 1"
         return [Theorem("Semi-bandit FPL", lambda tally: allowed, text, source, kind="mean", against="oblivious")]
