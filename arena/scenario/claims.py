@@ -17,13 +17,13 @@ from arena.scoring.scorecard import metric_of
 
 
 def bounds_of(match: Match, facts: Facts | None = None) -> list[Bound]:
-    """The master's own bounds, then the inequalities. Without facts, those that are hoped for before play."""
+    """Return the stated bounds, then the inequalities. Without facts, assume the best, as before play."""
     stated = stated_bounds(match, facts)
     return [*stated, *tail_bounds(match, stated, facts or facts_of(match.master, Observations()))]
 
 
 def stated_bounds(match: Match, facts: Facts | None = None) -> list[Bound]:
-    """The master's own and then the scenario's, each with its metric built."""
+    """Return the master's own bounds and then the scenario's, each with its metric built."""
     game, own = match.game, match.master.bounds(match.game)
     if not isinstance(own, Sequence) or not all(isinstance(bound, Bound) for bound in own):
         raise InputError(f"bounds() of the master '{match.master.label}' must return a list of arena.Bound.")
@@ -39,7 +39,8 @@ def stated_bounds(match: Match, facts: Facts | None = None) -> list[Bound]:
         if bound.kind == "mean":  # Its formula is not needed until the end, so try it now.
             with blaming_formulas(match.master, game.rounds, range(1)):
                 allowed_in_the_mean(bound, game, np.ones((1, game.experts)))
-    for position, reason in facts.broken_bounds.items() if facts else ():
+    broken = facts.broken_bounds if facts else {}
+    for position, reason in broken.items():
         if int(position) < len(stated):  # A shorter game may have fewer bounds.
             stated[int(position)] = attrs.evolve(stated[int(position)], unmet=reason)
     return stated
@@ -55,6 +56,7 @@ def require_tail_bounds(match: Match) -> None:
 
 
 def _unless_out_of_scope(bound: Bound, match: Match, is_the_masters: bool) -> Bound:
+    """Return the bound, marked as unmet if this kind of game is outside its scope."""
     reason = None
     if isinstance(bound, Theorem):
         reason = match.game.protocol.why_unusual

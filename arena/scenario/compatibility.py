@@ -19,21 +19,26 @@ from arena.rules import solo
 
 TRIAL_CELLS = 200_000
 """Games times experts, in the trial of a model. That takes a millisecond or two."""
-FALSE_ALARM = 1e-9
+FALSE_ALARM = 1e-9  # The probability of refusing a model of feedback that is right.
 LOOKALIKES = {"update": {"learn", "learn_one", "observe", "feedback", "partial_fit"}, "bounds": {"guarantees"}}
+"""For a player's method, the names that an author may give it by mistake."""
 
 
 def require_fit(game: Game) -> None:
+    """Refuse a game whose model of feedback does not fit it, or contradicts itself."""
     model = game.feedback
     if reason := model.refusal(game) or _why_inconsistent(model, game):
         raise InputError(f"The feedback '{model.label or type(model).__name__}' does not fit the game: {reason}.")
 
 
 def _why_inconsistent(model: FeedbackModel, game: Game) -> str | None:
+    """Return a reason if, in a trial, the model shows a loss more or less often than its `chances` say."""
     if game.decisions or not game.hides_losses:
         return None
-    count, weights = max(10, TRIAL_CELLS // game.experts), np.arange(1.0, game.experts + 1)
-    rng, weights = Rng(stream_keys(0, "feedback", range(count)), 1), weights / weights.sum()
+    count = max(10, TRIAL_CELLS // game.experts)
+    rng = Rng(stream_keys(0, "feedback", range(count)), 1)
+    weights = np.arange(1.0, game.experts + 1)
+    weights /= weights.sum()
     shares = model.checked_seen(game, rng.choice(weights), rng.uniform(), count).mean(axis=0)
     stated = np.broadcast_to(model.chances(game, np.tile(weights, (count, 1))), (count, game.experts))[0]
     worst = int(np.argmax(abs(shares - stated)))
@@ -44,7 +49,7 @@ def _why_inconsistent(model: FeedbackModel, game: Game) -> str | None:
 
 
 def why_feedback_is_too_little(match: Match) -> str | None:
-    """A master that passes this, and reads a hidden loss later, is stopped then with the same message."""
+    """Return why the master needs losses that the game hides, as far as one trial round shows, or None."""
     game, master = match.game, match.master
     if not game.hides_losses:
         return None
@@ -75,23 +80,21 @@ def _play_a_round(match: Match) -> None:
 
 
 def refusal(match: Match) -> str | None:
-    """Why the match cannot be played, as a sentence."""
-    game = match.game
+    """Return a sentence that says why the match cannot be played, or None if it can."""
+    game, master, adversary = match.game, match.master, match.adversary
     for player in match.players:
         _refuse_misnamed_methods(player)
-    misfit = dict(filter(None, [game.protocol.refusal(match)]))
+    misfit = game.protocol.refusal(match)
+    by_protocol = dict([misfit]) if misfit else {}
+    its_game = game.protocol.game_of("adversary", game)
     reasons = [
-        (
-            "adversary",
-            match.adversary,
-            misfit.get("adversary") or _adversary_misfit(match.adversary, game.protocol.game_of("adversary", game)),
-        ),
-        ("master", match.master, misfit.get("master") or _master_misfit(match.master, match.adversary, game)),
-        ("master", match.master, why_weights_are_ignored(match.master)),
+        ("adversary", adversary, by_protocol.get("adversary") or _adversary_misfit(adversary, its_game)),
+        ("master", master, by_protocol.get("master") or _master_misfit(master, adversary, game)),
+        ("master", master, why_weights_are_ignored(master)),
         *(("expert", expert, expert.refusal(game)) for expert in match.experts),
     ]
     if not any(why for _, _, why in reasons):
-        reasons.append(("master", match.master, why_feedback_is_too_little(match)))
+        reasons.append(("master", master, why_feedback_is_too_little(match)))
     return next((f"The {role} '{who.label}' cannot play: {why}." for role, who, why in reasons if why), None)
 
 
@@ -103,18 +106,21 @@ def _adversary_misfit(adversary: Adversary, game: Game) -> str | None:
 
 
 def _master_misfit(master: Master, adversary: Adversary, game: Game) -> str | None:
-    if isinstance(law := master.gives_law, str) and law not in (kinds := get_args(get_args(Law)[1])):
+    law, kinds = master.gives_law, get_args(get_args(Law)[1])
+    if isinstance(law, str) and law not in kinds:
         raise unknown(f"kind of law of '{master.label}'", law, ["True", *kinds])
     if not (master.overrides("decide") or master.overrides("steps")):
         return "it has no method decide(self, state, turn)"
     if adversary.sight == "informed" and master.randomised and not master.gives_law:
         return f"it gives no weights, and the informed adversary '{adversary.label}' reads them"
     reason = master.refusal(game)
-    return f"{reason}. {where}" if reason and not game.bounded and (where := adversary.why_unbounded) else reason
+    if reason and not game.bounded and adversary.why_unbounded:
+        return f"{reason}. {adversary.why_unbounded}"
+    return reason
 
 
 def _refuse_misnamed_methods(player: Player) -> None:
-    """Such a player would run without complaint, and never learn or never be checked."""
+    """Refuse a player with a misnamed update or bounds, since it would silently never learn or be checked."""
     own = dir(type(player))
     for method, lookalikes in LOOKALIKES.items():
         if hasattr(player, method) and not player.overrides(method):

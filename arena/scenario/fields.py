@@ -22,9 +22,10 @@ from arena.experts.function import Function
 from arena.metrics.function import Summed
 from arena.plugins.specs import adversary, build, spec_of
 
-MOST_EXPERTS, MOST_ROUNDS, MOST_REPLICAS, LONGEST_DELAY = 10**6, 10**9, 10**8, 10**6
-
-
+MOST_EXPERTS = 10**6
+MOST_ROUNDS = 10**9
+MOST_REPLICAS = 10**8
+LONGEST_DELAY = 10**6  # In rounds.
 GAME_FILE = re.compile(r"[^=]*\.(csv|tsv|txt|xlsx|parquet|nfg)", re.IGNORECASE)
 
 
@@ -44,6 +45,8 @@ CountOrAll = SupportsInt | Literal["all"]
 
 
 class ScenarioFields(TypedDict, total=False):
+    """The fields of a Scenario as keywords, with the types that a user may give."""
+
     masters: Masters
     adversaries: Adversaries
     experts: SupportsInt | str | Expert | Countable | Callable[..., Any] | Several | None
@@ -73,6 +76,7 @@ class ScenarioFields(TypedDict, total=False):
 
 
 def as_many(value: Any) -> tuple[Any, ...]:
+    """Return a list as a tuple, and anything else as a tuple of one."""
     value = as_tuple(value)
     return value if isinstance(value, tuple) else (value,)
 
@@ -93,7 +97,7 @@ def _adversary(given: Any) -> Any:
 
 
 def _is_table(given: Any) -> bool:
-    """An array or a frame, or a list of rows of numbers."""
+    """Whether it is an array, a frame, or a list of rows of numbers."""
     if hasattr(given, "__array__"):
         return True
     rows = given if isinstance(given, list | tuple) else ()
@@ -109,7 +113,7 @@ def _name_of(function: Any) -> str:
 
 
 def as_metric(given: Any) -> Metric:
-    """A metric, a spec or a function of the round, as a metric with a label."""
+    """Return a metric with a label, from a metric, a spec or a function of the round."""
     metric = Summed(given, label=_name_of(given)) if _is_function(given) else build("metric", given)
     if spec_of(metric) in ("regret", "deviation"):
         raise InputError(f"Arena has its own '{spec_of(metric)}', so give your metric another name.")
@@ -117,7 +121,7 @@ def as_metric(given: Any) -> Metric:
 
 
 def as_metrics(given: Metrics) -> tuple[Metric, ...]:
-    """The regret is always measured, so it need not be named."""
+    """Return the metrics without "regret", which is always measured."""
     return tuple(as_metric(each) for each in as_many(given) if each != "regret")
 
 
@@ -128,6 +132,7 @@ def as_bounds(given: Bounds) -> tuple[Bound, ...]:
 
 
 def as_game(given: Any) -> Any:
+    """Return a matrix game for a file or a table of numbers, and otherwise the game that is named."""
     is_file = isinstance(given, os.PathLike) or (isinstance(given, str) and GAME_FILE.fullmatch(given))
     if is_file or hasattr(given, "__array__") or isinstance(given, list | tuple):
         return build("game", "matrix", **{"path" if is_file else "numbers": given})
@@ -147,6 +152,7 @@ def _is_function(value: Any) -> bool:
 
 
 def as_experts(given: Any) -> Any:
+    """Return None, a number of experts, a tuple of experts, or one Countable."""
     if given is None:
         return None
     if isinstance(given, Real):
@@ -163,7 +169,9 @@ def as_experts(given: Any) -> Any:
 
 
 def as_loss(given: Any) -> Any:
-    return None if given is None else CustomLoss(given) if _is_function(given) else build("loss", given)
+    if given is None:
+        return None
+    return CustomLoss(given) if _is_function(given) else build("loss", given)
 
 
 def _is_number(value: Any) -> bool:
@@ -171,10 +179,11 @@ def _is_number(value: Any) -> bool:
 
 
 def _whole(value: Any) -> Any:
-    """1e6 and NumPy's integers as int."""
+    """Return a whole number such as 1e6 as an int, and anything else unchanged, for a validator to refuse."""
     return int(value) if _is_number(value) and abs(value) < math.inf and value == int(value) else value
 
 
+# A type checker takes the type of a field from its converter, so each type has a converter of its own.
 def as_whole_number(given: SupportsInt | None) -> Any:
     return _whole(given)
 
@@ -189,11 +198,12 @@ def require_count(name: str, value: Any, low: int, high: int) -> None:
 
 
 def count_between(low: int, high: int) -> Callable[[Any, Any, Any], None]:
+    """Return an attrs validator for a whole number from low to high."""
     return lambda _, field, value: require_count(field.name, value, low, high)
 
 
 def as_real(value: Any) -> Any:
-    """A number as a float, and a list of them as a tuple of floats."""
+    """Return a number as a float, a list of them as a tuple of floats, and anything else unchanged."""
     value = as_tuple(value)
     if isinstance(value, tuple):
         return tuple(map(as_real, value))
@@ -218,6 +228,7 @@ def are_numbers(scenario: Any, field: Any, values: Any) -> None:
 
 
 def as_delay(given: Any) -> Any:
+    """Return a number of rounds, or (fewest, most) for a random delay."""
     rounds = tuple(map(_whole, as_many(given)))
     for each in rounds:
         require_count("delay", each, 0, LONGEST_DELAY)

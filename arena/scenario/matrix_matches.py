@@ -20,14 +20,15 @@ from arena.scenario.fields import as_metric
 from arena.scenario.scenario import Scenario
 
 GAPS = {"duality": "duality", "last_duality": "duality:of=last", "coarse": "coarse", "correlated": "correlated"}
-"""The name under which each is reported, and its metric."""
-OF_OTHER_GAMES = ("experts", "loss", "gradient", "decisions", "deadline", "latency")
+"""The gaps to equilibrium: the name under which each is reported, and the spec of its metric."""
+OF_OTHER_GAMES = ("experts", "loss", "gradient", "decisions", "deadline", "latency")  # Fields to refuse.
 
 
 def matches_of(scenario: Scenario, rounds: int, delay: tuple[int, int]) -> list[Match]:
+    """Return a match for each player of the scenario's matrix game. The first also measures the gaps."""
     form = NormalForm(scenario.game)
-    given = enumerate(scenario.players * (len(form.actions) if len(scenario.players) == 1 else 1), 1)
-    players = [attrs.evolve(each, label=f"player {number} ({spec_of(each)})") for number, each in given]
+    given = scenario.players * len(form.actions) if len(scenario.players) == 1 else scenario.players
+    players = [attrs.evolve(each, label=f"player {number} ({spec_of(each)})") for number, each in enumerate(given, 1)]
     _require_playable(scenario, form, delay)
     shared: dict[str, Any] = {"deltas": scenario.deltas, "variance_budget": scenario.variance_budget}
     shared |= {"feedback": scenario.feedback, "longest_delay": delay[1]}
@@ -49,23 +50,22 @@ def matches_of(scenario: Scenario, rounds: int, delay: tuple[int, int]) -> list[
         others = OtherPlayers(sight, label=", ".join(rival.label for rival in rivals))
         game = attrs.evolve(games[followed], protocol=protocol)
         metrics = () if followed else _gaps(game)
-        matches.append(
-            Match(
-                game,
-                master,
-                others,
-                seed=scenario.seed,
-                delay=delay,
-                claims=scenario.bounds,
-                metrics=metrics,
-                rivals=rivals,
-            )
+        match = Match(
+            game,
+            master,
+            others,
+            seed=scenario.seed,
+            delay=delay,
+            claims=scenario.bounds,
+            metrics=metrics,
+            rivals=rivals,
         )
+        matches.append(match)
     return matches
 
 
 def _sight_against(master: Master, counts_by_weights: bool, alternate: bool) -> Sight:
-    """When two alternate, each has learned from the other's present move before it makes its own."""
+    """Return what the others see of this player. When two alternate, each learns of the other's present move."""
     if not alternate:
         return "adaptive"
     return "clairvoyant" if master.randomised and not counts_by_weights else "informed"

@@ -113,7 +113,8 @@ class Scenario:
             raise InputError("players, feed and alternate go with a matrix game, such as --game biased-pennies.")
         elif not self.masters or not self.adversaries:
             raise InputError("A scenario needs at least one master and one adversary.")
-        if not (0 <= self.trace < 2**64 if type(self.trace) is int else str(self.trace) == "all"):
+        is_a_count = type(self.trace) is int and 0 <= self.trace < 2**64
+        if not is_a_count and str(self.trace) != "all":
             raise InputError(f"trace must be a number of replicas or 'all', not {self.trace!r}.")
         if str(self.curve_points) not in ("None", "all"):
             require_count("curve_points, unless it is 'all',", self.curve_points, 1, MOST_ROUNDS)
@@ -127,4 +128,5 @@ class Scenario:
 
     @property
     def traced(self) -> int:
+        """The number of replicas that are logged in full."""
         return MOST_REPLICAS if self.trace == "all" else int(self.trace)

@@ -1,9 +1,8 @@
 """The game that a scenario describes against one adversary, and the names of its players."""
 
-import itertools
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -22,14 +21,19 @@ from arena.scenario.compatibility import require_fit
 from arena.scenario.fields import MOST_EXPERTS
 from arena.scenario.scenario import Scenario
 
-DEFAULT_EXPERTS, DEFAULT_ROUNDS = 2, 1000
+DEFAULT_EXPERTS = 2
+DEFAULT_ROUNDS = 1000
 
 
 def named(players: Sequence[Any]) -> list[Any]:
-    specs = [spec_of(player) for player in players]
-    seen: defaultdict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
-    names = [spec if (number := next(seen[spec])) == 1 else f"{spec} ({number})" for spec in specs]
-    return [attrs.evolve(player, label=name) for player, name in zip(players, names, strict=True)]
+    """Return the players, each labelled with its spec. A spec that repeats gets a number, as in "fpl (2)"."""
+    seen: Counter[str] = Counter()
+    labelled = []
+    for player in players:
+        spec = spec_of(player)
+        seen[spec] += 1
+        labelled.append(attrs.evolve(player, label=spec if seen[spec] == 1 else f"{spec} ({seen[spec]})"))
+    return labelled
 
 
 def delay_range(scenario: Scenario) -> tuple[int, int]:
@@ -37,6 +41,7 @@ def delay_range(scenario: Scenario) -> tuple[int, int]:
 
 
 def game_against(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[Expert, ...]]:
+    """Return the game against this adversary, and the experts that give advice in it, if any do."""
     rounds = scenario.rounds or adversary.natural_rounds or DEFAULT_ROUNDS
     given, entry, complexities = scenario.experts, None, None
     if isinstance(given, Countable):
@@ -84,6 +89,7 @@ def game_against(scenario: Scenario, adversary: Adversary) -> tuple[Game, tuple[
 
 
 def _arms(experts: Sequence[Expert], scenario: Scenario) -> int:
+    """Return the number of arms over which the experts advise distributions, or 0 if they do not."""
     arms = {expert.arms for expert in experts}
     if len(arms) > 1:
         raise InputError("Either all experts advise distributions over the same number of arms, or none does.")

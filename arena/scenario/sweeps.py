@@ -18,32 +18,31 @@ from arena.scenario.scenario import Scenario
 
 AXES: dict[str, Any] = {"rounds": int, "experts": int, "delay": int, "deadline": float, "latency": float}
 AXES |= {"feedback": FeedbackModel, "feed": Feed, "alternate": bool, "players": Master}
+"""The fields of a scenario that can be swept, with their types."""
+SINGLE = ("feedback", "game")  # Roles whose field holds one component, and not a tuple of them.
 ROLES = {"master": "masters", "adversary": "adversaries", "expert": "experts", "player": "players"}
-SINGLE = ("feedback", "game")
 ROLES |= {role: role for role in SINGLE}
+"""For an axis ROLE.PARAMETER, the field of the scenario that has such components."""
 MOST_MATCHES = 10_000
 
 
 def with_typed_sweep(scenario: Scenario) -> Scenario:
-    """The swept values, which may be text, as the parameters take them."""
+    """Return the scenario with its swept values, which may be text, converted to the parameters' types."""
     axes = scenario.sweep.items()
     return attrs.evolve(scenario, sweep={axis: [_typed(scenario, axis, v) for v in values] for axis, values in axes})
 
 
 def match_count(scenario: Scenario) -> int:
-    count = math.prod(
-        map(
-            len,
-            [scenario.masters or scenario.players or [None], scenario.adversaries or [None], *scenario.sweep.values()],
-        )
-    )
+    """Return the number of matches over the whole sweep, and refuse none or too many."""
+    pairs = max(1, len(scenario.masters or scenario.players)) * max(1, len(scenario.adversaries))
+    count = pairs * math.prod(map(len, scenario.sweep.values()))
     if not 0 < count <= MOST_MATCHES:
         raise InputError(f"The scenario makes {count:,} matches, and a run holds 1 to {MOST_MATCHES:,}.")
     return count
 
 
 def points(scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
-    """Each combination of the swept values, with the scenario that it makes."""
+    """Yield each combination of the swept values, with the scenario that it makes."""
     axes = scenario.sweep
     for values in itertools.product(*axes.values()):
         point, changed = dict(zip(axes, values, strict=True)), scenario
@@ -53,7 +52,7 @@ def points(scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
 
 
 def untrusted_sweep(scenario: Scenario, sweep: dict[str, Any]) -> dict[str, list[Any]]:
-    """A stored sweep, held to the rule for stored parameters."""
+    """Return a stored sweep without running its code: a value that needs trust is withheld or refused."""
     return {axis: [_untrusted(scenario, axis, value) for value in values] for axis, values in sweep.items()}
 
 
@@ -63,16 +62,20 @@ def _untrusted(scenario: Scenario, axis: str, value: Any) -> Any:
     withholding = [is_marked(cls, name, "withheld") for cls in classes]
     if classes and all(withholding):
         return Withheld(value)
-    if not any(withholding) and (
-        all(admits(c, name, value) for c in classes) if classes else not holds_text(value, get_args(Feed))
-    ):
-        return value
-    raise NeedsTrust(f"the sweep's {axis}", value)
+    if classes:
+        is_safe = not any(withholding) and all(admits(cls, name, value) for cls in classes)
+    else:
+        is_safe = not holds_text(value, get_args(Feed))
+    if not is_safe:
+        raise NeedsTrust(f"the sweep's {axis}", value)
+    return value
 
 
 def _players(scenario: Scenario, role: str) -> tuple[Any, ...]:
     players = getattr(scenario, ROLES[role]) if role in ROLES else ()
-    return (players,) if role in SINGLE and players else players if isinstance(players, tuple) else ()
+    if role in SINGLE and players:
+        return (players,)
+    return players if isinstance(players, tuple) else ()
 
 
 def _typed(scenario: Scenario, axis: str, value: Any) -> Any:

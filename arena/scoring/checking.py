@@ -1,4 +1,4 @@
-"""Following one bound through one block of replicas."""
+"""Checking one bound in every round of one block of replicas."""
 
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from arena.scoring.formulas import Formulas, FormulasByRound, Standing
 
 
 class Violation(NamedTuple):
+    """The first place at which a sure bound failed, with its two sides there."""
+
     round: int
     replica: int
     expert: int | None
@@ -22,14 +24,14 @@ class Violation(NamedTuple):
 
 
 class Checker:
-    """A comparison is violated only by more than ROUNDING * max(1, total loss)."""
+    """The state of one bound in one block: how tight the bound has been, and where it was exceeded."""
 
     def __init__(self, bound: Bound, replicas: range, reason: str | None = None) -> None:
         self.bound, self.replicas = bound, replicas
         self.reason = reason
         """Why the bound does not apply, once that is known."""
         self.is_broken = False
-        """Whether the reason is a fault of its formulas."""
+        """Whether the reason is a fault of the bound's formulas."""
         self.tightness = -np.inf
         """The largest observed / allowed. It is infinite once the bound has failed where it allows nothing."""
         self.exceeded = np.zeros(len(replicas), bool)
@@ -38,7 +40,7 @@ class Checker:
         self.formulas = Formulas(bound)
 
     def step(self, now: Standing) -> None:
-        """Call after every round."""
+        """Check the bound after one more round."""
         bound, totals = self.bound, now.totals
         if self.reason is None and totals.slept and "sleep" not in bound.survives:
             self.reason = SLEEP
@@ -47,9 +49,9 @@ class Checker:
         self.formulas.fold(now)
         if not self.is_due(totals):
             return
-        final = totals.round == totals.game.rounds
+        is_last = totals.round == totals.game.rounds
         self._check(now)
-        if final and bound.premise and self.reason is None and not self.formulas.premise(now).all():
+        if is_last and bound.premise and self.reason is None and not self.formulas.premise(now).all():
             self.reason = f"it needs {bound.premise.text}, which failed in this run"
 
     @property
@@ -58,12 +60,16 @@ class Checker:
         return self.reason is None and (self.bound.fold is not None or self.bound.is_anytime)
 
     def passes(self, stretch: Stretch, totals: Totals) -> bool:
-        """Take a stretch in one step, if the formulas allow it and nothing is amiss. If not, nothing changes."""
-        bound, memo, by_rows = self.bound, self.formulas.memo, self.bound.takes_stretches
+        """Check a whole stretch at once, and return whether that worked.
+
+        It does not if the formulas need one round at a time, or if a failure needs its round named. Nothing has
+        changed then, and the caller uses `step` on each round.
+        """
+        bound, memo, takes_stretches = self.bound, self.formulas.memo, self.bound.takes_stretches
         minds_sleep = totals.slept and not (bound.kind == "sure" and "sleep" in bound.survives)
-        if minds_sleep or bound.metric != "regret" or (bound.fold is not None and not by_rows):
+        if minds_sleep or bound.metric != "regret" or (bound.fold is not None and not takes_stretches):
             return False
-        formulas = Formulas(bound) if by_rows else FormulasByRound(bound, stretch)
+        formulas = Formulas(bound) if takes_stretches else FormulasByRound(bound, stretch)
         try:
             rows = Standing(totals, stretch.rows.feedback)
             if bound.fold is not None:
@@ -92,15 +98,17 @@ class Checker:
         return True
 
     def is_due(self, totals: Totals) -> bool:
+        """Whether the bound makes a claim about the round that these totals have reached."""
         return totals.round == totals.game.rounds or self.bound.is_anytime
 
     def allowed_against_best(self, now: Standing) -> Array:
+        """Return what the bound allows each replica against its best expert."""
         observed, allowed = self.formulas.sides(now)
         column = now.totals.best_expert() if observed.shape[1] > 1 else 0
         return np.broadcast_to(allowed, observed.shape)[np.arange(len(observed)), column]
 
     def excess(self, now: Standing) -> Array:
-        """By how much each comparison passes its allowance, relative to it. Above 0 is a violation."""
+        """Return the relative excess of each comparison, or -inf where the premise fails. Above 0 is a violation."""
         return np.where(self.formulas.premise(now), _excess(*self.formulas.sides(now), now.totals), -np.inf)
 
     def _check(self, now: Standing) -> None:
@@ -133,13 +141,14 @@ class Checker:
 
 
 def _excess(observed: Array, allowed: Array, totals: Totals) -> Array:
+    """Return observed less allowed, relative to allowed, after forgiving ROUNDING * max(1, total loss)."""
     loss = totals.expected
     rounding = ROUNDING * np.where(np.isfinite(loss), np.maximum(1, abs(loss)), 1)
     return (difference(observed, allowed) - rounding) / np.clip(abs(allowed), 1, 1e100)
 
 
 def _flat(side: Array) -> Array:
-    """Always read-only, so that the kernel is compiled for one type."""
+    """Return the side as a flat array, always read-only so that the kernel is compiled for one type."""
     flat = side.ravel("F")
     flat.setflags(write=False)
     return flat

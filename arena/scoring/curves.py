@@ -15,16 +15,15 @@ from arena.kernels.layout import Array, by_expert
 from arena.kernels.scoring import mean_and_squares
 from arena.scoring.statistics import quantile_ranks
 
-DEFAULT_POINTS, FEWEST_POINTS, POINTS_IN_A_RUN = 2000, 40, 200_000
-BURST = 4
-GOLDEN = (5**0.5 - 1) / 2
-LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
-FINE_BINS = 400
+BURST = 4  # Consecutive rounds in a burst, which show a short period.
+GOLDEN = (5**0.5 - 1) / 2  # Its multiples, modulo 1, spread evenly and never repeat.
+LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)  # Of the quantiles that every run reports.
+FINE_BINS = 400  # Of the final distribution: several for each bar of a figure.
 
 
 @lru_cache(8)
 def curve_rounds(rounds: int, points: int | None) -> Array:
-    """Every round if the points allow it. Otherwise short bursts of consecutive rounds, at uneven steps.
+    """Return the rounds that a curve keeps: all if the points allow it, or else short bursts at uneven steps.
 
     Even steps would meet a saw-tooth always at one phase, or slide along it, and draw a line that is not there.
     """
@@ -40,7 +39,7 @@ def curve_rounds(rounds: int, points: int | None) -> Array:
 
 
 class Curve:
-    """For one block: at each point and for each column, the mean and the sum of the squared deviations from it."""
+    """One block's curve: at each point and for each column, the mean and the sum of squared deviations."""
 
     def __init__(self, points: int, columns: int) -> None:
         self.moments = np.full((points, 2, columns), np.nan)
@@ -50,7 +49,7 @@ class Curve:
 
 
 class MergedCurve:
-    """Blocks are added by Chan's formula, which loses no digits where the replicas nearly agree."""
+    """The curve of all blocks, added by Chan's formula, which loses no digits where replicas nearly agree."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -64,24 +63,25 @@ class MergedCurve:
             self.mean, self.count = self.mean + shift * share, self.count + count
 
     def largest_column(self) -> int:
-        """The one with the largest mean at the end."""
+        """Return the column with the largest mean at the end."""
         return int(self.mean[-1].argmax())
 
     def to_data(self) -> dict[str, Iterable[float] | None]:
-        """Of several columns, the one with the largest mean at each point."""
+        """Return the mean and its standard error at each point, from the column whose mean is largest there."""
         at = np.arange(len(self.mean)), self.mean.argmax(axis=1)
         errors = np.sqrt(self.squares[at] / (self.count * (self.count - 1))).tolist() if self.count > 1 else None
         return {"mean": self.mean[at].tolist(), "standard_error": errors}
 
 
 def quantile_rounds(rounds: int) -> list[int]:
+    """Return the few dozen rounds at which quantiles are kept, spread for a linear and a logarithmic axis."""
     spread = np.concatenate([np.linspace(0, rounds, 33)[1:], np.geomspace(1, rounds, 9)])
     step = 2 if rounds > 64 else 1  # Many games have period 2, and a mix of parities would draw a saw.
     return sorted({1, *np.minimum(rounds, np.ceil(spread / step - 1e-9) * step).astype(int).tolist()})
 
 
 def histogram(place: int, values: Array) -> Array:
-    """Rows of (place among the rounds and bin, count)."""
+    """Count the values at the `place`-th quantile round. A row is a key, of place and bin, and its count."""
     with np.errstate(over="ignore"):
         leading = (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
     bins, counts = np.unique(leading, return_counts=True)
@@ -89,13 +89,14 @@ def histogram(place: int, values: Array) -> Array:
 
 
 def merge(histograms: Sequence[Array]) -> Array:
+    """Return the sum of the histograms."""
     rows = np.concatenate(histograms)
     keys, positions = np.unique(rows[:, 0], return_inverse=True)
     return np.column_stack([keys, np.bincount(positions, rows[:, 1]).astype(np.int64)])
 
 
 def quantiles(merged: Array, replicas: int, levels: Sequence[float]) -> list[dict[str, Any]]:
-    """For each level, its value and 95% limits at each round. Limits are rounded outwards."""
+    """Return each level's quantile and its 95% limits at each round. Limits are rounded outwards."""
     ranks = np.array([quantile_ranks(replicas, level, 0.025) for level in levels])
     found = []
     for rows in np.split(merged, np.flatnonzero(np.diff(merged[:, 0] >> 16)) + 1):
@@ -104,25 +105,18 @@ def quantiles(merged: Array, replicas: int, levels: Sequence[float]) -> list[dic
         order = np.argsort(inner)
         at = order[np.searchsorted(rows[order, 1].cumsum(), ranks.clip(1, replicas))]
         low, high = np.minimum(inner, outer)[at[:, 0]], np.maximum(inner, outer)[at[:, 2]]
-        found.append(
-            [
-                np.where(ranks[:, 0] < 1, np.nan, low),
-                inner[at[:, 1]],
-                np.where(ranks[:, 2] > replicas, np.nan, high),
-            ]
-        )
-    table = np.array(found, dtype=float)
+        low = np.where(ranks[:, 0] < 1, np.nan, low)
+        high = np.where(ranks[:, 2] > replicas, np.nan, high)
+        found.append([low, inner[at[:, 1]], high])
+    by_level = np.array(found, dtype=float).T.tolist()
     return [
-        {
-            "level": level,
-            **{name: table[:, part, index].tolist() for part, name in enumerate(("low", "value", "high"))},
-        }
-        for index, level in enumerate(levels)
+        {"level": level, "low": lows, "value": values, "high": highs}
+        for level, (lows, values, highs) in zip(levels, by_level, strict=True)
     ]
 
 
 def distribution(values: Array) -> dict[str, list[float]] | None:
-    """The mean and the share of each of FINE_BINS bins that has any values. A figure joins them into bars."""
+    """Return the mean and the share of each bin that has any values, or None if the values do not vary."""
     finite = values[np.isfinite(values)]
     if len(finite) < 2 or np.ptp(finite) <= 1e-9 * max(1, abs(finite).max()):
         return None

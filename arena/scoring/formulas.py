@@ -23,7 +23,7 @@ ADVICE = (
     "A formula reads round, experts, game, expected, actual, variance, regret, best, totals, last and memo. "
     "It covers all replicas at once, so it takes np.sqrt, not math.sqrt."
 )
-SIGNS_OF_WRITING = ("read-only", "has no setter")
+SIGNS_OF_WRITING = ("read-only", "has no setter")  # In the errors of NumPy and of a property.
 
 
 class Standing(NamedTuple):
@@ -38,23 +38,26 @@ class Standing(NamedTuple):
 class Formulas:
     """One bound's formulas on some replicas, with what its fold remembers of them."""
 
-    def __init__(self, bound: Bound, memo: Any = 0.0) -> None:
-        self.bound, self.memo = bound, memo
+    def __init__(self, bound: Bound) -> None:
+        self.bound = bound
+        self.memo: Any = 0.0
         self.read = {"law"} if bound.kind == "sure" and bound.observed is None and bound.is_on_the_law else set()
-        """What of the tally has mattered so far."""
+        """The parts of the tally that the formulas have read so far, such as "law" and "last"."""
 
     def fold(self, now: Standing) -> None:
-        if (fold := self.bound.fold) is not None:
+        """Update the memo with the latest round, if the bound has a fold."""
+        fold = self.bound.fold
+        if fold is not None:
             self.memo = self._call(lambda tally: fold(self.memo, tally), now)
 
     def premise(self, now: Standing) -> Array:
-        """Where the premise holds. It broadcasts against the sides."""
+        """Return where the premise holds, in a shape that broadcasts against the sides."""
         if self.bound.premise is None:
             return np.array(True)
         return checked(self._call(self.bound.premise.holds, now), self.bound, now.totals.experts.shape) != 0
 
     def sides(self, now: Standing) -> tuple[Array, Array]:
-        """What is observed, (replicas, 1) or (replicas, experts), and what is allowed: a number, or the same shape."""
+        """Return what is observed, (replicas, 1) or (replicas, experts), and allowed: a number, or that shape."""
         bound, totals, shape = self.bound, now.totals, now.totals.experts.shape
         if bound.kind == "mean":
             allowed = allowed_in_the_mean(bound, totals.game, totals.experts)
@@ -84,7 +87,7 @@ class Formulas:
 
 @contextmanager
 def blaming_formulas(master: Master, round: int, replicas: range) -> Iterator[None]:
-    """Whatever goes wrong inside is the fault of the master's bounds. A NaN is left for the checker to name."""
+    """Blame any error in the block on the master's bounds. A NaN is left for the checker to name."""
     try:
         with np.errstate(all="ignore"):
             yield
@@ -98,11 +101,12 @@ def blaming_formulas(master: Master, round: int, replicas: range) -> Iterator[No
 
 
 def allowed_in_the_mean(bound: Bound, game: Game, totals: Array) -> Array:
-    """A mean bound's formula at these totals, (rows, experts)."""
+    """Return what a mean bound allows at these totals, which are (rows, experts)."""
     return checked(_without_writing(bound.allowed, MeanTally(game, totals), bound), bound, totals.shape)
 
 
 def checked(result: Any, bound: Bound, shape: tuple[int, ...]) -> Array:
+    """Return a formula's result as an array, or raise a Foul if it does not fit (replicas, experts)."""
     values, (replicas, experts) = np.asarray(result, dtype=float), shape
     if values.shape in ((), (replicas, 1), shape, (experts,), (1, experts), (1, 1)):
         return values
@@ -114,6 +118,7 @@ def checked(result: Any, bound: Bound, shape: tuple[int, ...]) -> Array:
 
 
 def _without_writing(formula: Callable[[Any], Any], tally: Any, bound: Bound) -> Any:
+    """Call the formula, and turn its attempt to change the tally into a Foul that names the line."""
     try:
         return formula(tally)
     except (ValueError, AttributeError) as error:
@@ -128,7 +133,7 @@ def _without_writing(formula: Callable[[Any], Any], tally: Any, bound: Bound) ->
 
 
 class FormulasByRound(Formulas):
-    """For a bound without a fold."""
+    """Formulas that cover a stretch by being called once for each of its rounds. The bound must have no fold."""
 
     def __init__(self, bound: Bound, stretch: Stretch) -> None:
         super().__init__(bound)
@@ -139,13 +144,12 @@ class FormulasByRound(Formulas):
         tallies = (_TallyWithin(stretch, now.totals, round, self.read) for round in stretch.rounds)
         values = np.array([np.array(formula(tally), float) for tally in tallies])
         shape = np.atleast_2d(checked(values[0], self.bound, (stretch.replicas, experts))).shape
-        return np.broadcast_to(values.reshape(-1, *shape), (len(values), stretch.replicas, shape[1])).reshape(
-            -1, shape[1]
-        )
+        by_round = np.broadcast_to(values.reshape(-1, *shape), (len(values), stretch.replicas, shape[1]))
+        return by_round.reshape(-1, shape[1])
 
 
 class _TallyWithin(Tally):
-    """It cuts its round out of the stretch only if the formula reads more than the size of the game."""
+    """The tally of one round of a stretch, cut out only if the formula reads more than the game's size."""
 
     def __init__(self, stretch: Stretch, totals: Totals, round: int, read: set[str]) -> None:
         self._stretch, self._along, self._round = stretch, totals, round

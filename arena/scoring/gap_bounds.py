@@ -15,15 +15,18 @@ from arena.core.match import Match
 from arena.errors import InputError, blame_plugin
 from arena.kernels.layout import Array
 
-FALSE_ALARM = 1e-9
+FALSE_ALARM = 1e-9  # The probability of calling true means false.
+SAME_MEAN = 1e-12  # Means in [0, 1] that differ by no more than this are equal.
 
 
 class NoGaps(Exception):
-    """The text says why."""
+    """The match has no known gaps. The message says why."""
 
 
 @attrs.frozen
 class TallyWithGaps:
+    """A tally that also has `gaps`, one for each expert."""
+
     _tally: Any
     gaps: Array
 
@@ -32,7 +35,7 @@ class TallyWithGaps:
 
 
 def given_gaps(bound: Bound, match: Match) -> Bound:
-    """The bound with a formula that can read `gaps`, or with the reason why it does not apply."""
+    """Return the bound with formulas that can read `gaps`, or with the reason why it does not apply."""
     try:
         gaps = _gaps(match, bound.assumes == "fixed-means")
     except NoGaps as why:
@@ -43,19 +46,20 @@ def given_gaps(bound: Bound, match: Match) -> Bound:
             *memo, tally = arguments
             return formula(*memo, TallyWithGaps(tally, gaps))
 
-        return formula and functools.wraps(formula)(with_gaps)
+        return functools.wraps(formula)(with_gaps) if formula else None
 
-    premise = bound.premise and bound.premise._replace(holds=reading_gaps(bound.premise.holds))
+    premise = bound.premise._replace(holds=reading_gaps(bound.premise.holds)) if bound.premise else None
     formulas = {name: reading_gaps(getattr(bound, name)) for name in ("allowed", "observed", "fold")}
     return attrs.evolve(bound, premise=premise, **formulas)
 
 
 def why_means_are_false(match: Match, mean_totals: Array, replicas: int) -> str | None:
-    """By Hoeffding's inequality, if the experts' mean totals are further from the stated ones than chance allows."""
+    """Return a reason if the mean totals are further from the stated ones than Hoeffding's inequality allows."""
     game = match.game
     stated = sum(_means(match, round) for round in range(1, game.rounds + 1))
     allowed = math.sqrt(game.rounds * math.log(2 * game.experts / FALSE_ALARM) / (2 * replicas))
-    if (errors := abs(mean_totals - stated)).max() > allowed:
+    errors = abs(mean_totals - stated)
+    if errors.max() > allowed:
         return f"the losses of expert {errors.argmax()} do not have the means that the adversary states"
     return None
 
@@ -70,9 +74,9 @@ def _gaps(match: Match, needs_fixed_means: bool) -> Array:
     first = _means(match, 1)
     for round in range(2, game.rounds + 1):
         change = _means(match, round) - first
-        if np.ptp(change) > 1e-12 or (needs_fixed_means and abs(change[0]) > 1e-12):
+        if np.ptp(change) > SAME_MEAN or (needs_fixed_means and abs(change[0]) > SAME_MEAN):
             raise NoGaps(f"the {'means' if needs_fixed_means else 'gaps'} must stay fixed, and change in round {round}")
-    gaps = np.where(first - first.min() > 1e-12, first - first.min(), 0.0)
+    gaps = np.where(first - first.min() > SAME_MEAN, first - first.min(), 0.0)
     if not needs_fixed_means and (gaps == 0).sum() > 1:
         raise NoGaps("it needs a single best expert")
     gaps.setflags(write=False)
@@ -80,7 +84,7 @@ def _gaps(match: Match, needs_fixed_means: bool) -> Array:
 
 
 def _means(match: Match, round: int) -> Array:
-    """Scaled to [0, 1], as the losses are."""
+    """Return the mean losses that the adversary states for a round, scaled to [0, 1] as the losses are."""
     adversary, game = match.adversary, match.game
     try:
         means = np.asarray(adversary.means(game, round), float)
@@ -89,4 +93,5 @@ def _means(match: Match, round: int) -> Array:
         raise
     if means.shape not in ((), (game.experts,)) or not np.isfinite(means).all():
         raise InputError(f"means() of '{adversary.label}' must give a number for each expert, not {means!r:.80}.")
-    return (np.zeros(game.experts) + means - (game.loss_range or (0.0,))[0]) / game.scale
+    lowest = game.loss_range[0] if game.loss_range else 0.0
+    return (np.zeros(game.experts) + means - lowest) / game.scale

@@ -19,6 +19,7 @@ import numpy as np
 
 from arena.core.bounds import Bound, Departure, Premise, Tally
 from arena.core.match import Match
+from arena.kernels.scoring import ROUNDING
 from arena.scoring.facts import Facts, Observations, facts_of, why_no_expected_loss, why_not_applicable
 
 
@@ -27,7 +28,7 @@ class Markov(Bound):
 
 
 def why_no_martingale(match: Match, facts: Facts) -> str | None:
-    """Why u - l is not a sum of centred steps in [-1, 1]."""
+    """Return why u - l is not a sum of centred steps in [-1, 1], or None if it is."""
     if not facts.randomised:
         return "the master does not draw, so u = l"
     if reason := why_no_expected_loss(facts, match.adversary.sight):
@@ -38,7 +39,7 @@ def why_no_martingale(match: Match, facts: Facts) -> str | None:
 
 
 def why_not_independent(match: Match, facts: Facts) -> str | None:
-    """Why the rounds' actual losses are not independent, given the loss sequence."""
+    """Return why the rounds' actual losses are not independent given the loss sequence, or None if they are."""
     if reason := why_no_martingale(match, facts):
         return reason
     if match.adversary.sight != "oblivious":
@@ -47,19 +48,21 @@ def why_not_independent(match: Match, facts: Facts) -> str | None:
         return match.game.protocol.why_unusual
     if match.game.hides_losses:
         return "it needs independent rounds, and with partial feedback the weights depend on earlier draws"
-    return facts.why_own_draws and f"it needs independent rounds, and {facts.why_own_draws}"
+    return f"it needs independent rounds, and {facts.why_own_draws}" if facts.why_own_draws else None
 
 
 def variance_budget(match: Match) -> float:
+    """Return Freedman's b: the scenario's, or else the largest that v can be."""
     return match.game.variance_budget or match.game.rounds / 4
 
 
 def azuma_margin(rounds: int, delta: float) -> float:
+    """Return the amount by which u exceeds l with probability at most delta."""
     return math.sqrt(rounds * math.log(1 / delta) / 2)
 
 
 def mixture_margin(round: Any, delta: float) -> Any:
-    """The distance between u and l that is reached in no round at all, but with probability delta.
+    """Return a distance between u and l that, except with probability delta, is reached in no round at all.
 
     >>> round(float(mixture_margin(2000, 0.05)), 2)
     78.21
@@ -69,14 +72,14 @@ def mixture_margin(round: Any, delta: float) -> Any:
 
 
 def tail_bounds(match: Match, stated: Sequence[Bound], facts: Facts) -> list[Bound]:
-    """The list is the same whatever the facts, which only say what applies."""
+    """Return the inequalities as bounds, for each delta. The facts decide which apply, never which are listed."""
     position = headline(match, stated)
     regret = None if position is None else stated[position]
-    return [bound for delta in match.game.deltas for bound in _at(delta, match, regret, facts)]
+    return [bound for delta in match.game.deltas for bound in _bounds_at(delta, match, regret, facts)]
 
 
 def headline(match: Match, bounds: Sequence[Bound]) -> int | None:
-    """The position of the first sure bound on the regret that may apply, as far as is known before play."""
+    """Return the position of the first sure bound on the regret that may apply, as far as is known before play."""
     hoped = facts_of(match.master, Observations())
     for position, bound in enumerate(bounds):
         on_regret = bound.kind == "sure" and bound.observed is None and bound.metric == "regret"
@@ -85,10 +88,11 @@ def headline(match: Match, bounds: Sequence[Bound]) -> int | None:
     return None
 
 
-def _at(delta: float, match: Match, regret: Bound | None, facts: Facts) -> list[Bound]:
-    T, b, c = match.game.rounds, variance_budget(match), math.log(1 / delta)
-    x, both_sides = min(1, math.sqrt(c / ((math.e - 2) * b))), math.log(2 / delta)
-    azuma = azuma_margin(T, delta)
+def _bounds_at(delta: float, match: Match, regret: Bound | None, facts: Facts) -> list[Bound]:
+    b, c = variance_budget(match), math.log(1 / delta)
+    x = min(1, math.sqrt(c / ((math.e - 2) * b)))
+    both_sides = math.log(2 / delta)
+    azuma = azuma_margin(match.game.rounds, delta)
 
     def deviation(s: Tally) -> Any:
         return s.actual - s.expected
@@ -114,7 +118,7 @@ def _at(delta: float, match: Match, regret: Bound | None, facts: Facts) -> list[
         tail("Azuma", lambda s: azuma, "u - l <= sqrt(T ln(1/delta) / 2)"),
         tail(
             "Freedman",
-            lambda s: np.where(s.variance <= b + 1e-9, math.sqrt(2 * b * c) + 2 * c / 3, np.inf),
+            lambda s: np.where(s.variance <= b + ROUNDING, math.sqrt(2 * b * c) + 2 * c / 3, np.inf),
             f"u - l < sqrt(2 b ln(1/delta)) + (2/3) ln(1/delta), or v > b = {b:g}",
         ),
         tail(
@@ -147,7 +151,7 @@ def _at(delta: float, match: Match, regret: Bound | None, facts: Facts) -> list[
 
 
 def tail_probabilities(match: Match, facts: Facts, deviation: float, expected: float) -> dict[str, float | str]:
-    """Each inequality's limit on P[u - l >= deviation], or why it gives none. `expected` is the largest l."""
+    """Return each inequality's limit on P[u - l >= deviation], or why it has none. `expected` is the largest l."""
     d, b = min(max(deviation, 0.0), 1e100), variance_budget(match)
     c = (1.5 * (math.sqrt(2 * b + 8 * d / 3) - math.sqrt(2 * b)) / 2) ** 2
     dependent, irregular = why_not_independent(match, facts), why_no_martingale(match, facts)

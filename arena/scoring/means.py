@@ -15,11 +15,12 @@ from arena.core.game import Game
 from arena.core.losses import Interval
 from arena.core.totals import difference
 from arena.kernels.layout import Array
+from arena.kernels.scoring import ROUNDING
 from arena.scoring.formulas import Formulas, Standing, allowed_in_the_mean
 from arena.scoring.scorecard import metric_of, unit_of
-from arena.scoring.statistics import HOLDS, UNDECIDED, VIOLATED, Test, mean_limits
+from arena.scoring.statistics import Test, mean_limits, verdict_from
 
-SUPPOSED_CELLS = 2**16
+SUPPOSED_CELLS = 2**16  # Points times experts at which a formula is tried, to find its range.
 
 
 class Sample(NamedTuple):
@@ -40,11 +41,14 @@ class Sample(NamedTuple):
         return cls(total.sum(axis=0), squares.sum(axis=0), least.min(axis=0), most.max(axis=0))
 
     def within(self, low: float, high: float) -> bool:
-        rounding = 1e-9 * (high - low)
+        """Whether all the numbers lie between low and high, up to rounding."""
+        rounding = ROUNDING * (high - low)
         return bool(((self.least >= low - rounding) & (self.most <= high + rounding)).all())
 
 
 class Judged(NamedTuple):
+    """The two sides of a mean bound, and the test that compares them."""
+
     observed: float
     allowed: float
     expert: int | None = None
@@ -53,7 +57,7 @@ class Judged(NamedTuple):
 
 
 def samples(formulas: Formulas, now: Standing) -> Array:
-    """What a block keeps for the verdict: a Sample of the bound's subject, and one of the excess or of the totals."""
+    """Return what a block keeps for the verdict: a Sample of the subject, and one of the excess or the totals."""
     subject = now.totals.actual_regret if now.measured is None else now.measured
     if _is_by_expert(formulas.bound):
         return np.array([Sample.of(subject), Sample.of(now.totals.experts)])
@@ -61,6 +65,7 @@ def samples(formulas: Formulas, now: Standing) -> Array:
 
 
 def judge_mean(bound: Bound, game: Game, replicas: int, subject: Sample, other: Sample) -> Judged:
+    """Return a mean bound's sides and test, from the two Samples that `samples` gives, merged over the blocks."""
     limits = _range_of_subject(bound, game)
     with np.errstate(all="ignore"):
         judge = _against_each_expert if _is_by_expert(bound) else _by_the_excess
@@ -84,7 +89,7 @@ def _range_of_subject(bound: Bound, game: Game) -> Interval | None:
         most = game.protocol.total_range(game)[1]
         return -most, most
     limits, unit = metric.range(game), unit_of(bound, game)
-    return limits and (limits[0] / unit, limits[1] / unit)
+    return (limits[0] / unit, limits[1] / unit) if limits else None
 
 
 def _by_the_excess(
@@ -99,7 +104,7 @@ def _by_the_excess(
 
     def test(count: int, alpha: float) -> str:
         below, above = mean_limits(count, mean, excess.squares[0] / replicas - mean**2, low, high, alpha)
-        return VIOLATED if below > 0 else HOLDS if above <= 0 else UNDECIDED
+        return verdict_from(refuted=below > 0, confirmed=above <= 0)
 
     return judged._replace(test=test)
 
@@ -115,14 +120,14 @@ def _against_each_expert(
         low, high = mean_limits(count, mean, regret.squares / replicas - mean**2, *limits, alpha)
         ends = mean_limits(count, total, totals.squares / replicas - total**2, 0, game.rounds, alpha)
         lowest, highest = formula_range(bound, game, *ends)
-        return VIOLATED if (low > highest).any() else HOLDS if (high <= lowest).all() else UNDECIDED
+        return verdict_from(refuted=(low > highest).any(), confirmed=(high <= lowest).all())
 
     i = int((mean - allowed).argmax())
     return Judged(mean[i], allowed[i], i, test)
 
 
 def formula_range(bound: Bound, game: Game, low: Array, high: Array) -> tuple[Array, Array]:
-    """The formula's least and largest values, for each expert, where the totals lie between low and high.
+    """Return the formula's least and largest values, for each expert, where the totals lie between low and high.
 
     A monotone formula takes them at the two ends. Points on the diagonal and at corners are tried too, for others.
     """
@@ -130,7 +135,8 @@ def formula_range(bound: Bound, game: Game, low: Array, high: Array) -> tuple[Ar
     diagonal = np.linspace(0, 1, count)[:, None].repeat(len(low), axis=1)
     alone = np.eye(min(count, len(low)), len(low))
     shares = np.vstack([diagonal, alone, 1 - alone])
-    shares = np.vstack([shares, shares[:1]]) if len(shares) == len(low) else shares  # Or a wrong shape could pass.
+    if len(shares) == len(low):  # In a square, a value for each row would pass for one for each expert.
+        shares = np.vstack([shares, shares[:1]])
     with np.errstate(all="ignore"):
         values = allowed_in_the_mean(bound, game, low + shares * (high - low))
     values = np.broadcast_to(values, shares.shape)

@@ -31,7 +31,7 @@ MIXING = "it mixes the replicas (reduce with axis=1)"
 
 
 class Measurement:
-    """A metric with one form is measured once, and so is any metric of a master that does not draw."""
+    """One metric's state in one block: a state for each form, or a single one where the forms cannot differ."""
 
     def __init__(self, metric: Metric, match: Match, replicas: range) -> None:
         self.metric, self.replicas, self.round = metric, replicas, 0
@@ -64,13 +64,13 @@ class Measurement:
         return bool(self.read) and not self.metric.has_two_forms
 
     def findings(self) -> dict[str, Any]:
-        """Call it after the last round."""
+        """Return the metric's entry in the block's record, after the last round."""
         gives_nan = any(np.isnan(self.value(form)).any() for form in FORMS)
         return {"reason": self.reason or ("it gives NaN" if gives_nan else None), "on_law": self.rests_on_the_law}
 
     def value(self, form: Form) -> Array:
-        """A column, or a column for each expert. It is NaN where the metric cannot be measured."""
-        shape = (len(self.replicas), *[self.game.experts] * self.metric.by_expert)
+        """Return the metric as a column, or a column for each expert. It is NaN where it cannot be measured."""
+        shape = (len(self.replicas), self.game.experts) if self.metric.by_expert else (len(self.replicas),)
         if self.reason is None:
             with self._blaming():
                 value = as_array(self.metric.value(self.states.get(form, self.states["actual"])), "its value")
@@ -97,7 +97,7 @@ class Measurement:
 
 
 class Scorecard:
-    """It follows every bound that may apply. Whether one does is known only once the master has been examined."""
+    """A block's totals, metrics and checkers. It follows every bound that may apply, as judged before play."""
 
     last: Feedback
 
@@ -105,8 +105,8 @@ class Scorecard:
         self.game, self.master, self.replicas = match.game, match.master, replicas
         self.totals = Totals.start(self.game, len(replicas))
         self.scaled = self.totals
-        """In the master's units, which are those of the bounds."""
-        metrics = {metric.label: metric for metric in (*match.metrics, *filter(None, map(metric_of, bounds)))}
+        """The totals in the master's units, which are those of the bounds."""
+        metrics = {metric.label: metric for metric in (*match.metrics, *metrics_of(bounds))}
         self.measurements = {label: Measurement(metric, match, replicas) for label, metric in metrics.items()}
         hoped, sight = facts_of(self.master, Observations()), match.adversary.sight
         self.checkers = [
@@ -122,7 +122,8 @@ class Scorecard:
 
     def add(self, played: Round) -> None:
         """Add one round to the totals and the metrics, and check the bounds."""
-        asleep, is_scaled, reuse = played.offer.asleep, played.seen is not played.score, not self.keeps_totals
+        asleep, reuse = played.offer.asleep, not self.keeps_totals
+        is_scaled = played.seen is not played.score
         if is_scaled:
             self.scaled = self.scaled.add(played.seen, asleep, reuse and self.scaled is not self.totals)
         self.totals = self.totals.add(played.score, asleep, reuse)
@@ -130,9 +131,9 @@ class Scorecard:
         self._measure(played, self.checkers)
 
     def add_stretch(self, stretch: Stretch, stops: Sequence[int], read: Callable[[int], None]) -> Totals:
-        """The same as `add` for each round. The last round of a game must come alone.
+        """Add the rounds of a stretch as `add` would, and return the totals in its rows.
 
-        It calls `read` when the metrics stand at one of the stops, and returns the totals in the stretch's rows.
+        It calls `read` when the metrics stand at one of the stops. The last round of a game must come alone.
         """
         rows, rounds = stretch.rows, stretch.rounds
         if len(rounds) == 1:
@@ -166,33 +167,40 @@ class Scorecard:
                         checker.step(self.standing(checker))
 
     def standing(self, checker: Checker) -> Standing:
-        """What that bound's formulas are evaluated on. A sure bound is about weights, and the others about draws."""
+        """Return what a bound's formulas are evaluated on: weights for a sure bound, and draws for any other."""
         bound, measured = checker.bound, None
         if (metric := metric_of(bound)) and checker.is_due(self.totals):
             measurement = self.measurements[metric.label]
             measured = measurement.value("expected" if bound.kind == "sure" else "actual") / unit_of(bound, self.game)
             checker.reason = checker.reason or measurement.reason
-            checker.formulas.read |= {"law"} if measurement.rests_on_the_law else set()
+            if measurement.rests_on_the_law:
+                checker.formulas.read.add("law")
         return Standing(self.scaled if bound.kind == "sure" else self.scaled.on_draws(), self.last, measured)
 
     def allowed_against_best(self, position: int) -> Array:
-        """What that bound allows each replica now, in the units of the game; NaN where it makes no claim."""
-        checker, final = self.checkers[position], self.totals.round == self.game.rounds
-        if checker.reason is not None or not (checker.bound.is_anytime or final):
+        """Return what a bound allows each replica now, in the units of the game; NaN where it makes no claim."""
+        checker = self.checkers[position]
+        if checker.reason is not None or not checker.is_due(self.totals):
             return np.full(len(self.replicas), np.nan)
         with self.blaming():
             return checker.allowed_against_best(self.standing(checker)) * self.game.scale
 
     def blaming(self) -> AbstractContextManager[None]:
+        """Return a context that blames any error on the master's bounds, in the present round."""
         return blaming_formulas(self.master, self.totals.round, self.replicas)
 
 
 def metric_of(bound: Bound) -> Metric | None:
-    """None for the regret. The plan has turned any other spec into its metric."""
+    """Return the metric that a bound is about, or None for the regret. The plan has built any other spec."""
     return bound.metric if isinstance(bound.metric, Metric) else None
 
 
+def metrics_of(bounds: Sequence[Bound]) -> list[Metric]:
+    """Return the metrics that the bounds are about, apart from the regret."""
+    return [bound.metric for bound in bounds if isinstance(bound.metric, Metric)]
+
+
 def unit_of(bound: Bound, game: Game) -> float:
-    """The amount of the bound's subject that its formula sees as 1."""
+    """Return the amount of the bound's subject that its formula sees as 1."""
     metric = metric_of(bound)
     return game.scale if metric is None else metric.unit(game)

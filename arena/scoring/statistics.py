@@ -11,20 +11,30 @@ from scipy.special import bdtr, betaincinv, stdtrit
 from arena.kernels.layout import Array
 
 BETS = np.array([0.95, 0.6, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5])
-STAKES = np.array([1 / 2] + [1 / 20] * 10)
-MOST_REPLICAS_ADVISED = 10**12
-HOLDS, VIOLATED, UNDECIDED, NOT_APPLICABLE = "holds", "violated", "undecided", "not-applicable"
+STAKES = np.array([1 / 2] + [1 / 20] * 10)  # The share of alpha that each of the BETS of `mean_limits` spends.
+MOST_REPLICAS_ADVISED = 10**12  # A verdict that needs more is too close to call.
+HOLDS = "holds"
+VIOLATED = "violated"
+UNDECIDED = "undecided"
+NOT_APPLICABLE = "not-applicable"
 Test = Callable[[int, float], str]
 """The verdict that a sample like the one at hand would give, at a sample size and an error rate."""
 
 
+def verdict_from(*, refuted: bool, confirmed: bool) -> str:
+    """Return the verdict on a claim that the confidence limits refute, confirm, or do neither."""
+    if refuted:
+        return VIOLATED
+    return HOLDS if confirmed else UNDECIDED
+
+
 def spent_at(look: int, error_rate: float, verdicts: int) -> float:
-    """Look j may spend 1 / (j (j + 1)) of the error rate, which sums to 1, shared among the verdicts."""
+    """Return one verdict's alpha at a look. Look j spends 1 / (j (j + 1)) of the error rate, which sums to 1."""
     return error_rate / (look * (look + 1)) / max(1, verdicts)
 
 
 def binomial_limits(hits: float, trials: float, alpha: float) -> tuple[float, float]:
-    """Clopper and Pearson's exact limits.
+    """Return Clopper and Pearson's exact limits on a probability.
 
     >>> [round(limit, 4) for limit in binomial_limits(0, 100, 0.05)]
     [0.0, 0.0295]
@@ -35,7 +45,7 @@ def binomial_limits(hits: float, trials: float, alpha: float) -> tuple[float, fl
 
 
 def mean_limits(count: int, mean: Any, variance: Any, low: float, high: float, alpha: float) -> tuple[Any, Any]:
-    """Limits on the mean of numbers in [low, high], valid at any sample size and any skew.
+    """Return limits on the mean of numbers in [low, high], valid at any sample size and any skew.
 
     A gambler bets the fraction b on each x >= 0 exceeding m. If E x <= m, the wealth prod (1 + b (x/m - 1))
     reaches 1/alpha with probability at most alpha. As ln(1 + b y) >= b y - (-ln(1 - b) - b) y^2 for y >= -1,
@@ -58,24 +68,21 @@ def _least_mean(count: int, mean: Array, variance: Any, alpha: float) -> Array:
 
 
 def estimate(values: Array) -> dict[str, Any]:
-    """The mean, with its standard error and Student's 95% interval."""
+    """Return the mean, with its standard error and Student's 95% interval."""
     with np.errstate(invalid="ignore"):
-        return estimate_from(len(values), float(values.mean()), float(values.var()))
-
-
-def estimate_from(count: int, mean: float, variance: float) -> dict[str, Any]:
-    """A sample that does not vary gets no interval: the game has no chance in it, or none that has shown yet."""
+        count, mean, variance = len(values), float(values.mean()), float(values.var())
     if not math.isfinite(mean + variance):
         return dict.fromkeys(("mean", "low", "high", "standard_error"))
     error = math.sqrt(max(variance, 0) / (count - 1)) if count > 1 else None
     low = high = None
+    # A sample that does not vary gets no interval: the game has no chance in it, or none that has shown yet.
     if error and math.sqrt(variance) > 1e-12 * abs(mean):
         low, high = (mean + sign * float(stdtrit(count - 1, 0.975)) * error for sign in (-1, 1))
     return {"mean": mean, "low": low, "high": high, "standard_error": error}
 
 
 def quantile_ranks(count: int, level: float, alpha: float) -> tuple[int, int, int]:
-    """Ranks, from 1, of a quantile and its exact limits. 0 and count + 1 mean that the sample gives none."""
+    """Return the ranks, from 1, of a quantile's lower limit, value and upper limit. 0 and count + 1 mean none."""
 
     def least_with(probability: float) -> int:
         return bisect_left(range(count + 1), probability, key=lambda below: bdtr(below, count, level))
@@ -83,8 +90,8 @@ def quantile_ranks(count: int, level: float, alpha: float) -> tuple[int, int, in
     return least_with(alpha), max(1, math.ceil(level * count)), least_with(1 - alpha) + 1
 
 
-def replicas_needed(decided: Any, count: int) -> int | None:
-    """About the least number of replicas at which `decided(replicas)`, if the sample keeps its looks."""
+def replicas_needed(decided: Callable[[int], bool], count: int) -> int | None:
+    """Return about the least number of replicas above `count` that is `decided`, or None if it is too large."""
     while count < MOST_REPLICAS_ADVISED:
         count = math.ceil(count * 1.1)
         if decided(count):

@@ -7,6 +7,7 @@ from arena.core.bounds import Bound
 from arena.core.game import Game
 from arena.core.match import Match
 from arena.kernels.layout import Array
+from arena.kernels.scoring import ROUNDING
 from arena.scoring.facts import Facts, why_no_expected_loss, why_not_applicable
 from arena.scoring.gap_bounds import why_means_are_false
 from arena.scoring.inequalities import Markov
@@ -21,6 +22,7 @@ from arena.scoring.statistics import (
     binomial_limits,
     mean_limits,
     replicas_needed,
+    verdict_from,
 )
 
 Hits = Callable[[int, float], tuple[int, int]]
@@ -28,11 +30,13 @@ Hits = Callable[[int, float], tuple[int, int]]
 
 
 class Evidence(NamedTuple):
+    """What the verdicts of one match rest on, beside each bound's own findings."""
+
     match: Match
     facts: Facts
     actual_loss: Array
     mean_totals: Any
-    """Each expert's, in the units of the bounds, if one of those rests on the adversary's means."""
+    """Each expert's mean total, in the units of the bounds, if a bound rests on the adversary's means."""
     alpha: float
     """The chance of error that each verdict may spend at this look."""
     next_alpha: float
@@ -43,24 +47,24 @@ class Evidence(NamedTuple):
 
 
 def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:
-    """`findings` has an entry for each block."""
+    """Return the verdict on a bound, as the summary stores it. `findings` has an entry for each block."""
     verdict: dict[str, Any] = {"name": bound.name, "kind": bound.kind, "verdict": NOT_APPLICABLE}
     verdict |= {"tightness": None, "reason": None, "formula": bound.formula, "source": bound.source}
     verdict |= {"delta": bound.delta, "metric": subject_of(bound), "against": bound.against}
     verdict |= {"anytime": bound.is_anytime}
-    if reason := why_not_judged(bound, findings, evidence.match, evidence.facts):
-        return verdict | {"reason": reason}
-    if bound.assumes and (
-        reason := why_means_are_false(evidence.match, evidence.mean_totals, len(evidence.actual_loss))
-    ):
+    replicas = len(evidence.actual_loss)
+    reason = why_not_judged(bound, findings, evidence.match, evidence.facts)
+    if bound.assumes and not reason:
+        reason = why_means_are_false(evidence.match, evidence.mean_totals, replicas)
+    if reason:
         return verdict | {"reason": reason}
     if bound.kind == "sure":
-        return verdict | _sure(findings, len(evidence.actual_loss), unit_of(bound, evidence.game))
+        return verdict | _sure(findings, replicas, unit_of(bound, evidence.game))
     if bound.delta is None or bound.kind == "mean":
         return verdict | _mean(bound, findings, evidence)
     if isinstance(bound, Markov):
         return verdict | _markov(bound.delta, evidence)
-    hits, replicas = sum(finding["exceedances"] for finding in findings), len(evidence.actual_loss)
+    hits = sum(finding["exceedances"] for finding in findings)
     verdict |= tail_verdict(lambda *_: (hits, hits), replicas, bound.delta, evidence.alpha, evidence.next_alpha)
     if verdict["verdict"] == VIOLATED:
         when = " in some round" if bound.is_anytime else ""
@@ -69,11 +73,13 @@ def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> d
 
 
 def subject_of(bound: Bound) -> str:
+    """Return the name of what a bound is about: "regret", or its metric's label."""
     metric = metric_of(bound)
     return "regret" if metric is None else str(metric.label)
 
 
 def why_not_judged(bound: Bound, findings: list[dict[str, Any]], match: Match, facts: Facts) -> str | None:
+    """Return why a bound gets no verdict, from its hypotheses, what its formulas read, and the blocks' reasons."""
     sight = match.adversary.sight
     if reason := why_not_applicable(bound, facts, sight, match.game):
         return reason
@@ -82,10 +88,9 @@ def why_not_judged(bound: Bound, findings: list[dict[str, Any]], match: Match, f
         return facts.why_no_law
     if "law" in read and "seen-draws" not in bound.survives and (reason := why_no_expected_loss(facts, sight)):
         return reason
-    reasons = [finding["reason"] for finding in findings if finding["reason"]]
     if any(finding["violation"] for finding in findings):
         return None  # What failed later, or in other replicas, does not undo it.
-    return next(iter(reasons), None)
+    return next((finding["reason"] for finding in findings if finding["reason"]), None)
 
 
 def _sure(findings: list[dict[str, Any]], replicas: int, unit: float) -> dict[str, Any]:
@@ -101,7 +106,7 @@ def _sure(findings: list[dict[str, Any]], replicas: int, unit: float) -> dict[st
     seen, allowed = (_number(first[side], unit) for side in ("observed", "allowed"))
     place = f"replica {first['replica']}, round {first['round']}, expert {first['expert']}"
     where = {key: first[key] for key in ("replica", "round", "expert")}
-    where["observed"] = first["observed"] and first["observed"] * unit
+    where["observed"] = None if first["observed"] is None else first["observed"] * unit
     return verdict | where | {"verdict": VIOLATED, "reason": f"{seen} exceeds {allowed} at {place}"}
 
 
@@ -110,6 +115,7 @@ def _number(value: float | None, scale: float) -> str:
 
 
 def _decide(test: Test, replicas: int, alpha: float, next_alpha: float) -> dict[str, Any]:
+    """Return the test's verdict and, if that is undecided, how many replicas would decide it at the next look."""
     verdict = test(replicas, alpha)
     if verdict != UNDECIDED:
         return {"verdict": verdict}
@@ -119,7 +125,7 @@ def _decide(test: Test, replicas: int, alpha: float, next_alpha: float) -> dict[
 
 
 def tail_verdict(hits: Hits, replicas: int, delta: float, alpha: float, next_alpha: float) -> dict[str, Any]:
-    """Exact binomial limits on the probability of an exceedance, against delta."""
+    """Return the verdict on a tail bound, from exact binomial limits on the probability of exceeding it."""
 
     def limits(count: int, alpha: float) -> tuple[float, float]:
         surely, maybe = (binomial_limits(found * count / replicas, count, alpha) for found in hits(count, alpha))
@@ -127,7 +133,7 @@ def tail_verdict(hits: Hits, replicas: int, delta: float, alpha: float, next_alp
 
     def test(count: int, alpha: float) -> str:
         low, high = limits(count, alpha)
-        return VIOLATED if low > delta else HOLDS if high <= delta else UNDECIDED
+        return verdict_from(refuted=low > delta, confirmed=high <= delta)
 
     (_, maybe), (low, high) = hits(replicas, alpha), limits(replicas, alpha)
     verdict = {"exceedances": maybe, "tightness": maybe / replicas / delta, "low": low, "high": high}
@@ -135,12 +141,12 @@ def tail_verdict(hits: Hits, replicas: int, delta: float, alpha: float, next_alp
 
 
 def _markov(delta: float, evidence: Evidence) -> dict[str, Any]:
-    """E u is known only within limits, so exceedances are counted at both, on half the error rate each."""
+    """Judge Markov's inequality. Exceedances are counted at both limits on E u, on half the error rate each."""
     game, u = evidence.game, evidence.actual_loss
     if game.loss_range is None or game.loss_range[0] < 0 or game.protocol.total_range(game)[0] < 0:
         return {"reason": "it needs losses that are bounded and not negative"}
     mean, variance, most = u.mean(), u.var(), game.loss_range[1] * game.protocol.total_range(game)[1]
-    if u.min() < -1e-9 * most or u.max() > (1 + 1e-9) * most:
+    if u.min() < -ROUNDING * most or u.max() > (1 + ROUNDING) * most:
         return {"reason": "a total loss lies outside the range that was declared for the losses"}
 
     def hits(count: int, alpha: float) -> tuple[int, int]:
@@ -155,7 +161,8 @@ def _markov(delta: float, evidence: Evidence) -> dict[str, Any]:
 
 def _mean(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> dict[str, Any]:
     game, replicas = evidence.game, len(evidence.actual_loss)
-    judged = judge_mean(bound, game, replicas, *merged_samples(findings))
+    by_sample = zip(*(finding["samples"] for finding in findings), strict=True)
+    judged = judge_mean(bound, game, replicas, *map(Sample.merged, by_sample))
     observed, allowed = (float(side * unit_of(bound, game)) for side in (judged.observed, judged.allowed))
     verdict: dict[str, Any] = {"observed": observed, "allowed": allowed, "expert": judged.expert}
     if isinstance(judged.test, str):
@@ -166,7 +173,3 @@ def _mean(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> d
         subject = f"mean {subject_of(bound)}" + ("" if judged.expert is None else f" against expert {judged.expert}")
         verdict["reason"] = f"the {subject}, {observed:.6g}, exceeds {allowed:.6g}"
     return verdict
-
-
-def merged_samples(findings: list[dict[str, Any]]) -> list[Sample]:
-    return [Sample.merged(blocks) for blocks in zip(*(finding["samples"] for finding in findings), strict=True)]
