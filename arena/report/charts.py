@@ -23,12 +23,15 @@ PALETTE = (
     "#999933",
     "#882255",
 )
-INK, ALARM = "#222222", "#e00000"
+INK = "#222222"
+ALARM = "#e00000"  # For a violation, or the line beyond which a claim fails.
 DASHES = ((), (5, 2.5), (1.2, 1.8), (7, 2, 1.2, 2), (2.5, 4.5), (11, 3), (5, 1.8, 1.2, 1.8, 1.2, 1.8))
-"""Lengths of ink and of gap."""
+"""Patterns of dashes, as lengths of ink and of gap in turn. The first is a solid line."""
 
 
 class Series(NamedTuple):
+    """One line of a chart, or a band, or both."""
+
     label: str | None
     x: Any
     y: Any = None
@@ -38,7 +41,7 @@ class Series(NamedTuple):
     high: Any = None
     """With `low`, a shaded band."""
     dashes: int = 0
-    """Its place in DASHES."""
+    """The position of its pattern in DASHES."""
     marked: bool = False
     width: float = 1.4
     symbol: str = ""
@@ -65,7 +68,7 @@ class Chart(NamedTuple):
 
 
 class HeatMap(NamedTuple):
-    """Cells are shaded within each column, from its best to its worst."""
+    """A table of numbers, whose cells are shaded within each column from its best to its worst."""
 
     name: str
     title: str
@@ -74,7 +77,7 @@ class HeatMap(NamedTuple):
     values: Array
 
     def shades(self) -> Array:
-        """From 0 for the best of a column to 1 for the worst; less where all lie within half their size."""
+        """Return 0 for the best of a column up to 1 for the worst, or less where all lie within half their size."""
         low, high = np.fmin.reduce(self.values), np.fmax.reduce(self.values)
         return (self.values - low) / np.maximum(high - low, abs(high) / 2).clip(min=1e-300)
 
@@ -91,7 +94,7 @@ Figure = Chart | HeatMap | Bars
 
 
 def with_printable_text(part: Any) -> Any:
-    """A figure, or a part of one, with every control character in it escaped."""
+    """Return a figure, or a part of one, with every control character in it escaped."""
     if isinstance(part, Figure | Series):
         return type(part)(*map(with_printable_text, part))
     if isinstance(part, list | tuple):
@@ -100,6 +103,7 @@ def with_printable_text(part: Any) -> Any:
 
 
 def numbers(values: Any) -> Array:
+    """Return the values as an array of floats, with NaN for None and for infinities."""
     array = np.array(values, dtype=float)
     return np.where(np.isfinite(array), array, np.nan)
 
@@ -109,6 +113,6 @@ def colour(index: int) -> str:
 
 
 def told_apart(index: int, count: int) -> dict[str, Any]:
-    """The style of one line among several. Earlier lines are wider, so that one which another covers still shows."""
+    """Return the style of one line among `count`. Earlier lines are wider, so that a covered one still shows."""
     width, symbol = 2.4 - 1.2 * (index + 1) / count, "osD^vPXh"[index % 8]
     return {"colour": colour(index), "dashes": index % len(DASHES), "width": width, "symbol": symbol}

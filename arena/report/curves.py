@@ -13,17 +13,17 @@ from arena.scenario.matrix_matches import GAPS
 
 
 def metrics_of(summary: Entry) -> list[str]:
-    """The labels of those that were measured in some match."""
+    """Return the labels of the metrics that were measured in some match."""
     found = (label for match in summary["matches"] for label, forms in match["metrics"].items() if forms["actual"])
     return list(dict.fromkeys(found))
 
 
 def curve_names(matches: list[Entry], metric: str) -> list[str | None]:
-    """For each match, the curve by which masters are ranked. For any metric but the regret, all use one form."""
+    """Return each match's curve by which masters are ranked. For any metric but the regret, all use one form."""
 
     def offered(match: Entry) -> list[str]:
         slept = any(event["event"] == "asleep" for event in match["events"])
-        names = [metric, *([] if slept else [f"expected_{metric}"]), f"actual_{metric}"]
+        names = [metric, f"actual_{metric}"] if slept else [metric, f"expected_{metric}", f"actual_{metric}"]
         return [name for name in names if name in match["curves"]["means"]["series"]]
 
     offers = list(map(offered, matches))
@@ -33,12 +33,12 @@ def curve_names(matches: list[Entry], metric: str) -> list[str | None]:
 
 
 def axis_label(metric: str, names: list[str | None]) -> str:
-    name = metric if metric == "regret" else next(filter(None, names), metric)
+    name = metric if metric == "regret" else next((name for name in names if name), metric)
     return "mean " + re.sub("^(expected|actual)_", r"\1 ", name)
 
 
 def line(match: Entry, name: str, label: str, banded: bool = False, **style: Any) -> Series:
-    """The band is two standard errors on either side."""
+    """Return a match's mean curve of this name, if `banded` with two standard errors on either side."""
     means = match["curves"]["means"]
     mean, error = numbers(means["series"][name]["mean"]), means["series"][name]["standard_error"]
     if not (banded and error and np.nanmax(numbers(error), initial=0) > 1e-9):
@@ -47,7 +47,7 @@ def line(match: Entry, name: str, label: str, banded: bool = False, **style: Any
 
 
 def comparisons(matches: list[Entry], metric: str, banded: bool = False) -> Iterator[Chart]:
-    """A chart for each adversary and point of the sweep, with a line for each master."""
+    """Yield a chart for each adversary and point of the sweep, with a line for each master."""
     masters = list(dict.fromkeys(match["master"] for match in matches))
     settings: dict[str, list[Series]] = {setting_of(match): [] for match in matches}
     names = curve_names(matches, metric)
@@ -61,6 +61,7 @@ def comparisons(matches: list[Entry], metric: str, banded: bool = False) -> Iter
 
 
 def of_metrics(match: Entry, index: int) -> Iterator[Chart]:
+    """Yield a chart for each metric of a match, except the gaps to equilibrium, which have their own."""
     series = match["curves"]["means"]["series"]
     for number, label in enumerate(match["metrics"]):
         forms = {

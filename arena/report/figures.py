@@ -10,15 +10,16 @@ from arena.kernels.layout import Array
 from arena.report import matrix_games
 from arena.report.charts import ALARM, INK, PALETTE, Chart, Figure, HeatMap, Series, colour, numbers, told_apart
 from arena.report.curves import axis_label, comparisons, curve_names, line, metrics_of, of_metrics
-from arena.report.wording import Entry, point_of, ranked_by, title_of
-from arena.results.comparisons import setting_of
+from arena.report.wording import Entry, final_bound, ranked_by, title_of
+from arena.results.comparisons import point_of, setting_of
 
-MOST_GAMES = 12
-BARS = 50
-X_LABEL, Y_LABEL = "actual regret after the last round", "share of the games"
+MOST_GAMES = 12  # Matrix games whose figures are in the overview.
+BARS = 50  # About so many make a distribution.
+DISTRIBUTION_AXES = ("actual regret after the last round", "share of the games")
 
 
-def regret(match: Entry, index: int = 0) -> Chart:
+def regret(match: Entry, index: int) -> Chart:
+    """Return the chart of a match's regret over time, with its quantiles and its headline bound."""
     curves = match["curves"]
     rounds, levels = curves["rounds"], {quantile["level"]: quantile for quantile in curves["quantiles"]}
     series = []
@@ -33,13 +34,14 @@ def regret(match: Entry, index: int = 0) -> Chart:
     mean = "mean " if match["replicas"] > 1 else ""
     series.append(line(match, "actual_regret", f"{mean}actual regret", colour=PALETTE[0]))
     if "expected_regret" in curves["means"]["series"]:
-        if mean:
+        if match["replicas"] > 1:
             series.append(Series("largest expected regret", rounds, curves["largest_expected_regret"], PALETTE[2]))
         series.append(line(match, "expected_regret", f"{mean}expected regret", colour=INK, dashes=1))
     if likely := curves["likely_bound"]:
         label = f"bound on actual regret, delta {likely['delta']:g}"
         series.append(Series(label, rounds, likely["allowed"], PALETTE[1], dashes=1))
-    if (bound := curves["bound"]) and bound["allowed"][-1] is not None:
+    if final_bound(match) is not None:
+        bound = curves["bound"]
         allowed = [bound["allowed"][-1]] * len(rounds) if None in bound["allowed"] else bound["allowed"]
         series.append(Series(f"bound on expected regret: {bound['name']}", rounds, allowed, PALETTE[1]))
         verdict = match["bounds"][bound["position"]]
@@ -49,8 +51,10 @@ def regret(match: Entry, index: int = 0) -> Chart:
     return Chart(f"match-{index}-regret", f"Regret of {title_of(match)}", "round", "regret", series)
 
 
-def tail(match: Entry, index: int = 0) -> Chart | None:
-    if not (curve := match["curves"]["tail"]):
+def tail(match: Entry, index: int) -> Chart | None:
+    """Return the chart of how often u - l reached each value, beside the inequalities, if the match has that."""
+    curve = match["curves"]["tail"]
+    if not curve:
         return None
     d, seen = curve["deviation"], numbers(curve["observed"]) > 0
     low, high = (np.where(seen, curve[side], np.nan) for side in ("low", "high"))
@@ -61,7 +65,8 @@ def tail(match: Entry, index: int = 0) -> Chart | None:
     return Chart(f"match-{index}-tail", title, "d", "P[u - l ≥ d]", series, log_y=True, y_floor=floor)
 
 
-def first_replica(match: Entry, index: int = 0) -> Iterator[Chart]:
+def first_replica(match: Entry, index: int) -> Iterator[Chart]:
+    """Yield the charts of the weights and the losses in replica 0."""
     course = match["curves"]["first_replica"]
     rounds, names = course["rounds"], course["names"]
     part = f" ({len(names)} of {match['experts']:,} experts)" if 0 < len(names) < match["experts"] else ""
@@ -78,6 +83,7 @@ def first_replica(match: Entry, index: int = 0) -> Iterator[Chart]:
 
 
 def of_match(match: Entry, index: int) -> list[Chart]:
+    """Return all the charts of one match."""
     charts = (
         regret(match, index),
         distribution(match, index),
@@ -89,11 +95,13 @@ def of_match(match: Entry, index: int) -> list[Chart]:
 
 
 def final_mean(match: Entry, metric: str, curve: str) -> Entry:
+    """Return the estimate at which this curve of the metric ends."""
     form = "expected" if curve == f"expected_{metric}" else "actual"
     return dict(match[f"{form}_regret"] if metric == "regret" else match["metrics"][metric][form])
 
 
 def sweeps(summary: Entry, metric: str) -> Iterator[Chart]:
+    """Yield a chart of the metric's final mean against each axis of the sweep."""
     curves = curve_names(summary["matches"], metric)
     drawn = [(match, curve) for match, curve in zip(summary["matches"], curves, strict=True) if curve]
     matches = [match for match, _ in drawn]
@@ -104,43 +112,33 @@ def sweeps(summary: Entry, metric: str) -> Iterator[Chart]:
         if axis == "players":  # Each of its values has other players, so no line joins them.
             continue
         values = list(dict.fromkeys(match["point"][axis] for match in matches))
-        named = any(isinstance(value, str | bool) for value in values)
+        is_named = any(isinstance(value, str | bool) for value in values)
         lines: dict[tuple[str, str, str], list[tuple[Any, ...]]] = {}
         for match, curve in drawn:
             rest = point_of({"point": {key: value for key, value in match["point"].items() if key != axis}})
             x, y = match["point"][axis], final_mean(match, metric, curve)
-            point = (values.index(x) if named else x, y["mean"], y["standard_error"] or 0)
+            point = (values.index(x) if is_named else x, y["mean"], y["standard_error"] or 0)
             lines.setdefault((match["master"], match["adversary"], rest), []).append(point)
         series = []
         for index, ((master, adversary, rest), points) in enumerate(lines.items()):
             x, y, error = numbers(sorted(points, key=lambda point: point[0])).T
             names = {"master": master, "adversary": adversary}
             slope = fitted.get((master, adversary, axis, rest))
-            parts = [
-                *(names[role] for role in varied or ["master"]),
-                rest,
-                "" if slope is None else f"slope {slope:.2f}",
-            ]
-            label = ", ".join(filter(None, parts))
-            series.append(
-                Series(label, x, y, low=y - 2 * error, high=y + 2 * error, marked=True, **told_apart(index, len(lines)))
-            )
-        log_x = not named and min(values) > 0 and max(values) >= 8 * min(values)
+            parts = [names[role] for role in varied or ["master"]]
+            if rest:
+                parts.append(rest)
+            if slope is not None:
+                parts.append(f"slope {slope:.2f}")
+            style = told_apart(index, len(lines))
+            series.append(Series(", ".join(parts), x, y, low=y - 2 * error, high=y + 2 * error, marked=True, **style))
+        log_x = not is_named and min(values) > 0 and max(values) >= 8 * min(values)
         log_y = log_x and all((each.y > 0).all() for each in series)
-        ticks = [(float(i if named else value), str(value)) for i, value in enumerate(values)]
-        if not named and (len(values) > 8 or not log_x):
+        ticks = [(float(i if is_named else value), str(value)) for i, value in enumerate(values)]
+        if not is_named and (len(values) > 8 or not log_x):
             ticks = []
         y_label = f"{axis_label(metric, curves)} ± 2 standard errors"
-        yield Chart(
-            f"sweep-{number}",
-            f"{'Regret' if metric == 'regret' else metric} against {axis}",
-            axis,
-            y_label,
-            series,
-            log_x,
-            log_y,
-            x_ticks=ticks,
-        )
+        title = f"{'Regret' if metric == 'regret' else metric} against {axis}"
+        yield Chart(f"sweep-{number}", title, axis, y_label, series, log_x, log_y, x_ticks=ticks)
 
 
 def heat_map(tournament: Entry, metric: str) -> HeatMap:
@@ -149,17 +147,12 @@ def heat_map(tournament: Entry, metric: str) -> HeatMap:
     rows = list(dict.fromkeys(rows))
     means = [{row["master"]: row["regret"]["mean"] for row in ranking} for ranking in rankings.values()]
     values = numbers([[column.get(master) for column in means] for master in rows])
-    return HeatMap(
-        "tournament",
-        f"Mean {ranked_by(metric, tournament)}; lighter is better within a column",
-        rows,
-        list(rankings),
-        values,
-    )
+    title = f"Mean {ranked_by(metric, tournament)}; lighter is better within a column"
+    return HeatMap("tournament", title, rows, list(rankings), values)
 
 
 def overview(summary: Entry) -> list[Figure]:
-    """The figures that compare matches: by the regret, and then by each metric."""
+    """Return the figures that compare matches: by the regret, and then by each metric."""
     figures = _comparing(summary, "regret", summary["tournament"])
     if not summary["matches"][0]["point"]:
         figures += distributions_by_master(summary["matches"])
@@ -184,26 +177,26 @@ def distribution(match: Entry, index: int) -> Chart | None:
         return None
     bars = _bars(match, _edges([match]), f"{match['replicas']:,} games", colour(0))
     title = f"Distribution of the regret of {title_of(match)}"
-    return Chart(f"match-{index}-distribution", title, X_LABEL, Y_LABEL, [bars])
+    return Chart(f"match-{index}-distribution", title, *DISTRIBUTION_AXES, [bars])
 
 
 def distributions_by_master(matches: list[Entry]) -> Iterator[Chart]:
-    """For each adversary that several masters met."""
+    """Yield a chart of the masters' final regrets for each adversary that several of them met."""
     masters = list(dict.fromkeys(match["master"] for match in matches))
     settings: dict[str, list[Entry]] = {setting_of(match): [] for match in matches}
-    for match in filter(lambda match: match["curves"]["distribution"], matches):
-        settings[setting_of(match)].append(match)
+    for match in matches:
+        if match["curves"]["distribution"]:
+            settings[setting_of(match)].append(match)
     for number, (setting, met) in enumerate(settings.items()):
         if len(met) > 1:
             edges = _edges(met)
             series = [_bars(match, edges, match["master"], colour(masters.index(match["master"]))) for match in met]
-            yield Chart(
-                f"distributions-{number}", f"Distribution of the regret against {setting}", X_LABEL, Y_LABEL, series
-            )
+            title = f"Distribution of the regret against {setting}"
+            yield Chart(f"distributions-{number}", title, *DISTRIBUTION_AXES, series)
 
 
 def _edges(matches: list[Entry]) -> Array:
-    """Where regrets are whole numbers, every bar covers equally many of them."""
+    """Return the edges of the bars. Where regrets are whole numbers, every bar covers equally many of them."""
     values = np.concatenate([numbers(match["curves"]["distribution"]["values"]) for match in matches])
     span, start = float(np.ptp(values)), float(values.min())
     is_whole = np.allclose(values, values.round(), rtol=0, atol=1e-6)

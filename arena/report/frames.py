@@ -1,11 +1,11 @@
-"""A summary as tidy tables."""
+"""A summary as tidy tables. The properties of `Result` say what each holds."""
 
 from collections.abc import Callable
 from typing import Any
 
 import polars as pl
 
-from arena.report.wording import Entry
+from arena.report.wording import Entry, final_bound, tournaments
 
 PARTS = ("low", "high", "standard_error")
 
@@ -14,10 +14,12 @@ def matches(summary: Entry) -> pl.DataFrame:
     def rows(match: Entry) -> list[dict[str, Any]]:
         row = {key: match[key] for key in ("experts", "rounds", "replicas", "mean_loss")}
         row |= _columns("expected_regret", match["expected_regret"]) | _columns("actual_regret", match["actual_regret"])
-        row["bound"] = (match["curves"]["bound"] or {"allowed": [None]})["allowed"][-1]
+        row["bound"] = final_bound(match)
         for label, forms in match["metrics"].items():
-            for form in ("expected", "actual") if forms["actual"] else ():
-                one_form = label in match["curves"]["means"]["series"]
+            if not forms["actual"]:
+                continue
+            one_form = label in match["curves"]["means"]["series"]
+            for form in ("expected", "actual"):
                 row |= _columns(label if one_form else f"{form}_{label}", forms[form])
         return [row]
 
@@ -54,17 +56,11 @@ def curves(summary: Entry) -> pl.DataFrame:
 
 def rankings(summary: Entry) -> pl.DataFrame:
     rows = [
-        {
-            "metric": metric,
-            "form": tournament.get("form"),
-            "against": setting,
-            "rank": entry["rank"],
-            "master": entry["master"],
-        }
+        {"metric": metric, "form": tournament.get("form"), "against": setting}
+        | {"rank": entry["rank"], "master": entry["master"]}
         | _columns("mean", entry["regret"])
         | _columns("behind_first", entry["behind_first"])
-        for metric, tournament in {"regret": summary["tournament"], **summary["metric_tournaments"]}.items()
-        if tournament
+        for metric, tournament in tournaments(summary).items()
         for setting, ranking in [(None, tournament["overall"]), *tournament["by_adversary"].items()]
         for entry in ranking
     ]

@@ -6,7 +6,8 @@ import numpy as np
 
 from arena.report.charts import INK, PALETTE, Chart, Series, numbers, told_apart
 from arena.report.curves import line
-from arena.report.wording import Entry, Table, amount, point_of, with_error
+from arena.report.wording import Entry, Table, amount, with_error
+from arena.results.comparisons import point_of
 from arena.scenario.matrix_matches import GAPS
 
 NAMES = {
@@ -15,12 +16,12 @@ NAMES = {
     "coarse": "coarse correlated",
     "correlated": "correlated",
 }
-MOST_SHOWN = 4
-CORNERS = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
+MOST_SHOWN = 4  # Actions that are listed of an average strategy.
+CORNERS = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])  # Of the triangle of strategies over three actions.
 
 
 def tables(summary: Entry) -> list[Table]:
-    """A game is shown with its first player's match."""
+    """Return the tables of gaps, average strategies and values. A game goes by its first player's match."""
     games = [(str(index), match) for index, match in enumerate(summary["matches"]) if match["play"]]
     if not games:
         return []
@@ -49,19 +50,21 @@ def _mixture(player: Entry) -> str:
 
 
 def figures(match: Entry, index: int) -> Iterator[Chart]:
+    """Yield the charts of a game's gaps and paths of play, if this is its first player's match."""
     if not match["play"]:
         return
     setting = f" ({point_of(match)})" if match["point"] else ""
     shown = [name for name in NAMES if match["gaps"][name]]
     series = [line(match, GAPS[name], NAMES[name], **told_apart(place, len(shown))) for place, name in enumerate(shown)]
     is_positive = any((numbers(each.y) > 1e-12).any() for each in series)
-    series = [each._replace(y=np.where(each.y > 1e-12, each.y, np.nan)) for each in series] if is_positive else series
+    if is_positive:
+        series = [each._replace(y=np.where(each.y > 1e-12, each.y, np.nan)) for each in series]
     yield Chart(f"match-{index}-gaps", f"Gaps to equilibrium{setting}", "round", "gap", series, True, is_positive)
     yield from _paths(match["play"]["players"], f"match-{index}-path", setting)
 
 
 def _paths(players: list[Entry], name: str, setting: str) -> Iterator[Chart]:
-    """The first two players with two actions share a figure. Every other has its own."""
+    """Yield the charts of the paths. The first two players with two actions share one; every other has its own."""
     drawn = {number: player for number, player in enumerate(players, 1) if player["path"]}
     pair = [number for number, player in drawn.items() if len(player["actions"]) == 2][:2]
     if len(pair) == 2:

@@ -14,12 +14,14 @@ from arena.store.folder import Folder
 
 MOST_DETAILED = 12
 """Matches whose figures are on the page. An export has those of all."""
-MOST_SERIES = 1000
+MOST_SERIES = 1000  # Of a combination, in the page's tables.
 
 
 def all_figures(summary: wording.Entry, folder: Folder) -> Iterator[Figure]:
+    """Yield every figure of a run, also those for which the page has no room."""
     combination, found = folder.combination(), folder.worst_case()
-    yield from worst_case.figures(found) if found else ()
+    if found:
+        yield from worst_case.figures(found)
     yield from forecasts.figures(combination) if combination else figures.overview(summary)
     for index, match in enumerate(summary["matches"]):
         yield from [figures.regret(match, index)] if combination else figures.of_match(match, index)
@@ -32,7 +34,8 @@ def write_page(folder: Folder) -> Path:
 
 
 def render(folder: Folder, summary: wording.Entry) -> str:
-    combination = folder.combination()
+    """Return the page's HTML. Matches with a violation are the first to be shown in detail."""
+    combination, found = folder.combination(), folder.worst_case()
     matches = list(enumerate(summary["matches"]))
     matches.sort(key=lambda entry: all(bound["verdict"] != "violated" for bound in entry[1]["bounds"]))
     content: dict[str, Any]
@@ -47,7 +50,8 @@ def render(folder: Folder, summary: wording.Entry) -> str:
             "details": [],
         }
     else:
-        rankings = (summary["tournament"] or {"by_adversary": {}})["by_adversary"]
+        by_adversary = summary["tournament"]["by_adversary"] if summary["tournament"] else {}
+        rankings = [wording.ranking(f"Against {name}", rows) for name, rows in by_adversary.items()]
         content = {
             "overview": figures.overview(summary),
             "tables": [
@@ -56,9 +60,7 @@ def render(folder: Folder, summary: wording.Entry) -> str:
                 *wording.metrics(summary),
                 *wording.further_tables(summary),
             ],
-            "rankings": [
-                wording.ranking(f"Against {name}", rows) for name, rows in rankings.items() if len(rankings) > 1
-            ],
+            "rankings": rankings if len(rankings) > 1 else [],
             "notes": wording.notes(summary),
             "details": [(i, match, figures.of_match(match, i)) for i, match in sorted(matches[:MOST_DETAILED])],
         }
@@ -68,7 +70,7 @@ def render(folder: Folder, summary: wording.Entry) -> str:
         "manifest": folder.manifest,
         "combination": combination,
         "explanation": folder.explanation(summary["digest"]),
-        "worst": (found := folder.worst_case()) and worst_case.section(found),
+        "worst": worst_case.section(found) if found else None,
         "run": folder.path.resolve().name,
     }
     page = _template().render(wording=wording, geometry=svg.geometry, **known, **content)
@@ -78,6 +80,5 @@ def render(folder: Folder, summary: wording.Entry) -> str:
 @cache
 def _template() -> jinja2.Template:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True).get_template(
-        "page.html"
-    )
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return environment.get_template("page.html")

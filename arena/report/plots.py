@@ -23,13 +23,15 @@ REAL_FONTS: Any = {"pdf.fonttype": 42}
 
 
 class PaperFigure(matplotlib.figure.Figure):
+    """A matplotlib figure that is saved with fonts that journals accept."""
+
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with matplotlib.rc_context(REAL_FONTS):
             super().savefig(*arguments, **options)
 
 
 def new_figure(size: tuple[float, float], shown: bool) -> Any:
-    """One that is to be shown belongs to pyplot, which keeps it until it is closed."""
+    """Return an empty figure. One that is to be shown belongs to pyplot, which keeps it until it is closed."""
     if not shown:
         return PaperFigure(figsize=size, layout="constrained")
     from matplotlib import pyplot
@@ -43,21 +45,19 @@ def save(figure: Any, file: BinaryIO, format: str) -> None:
 
 
 def draw(figure: Figure, axis: Any = None, legend_below: bool = False) -> Any:
+    """Draw a figure with its legend on the axis, or on a new one, and return the axis."""
     figure = with_printable_text(figure)
     if axis is None:
         axis, legend_below = new_figure(size_of(figure), shown=True).subplots(), True
     if entries := draw_without_legend(figure, axis):
-        below = {
-            "loc": "upper center",
-            "bbox_to_anchor": (0.5, -0.4 if getattr(figure, "has_crowded_ticks", False) else -0.15),
-            "ncols": legend_columns(dict(entries)),
-        }
+        drop = 0.4 if isinstance(figure, Chart) and figure.has_crowded_ticks else 0.15
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -drop), "ncols": legend_columns(dict(entries))}
         add_legend(axis, entries, **below if legend_below else {})
     return axis
 
 
 def draw_without_legend(figure: Figure, axis: Any) -> list[tuple[str | None, Any]]:
-    """The label and the handle of each entry that a legend would have."""
+    """Draw a figure on the axis, and return the label and the handle of each entry that a legend would have."""
     entries = []
     if isinstance(figure, Chart):
         entries = _chart(figure, axis)
@@ -78,6 +78,7 @@ def add_legend(owner: Any, entries: list[tuple[str | None, Any]], **placing: Any
 
 
 def size_of(figure: Figure) -> tuple[float, float]:
+    """Return the width and the height that suit a figure, in inches."""
     if isinstance(figure, HeatMap):
         return 3.5 + 0.7 * len(figure.columns), 2.2 + 0.32 * len(figure.rows)
     if isinstance(figure, Bars):
@@ -99,9 +100,8 @@ def _chart(chart: Chart, axis: Any) -> list[tuple[str | None, Any]]:
             bare_bands += 1
             handles.append(Patch(color=series.colour, alpha=0.16 * bare_bands, lw=0))
         else:
-            dashes = [
-                length * 1.4 / series.width for length in DASHES[series.dashes]
-            ]  # matplotlib scales by the width.
+            # matplotlib scales the dashes by the width of the line.
+            dashes = [length * 1.4 / series.width for length in DASHES[series.dashes]]
             style: dict[str, Any] = {
                 "linestyle": (0, dashes) if dashes else "-",
                 "marker": "o" if series.marked or len(x) == 1 else "",
@@ -135,7 +135,7 @@ def _chart(chart: Chart, axis: Any) -> list[tuple[str | None, Any]]:
 
 
 def _spaced(x: Any, log: bool, line: int) -> list[int]:
-    """Six places for markers, shifted from line to line. They tell lines apart where a saw-tooth fills the dashes."""
+    """Return six places for markers, shifted from line to line, to tell lines apart where dashes cannot."""
     along = np.log(x) if log else x
     shares = (np.arange(6) + (0.3 + 0.382 * line) % 1) / 6
     return np.searchsorted(along, along[0] + shares * (along[-1] - along[0])).clip(max=len(x) - 1).tolist()
@@ -159,7 +159,7 @@ def _bars(bars: Bars, axis: Any) -> None:
 
 
 def draw_panels(charts: Sequence[Chart], axis: Any, shown: bool) -> Any:
-    """The figure. With an axis of the user's, there is one chart."""
+    """Draw a panel for each chart and return the matplotlib figure. With an axis, there must be one chart."""
     charts = with_printable_text(list(charts))
     if axis is not None:
         add_legend(axis, draw_without_legend(charts[0], axis))
@@ -176,6 +176,7 @@ def draw_panels(charts: Sequence[Chart], axis: Any, shown: bool) -> Any:
 
 
 def export(figures: Iterable[Figure], root: Path, formats: Iterable[str], prefix: str = "") -> list[Path]:
+    """Write each figure in each format under `root`, and return the paths."""
     written = []
     for figure in figures:
         canvas = new_figure(size_of(figure), shown=False)

@@ -19,12 +19,12 @@ from arena.running.conclusions import read_table
 from arena.store.folder import Folder
 
 FORMATS = ("pdf", "svg", "png")
-MOST_PANELS = 36
+MOST_PANELS = 36  # In one figure of curves: six by six.
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def from_stored(method: Method) -> Method:
-    """For a method that reads stored values, which may have any shape."""
+    """Decorate a method that reads stored values, so that a damaged one gives a message and no traceback."""
 
     @wraps(method)
     def guarded(self: "Result", *arguments: Any, **options: Any) -> Any:
@@ -35,7 +35,7 @@ def from_stored(method: Method) -> Method:
 
 
 class Result:
-    """Tables are polars frames. Plots take a matplotlib axis, or make one, and return it."""
+    """A finished run. Its tables are polars frames. Its plots take a matplotlib axis, or make one."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -48,6 +48,7 @@ class Result:
     @property
     @from_stored
     def violated(self) -> bool:
+        """Whether any bound was violated in any match."""
         return any(bound["verdict"] == "violated" for match in self.summary["matches"] for bound in match["bounds"])
 
     @cached_property
@@ -100,6 +101,7 @@ class Result:
     @cached_property
     @from_stored
     def figures(self) -> dict[str, Figure]:
+        """Every figure of the run, by name."""
         return {figure.name: figure for figure in page.all_figures(self.summary, self._folder)}
 
     @from_stored
@@ -172,7 +174,7 @@ class Result:
 
     @from_stored
     def to_json(self) -> dict[str, Any]:
-        """What --json prints: the summary without the data of the figures."""
+        """Return what --json prints: the summary without the data of the figures."""
         matches = [{key: part for key, part in match.items() if key != "curves"} for match in self.summary["matches"]]
         rest = {key: part for key, part in self.summary.items() if key not in ("format", "id", "results")}
         explained = {} if self.explanation is None else {"explanation": self.explanation}
@@ -197,7 +199,7 @@ def _require_axis(ax: Any) -> None:
 
 
 def _only(matches: Sequence[Any], what: str, wanted: Sequence[str], name_of: Callable[[Any], str]) -> list[Any]:
-    """All the matches if none is named."""
+    """Return the matches whose `name_of` is wanted, or all of them if none is named."""
     wanted, known = [wanted] if isinstance(wanted, str) else wanted, dict.fromkeys(map(name_of, matches))
     if strange := [name for name in wanted if name not in known]:
         raise unknown(what, strange[0], known)

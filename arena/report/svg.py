@@ -8,11 +8,17 @@ import numpy as np
 from arena.kernels.layout import Array
 from arena.report.charts import DASHES, Chart, Series, numbers
 
-WIDTH, HEIGHT = 560, 320
-LEFT, RIGHT, TOP, BOTTOM = 72, 540, 12, 274
+WIDTH = 560  # Of a chart, in pixels.
+HEIGHT = 320
+LEFT = 72  # The edges of the plot within it. Labels go to the left and below.
+RIGHT = 540
+TOP = 12
+BOTTOM = 274
 
 
 class Axis:
+    """A linear or logarithmic scale that maps the values' range to the pixels from `start` to `end`."""
+
     def __init__(
         self, values: Array, start: int, end: int, log: bool, floor: float | None = None, pad: float = 0
     ) -> None:
@@ -31,6 +37,7 @@ class Axis:
         return self.start + share.clip(-10, 10) * (self.end - self.start)
 
     def ticks(self) -> list[tuple[float, str]]:
+        """Return round values within the range, each with its label."""
         span = self.high - self.low
         if self.log and span > 0.7:
             decades = range(math.floor(self.low), math.ceil(self.high) + 1, math.ceil(span / 7))
@@ -45,6 +52,7 @@ class Axis:
 
 
 def geometry(chart: Chart) -> dict[str, Any]:
+    """Return the box, the ticks and the shapes that the template draws for a chart."""
     heights = [numbers(part) for s in chart.series for part in (s.y, s.low, s.high) if part is not None]
     x = Axis(np.concatenate([numbers(s.x) for s in chart.series]), LEFT, RIGHT, chart.log_x, pad=0.01)
     y = Axis(np.concatenate(heights), BOTTOM, TOP, chart.log_y, chart.y_floor, pad=0.04)
@@ -63,20 +71,18 @@ def _shape(series: Series, x: Axis, y: Axis) -> dict[str, Any]:
         up = y.pixels(series.y)
         shape["line"] = _path(*_thinned(across, up))
         if series.marked or len(across) == 1:
-            shape["dots"] = [(f"{a:.1f}", f"{b:.1f}") for a, b in zip(across, up, strict=True) if b == b]
+            shape["dots"] = [(f"{a:.1f}", f"{b:.1f}") for a, b in zip(across, up, strict=True) if not np.isnan(b)]
     if series.low is not None:
         low, high = np.nan_to_num(y.pixels(series.low), nan=BOTTOM), y.pixels(series.high)
         known = np.flatnonzero(np.isfinite(high))
         if known.size:
-            shape["band"] = (
-                _path(*np.hstack([_thinned(across[known], low[known]), _thinned(across[known], high[known])[:, ::-1]]))
-                + "Z"
-            )
+            lower, upper = _thinned(across[known], low[known]), _thinned(across[known], high[known])
+            shape["band"] = _path(*np.hstack([lower, upper[:, ::-1]])) + "Z"
     return shape
 
 
 def _thinned(across: Array, up: Array) -> Array:
-    """Of the points in each stretch of two pixels, the lowest and the highest, so that a saw keeps its teeth."""
+    """Return only the lowest and the highest point in every two pixels, so that a saw keeps its teeth."""
     is_a_path = (np.diff(across) < 0).any()
     if len(across) <= WIDTH or is_a_path:
         return np.array([across, up])

@@ -12,10 +12,11 @@ from arena.report import matrix_games, wording
 
 STYLES = {"holds": "green", "violated": "bold red", "undecided": "yellow", "not-applicable": "dim"}
 STYLES |= {"passed": "green", "FAILED": "bold red", "skipped": "dim"}
-MOST_VERDICTS = 40
+MOST_VERDICTS = 40  # Beyond this, only those that need attention are printed.
 
 
 def render(table: wording.Table) -> Iterator[Any]:
+    """Yield a table as rich renderables, with users' text escaped."""
     drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
     for index, name in enumerate(table.header):
         justify: Any = "right" if index in table.numeric else "left"
@@ -26,15 +27,16 @@ def render(table: wording.Table) -> Iterator[Any]:
 
 
 def verdict_lines(summary: wording.Entry) -> Iterator[Any]:
-    """A table for each match. Of a long list, only what needs attention."""
-    long = sum(len(match["bounds"]) for match in summary["matches"]) > MOST_VERDICTS
+    """Yield a table of verdicts for each match."""
+    is_long = sum(len(match["bounds"]) for match in summary["matches"]) > MOST_VERDICTS
     for index, match in enumerate(summary["matches"]):
-        bounds = [bound for bound in match["bounds"] if not long or bound["verdict"] in ("violated", "undecided")]
+        bounds = [bound for bound in match["bounds"] if not is_long or bound["verdict"] in ("violated", "undecided")]
         if rows := wording.judged(match, bounds):
             yield from render(wording.Table(f"#{index} {wording.title_of(match)}", ["bound", "verdict", "why"], rows))
 
 
 def of_run(summary: wording.Entry) -> Iterator[Any]:
+    """Yield all that the terminal shows of a run."""
     if summary["question"]:
         yield from (Text(printable(summary["question"]), style="bold"), "")
     for table in (wording.regrets(summary), *wording.metrics(summary), *matrix_games.tables(summary)):

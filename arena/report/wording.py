@@ -12,6 +12,8 @@ Entry = Mapping[str, Any]
 
 
 class Table(NamedTuple):
+    """A table of text. `numeric` holds the positions of the columns that are aligned to the right."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -19,12 +21,14 @@ class Table(NamedTuple):
 
 
 def amount(value: float | None) -> str:
+    """Return a number to about four digits, or "-" for None."""
     if value is None:
         return "-"
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def with_error(estimate: Entry | None) -> str:
+    """Return an estimate as "mean ± standard error", without an error that is only rounding."""
     if not estimate or estimate["mean"] is None:
         return "-"
     error = estimate["standard_error"]
@@ -33,6 +37,7 @@ def with_error(estimate: Entry | None) -> str:
 
 
 def limits(estimate: Entry | None) -> str:
+    """Return an estimate's limits as "[low, high]", with enough decimals to tell them apart."""
     if not estimate or estimate["low"] is None:
         return "-"
     decimals = max(0, 1 - math.floor(math.log10(max(estimate["high"] - estimate["low"], 0.01))))
@@ -43,16 +48,25 @@ def interval(estimate: Entry, centre: str = "mean") -> str:
     return amount(estimate[centre]) + ("" if estimate["low"] is None else f" {limits(estimate)}")
 
 
-def point_of(match: Entry) -> str:
-    return ", ".join(f"{axis}={value}" for axis, value in match["point"].items())
-
-
 def title_of(match: Entry) -> str:
     return f"{match['master']} against {setting_of(match)}"
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def count(number: int, noun: str) -> str:
+    """Return the number with its noun, as in "1 round" or "1,000 rounds"."""
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def final_bound(match: Entry) -> float | None:
+    """Return what the headline bound allows after the last round, if the match has one."""
+    bound = match["curves"]["bound"]
+    return bound["allowed"][-1] if bound else None
+
+
+def tournaments(summary: Entry) -> dict[str, Entry]:
+    """Return the tournaments that the run has, by metric, with the regret's first."""
+    by_metric = {"regret": summary["tournament"], **summary["metric_tournaments"]}
+    return {metric: tournament for metric, tournament in by_metric.items() if tournament}
 
 
 def has_verdicts(summary: Entry) -> bool:
@@ -60,15 +74,11 @@ def has_verdicts(summary: Entry) -> bool:
 
 
 def conclusion(summary: Entry) -> str:
+    """Return the closing sentence, which counts the verdicts of each kind."""
     tally = Counter(bound["verdict"] for match in summary["matches"] for bound in match["bounds"])
     if not tally:
         return "No master in this run states a bound."
-    phrases = {
-        "violated": "violated",
-        "holds": "held",
-        "undecided": "undecided",
-        "not-applicable": "not applicable",
-    }
+    phrases = {"violated": "violated", "holds": "held", "undecided": "undecided", "not-applicable": "not applicable"}
     parts = [f"{tally[verdict]:,} {phrase}" for verdict, phrase in phrases.items() if tally[verdict]]
     caveat = " A bound that held here is not thereby proved." if tally["holds"] else ""
     return f"Bounds in this run: {', '.join(parts)}.{caveat}"
@@ -79,10 +89,11 @@ def bound_name(bound: Entry) -> str:
 
 
 def in_words(bound: Entry, match: Entry) -> str:
+    """Return the explanation of a bound's verdict."""
     if bound.get("allowed") is not None and bound["verdict"] != "violated":
         subject = f"mean {bound['metric']}" + ("" if bound["expert"] is None else f" against expert {bound['expert']}")
         numbers = f"the {subject} is {amount(bound['observed'])}, and {amount(bound['allowed'])} is allowed"
-        return "; ".join(filter(None, [numbers, bound["reason"]]))
+        return f"{numbers}; {bound['reason']}" if bound["reason"] else numbers
     if bound["reason"]:
         return str(bound["reason"])
     if bound["kind"] == "tail":
@@ -95,21 +106,20 @@ def in_words(bound: Entry, match: Entry) -> str:
 
 
 def judged(match: Entry, bounds: Sequence[Entry]) -> list[list[str]]:
-    """Name, verdict and explanation of each bound."""
-    words = [in_words(bound, match) for bound in bounds]
-    return [
-        [
-            bound_name(bound),
-            bound["verdict"],
-            "as above" if bound["reason"] and words[i - 1 : i] == [words[i]] else words[i],
-        ]
-        for i, bound in enumerate(bounds)
-    ]
+    """Return a row for each bound: its name, verdict and explanation."""
+    rows, previous = [], None
+    for bound in bounds:
+        words = in_words(bound, match)
+        is_repeated = bound["reason"] and words == previous
+        rows.append([bound_name(bound), bound["verdict"], "as above" if is_repeated else words])
+        previous = words
+    return rows
 
 
 def replicas_to_decide(summary: Entry) -> int | None:
+    """Return about how many replicas would decide every verdict that more of them can decide."""
     needed = (bound.get("replicas_needed") for match in summary["matches"] for bound in match["bounds"])
-    return max(filter(None, needed), default=None)
+    return max((replicas for replicas in needed if replicas), default=None)
 
 
 def verdicts(summary: Entry) -> Table:
@@ -127,7 +137,7 @@ def regrets(summary: Entry) -> Table:
         [
             *(str(index), match["master"], setting_of(match), f"{match['experts']:,}", f"{match['rounds']:,}"),
             *(with_error(match[f"{kind}_regret"]) for kind in kinds),
-            amount((match["curves"]["bound"] or {"allowed": [None]})["allowed"][-1]),
+            amount(final_bound(match)),
         ]
         for index, match in enumerate(matches)
     ]
@@ -137,11 +147,15 @@ def regrets(summary: Entry) -> Table:
 
 
 def metrics(summary: Entry) -> list[Table]:
-    """A table, if any metric was measured."""
+    """Return the table of metrics in a list, which is empty if none was measured."""
     rows = [
         [
-            *(str(index), match["master"], setting_of(match), label),
-            *(with_error(forms["expected"]), with_error(forms["actual"])),
+            str(index),
+            match["master"],
+            setting_of(match),
+            label,
+            with_error(forms["expected"]),
+            with_error(forms["actual"]),
         ]
         for index, match in enumerate(summary["matches"])
         for label, forms in match["metrics"].items()
@@ -164,50 +178,38 @@ def ranking(title: str, entries: list[Entry], metric: str = "regret") -> Table:
 
 
 def ranked_by(metric: str, tournament: Entry) -> str:
-    return " ".join(filter(None, [tournament.get("form"), metric]))
+    """Return the metric's name, after the form by which the tournament ranks if it has one."""
+    return f"{tournament['form']} {metric}" if tournament.get("form") else metric
 
 
 def further_tables(summary: Entry) -> list[Table]:
-    """Ranking, growth, events and pairs that could not play: those that the run has."""
+    """Return the tables of rankings, growth, events and pairs that could not play, where the run has any."""
     tables = []
-    tournaments = {"regret": summary["tournament"], **summary["metric_tournaments"]}
-    for metric, tournament in filter(lambda item: item[1], tournaments.items()):
+    for metric, tournament in tournaments(summary).items():
         covers = tournament["overall_covers"]
         over = f"against {covers[0]}" if len(covers) == 1 else f"over the {len(covers)} settings that all could play"
-        tables.append(
-            ranking(
-                f"Ranking {'' if metric == 'regret' else f'by {metric} '}{over}",
-                tournament["overall"],
-                ranked_by(metric, tournament),
-            )
-        )
+        title = f"Ranking {over}" if metric == "regret" else f"Ranking by {metric} {over}"
+        tables.append(ranking(title, tournament["overall"], ranked_by(metric, tournament)))
     growth = [
         [fit["master"], setting_of(fit), fit["metric"], fit["axis"], fit["reason"] or interval(fit, "exponent")]
         for fit in summary["growth"]
     ]
-    tables.append(
-        Table("Growth exponents, with 95% intervals", ["master", "adversary", "of", "in", "exponent"], growth)
-    )
     events = [
-        [
-            str(index),
-            event["event"],
-            event["player"],
-            f"{event['count']:,}",
-            f"{event['first_round']:,}",
-            event["detail"],
-        ]
+        [str(index), each["event"], each["player"], f"{each['count']:,}", f"{each['first_round']:,}", each["detail"]]
         for index, match in enumerate(summary["matches"])
-        for event in match["events"]
+        for each in match["events"]
     ]
-    tables.append(Table("Events", ["#", "event", "who", "times", "first in round", "detail"], events, {3, 4}))
     skipped = [[pair["master"], setting_of(pair), pair["reason"]] for pair in summary["skipped"]]
-    tables.append(Table("Pairs that cannot play", ["master", "adversary", "reason"], skipped))
+    tables += [
+        Table("Growth exponents, with 95% intervals", ["master", "adversary", "of", "in", "exponent"], growth),
+        Table("Events", ["#", "event", "who", "times", "first in round", "detail"], events, {3, 4}),
+        Table("Pairs that cannot play", ["master", "adversary", "reason"], skipped),
+    ]
     return [table for table in tables if table.rows]
 
 
 def notes(summary: Entry) -> list[str]:
-    """Each remark once, with the matches that it is about unless it is about all."""
+    """Return each note once, with the numbers of the matches that it is about unless it is about all."""
     about: dict[str, list[str]] = {}
     for index, match in enumerate(summary["matches"]):
         for note in match["notes"]:

@@ -21,12 +21,13 @@ def figures(found: Entry) -> Iterator[Figure]:
 
 
 def section(found: Entry) -> dict[str, object]:
-    """What the page shows above the run itself."""
+    """Return what the page shows of a worst case, above the run itself."""
     rows = []
     for bound in found["bounds"]:
         shown = bound["example"] or bound["witness"] or {"pattern": ""}
         rows.append([wording.name_of(bound), bound["verdict"], bound["reason"], shown["pattern"]])
-    lines = [*(wording.tail_lines(found) if found["tail"] else ()), *wording.worst_lines(found)]
+    lines = list(wording.tail_lines(found)) if found["tail"] else []
+    lines += wording.worst_lines(found)
     claims = Table(wording.title(found), ["claim", "verdict", "how far, and by how much", "adversary"], rows)
     return {"claims": claims, "text": "\n".join(lines), "figures": list(figures(found))}
 
@@ -58,10 +59,13 @@ def _tail(found: Entry) -> Chart:
     label = "the adversary that was found" if tail["why_searched"] else solved
     series = [Series(label, thresholds[shown], chances[shown], INK, marked=bool(shown.sum() <= 20), width=2)]
     for number, allowed in enumerate(tail["allowed"]):
-        if np.isfinite(limits := numbers(allowed["probabilities"])[shown]).any():
+        limits = numbers(allowed["probabilities"])[shown]
+        if np.isfinite(limits).any():
             series.append(Series(allowed["name"], thresholds[shown], limits, colour(number), dashes=1 + number % 3))
     event = f"P[{found['metric']} >= x]"
-    title = f"The largest {event}" + " that was found" * (not tail["exact"]) + ", and its bounds" * (len(series) > 1)
+    title = f"The largest {event}" if tail["exact"] else f"The largest {event} that was found"
+    if len(series) > 1:
+        title += ", and its bounds"
     if probability:
         series.append(Series(f"x = {found['exceed']:g}", [found["exceed"]], [probability], ALARM, marked=True))
     return Chart("worst-tail", title, "x", event, series, log_y=True)

@@ -16,14 +16,18 @@ from arena.kernels.layout import Array
 from arena.scoring.statistics import estimate
 
 
+def point_of(match: Mapping[str, Any]) -> str:
+    """Return a match's point of the sweep as text, such as "rounds=100, delay=2"."""
+    return ", ".join(f"{axis}={value}" for axis, value in match["point"].items())
+
+
 def setting_of(match: Mapping[str, Any]) -> str:
-    """The adversary, with the point of the sweep if there is one."""
-    point = ", ".join(f"{axis}={value}" for axis, value in match["point"].items())
-    return f"{match['adversary']} ({point})" if point else str(match["adversary"])
+    """Return a match's adversary, with the point of the sweep if there is one."""
+    return f"{match['adversary']} ({point_of(match)})" if match["point"] else str(match["adversary"])
 
 
 def tournament(matches: list[dict[str, Any]], regrets: list[Array]) -> dict[str, Any] | None:
-    """A ranking against each adversary, and one on the mean over those that every master could play."""
+    """Rank the masters against each adversary, and on the mean over those that every master could play."""
     masters = list(dict.fromkeys(match["master"] for match in matches))
     if len(masters) < 2:
         return None
@@ -59,6 +63,7 @@ def _ranking(regrets: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def growth_exponents(matches: list[dict[str, Any]], regrets: list[Array], metric: str) -> list[dict[str, Any]]:
+    """Return a fit for each line of matches that differ only on one numeric axis of the sweep."""
     lines: dict[tuple[Any, ...], dict[float, Array]] = {}
     for match, regret in zip(matches, regrets, strict=True):
         for axis, value in match["point"].items():
@@ -73,18 +78,14 @@ def growth_exponents(matches: list[dict[str, Any]], regrets: list[Array], metric
 
 
 def fit(regrets: dict[float, Array]) -> dict[str, Any]:
-    """
+    """Return the exponent of the mean regret in the swept value, with its 95% interval.
+
     >>> round(fit({t: np.full(2, 3 * t**0.5) for t in (10, 100, 1000)})["exponent"], 9)
     0.5
     """
     samples = np.array(list(regrets.values()))
     if not (np.isfinite(samples).all() and (samples.mean(axis=1) > 0).all()):
-        return {
-            "exponent": None,
-            "low": None,
-            "high": None,
-            "reason": "the mean is not always positive",
-        }
+        return {"exponent": None, "low": None, "high": None, "reason": "the mean is not always positive"}
     points, replicas = samples.shape
     x, y = np.log(list(regrets)), np.log(samples.mean(axis=1))
     x, y = x - x.mean(), y - y.mean()
@@ -98,9 +99,5 @@ def fit(regrets: dict[float, Array]) -> dict[str, Any]:
         squared += stdtrit(points - 2, 0.975) ** 2 * ((y - slope * x) ** 2).sum() / (points - 2) / (x @ x)
     if replicas == 1 and points == 2:
         return {"exponent": slope, "low": None, "high": None, "reason": None}
-    return {
-        "exponent": slope,
-        "low": slope - math.sqrt(squared),
-        "high": slope + math.sqrt(squared),
-        "reason": None,
-    }
+    margin = math.sqrt(squared)
+    return {"exponent": slope, "low": slope - margin, "high": slope + margin, "reason": None}

@@ -10,10 +10,13 @@ from arena.kernels.layout import Array, totals_along
 from arena.scoring.scorecard import Scorecard
 from arena.store.record import Record
 
-MOST_POINTS, MOST_EXPERTS = 200, 6
+MOST_POINTS = 200  # Of a line: about what a figure can show.
+MOST_SHOWN_EXPERTS = 6  # Lines that a reader can tell apart.
 
 
 class FirstReplica:
+    """An observer that keeps replica 0's weights and losses at evenly spaced rounds."""
+
     def __init__(self, card: Scorecard) -> None:
         self.game = game = card.game
         self.stride = -(-game.rounds // min(MOST_POINTS, max(10, 10**6 // game.experts)))
@@ -40,11 +43,11 @@ class FirstReplica:
             self.mass = np.zeros(self.game.experts)
 
     def record(self) -> Record:
-        """For the best expert and the heaviest others. Weights are means over the rounds since the last point."""
+        """Return the course of the best expert and the heaviest others. Weights are means since the last point."""
         weights, behind = np.array(self.weights), np.array(self.behind)
         prominence = weights.sum(axis=0) if weights.any() else -behind[-1, :-1]
-        ranked = [behind[-1, :-1].argmin(), *np.argsort(-prominence, kind="stable")[:MOST_EXPERTS]]
-        shown = sorted(list(dict.fromkeys(map(int, ranked)))[:MOST_EXPERTS]) if self.game.has_experts else []
+        ranked = [behind[-1, :-1].argmin(), *np.argsort(-prominence, kind="stable")[:MOST_SHOWN_EXPERTS]]
+        shown = sorted(list(dict.fromkeys(map(int, ranked)))[:MOST_SHOWN_EXPERTS]) if self.game.has_experts else []
         course = {
             "rounds": self.rounds[1:],
             "experts": shown,
@@ -56,4 +59,5 @@ class FirstReplica:
 
 
 def _added_in_order(total: Array, rows: Array) -> Array:
+    """Return the total plus the rows, added one by one so that the length of a stretch changes no digit."""
     return total + rows[0] if len(rows) == 1 else totals_along(total[None], rows)[1][0]

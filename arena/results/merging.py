@@ -20,16 +20,16 @@ NO_ERRORS = dict.fromkeys(("low", "high", "standard_error"))
 
 
 class Merged:
-    """`records` reads them from the first, each time that it is called."""
+    """The sum of one match's records. Each call of `records` reads them again from the first."""
 
     def __init__(self, records: Callable[[], Iterable[Record]], replicas: int) -> None:
         self.records, self.replicas = records, replicas
         self.rows: Rows = {column: np.empty(replicas) for column in COLUMNS}
         self.findings: list[list[dict[str, Any]]] = []
-        """For each block and bound."""
+        """What was found of each bound, block by block."""
         self.examined: list[dict[str, Any]] = []
         self.unmeasured: dict[int, str] = {}
-        """Why, for each metric's number."""
+        """Why a metric could not be measured, by its number."""
         self.on_law: set[int] = set()
         """The metrics whose only form rests on the expected loss."""
         self.events: dict[tuple[str, str], dict[str, Any]] = {}
@@ -44,7 +44,7 @@ class Merged:
             self._add(record.facts, record.arrays)
 
     def values(self, number: int, form: str) -> Array:
-        """A metric's final value in each replica. Of one for each expert, that of the expert with the largest mean."""
+        """Return a metric's final value in each replica. Of several experts, take the one with the largest mean."""
         column = self.curves[f"curve-{number}-{form}"].largest_column()
         return np.concatenate([record.arrays[f"metric-{number}-{form}"][:, column].copy() for record in self.records()])
 
@@ -58,12 +58,15 @@ class Merged:
         self.findings.append([each | {"samples": arrays.get(f"samples-{i}")} for i, each in enumerate(facts["bounds"])])
         self.examined.append(facts["master"])
         for number, found in enumerate(facts["metrics"], 1):
-            self.unmeasured |= {number: found["reason"]} if found["reason"] else {}
-            self.on_law |= {number} if found["on_law"] else set()
+            if found["reason"]:
+                self.unmeasured[number] = found["reason"]
+            if found["on_law"]:
+                self.on_law.add(number)
         for event in facts["events"]:
             self.events.setdefault((event["event"], event["player"]), event | {"count": 0})["count"] += event["count"]
-        for name in filter(lambda name: name.startswith("curve-"), arrays):
-            self.curves[name].add(end - first, arrays[name])
+        for name in arrays:
+            if name.startswith("curve-"):
+                self.curves[name].add(end - first, arrays[name])
         with np.errstate(invalid="ignore"):
             self.allowed_sums = self.allowed_sums + arrays["allowed_sums"]
         self.totals = self.totals + arrays.get("totals", 0)
@@ -72,11 +75,14 @@ class Merged:
 
 
 class Measured(NamedTuple):
+    """The estimates and curves of a match's regret and metrics, and the values that rankings may use."""
+
     estimates: dict[str, dict[str, Any]]
     curves: dict[str, dict[str, Any]]
     ranked: dict[str, dict[str, Array]]
 
     def without_errors(self) -> "Measured":
+        """Return the means alone, for replicas that are not known to be independent."""
         estimates = {
             label: {key: part | NO_ERRORS if isinstance(part, dict) else part for key, part in forms.items()}
             for label, forms in self.estimates.items()
@@ -85,14 +91,17 @@ class Measured(NamedTuple):
 
 
 def measure(match: Match, merged: Merged, why_no_expected: str | None, slept: bool) -> Measured:
-    """It adds the metrics' columns to the merged rows. Number 0 is the regret."""
+    """Estimate the regret, which is number 0, and each metric. This adds the metrics' columns to `merged.rows`."""
     measured, rows = Measured({}, {}, {}), merged.rows
     names = {"regret": {"expected": "expected_regret", "actual": "actual_regret"}}
     names |= {str(metric.label): column_names(metric) for metric in match.metrics}
+    forms = ["actual"] if why_no_expected else ["expected", "actual"]
     for number, (label, columns) in enumerate(names.items()):
         reason = merged.unmeasured.get(number) or (why_no_expected if number in merged.on_law else None)
         measured.estimates[label] = {"expected": None, "actual": None, "reason": reason}
-        for form in () if reason else ["actual"] if why_no_expected else ["expected", "actual"]:
+        if reason:
+            continue
+        for form in forms:
             if number:
                 rows[columns[form]] = merged.values(number, form)
             measured.curves[columns[form]] = merged.curves[f"curve-{number}-{form}"].to_data()

@@ -1,4 +1,4 @@
-"""Following one block: measuring each round and checking each bound, and boiling it all down to a record."""
+"""Recording one block: measuring each round, checking each bound, and reducing it all to a record."""
 
 from typing import Any, Protocol
 
@@ -22,7 +22,7 @@ from arena.scoring.scorecard import FORMS, Scorecard
 from arena.store.record import Record
 
 
-class Follower(Protocol):
+class BlockObserver(Protocol):
     """An observer of a block. What it finds goes into the block's record, under names of its own."""
 
     def observe(self, report: RoundReport) -> None: ...
@@ -31,27 +31,23 @@ class Follower(Protocol):
 
 
 class Recorder:
+    """The observer that makes a block's record, from its scorecard and from the observers that it holds."""
+
     def __init__(self, match: Match, replicas: range, checks_bounds: bool = True) -> None:
-        self.match, bounds = match, bounds_of(match) if checks_bounds else []
+        bounds = bounds_of(match) if checks_bounds else []
         self.card = Scorecard(match, bounds, replicas)
         self.examination = Examination(match, self.card)
+        self.curves = Curves(match, self.card)
+        self.distribution = Distribution(match, self.card, headline(match, bounds))
+        self.courses: list[Curves | FirstReplica] = [self.curves]
+        """The observers that need the totals in every round of a stretch."""
+        if replicas.start == 0:
+            self.courses.append(FirstReplica(self.card))
+        self.followers: list[BlockObserver] = [self.examination, EventCount(), self.distribution]
         protocol = match.game.protocol
-        self.curves, self.distribution = (
-            Curves(match, self.card),
-            Distribution(match, self.card, headline(match, bounds)),
-        )
-        self.courses: list[Curves | FirstReplica] = [
-            self.curves,
-            *([FirstReplica(self.card)] if replicas.start == 0 else []),
-        ]
-        """These follow the totals through a stretch."""
-        self.followers: list[Follower] = [
-            self.examination,
-            EventCount(),
-            self.distribution,
-            *([Strategies(protocol, replicas)] if isinstance(protocol, SelfPlay) else []),
-            *protocol.followers(match, replicas),
-        ]
+        if isinstance(protocol, SelfPlay):
+            self.followers.append(Strategies(protocol, replicas))
+        self.followers += protocol.followers(match, replicas)
 
     def sampled_rounds(self) -> list[int]:
         """Return the rounds that must be a stretch by themselves, because the bounds are sampled there."""
@@ -66,10 +62,10 @@ class Recorder:
             follower.observe(report)
 
     def record(self) -> Record:
-        """Call it once, after the last round."""
+        """Return the block's record. Call it once, after the last round."""
         facts: dict[str, Any] = {"bounds": []}
         arrays = self._columns()
-        parts: list[Follower | Curves | FirstReplica] = [*self.followers, *self.courses]
+        parts: list[BlockObserver | Curves | FirstReplica] = [*self.followers, *self.courses]
         for part in parts:
             found = part.record()
             facts, arrays = facts | found.facts, arrays | found.arrays
@@ -98,14 +94,14 @@ class Recorder:
     def _finding(self, checker: Checker) -> dict[str, Any]:
         finding: dict[str, Any] = {
             "reason": checker.reason,
-            "violation": checker.violation and checker.violation._asdict(),
+            "violation": checker.violation._asdict() if checker.violation else None,
             "tightness": float(checker.tightness) if np.isfinite(checker.tightness) else None,
             "has_no_constant": bool(checker.tightness == np.inf),
             "read": sorted(checker.formulas.read),
         }
-        if checker.reason is None and checker.bound.kind == "tail":
-            finding["exceedances"] = int(checker.exceeded.sum())
         if checker.reason is None:
+            if checker.bound.kind == "tail":
+                finding["exceedances"] = int(checker.exceeded.sum())
             with self.card.blaming():
                 observed, allowed = checker.formulas.sides(self.card.standing(checker))
                 sides = observed + allowed
@@ -115,6 +111,8 @@ class Recorder:
 
 
 class EventCount:
+    """An observer that counts each player's events of each kind, and notes the round of the first."""
+
     def __init__(self) -> None:
         self.events: dict[tuple[str, str], dict[str, Any]] = {}
 
@@ -138,6 +136,7 @@ class Curves:
         self.curves = [[Curve(len(self.rounds), width) for _ in FORMS] for width in widths]
 
     def points_in(self, rounds: range) -> list[int]:
+        """Return those of the rounds that the curves keep."""
         first, end = self.rounds.searchsorted((rounds.start, rounds.stop))
         return list(self.rounds[first:end].tolist())
 
@@ -164,7 +163,7 @@ class Curves:
 
 
 class Distribution:
-    """At a few dozen rounds: a histogram of the actual regret, the largest expected one, and the headline bound."""
+    """An observer that samples, at a few dozen rounds, the regret's histogram, its peak and the headline bound."""
 
     def __init__(self, match: Match, card: Scorecard, headline: int | None) -> None:
         self.card, self.headline = card, headline
@@ -175,7 +174,8 @@ class Distribution:
 
     def observe(self, report: RoundReport) -> None:
         totals = self.card.totals
-        if (place := self.places.get(totals.round)) is None:
+        place = self.places.get(totals.round)
+        if place is None:
             return
         if self.headline is not None:
             self.allowed = self.card.allowed_against_best(self.headline)

@@ -13,7 +13,8 @@ from arena.results.merging import Merged
 from arena.rules.self_play import SelfPlay
 from arena.store.record import Record
 
-PATH_ROUNDS, MOST_DRAWN_ACTIONS = 2000, 3
+PATH_ROUNDS = 2000  # A path is the first rounds, all of them: a sample of a spiral would draw false shapes.
+MOST_DRAWN_ACTIONS = 3  # A strategy over more cannot be drawn in the plane.
 DIFFERENT_PLAYS = (
     "The players' matches are different plays of the game, since a player takes random numbers or other data from "
     "outside its messages. The gaps and the average strategies are those of player 1's match."
@@ -21,7 +22,7 @@ DIFFERENT_PLAYS = (
 
 
 class Strategies:
-    """The path is of the first rounds, all of them: a sample of a spiral would draw shapes that are not there."""
+    """An observer that sums each player's strategies, and keeps their path in replica 0."""
 
     def __init__(self, protocol: SelfPlay, replicas: range) -> None:
         self.protocol, self.rounds = protocol, 0
@@ -35,7 +36,9 @@ class Strategies:
             self.rounds += 1
             for total, strategy in zip(self.sums, played.strategies, strict=True):
                 total += strategy
-            for player, path in self.paths.items() if self.rounds <= PATH_ROUNDS else ():
+            if self.rounds > PATH_ROUNDS:
+                continue
+            for player, path in self.paths.items():
                 own = played.of_each_player[player].decision.weights
                 path.append((played.strategies[player] if own is None else own)[0].tolist())
 
@@ -47,11 +50,14 @@ class Strategies:
 
 
 def play_of(protocol: SelfPlay, labels: list[Any], records: Iterable[Record], replicas: int) -> dict[str, Any]:
-    """`value` and `reached` are player 1's, in payoffs if the game is given in those."""
-    form, sign, sums = protocol.form, -1 if protocol.matrix.in_payoffs else 1, dict[str, Any]()
+    """Return the average strategies and paths. `value` and `reached` are player 1's, in the game's own unit."""
+    form = protocol.form
+    sign = -1 if protocol.matrix.in_payoffs else 1
+    sums: dict[str, Any] = {}
     for record in records:
-        for name in filter(lambda name: name.startswith(("strategy-", "path-", "first_players")), record.arrays):
-            sums[name] = sums.get(name, 0) + record.arrays[name]
+        for name in record.arrays:
+            if name.startswith(("strategy-", "path-", "first_players")):
+                sums[name] = sums.get(name, 0) + record.arrays[name]
     players = [
         {
             "player": label,
@@ -70,6 +76,8 @@ def play_of(protocol: SelfPlay, labels: list[Any], records: Iterable[Record], re
 
 
 class JointPlay(NamedTuple):
+    """Whether the matches of a matrix game's players can be read as one play of it."""
+
     why_not_played: str | None = None
     """Why the strategies that the players were fed are not those that were played."""
     is_one_play: bool = True
@@ -81,7 +89,7 @@ class JointPlay(NamedTuple):
 
 
 def joint_plays(matches: Sequence[Match], merges: Sequence[Merged]) -> list[JointPlay]:
-    """One for each match. The matches of a game follow each other, in the order of its players."""
+    """Return a JointPlay for each match. The matches of a game follow each other, in the order of its players."""
     found: list[JointPlay] = []
     while len(found) < len(matches):
         protocol = matches[len(found)].game.protocol

@@ -1,5 +1,6 @@
 """From the blocks' records to the table of replicas and the summary."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from arena.kernels.layout import Array
 from arena.metrics.equilibrium import Gap
 from arena.plugins.specs import spec_of
 from arena.results.comparisons import growth_exponents, tournament
-from arena.results.merging import Merged, Rows, measure
+from arena.results.merging import Measured, Merged, Rows, measure
 from arena.results.strategies import JointPlay, joint_plays, play_of
 from arena.rules.self_play import SelfPlay
 from arena.scenario.claims import bounds_of
@@ -29,13 +30,15 @@ from arena.scoring.statistics import NOT_APPLICABLE, binomial_limits, estimate, 
 from arena.scoring.verdicts import Evidence, judge
 from arena.store.folder import Folder
 
-SLEEP = (
+SLEEP_NOTE = (
     "Regret against an expert counts the rounds in which it was awake. Luck then differs from expert to expert, so "
     "the mean actual regret can be above the expected regret, and rankings use the actual."
 )
 
 
 class MatchFindings(NamedTuple):
+    """One match's entry in the summary, its rows in the table, and its values for rankings."""
+
     entry: dict[str, Any]
     rows: Rows
     ranked: dict[str, dict[str, Array]]
@@ -43,6 +46,7 @@ class MatchFindings(NamedTuple):
 
 
 def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
+    """Return the summary of a run, and each match's rows for the table of replicas."""
     looks = folder.manifest["looks"]
     statistical = sum(bound.kind != "sure" for match in plan.matches for bound in bounds_of(match))
     alphas = [spent_at(look, plan.scenario.error_rate, statistical) for look in (len(looks), len(looks) + 1)]
@@ -52,7 +56,8 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
     for index, (match, point, merged, joint) in enumerate(each_match):
         digest.update(merged.digest.digest())
         matches.append(_match(match, point, merged, joint, alphas))
-        if isinstance(protocol := match.game.protocol, SelfPlay):
+        protocol = match.game.protocol
+        if isinstance(protocol, SelfPlay):
             entry, first = matches[index].entry, matches[index - protocol.followed].entry
             entry["gaps"] = {name: first["metrics"].get(label, {}).get("actual") for name, label in GAPS.items()}
             labels = [player.label for player in (match.master, *match.rivals)]
@@ -66,7 +71,7 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
         shared = None if metric == "regret" else next(form for form in FORMS if all(form in each for each in forms))
         values = [each[shared] if shared else next(iter(each.values())) for each in forms]
         ranking = None if plan.matches[0].rivals else tournament(entries, values)
-        rankings[metric] = ranking and ranking | {"form": shared}
+        rankings[metric] = ranking | {"form": shared} if ranking else None
         growth += growth_exponents(entries, values, metric)
     summary = {
         "id": folder.manifest["id"],
@@ -85,7 +90,8 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
 
 
 def _match(match: Match, point: dict[str, Any], merged: Merged, joint: JointPlay, alphas: list[float]) -> MatchFindings:
-    game, rows, replicas, facts = match.game, merged.rows, merged.replicas, facts_from(match, merged.examined)
+    game, rows, replicas = match.game, merged.rows, merged.replicas
+    facts = facts_from(match, merged.examined)
     bounds, no_expected = bounds_of(match, facts), why_no_expected_loss(facts, match.adversary.sight)
     if reason := joint.why_not_played:
         merged.unmeasured |= {number: reason for number, each in enumerate(match.metrics, 1) if isinstance(each, Gap)}
@@ -103,19 +109,9 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, joint: JointPlay
     measured = measure(match, merged, no_expected, slept)
     if facts.why_dependent:
         measured = measured.without_errors()
-    is_random = facts.why_hidden_draws == HIDDEN and not no_expected
-    left_out = {label: found["reason"] for label, found in measured.estimates.items() if found["reason"]}
-    left_out = {label: reason for label, reason in left_out.items() if reason != joint.why_not_played}
-    notes = {
-        f"There is no expected regret: {no_expected}.": no_expected,
-        f"The expected regret is a mean over random weights: {HIDDEN}.": is_random,
-        f"There are no errors, limits or rankings: {facts.why_dependent}.": facts.why_dependent,
-        **dict.fromkeys([*game.protocol.notes(game), *joint.notes], True),
-        SLEEP: slept,
-        **{f"The metric '{label}' is left out: {reason}.": True for label, reason in left_out.items()},
-    }
+    notes = list(dict.fromkeys(_notes(match, facts, joint, measured, slept)))
     regret = measured.estimates.pop("regret")
-    headline_curve = shown is not None and {"name": bounds[shown].name, "position": shown, "allowed": allowed.tolist()}
+    bound = None if shown is None else {"name": bounds[shown].name, "position": shown, "allowed": allowed.tolist()}
     levels = sorted({*curves.LEVELS, *(1 - delta for delta in game.deltas)})
     entry = {
         "master": match.master.label,
@@ -135,13 +131,13 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, joint: JointPlay
         "gaps": None,
         "play": None,
         "events": list(merged.events.values()),
-        "notes": [note for note, applies in notes.items() if applies],
+        "notes": notes,
         "curves": {
             "means": {"rounds": curve_rounds(game.rounds, match.curve_points).tolist(), "series": measured.curves},
             "rounds": curves.quantile_rounds(game.rounds),
             "largest_expected_regret": None if no_expected else merged.peaks.tolist(),
             "likely_bound": _likely_bound(match, facts, allowed.tolist()),
-            "bound": headline_curve or None,
+            "bound": bound,
             "quantiles": curves.quantiles(merged.histogram, replicas, levels),
             "distribution": curves.distribution(rows["actual_regret"]),
             "tail": _tail(match, facts, rows),
@@ -151,8 +147,24 @@ def _match(match: Match, point: dict[str, Any], merged: Merged, joint: JointPlay
     return MatchFindings(entry, rows, measured.ranked)
 
 
+def _notes(match: Match, facts: Facts, joint: JointPlay, measured: Measured, slept: bool) -> Iterator[str]:
+    if reason := why_no_expected_loss(facts, match.adversary.sight):
+        yield f"There is no expected regret: {reason}."
+    elif facts.why_hidden_draws == HIDDEN:
+        yield f"The expected regret is a mean over random weights: {HIDDEN}."
+    if facts.why_dependent:
+        yield f"There are no errors, limits or rankings: {facts.why_dependent}."
+    yield from match.game.protocol.notes(match.game)
+    yield from joint.notes
+    if slept:
+        yield SLEEP_NOTE
+    for label, found in measured.estimates.items():
+        if found["reason"] and found["reason"] != joint.why_not_played:
+            yield f"The metric '{label}' is left out: {found['reason']}."
+
+
 def _likely_bound(match: Match, facts: Facts, allowed: list[float]) -> dict[str, Any] | None:
-    """The master's bound with Azuma's margin, for the smallest delta."""
+    """Return the master's bound plus Azuma's margin, for the smallest delta."""
     if not match.game.deltas or why_no_martingale(match, facts) or np.isnan(allowed).any():
         return None
     delta, rounds = min(match.game.deltas), curves.quantile_rounds(match.game.rounds)
@@ -166,7 +178,7 @@ def _expert_names(match: Match, numbers: list[int]) -> list[str]:
 
 
 def _tail(match: Match, facts: Facts, rows: Rows) -> dict[str, Any] | None:
-    """The share of replicas with u - l >= d, beside each inequality, at 40 values of d."""
+    """Return the share of replicas with u - l >= d, beside each inequality, at 40 values of d."""
     if why_no_martingale(match, facts) or facts.why_dependent or not match.game.loss_range or len(rows["allowed"]) < 2:
         return None
     scale, floor = match.game.scale, match.game.loss_range[0] * match.game.rounds

@@ -6,6 +6,8 @@ VerdictWord = Literal["holds", "violated", "undecided", "not-applicable"]
 
 
 class Estimate(TypedDict):
+    """A mean over the replicas, with its 95% limits and standard error."""
+
     mean: float
     low: float | None
     high: float | None
