@@ -50,13 +50,9 @@ def run(
         scenario = scenario_in(script)
     source = script.__arena_source__ if script else None
     folder, planned = start(_scenario_from(scenario, dict(fields)), out, options, source)
-    has_own_cast = not fields.keys() & {
-        "masters",
-        "adversaries",
-        "players",
-        "game",
-    }  # Otherwise the script cannot know who played.
-    return _reported(folder, planned, getattr(script, "explain", None) if has_own_cast else None)
+    # A script cannot explain a run whose players are not its own.
+    keeps_players = fields.keys().isdisjoint({"masters", "adversaries", "players", "game"})
+    return _reported(folder, planned, getattr(script, "explain", None) if keeps_players else None)
 
 
 def _scenario_from(scenario: Scenario | None, fields: dict[str, Any]) -> Scenario:
@@ -64,7 +60,8 @@ def _scenario_from(scenario: Scenario | None, fields: dict[str, Any]) -> Scenari
         return Scenario(**fields)
     if not isinstance(scenario, Scenario):
         raise InputError(f"The scenario must be an arena.Scenario or the path of a script, not {scenario!r:.80}.")
-    if isinstance(sweep := fields.get("sweep", scenario.sweep), Mapping):
+    sweep = fields.get("sweep", scenario.sweep)
+    if isinstance(sweep, Mapping):  # A field that is given is no longer swept.
         fields["sweep"] = {axis: values for axis, values in sweep.items() if axis not in fields}
     return attrs.evolve(scenario, **fields)
 
@@ -124,13 +121,15 @@ def load(run: Place) -> Result:
 
 
 def _reported(folder: Folder, planned: Plan, explain: Callable[[Result], object] | None = None) -> Result:
+    """Write a finished run's explanation and page, and return its result."""
     if folder.combines_forecasts:
         from arena.forecasting.combination import finish
 
         return finish(folder, planned)
     result = Result(folder)
     try:
-        if explain and (answer := explain(result)) is not None:
+        answer = explain(result) if explain else None
+        if answer is not None:
             folder.write_explanation(str(answer))
     except Exception as error:
         blame_plugin(error, f"Raised by the script's explain(). The run itself is finished, in {folder.path}.")

@@ -35,13 +35,14 @@ class Foul(PlayerFault):
         self.row, self.advice = row, advice
 
     def blame(self, player: str, round: int, replicas: range) -> PlayerFault:
+        """Return this foul as an error that names the player, the round and the replicas."""
         rows = replicas if self.row is None else replicas[self.row : self.row + 1]
         where = f"replica {rows[0]}" if len(rows) == 1 else f"replicas {rows[0]} to {rows[-1]}"
         return PlayerFault(f"The {player} {self} in round {round}, {where}. {self.advice}".rstrip())
 
 
 def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
-    """The error for a name that is not among the choices, with the nearest match."""
+    """Return the error for a name that is not among the choices, with the nearest match."""
     valid = [str(choice) for choice in choices]
     nearest = difflib.get_close_matches(str(name).lower(), valid, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
@@ -56,7 +57,7 @@ def blame_plugin(error: Exception, note: str) -> None:
 
 
 def printable(text: str, keep: str = "") -> str:
-    r"""Users' text on one line, with an escape for each character that a terminal would obey or XML refuses.
+    r"""Return users' text on one line, with each character escaped that a terminal would obey or XML refuses.
 
     >>> print(printable("\x1b[2J\n\u202eΔ"))
     \x1b[2J\n\u202eΔ

@@ -13,10 +13,9 @@ from typing import BinaryIO
 from arena.errors import InputError
 from arena.memory import require_memory
 
-DRAFT = ".draft"
-CHUNK = 2**20
-COPIES = 3
-"""Whoever reads a file soon holds it as bytes, as text, and in parts."""
+DRAFT = ".draft"  # The suffix of a file that is still being written.
+CHUNK = 2**20  # Bytes that are read at a time.
+COPIES = 3  # Of a file in memory while it is read: as bytes, as text, and in parts.
 
 
 def as_path(value: object, what: str = "The name of a file") -> Path:
@@ -28,7 +27,7 @@ def as_path(value: object, what: str = "The name of a file") -> Path:
 
 @contextmanager
 def failures_naming(path: Path) -> Iterator[None]:
-    """A full disk names no file, and a draft's name means nothing to the user."""
+    """Make an OSError in the block name `path`, where it names no file, as for a full disk, or only a draft."""
     try:
         yield
     except OSError as error:
@@ -39,7 +38,7 @@ def failures_naming(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A new file, which takes the path's place if the block ends without an error."""
+    """Open a new file, which takes the path's place if the block ends without an error."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}{DRAFT}")
     with failures_naming(path):
         try:
@@ -123,6 +122,7 @@ def _chunks(path: Path, most: int) -> Iterator[bytes]:
     check_bytes(path, stated, most)
     with path.open("rb") as file:
         while chunk := file.read(CHUNK):
-            if (count := count + len(chunk)) > stated:
+            count += len(chunk)
+            if count > stated:
                 check_bytes(path, count, most)
             yield chunk

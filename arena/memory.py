@@ -11,28 +11,31 @@ import psutil
 
 from arena.errors import InputError
 
-OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+CGROUPS = Path("/sys/fs/cgroup")
 CGROUP_FILES = {
     "": ("memory.max", "memory.current", ""),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
 }
 """For version 2, whose controller has no name, and version 1: the limit, the usage, and the prefix in memory.stat."""
-LIBRARY_ADDRESSES, LIBRARY_DATA = 600 * 10**6, 150 * 10**6
-"""What the libraries map once all are loaded. They load late, and abort the process if they cannot."""
+LIBRARY_ADDRESSES = 600 * 10**6  # Bytes that the libraries map. They load late, and abort the process if they cannot.
+LIBRARY_DATA = 150 * 10**6  # The part of those bytes that counts as data.
 
 
 def free_memory() -> int:
-    """The bytes that this process can still take."""
+    """Return the bytes that this process can still take."""
     return max(0, min([psutil.virtual_memory().available, *_left_in_containers(), *_left_to_process()]))
 
 
 def require_memory(needed_bytes: float, advice: str) -> None:
     """Refuse work that would not fit. `advice` is a sentence that says what to change."""
-    if needed_bytes > (free := free_memory()):
+    free = free_memory()
+    if needed_bytes > free:
         raise InputError(f"This needs about {size(needed_bytes)} of memory and {size(free)} is free. {advice}")
 
 
 def size(count: float) -> str:
+    """Return a number of bytes as text, in GB or MB."""
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.0f} MB"
 
 
@@ -46,7 +49,7 @@ def spare_addresses() -> None:
 
 
 def _left_to_process() -> list[int]:
-    """Half of what each limit leaves, since these limits also count what allocators reserve and do not use."""
+    """Return half the bytes that each ulimit leaves, since it also counts what allocators reserve and do not use."""
     if sys.platform != "linux":
         return []
     process = psutil.Process()
@@ -57,8 +60,10 @@ def _left_to_process() -> list[int]:
 
 
 def _left_in_containers() -> Iterator[int]:
-    """A limit may be set on the process's own group or on any above it, as SLURM does."""
-    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+    """Yield the bytes left in the process's control group and each above it, where SLURM sets its limit."""
+    if not OWN_CGROUPS.exists():
+        return
+    for line in OWN_CGROUPS.read_text().splitlines():
         _, controller, group = line.split(":", 2)
         if controller in CGROUP_FILES:
             own = Path(group.lstrip("/"))
@@ -68,7 +73,7 @@ def _left_in_containers() -> Iterator[int]:
 
 
 def _left_in(folder: Path, limit: str, usage: str, prefix: str) -> int:
-    """The usage counts cached files, which the kernel gives up on demand."""
+    """Return the bytes left in one control group. Cached files count as free, since the kernel gives them up."""
     left = int((folder / limit).read_text()) - int((folder / usage).read_text())
     with suppress(OSError):
         counts = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())

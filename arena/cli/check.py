@@ -1,4 +1,4 @@
-"""arena check"""
+"""`arena check`: try to refute what a plug-in declares."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def whole(text: str) -> int:
-    """Takes 10000, 10_000 and 1e4."""
+    """Parse a whole number, written as 10000, 10_000 or 1e4."""
     try:
         return int(text) if "e" not in text.lower() or float(text) % 1 else int(float(text))
     except ValueError:
@@ -13,22 +13,18 @@ def whole(text: str) -> int:
 
 
 def whole_or(word: str) -> Any:
+    """Return a parser of a whole number or this word."""
     return lambda text: word if text.lower() == word else whole(text)
 
 
 def delay(text: str) -> Any:
+    """Parse a number of rounds, or a range such as 0..5."""
     return tuple(map(whole, text.split(".."))) if ".." in text else whole(text)
 
 
 def add_game(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--master",
-        dest="masters",
-        action="append",
-        metavar="SPEC",
-        help="such as fpl:rate=time; see arena list",
-    )
+    add("--master", dest="masters", action="append", metavar="SPEC", help="such as fpl:rate=time; see arena list")
     add("--adversary", dest="adversaries", action="append", metavar="SPEC", help="such as chaser")
     experts = parser.add_mutually_exclusive_group().add_argument
     experts("--experts", type=whole, metavar="N", help="how many, where the adversary sets the losses (default 2)")
@@ -38,12 +34,7 @@ def add_game(parser: ArgumentParser) -> None:
     add("--seed", type=whole, metavar="S", help="default 0")
     add("--feedback", metavar="SPEC", help="full (the default), bandit, graph:shape=path or labels:p=0.1")
     add("--loss", metavar="SPEC", help="scores the advice (default zero-one)")
-    add(
-        "--delay",
-        type=delay,
-        metavar="D",
-        help="rounds by which feedback is late: 3, or 0..5 for a random one",
-    )
+    add("--delay", type=delay, metavar="D", help="rounds by which feedback is late: 3, or 0..5 for a random one")
     add("--deadline", type=float, metavar="SECONDS", help="an expert that misses it sleeps for the round")
     add("--latency", type=float, metavar="SECONDS", help="simulate response times with this mean")
 
@@ -54,8 +45,9 @@ def add_workers(parser: ArgumentParser) -> None:
 
 def add_run_options(parser: ArgumentParser) -> None:
     add_workers(parser)
-    parser.add_argument("--cluster", metavar="ADDRESS", help="play on the Dask cluster with this scheduler")
-    parser.add_argument(
+    add = parser.add_argument
+    add("--cluster", metavar="ADDRESS", help="play on the Dask cluster with this scheduler")
+    add(
         "--engine",
         default="auto",
         metavar="auto|tasks|fused",
@@ -74,7 +66,7 @@ def add_run(parser: ArgumentParser, trust: bool) -> None:
 
 
 def scenario_fields(arguments: Namespace) -> dict[str, Any]:
-    """The flags that were given and that name a field of a scenario."""
+    """Return the flags that were given and that name a field of a scenario."""
     import attrs
 
     from arena.scenario.scenario import Scenario

@@ -1,4 +1,4 @@
-"""arena list"""
+"""`arena list`: show the catalogue, or explain one of its entries."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -26,7 +26,9 @@ def execute(arguments: Namespace) -> Answer:
         return _explain(arguments.name, listing)
 
     def display() -> Iterator[Any]:
-        for kind in filter(listing.get, KINDS):
+        for kind in KINDS:
+            if not listing.get(kind):
+                continue
             rows = [row for entry in listing[kind] for row in _rows(entry)]
             yield from render(Table(kind.capitalize(), ["name", "what it is; its parameters, the default first"], rows))
         yield from (f"Problem: {problem}" for problem in listing["problems"])
@@ -37,7 +39,8 @@ def execute(arguments: Namespace) -> Answer:
 def _rows(entry: dict[str, Any]) -> list[list[str]]:
     role = f" ({entry['sight']}; sets the {entry['sets']})" if "sight" in entry else ""
     parameters = "  ".join(f"{name}={values}" for name, values in entry["parameters"].items())
-    return [[entry["name"], entry["summary"] + role], *([["", f"  {parameters}"]] if parameters else [])]
+    heading = [entry["name"], entry["summary"] + role]
+    return [heading, ["", f"  {parameters}"]] if parameters else [heading]
 
 
 def _explain(name: str, listing: dict[str, list[Any]]) -> Answer:
@@ -58,6 +61,7 @@ def _explain(name: str, listing: dict[str, list[Any]]) -> Answer:
         for entry in found:
             yield from (f"{name} ({entry['kind']}): {entry['summary']}", "", *entry["about"].split("\n"), "")
             rows = [[key, values, entry["notes"].get(key, "")] for key, values in entry["parameters"].items()]
-            yield from render(Table("Parameters", ["name", "values, the default first", ""], rows)) if rows else ()
+            if rows:
+                yield from render(Table("Parameters", ["name", "values, the default first", ""], rows))
 
     return Answer({"entries": found}, display)

@@ -131,24 +131,24 @@ def _parse(words: list[str]) -> argparse.Namespace:
             import_module(_module(name)).add_arguments(command)
     arguments, extra = parser.parse_known_args(words or ["--help"])
     if extra and extra[0].startswith("--"):
-        raise unknown("flag", extra[0], _flags(commands.choices[arguments.command]))
+        raise unknown("flag", extra[0], long_flags(commands.choices[arguments.command]))
     if extra:
         commands.choices[arguments.command].error(f"unexpected argument '{extra[0]}'")
     return arguments
 
 
-def _flags(parser: argparse.ArgumentParser) -> list[str]:
+def long_flags(parser: argparse.ArgumentParser) -> list[str]:
     """Return the long flags of a parser and of its subcommands."""
     flags = [flag for action in parser._actions for flag in action.option_strings if flag.startswith("--")]
     for action in parser._actions:
         if isinstance(action.choices, dict):
-            flags += [flag for subparser in action.choices.values() for flag in _flags(subparser)]
+            flags += [flag for subparser in action.choices.values() for flag in long_flags(subparser)]
     return list(dict.fromkeys(flags))
 
 
 def _fail(error: BaseException, as_json: bool) -> int:
-    # A library that is interrupted, as in its import, may raise an error of its own instead.
     """Report an error, and return the exit status."""
+    # A library that is interrupted, as in its import, may raise an error of its own instead.
     interrupted = isinstance(error, KeyboardInterrupt) or interrupts.pressed.is_set()
     cause = "Interrupted." if interrupted else _cause(error)
     if cause:

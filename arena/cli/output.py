@@ -12,14 +12,18 @@ from arena.errors import printable
 
 
 class Answer(NamedTuple):
+    """What a command returns: its result as data and as text, and its exit status."""
+
     data: dict[str, Any]
     """The object that --json prints."""
     display: Callable[[], Iterable[Any]]
-    """Strings, each one line in which control characters are escaped, and rich renderables."""
+    """Makes the text: rich renderables, and strings that are each printed as one line."""
     status: int = 0
 
 
 def spell_what_cannot_be_encoded() -> None:
+    """Make stdout and stderr write an escape, or +/- for ±, where their encoding lacks a character."""
+
     def spell(error: Any) -> tuple[str, int]:
         text = error.object[error.start : error.end].replace("±", "+/-")
         return text.encode("ascii", "backslashreplace").decode(), error.end
@@ -57,7 +61,7 @@ def show_json(data: dict[str, Any]) -> None:
 
 
 def _without_surrogates(value: Any) -> Any:
-    """They stand for the bytes of a file's name that are not UTF-8."""
+    """Return the data with surrogates escaped. They stand for the bytes of a file's name that are not UTF-8."""
     if isinstance(value, dict):
         return {_without_surrogates(key): _without_surrogates(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -66,12 +70,13 @@ def _without_surrogates(value: Any) -> Any:
 
 
 def tell(message: str) -> None:
+    """Print a message of one line on stderr."""
     print(f"arena: {printable(message)}", file=sys.stderr)
 
 
 @contextmanager
 def diverted_to_stderr() -> Iterator[None]:
-    """Whatever a plug-in prints, even through a library or a child, stays out of the JSON."""
+    """Send stdout to stderr, so that what a plug-in prints, even through a child, stays out of the JSON."""
     kept = os.dup(1)
     os.dup2(2, 1)
     try:

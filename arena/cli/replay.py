@@ -1,5 +1,6 @@
-"""The command `arena replay`."""
+"""`arena replay`: play a run again, and say how it compares with its log."""
 
+import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -23,8 +24,8 @@ COLUMNS = (
     "expected_loss",
     "actual_loss",
 )
-MOST_SHOWN = 10
-"""Of the numbers in a cell, and of the departures."""
+MOST_NUMBERS = 10  # That are shown in one cell.
+MOST_DEPARTURES = 10  # That are listed.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -57,7 +58,7 @@ def _display(found: "Replay") -> Iterator[str]:
         yield ""
     if not found.exact:
         yield f"Compared within {TOLERANCE:g}, not bit for bit, since these differ: {'; '.join(found.differences)}."
-    for departure in found.departures[:MOST_SHOWN]:
+    for departure in found.departures[:MOST_DEPARTURES]:
         yield f"Today's play parts from the stored one in {_place(departure)}. {departure['reason']}"
     replayed = f"Replayed {wording.count(found.blocks, 'block')} of {found.run}"
     results = "results" if found.note else "results and verdicts"
@@ -93,7 +94,7 @@ def _lines(rounds: list[dict[str, Any]]) -> Iterator[str]:
 
 def _cell(value: Any) -> str:
     if isinstance(value, list):
-        return " ".join(map(_cell, value[:MOST_SHOWN])) + (" ..." if len(value) > MOST_SHOWN else "")
-    if value is None or value != value:
+        return " ".join(map(_cell, value[:MOST_NUMBERS])) + (" ..." if len(value) > MOST_NUMBERS else "")
+    if value is None or math.isnan(value):
         return "-"
     return f"{value:.0f}" if value % 1 == 0 or abs(value) >= 1e3 else f"{value:.3f}"

@@ -1,4 +1,4 @@
-"""arena report"""
+"""`arena report`: write a run's page again, and export its figures."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -24,8 +24,7 @@ def execute(arguments: Namespace) -> Answer:
     folder = Folder(result.path)
     with folder.distrusted():
         page = write_page(folder)
-    lines = [
-        f"Report: {page}",
-        *([f"Figures: {len(figures)} files in {figures[0].parent}"] if figures else []),
-    ]
+    lines = [f"Report: {page}"]
+    if figures:
+        lines.append(f"Figures: {len(figures)} files in {figures[0].parent}")
     return Answer({"run": str(result.path), "report": str(page), "figures": list(map(str, figures))}, lambda: lines)

@@ -1,4 +1,4 @@
-"""arena resume"""
+"""`arena resume`: finish an interrupted run, or extend a finished one."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -1,4 +1,4 @@
-"""arena run"""
+"""`arena run`: play a scenario, given by flags or by a script, and check its bounds."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -19,21 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.add_game(parser)
     add("--decisions", metavar="SPEC", help="a decision set in place of experts, such as grid:rows=3")
     add("--gradient", action="store_true", default=None, help="masters learn from the linearised loss")
-    add(
-        "--delta",
-        dest="deltas",
-        type=float,
-        action="append",
-        metavar="P",
-        help="check tail bounds at this level",
-    )
+    add("--delta", dest="deltas", type=float, action="append", metavar="P", help="check tail bounds at this level")
     add("--error-rate", type=float, metavar="P", help="for all statistical verdicts together (default 0.05)")
-    add(
-        "--sweep",
-        action="append",
-        metavar="AXIS=A,B",
-        help="such as rounds=100,1000 or master.rate=time,static",
-    )
+    add("--sweep", action="append", metavar="AXIS=A,B", help="such as rounds=100,1000 or master.rate=time,static")
     add("--metric", dest="metrics", action="append", metavar="SPEC", help="measure this too, such as swap")
     add("--curve-points", type=flags.whole_or("all"), metavar="N|all", help="rounds that a curve keeps (default 2000)")
     add("--game", metavar="FILE|SPEC", help="a matrix game for the players, or a kind of game from a plug-in")
@@ -56,23 +44,18 @@ def execute(arguments: Namespace) -> Answer:
     from arena.running.manifest import scenario_in
 
     fields = flags.scenario_fields(arguments)
-    script = arguments.script and load_file(Path(arguments.script))
+    script = load_file(Path(arguments.script)) if arguments.script else None
     if "sweep" in fields:
         sweep = scenario_in(script).sweep if script else {}
         axes = (text.partition("=") for text in fields["sweep"])
         fields["sweep"] = sweep | {axis: split(values) for axis, _, values in axes}
-    result = run(
-        arguments.script,
-        out=arguments.out,
-        workers=arguments.workers,
-        cluster=arguments.cluster,
-        engine=arguments.engine,
-        **fields,
-    )
-    return answer(result)
+    options = {name: getattr(arguments, name) for name in ("out", "workers", "cluster", "engine")}
+    return answer(run(arguments.script, **options, **fields))
 
 
 def answer(result: "Result") -> Answer:
+    """Return what the command prints of a finished run. The status is 1 if a bound was violated."""
+
     def display() -> Iterator[Any]:
         from arena.report import terminal, wording
         from arena.store.folder import Folder

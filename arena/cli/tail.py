@@ -1,4 +1,4 @@
-"""arena tail"""
+"""`arena tail`: estimate the probability of a far deviation, and compare it with the bounds."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -11,11 +11,10 @@ from arena.cli.output import Answer
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_game(parser)
     flags.add_workers(parser)
-    parser.add_argument("--exceed", type=float, required=True, metavar="D", help="the threshold")
-    parser.add_argument(
-        "--delta", dest="deltas", type=float, action="append", metavar="P", help="for the master's own tail bounds"
-    )
-    parser.add_argument(
+    add = parser.add_argument
+    add("--exceed", type=float, required=True, metavar="D", help="the threshold")
+    add("--delta", dest="deltas", type=float, action="append", metavar="P", help="for the master's own tail bounds")
+    add(
         "--of",
         "--metric",
         default="deviation",
@@ -44,7 +43,10 @@ def execute(arguments: Namespace) -> Answer:
         yield f"{event} {relation} {found['probability']:.4g}, with the 95% limits {limits}"
         paths = f"in effect {found['effective_paths']:,.0f} of {found['replicas']:,} paths carry the weight"
         luck = ", and the other players' luck is tilted too" if found["tilts_luck"] else ""
-        yield from (f"The master's tilt is {found['tilt']:.3g}{luck}; {paths}.", *filter(None, [found["warning"]]), "")
+        yield f"The master's tilt is {found['tilt']:.3g}{luck}; {paths}."
+        if found["warning"]:
+            yield found["warning"]
+        yield ""
         rows = [[bound["name"], _allowance(bound)] for bound in found["bounds"]]
         if rows:
             yield from render(Table("What the bounds allow", ["bound", f"{event} is at most"], rows))

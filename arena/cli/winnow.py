@@ -6,14 +6,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from arena.cli.main import Parser
+from arena.cli.main import Parser, long_flags
 from arena.cli.output import Answer, tell
 from arena.errors import InputError, printable, unknown
 
 TEXT_FLAGS = ("token_regex", "preserve_case", "remove_stopwords", "stoplist_file", "extra_stopwords")
 SWITCHES = ("--preserve-case", "--remove-stopwords")
-"""MALLET lets TRUE or FALSE follow these."""
+"""The flags that TRUE or FALSE may follow, as in MALLET."""
 REMEMBERED = (*SWITCHES, "--token-regex", "--stoplist-file", "--extra-stopwords", "--split-signed")
+"""The flags of `train` that the model stores, so that `classify` refuses them."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -124,22 +125,23 @@ def _train(arguments: Namespace) -> Answer:
         "features": int(model.classifier.seen_.sum()),
         "passes": model.classifier.n_iter_,
         "train_accuracy": train["accuracy"],
-        "test_accuracy": test and test["accuracy"],
+        "test_accuracy": test["accuracy"] if test else None,
         "weight_sums": model.weight_sums(),
         "train": train,
         "test": test,
-        "model": arguments.model and str(arguments.model),
+        "model": str(arguments.model) if arguments.model else None,
         "warnings": _warn(warnings),
     }
     return Answer(result, lambda: _show_training(result))
 
 
 def _read_training(source: Any, arguments: Namespace) -> tuple[Any, Any]:
-    """The rows and their tokeniser, if the flags suit their kind."""
+    """Return the rows and their tokeniser, and refuse flags that do not suit their kind."""
     from arena.winnow.sources import read_training
 
     data, tokeniser = read_training(source, _tokeniser(arguments), split_signed=arguments.split_signed)
-    if tokeniser is None and (given := [name for name in TEXT_FLAGS if getattr(arguments, name)]):
+    given = [name for name in TEXT_FLAGS if getattr(arguments, name)]
+    if tokeniser is None and given:
         raise InputError(f"{source} is SVMlight, and --{given[0].replace('_', '-')} is for text.")
     if tokeniser is not None and arguments.split_signed:
         raise InputError(f"{source} is text, and --split-signed is for SVMlight rows.")
@@ -153,8 +155,9 @@ def _tokeniser(arguments: Namespace) -> Any:
     from arena.winnow.reading.texts import MALLET_TOKEN, Tokeniser
 
     words = ENGLISH.split() if arguments.remove_stopwords and not arguments.stoplist_file else []
-    for path in filter(None, [arguments.stoplist_file, arguments.extra_stopwords]):
-        words += read_stop_list(path, arguments.encoding)
+    for path in (arguments.stoplist_file, arguments.extra_stopwords):
+        if path:
+            words += read_stop_list(path, arguments.encoding)
     return Tokeniser(arguments.token_regex or MALLET_TOKEN, arguments.preserve_case, with_every_apostrophe(words))
 
 
@@ -204,7 +207,7 @@ def _classify(arguments: Namespace) -> Answer:
         "names": data.names,
         "predictions": predictions,
         "scores": shares,
-        "test_accuracy": test and test["accuracy"],
+        "test_accuracy": test["accuracy"] if test else None,
         "test": test,
         "warnings": _warn(data.warnings),
     }
@@ -218,18 +221,20 @@ def _warn(warnings: Sequence[str]) -> Sequence[str]:
 
 
 class MalletParser(Parser):
+    """A parser that also takes MALLET's spellings."""
+
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         arguments, extra = super().parse_known_args(respelt(args, training=self.prog.endswith("train")), namespace)
         if extra and extra[0] in REMEMBERED:
             raise InputError(f"{extra[0]} is for 'arena winnow train'. The model remembers it.")
         if extra and extra[0].startswith("--"):
-            flags = [flag for action in self._actions for flag in action.option_strings if flag.startswith("--")]
-            raise unknown("flag", extra[0], flags)
+            raise unknown("flag", extra[0], long_flags(self))
         return arguments, extra
 
 
 def respelt(words: Sequence[str], *, training: bool) -> list[str]:
-    """
+    """Return the words of a command with MALLET's spellings turned into Arena's.
+
     >>> respelt("--input a b --remove-stopwords TRUE --trainer BalancedWinnow".split(), training=True)
     ['a', 'b', '--remove-stopwords']
     """
@@ -238,7 +243,8 @@ def respelt(words: Sequence[str], *, training: bool) -> list[str]:
     for flag in ["--trainer"] if training else ["--classifier", "--output"]:
         parser.add_argument(flag)
     given, rest = parser.parse_known_args(_without_truth_values(words))
-    rest += ["--json"] if "json" in given else []
+    if "json" in given:
+        rest.append("--json")
     if training:
         if given.trainer not in (None, "BalancedWinnow", "BalancedWinnowTrainer"):
             raise InputError(f"The only trainer is BalancedWinnow, not '{given.trainer}'.")

@@ -1,4 +1,4 @@
-"""arena worst-case"""
+"""`arena worst-case`: verify or refute a master's bounds, and find its worst adversary."""
 
 from argparse import ArgumentParser, Namespace
 
