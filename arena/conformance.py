@@ -39,12 +39,14 @@ from arena.worst_cases.target import NotExact, target_of
 ROLES = ("master", "adversary", "expert")
 BLOCK = range(7)
 """The replicas that are played. No trial has as many experts, so a mixed-up axis shows."""
-ROUNDS = 30
+ROUNDS = 30  # In each trial, unless the player has fewer of its own.
 PARTIAL_FEEDBACK = ["bandit", "graph:shape=path", "labels:p=0.5"]
 ADVISERS = ["markov:order=0", "markov:order=1", "markov:order=2"]
 
 
 class Finding(NamedTuple):
+    """The result of one check of a player."""
+
     kind: str
     name: str
     passed: bool | None
@@ -72,7 +74,7 @@ def _same_seed(scenario: Scenario) -> str | None:
 
 def _global_randomness(scenario: Scenario) -> str | None:
     _, generator = watching_global_generators(lambda: _played(plan(scenario).matches[0]))
-    return generator and f"it draws from the global generator of {generator}; use the rng in its message"
+    return f"it draws from the global generator of {generator}; use the rng in its message" if generator else None
 
 
 def _leak(scenario: Scenario) -> str | None:
@@ -103,7 +105,8 @@ class _Watched:
         async def call(state: Any, message: Any) -> Any:
             arrays = {key: part.copy("K") for key, part in message._asdict().items() if isinstance(part, np.ndarray)}
             reply = getattr(lift(self._player), name)(state, message._replace(**arrays))
-            reply = await reply if inspect.iscoroutine(reply) else reply
+            if inspect.iscoroutine(reply):
+                reply = await reply
             changed = [key for key in arrays if not np.array_equal(arrays[key], getattr(message, key), equal_nan=True)]
             self._written.extend(f"{name}() changed `{key}` in round {message.round}" for key in changed)
             return reply
@@ -112,10 +115,12 @@ class _Watched:
 
 
 def _law(scenario: Scenario) -> str | None:
-    """Unequal experts are tried too, since a bias towards one of them shows only in its losses."""
-    opponents = [scenario.adversaries, *(["late-bloomer:start=1,gap=0.5"] if scenario.loss is None else [])]
-    matches = (plan(attrs.evolve(scenario, adversaries=opponent)).matches[0] for opponent in opponents)
-    return next(filter(None, (observations([examine(match)]).contradiction for match in matches)), None)
+    """Check that the draws follow the weights. A bias towards one expert shows only if the experts are unequal."""
+    contradiction = observations([examine(plan(scenario).matches[0])]).contradiction
+    if contradiction or scenario.loss is not None:
+        return contradiction
+    unequal = attrs.evolve(scenario, adversaries="late-bloomer:start=1,gap=0.5")
+    return observations([examine(plan(unequal).matches[0])]).contradiction
 
 
 def _declarations(scenario: Scenario) -> str | None:
@@ -127,9 +132,12 @@ def _declarations(scenario: Scenario) -> str | None:
         return "it declares ignores_own_draws, but on the same losses its weights depend on the seed"
     if declared(master, "gives_law") is True and not arena_draws(master) and seen.differs_by_seed:
         return "it declares gives_law, but with the same losses and choices its weights depend on the seed"
-    if _can_be_searched(match) and not why_not_exact(target_of(match, seen)):
+    if not _can_be_searched(match):
+        return None
+    target = target_of(match, seen)
+    if not why_not_exact(target):
         try:
-            try_to_refute(match)
+            try_to_refute(target)
         except NotExact as refuted:
             return None if isinstance(master, TotalsMaster) else f"it declares state_from_totals, but {refuted}"
     return None
@@ -144,9 +152,10 @@ def _bounds(scenario: Scenario) -> str | None:
             return f"'{bound['name']}' is violated against {match.adversary.label}: {bound['reason']}"
     if _can_be_searched(match):
         target = target_of(match, observations([examine(match)]))
-        for claim in search(target, seed=1, share=0.05).breaches:
+        broken = list(search(target, seed=1, share=0.05).breaches)
+        if broken:
             size = f"--master {match.master.label} --experts {match.game.experts} --rounds {match.game.rounds}"
-            return f"a search violates '{claim.name}'; arena worst-case {size} gives a counter-example"
+            return f"a search violates '{broken[0].name}'; arena worst-case {size} gives a counter-example"
     return None
 
 
@@ -185,11 +194,10 @@ def _trial_scenarios(kind: str, player: Any) -> list[Scenario]:
         games = [{"masters": master, "adversaries": player, **game} for game in games]
     else:
         opponents = {"masters": "hedge", "adversaries": "sparse-concept:irrelevant=3", "experts": player}
-        games = (
-            [opponents | {"adversaries": "chaser"}]
-            if getattr(player, "arms", 0)
-            else [opponents | loss for loss in advised[:2]]
-        )
+        if getattr(player, "arms", 0):
+            games = [opponents | {"adversaries": "chaser"}]
+        else:
+            games = [opponents | loss for loss in advised[:2]]
     rounds = min(ROUNDS, getattr(player, "natural_rounds", None) or ROUNDS)
     playable, refusals = [], []
     for game in games:
@@ -221,24 +229,28 @@ def check(player: Any, only: str | None = None, *, kind: str | None = None) -> l
             elif getattr(built, "recorded", False) and name != CHECKS[0]:
                 findings.append(Finding(role, name, None, "its replies are recorded, not recomputed"))
             else:
-                fault = next(filter(None, (_attempt(_CHECKS[name], scenario) for scenario in scenarios)), None)
+                fault = _first_fault(_CHECKS[name], scenarios)
                 findings.append(Finding(role, name, fault is None, fault or ""))
     return findings
 
 
 def assert_conforms(player: Any, only: str | None = None) -> None:
-    """For a plug-in's own test suite."""
-    if failed := [finding for finding in check(player, only) if finding.passed is False]:
+    """Raise an AssertionError that lists the checks that the player fails. It is for a plug-in's own tests."""
+    failed = [finding for finding in check(player, only) if finding.passed is False]
+    if failed:
         raise AssertionError("\n".join(f"{finding.name}: {finding.detail}" for finding in failed))
 
 
-def _attempt(run: Callable[[Scenario], str | None], scenario: Scenario) -> str | None:
+def _first_fault(run: Callable[[Scenario], str | None], scenarios: list[Scenario]) -> str | None:
     try:
-        return run(scenario)
-    except ArenaError as fault:
-        return str(fault)
+        for scenario in scenarios:
+            if fault := run(scenario):
+                return fault
+    except ArenaError as error:
+        return str(error)
     except Exception as error:
         return f"it raised {type(error).__name__}: {error}\n{traceback.format_exc()}"
+    return None
 
 
 def _roles(player: Any) -> list[str]:
@@ -247,7 +259,8 @@ def _roles(player: Any) -> list[str]:
         if player is None:
             return [ROLES[0]]  # Building it names the classes that the file does have.
     if not isinstance(player, str):
-        if (role := registry.kind_of(player if isinstance(player, type) else type(player))) not in ROLES:
+        role = registry.kind_of(player if isinstance(player, type) else type(player))
+        if role not in ROLES:
             raise InputError(f"{player!r} is not an arena.Master, arena.Adversary or arena.Expert.")
         return [str(role)]
     name = player.partition(":")[0]

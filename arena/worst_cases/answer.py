@@ -25,25 +25,30 @@ from arena.scoring.facts import Observations, why_no_expected_loss, why_not_appl
 from arena.store.folder import Folder
 from arena.worst_cases import chance, extremes, wording
 from arena.worst_cases.chance import strongest_sight
-from arena.worst_cases.finding import NOT_APPLICABLE, REFUTED, SURVIVED, VERIFIED, Finding
+from arena.worst_cases.finding import NOT_APPLICABLE, REFUTED, SURVIVED, VERIFIED, ClaimFinding
 from arena.worst_cases.minimax import minimax
 from arena.worst_cases.result import WorstCase
-from arena.worst_cases.search import MOST_CELLS, effort
+from arena.worst_cases.search import MOST_SEQUENCE_CELLS, effort
 from arena.worst_cases.solutions import Attack
 from arena.worst_cases.sure import Sequences
 from arena.worst_cases.target import Claim, Target, target_of
 from arena.worst_cases.witnesses import FRESH_REPLICAS, FactRefuted, Witness, Witnesses, answer_folder
 
-MOST_LEVELS, LARGEST = 100, 1e308
-EXAMINED_BLOCKS, EXAMINED_ROUNDS = 20, 400
+MOST_LEVELS = 100  # Steps between the losses 0 and 1. The moves of a round grow as a power of it.
+LARGEST_THRESHOLD = 1e308  # Near the largest float, which a Python integer can pass.
+EXAMINED_BLOCKS = 20  # The most blocks in which a master's own draws are examined behind one expert.
+EXAMINED_ROUNDS = 400  # Over all those blocks, so that a long game takes fewer.
 BROKEN_FORMULA = "on some losses its formula gives NaN"
 
 
 def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], levels: Any, **asked: Any) -> WorstCase:
-    """`base` has the master, the size of the game, the metric and any claims. Its adversary only examines."""
+    """Work out the worst case, and save it with its runs in the folder `out`.
+
+    `base` has the master, the size of the game, the metric and any claims. Its adversary only examines the master.
+    """
     if not (levels is None or (isinstance(levels, Integral) and 1 <= int(levels) <= MOST_LEVELS)):
         raise InputError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels!r:.80}.")
-    asked["grid"] = None if levels is None else int(levels)
+    asked["asked_levels"] = None if levels is None else int(levels)
     Folder.require_free(out)
     target, seen = _examined(base, exceed, **asked)
     with answer_folder(None if out is None else as_path(out, "out")) as folder:
@@ -72,8 +77,9 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]
     may_gain_by_adapting = target.repeats > 1 or target.facts.why_own_draws or target.facts.marginal
     headline = match["curves"]["bound"]
     beaten = sequences.worst_on_the_grid if sequences.is_beaten else None
-    main = witness if tail is None else tail.pop("witness")
+    main = witness
     if tail is not None:
+        main = tail.pop("witness")
         fallen = [claim.position for claim, each in judged.items() if each.verdict in (REFUTED, NOT_APPLICABLE)]
         tail["allowed"] = extremes.allowances(target, exceed, tail["thresholds"], sequences.worst_on_the_grid, fallen)
         tail |= main.described()
@@ -100,7 +106,7 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]
         "feedback": spec_of(target.match.game.feedback),
         "metric": metric or "regret",
         "form": form,
-        "levels": target.grid,
+        "levels": target.asked_levels,
         "witness": worst_sequence | {"form": form},
         "adaptive": adaptive,
         "exceed": None if exceed is None else float(exceed),
@@ -111,9 +117,10 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]
 
 
 def _examined(base: Scenario, exceed: Any, **asked: Any) -> tuple[Target, Observations]:
+    """Check the question and examine the master. Return the target, and what was seen of it."""
     if len(base.masters) > 1 or len(base.metrics) > 1:
         raise InputError("A worst case is sought for one master and one metric at a time.")
-    if not (exceed is None or (isinstance(exceed, Real) and abs(cast(float, exceed)) < LARGEST)):
+    if not (exceed is None or (isinstance(exceed, Real) and abs(cast(float, exceed)) < LARGEST_THRESHOLD)):
         raise InputError(f"exceed must be a finite number, not {exceed!r:.80}.")
     match, metric = plan(base).matches[0], next(iter(base.metrics), None)
     master, game = match.master, match.game
@@ -121,8 +128,8 @@ def _examined(base: Scenario, exceed: Any, **asked: Any) -> tuple[Target, Observ
         raise InputError(f"'{metric.label}' is a mean over games, so a single game has no value of it.")
     if match.recorded:
         raise InputError(f"The search plays thousands of games at once, which '{master.label}' cannot.")
-    if game.experts * game.rounds > MOST_CELLS:
-        raise InputError(f"The search takes at most {MOST_CELLS:,} rounds times experts.")
+    if game.experts * game.rounds > MOST_SEQUENCE_CELLS:
+        raise InputError(f"The search takes at most {MOST_SEQUENCE_CELLS:,} rounds times experts.")
     solo.require_synchronous(master)
     require_tail_bounds(match)
     keep_freed_memory()
@@ -139,7 +146,7 @@ def _examined(base: Scenario, exceed: Any, **asked: Any) -> tuple[Target, Observ
 
 
 def _behind_one_expert(base: Scenario, match: Match) -> Observations:
-    """The solvers trust the smallest weights of a master that draws for itself. They show where one expert leads."""
+    """Examine a master's own draws where one expert leads. That tests its smallest weights, which the solvers trust."""
     if not needs_law_check(match):
         return Observations()
     rounds, at_once = match.game.rounds, examined_at_once(match)
@@ -149,7 +156,7 @@ def _behind_one_expert(base: Scenario, match: Match) -> Observations:
     return observations([examine(one_sided, block * at_once) for block in range(blocks)])
 
 
-def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witnesses, worst: Witness) -> Finding:
+def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witnesses, worst: Witness) -> ClaimFinding:
     if bound.kind == "sure":
         finding = sequences.judge(claim, bound, witnesses)
     else:
@@ -162,21 +169,22 @@ def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witness
     return _within_its_reach(finding, bound, sequences.target)
 
 
-def _within_its_reach(finding: Finding, bound: Bound, target: Target) -> Finding:
+def _within_its_reach(finding: ClaimFinding, bound: Bound, target: Target) -> ClaimFinding:
     """Weaken a finding that covers fewer losses, or weaker adversaries, than the claim is about."""
     if finding.verdict == NOT_APPLICABLE:
         return finding
     finding.sight = strongest_sight(target, bound)
     if not target.solvers_cover_it:
         finding.exact = False
-        finding.verdict = SURVIVED if finding.verdict == VERIFIED else finding.verdict
+        if finding.verdict == VERIFIED:
+            finding.verdict = SURVIVED
     # An informed adversary is an adaptive one that sees the weights, where there are any and they hide the draw.
     claimed = "adaptive" if bound.strongest_sight == "informed" else bound.strongest_sight
     if finding.verdict == REFUTED or SIGHTS.index(finding.sight or "oblivious") >= SIGHTS.index(claimed):
         return finding
     reason = why_not_applicable(bound, target.facts, claimed, target.match.game)
     reason = reason or why_no_expected_loss(target.facts, claimed)
-    return Finding(reason=f"{reason}; to ask about weaker adversaries alone, give against='{finding.sight}'")
+    return ClaimFinding(reason=f"{reason}; to ask about weaker adversaries alone, give against='{finding.sight}'")
 
 
 def _violation(claim: Claim, example: Witness, reason: str | None) -> dict[str, Any]:

@@ -21,13 +21,14 @@ from arena.worst_cases.solutions import Attack, Odds
 from arena.worst_cases.target import NotExact, Target
 from arena.worst_cases.tree import distinct_rows
 
-MOST_CELLS, MOST_STEPS = 8 * 10**8, 2 * 10**10
-"""Cells are pairs of a state and a regret, over all rounds. Steps are those times the moves and the experts."""
+MOST_POLICY_ENTRIES = 8 * 10**8  # Pairs of a state and a regret, over all rounds. Each keeps its best move in memory.
+MOST_STEPS = 2 * 10**10  # Those pairs times the moves and the experts, which is what the time grows with.
 NEGLIGIBLE = 1e-18
 """The saved policy rests where it is this much less likely to be than its event."""
 
 
 def solve(target: Target, bound: Bound) -> Odds:
+    """Return the largest probability with which an adaptive adversary makes the regret exceed a tail bound."""
     require_on_the_regret(bound)
     if bound.premise is not None:
         raise NotExact("it has a premise")
@@ -47,23 +48,22 @@ def solve(target: Target, bound: Bound) -> Odds:
 
 
 def _at_a_fixed_threshold(target: Target, bound: Bound, steps: int) -> Odds:
-    """The answer from the one pass that serves every threshold in the last round."""
+    """Return the answer from the one pass that serves every threshold in the last round."""
     rounds = target.match.game.rounds
     chances = target.once("tails", lambda: Chances(target, _smallest_lattice(target), {rounds: np.zeros(1, int)}))
-    thresholds = np.arange(rounds * target.levels + 1)
-    tail = thresholds / target.levels, np.array([chances.at(-int(x)) for x in thresholds])
+    thresholds = np.arange(rounds * target.solver_levels + 1)
+    tail = thresholds / target.solver_levels, np.array([chances.at(-int(x)) for x in thresholds])
     return Odds.of_tail(chances.at(-steps), bound, chances.policy(-steps))._replace(tail=tail)
 
 
 def _smallest_lattice(target: Target) -> Lattice:
-    if reason := exact.why_not_exact(target):
-        raise NotExact(reason)
+    exact.require_exact(target)
     _require_small(Lattice(target, exact.SYMMETRIES), 0)
     return exact.lattice_for(target, untold=True)
 
 
 def _least_allowed(bound: Bound, lattice: Lattice, round: int) -> Array:
-    """For each state, the regret against the best expert at which the bound is passed against any."""
+    """Return, for each state, the regret against the best expert at which the bound is passed against any."""
     least = []
     for chunk in lattice.chunks(round):
         totals = lattice.totals(chunk)
@@ -73,14 +73,15 @@ def _least_allowed(bound: Bound, lattice: Lattice, round: int) -> Array:
 
 
 def _steps_to_pass(allowed: Array, target: Target) -> Array:
-    most = target.match.game.rounds * target.levels
-    return (np.floor((allowed + ROUNDING) * target.levels) + 1).clip(-most, most + 1).astype(int)
+    most = target.match.game.rounds * target.solver_levels
+    return (np.floor((allowed + ROUNDING) * target.solver_levels) + 1).clip(-most, most + 1).astype(int)
 
 
 def _require_small(lattice: Lattice, spread: int) -> int:
+    """Return the number of entries in the policy, or raise NotExact if there are too many."""
     rounds = lattice.game.rounds
     cells = sum(lattice.size(t) * (spread + 2 + 2 * (rounds - t) * lattice.levels) for t in range(rounds))
-    if cells > MOST_CELLS or cells * lattice.moves.size > MOST_STEPS:
+    if cells > MOST_POLICY_ENTRIES or cells * lattice.moves.size > MOST_STEPS:
         raise NotExact("the loss totals and the regret have too many states together")
     return cells
 
@@ -126,10 +127,11 @@ class Chances:
         return np.clip(regret - self.below + (self.rounds - t) * self.levels, 0, self.width(t) - 1)
 
     def at(self, start: int) -> float:
+        """Return the largest probability in a game that starts with this regret."""
         return min(1.0, float(self.first[self.column(0, start)]))
 
     def policy(self, start: int) -> Attack:
-        """The best moves, wherever play can lead. Following them forwards must give the same probability."""
+        """Return the best moves, wherever play can lead. Following them forwards must give the same probability."""
         lattice, n, probability = self.lattice, self.lattice.game.experts, self.at(start)
         totals, regrets, reach, layers = np.zeros((1, n), int), np.array([start]), np.array([1.0]), []
         reached = 0.0

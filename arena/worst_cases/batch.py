@@ -36,24 +36,27 @@ class Reading(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """What each candidate sequence did to the target."""
+
     losses: Array
     """(candidates, rounds, experts), as they were played."""
     regret: Array
-    """Or the target's metric."""
+    """The mean regret, or the mean of the target's metric."""
     pressure: dict[Claim, Array]
     """For each sure bound that applies, how near each candidate came to it. Above 0 is a violation."""
     tightness: dict[Claim, Array]
-    """Likewise, (candidates, rounds)."""
+    """For each of those bounds, (candidates, rounds)."""
 
 
 def ratios(observed: Array, allowed: Array, is_broken: Array) -> Array:
-    """Each row's tightness. Where nothing positive is allowed, it is inf if the bound is broken, and otherwise -inf."""
+    """Return each row's tightness. Where nothing positive is allowed, it is inf for a broken bound, else -inf."""
     with np.errstate(all="ignore"):
         each = np.where(allowed > ROUNDING, observed / allowed, np.where(is_broken, np.inf, -np.inf))
     return np.fmax.reduce(each, axis=1, initial=-np.inf)
 
 
 def read(card: Scorecard, checker: Checker) -> Reading:
+    """Return how the checker's bound stands now."""
     with card.blaming():
         now = card.standing(checker)
         (observed, allowed), excess = checker.formulas.sides(now), checker.excess(now)
@@ -63,7 +66,7 @@ def read(card: Scorecard, checker: Checker) -> Reading:
 
 
 def sure_claims(target: Target) -> dict[Claim, Bound]:
-    """Those that apply to fixed sequences."""
+    """Return the sure bounds that apply to fixed sequences."""
     return {
         claim: bound
         for claim, bound in target.claims.items()
@@ -73,7 +76,7 @@ def sure_claims(target: Target) -> dict[Claim, Bound]:
 
 @attrs.frozen(eq=False)
 class Candidates(Adversary):
-    """Each sequence meets `times` replicas. A row that starts with -c becomes a loss for the c heaviest experts."""
+    """Plays each sequence against `times` replicas. A row that starts with -c hits the c heaviest experts."""
 
     losses: Array
     times: int
@@ -81,7 +84,8 @@ class Candidates(Adversary):
 
     def move(self, state: Any, view: View) -> Array:
         rows = self.losses[:, view.round - 1]
-        if (aimed := np.flatnonzero(rows[:, 0] < 0)).size:
+        aimed = np.flatnonzero(rows[:, 0] < 0)
+        if aimed.size:
             heaviness = np.zeros_like(rows[aimed]) if view.weights is None else view.weights[aimed * self.times]
             ranks = np.argsort(-heaviness, axis=1, kind="stable").argsort(axis=1)
             rows[aimed] = ranks < -rows[aimed, :1]
@@ -89,9 +93,10 @@ class Candidates(Adversary):
 
 
 def play_candidates(target: Target, seed: int, candidates: Array, stream: str = "search") -> Outcome:
-    """The master's random numbers come from the named stream. A run's is "master"."""
+    """Play all the candidates at once. The master draws from the named stream, which in a run is "master"."""
     target, times, losses = target.over(candidates.shape[1]), target.repeats, target.nearest_allowed(candidates)
-    match, bounds = attrs.evolve(target.match, metrics=tuple(filter(None, [target.metric]))), sure_claims(target)
+    match = attrs.evolve(target.match, metrics=() if target.metric is None else (target.metric,))
+    bounds = sure_claims(target)
     card = Scorecard(match, list(bounds.values()), range(times * len(losses)))
     pressure = {claim: np.full(len(card.replicas), -np.inf) for claim in bounds}
     tightness = {claim: np.full(losses.shape[:2], -np.inf) for claim in bounds}
@@ -121,18 +126,18 @@ def _measured(target: Target, card: Scorecard) -> Array:
 
 
 def regret_on(target: Target, losses: Array) -> float:
-    """The expected regret in one game, after these first rounds of it."""
+    """Return the expected regret in one game, after these first rounds of it."""
     played = rounds_against(target.match, stream_keys(0, "search", range(1)), losses[None].copy())
     return sum(float(each.score.expected[0]) for each in islice(played, len(losses))) - losses.sum(axis=0).min()
 
 
 def rounds_against(match: Match, keys: Array, losses: Array) -> Iterator[Round]:
-    """Each candidate meets each of the master's keys. Rows that aim are filled in as they are played."""
+    """Play each candidate against each of the master's keys. Rows that aim are filled in as they are played."""
     return rounds_with(match, Candidates(losses, len(keys)), keys, len(losses))
 
 
 def rounds_with(match: Match, adversary: Adversary, keys: Array, candidates: int) -> Iterator[Round]:
-    """Any chance in the game follows from the master's keys, so the candidates all have the same luck."""
+    """Play the adversary's candidates against each of the master's keys. All candidates have the same luck."""
     seating = Seating(attrs.evolve(match, adversary=adversary, seed=int(keys[0])), range(len(keys)))
     seating.keys = {stream: np.tile(own, candidates) for stream, own in (seating.keys | {"master": keys}).items()}
     seating.replicas = range(len(keys) * candidates)

@@ -21,14 +21,16 @@ from arena.rules import solo
 from arena.worst_cases.batch import rounds_against
 from arena.worst_cases.lattice import Lattice
 from arena.worst_cases.search import founders
-from arena.worst_cases.target import NotExact, Target, attempt
+from arena.worst_cases.target import NotExact, Target, Unsolved, attempt
 
-TRIAL_CELLS, QUICK_STEPS, SAMPLED_STATES = 10**6, 2 * 10**7, 600_000
+TRIAL_CELLS = 10**6  # Sequences times rounds times experts, on which `state_from_totals` is compared with play.
+QUICK_STEPS = 2 * 10**7  # On a lattice of up to so many steps, even a declared symmetry is tried in every state.
+SAMPLED_STATES = 600_000  # Over all rounds, in which it is tried on a larger lattice.
 SYMMETRIES = ("shift", "permutation")
 
 
 def why_no_method(target: Target) -> str | None:
-    """What rules out the lattice and the game tree alike."""
+    """Return what rules out the lattice and the game tree alike, if anything does."""
     if not target.may_solve:
         return "it was asked for"
     if target.match.master.overrides("revise"):
@@ -40,7 +42,7 @@ def why_no_method(target: Target) -> str | None:
 
 
 def why_not_exact(target: Target) -> str | None:
-    """Why the weights are not taken for a function of the totals and the round, before any test."""
+    """Return why the weights are not taken for a function of the totals and the round, before any test."""
     master, game = target.match.master, target.match.game
     if reason := why_no_method(target):
         return reason
@@ -56,18 +58,24 @@ def why_not_exact(target: Target) -> str | None:
     return None
 
 
+def require_exact(target: Target) -> None:
+    """Raise NotExact if `why_not_exact` has a reason."""
+    if reason := why_not_exact(target):
+        raise NotExact(reason)
+
+
 def lattice_for(target: Target, wanted: Collection[str] = SYMMETRIES, untold: bool = False) -> Lattice:
-    """The smallest lattice, of those with the wanted symmetries, that the master is known to fit.
+    """Return the smallest lattice, of those with the wanted symmetries, that the master is known to fit.
 
     With `untold`, symmetries that were not declared are sought too, by trying every state.
     """
-    if reason := why_not_exact(target):
-        raise NotExact(reason)
+    require_exact(target)
     declared = _declared_symmetries(target.match)
     hoped = [name for name in SYMMETRIES if name in wanted and (untold or name in declared)]
     Lattice(target, hoped)  # Refuse a size past the limit before any test.
-    if refuted := target.once("trial", lambda: attempt(lambda: try_to_refute(target.match, target.levels))):
-        raise NotExact(refuted)
+    trial = target.once("trial", lambda: attempt(lambda: try_to_refute(target)))
+    if isinstance(trial, Unsolved):
+        raise NotExact(str(trial))
     return Lattice(target, [name for name in hoped if _has_symmetry(target, name, name in declared)])
 
 
@@ -87,19 +95,20 @@ def _require_method(master: Master, name: str, *parameters: str) -> None:
         raise InputError(f"'{master.label}' must declare {name} as {name}(self, {', '.join(parameters)}).") from None
 
 
-def try_to_refute(match: Match, levels: int = 1) -> None:
+def try_to_refute(target: Target) -> None:
     """Raise NotExact if `state_from_totals` is wrong on any of many sequences, patterned and random."""
-    master, game = match.master, match.game
-    count = int(np.clip(TRIAL_CELLS / (game.rounds * game.experts * (1 if master.batch else 50)), 16, 4096))
+    game, levels = target.match.game, target.solver_levels
+    count = int(np.clip(TRIAL_CELLS / (game.rounds * game.experts * target.slowdown), 16, 4096))
     rng = np.random.default_rng(0)
     sequences = founders(rng, game, count)
-    sequences = np.where(sequences < 0, sequences, (sequences * levels).round() / levels)
+    sequences = np.where(sequences < 0, sequences, target.nearest_on_grid(sequences))
     chances = rng.random((len(sequences[::2]), 1, game.experts))
     sequences[::2] = rng.binomial(levels, chances, sequences[::2].shape) / levels
-    compare_with_play(match, sequences, levels)
+    compare_with_play(target.match, sequences, levels)
 
 
 def compare_with_play(match: Match, sequences: Array, levels: int) -> None:
+    """Raise NotExact if the weights in play of these sequences differ from those that their totals give."""
     steps = zeros(len(sequences), match.game.experts)
     for played in rounds_against(match, stream_keys(0, "search", range(1)), sequences):
         round, in_play = played.turn.round, _law(match, played.decision)
@@ -109,7 +118,7 @@ def compare_with_play(match: Match, sequences: Array, levels: int) -> None:
 
 
 def weights_at(match: Match, round: int, totals: Array) -> Array:
-    """Every state is visited, so a master that is never seen to draw or to change its totals does neither."""
+    """Return the master's weights in this round for each row of totals. It may neither draw nor change the totals."""
     master, game = match.master, match.game
     watch, handed = Watch(), totals.copy(order="F")
     turn = Turn(game, round, Rng(np.zeros(len(totals), np.uint64), round, tap=watch))
@@ -129,7 +138,7 @@ def _law(match: Match, decision: Decision) -> Any:
 
 
 def _has_symmetry(target: Target, name: str, declared: bool) -> bool:
-    """Every state is tried, except that a sample will do for a declared symmetry in a long game."""
+    """Whether the symmetry holds in every state. For a declared one in a long game, a sample will do."""
 
     def test() -> bool:
         with suppress(NotExact):
@@ -153,12 +162,12 @@ def _holds_everywhere(target: Target, lattice: Lattice, name: str) -> bool:
 
 
 def _holds_on_a_sample(target: Target, name: str) -> bool:
-    """Every round is tried, and the early ones, which every game goes through, in all their states."""
+    """Whether it holds in some states of every round, and in all states of the early ones, which every game meets."""
     game, rng = target.match.game, np.random.default_rng(0)
-    budget = SAMPLED_STATES if target.match.master.batch else SAMPLED_STATES // 50
+    budget = SAMPLED_STATES // target.slowdown
     count = int(np.clip(budget / game.rounds, 8, 2000))
     for round in range(1, game.rounds + 1):
-        top = (round - 1) * target.levels
+        top = (round - 1) * target.solver_levels
         if game.experts * math.log(top + 1) <= math.log(budget / 100):
             states = np.indices([top + 1] * game.experts).reshape(game.experts, -1).T
         else:
@@ -170,14 +179,14 @@ def _holds_on_a_sample(target: Target, name: str) -> bool:
 
 
 def _holds_at(target: Target, round: int, states: Array, name: str) -> bool:
-    """Relative to each weight, since a far tail depends on the small ones."""
-    weights, n = weights_at(target.match, round, states / target.levels), states.shape[1]
+    """Whether the symmetry holds in these states, relative to each weight: a far tail depends on the small ones."""
+    weights, n = weights_at(target.match, round, states / target.solver_levels), states.shape[1]
     if name == "shift":
         images = [(states - states.min(axis=1, keepdims=True), weights)]
     else:  # A swap and a rotation generate every permutation.
         orders = {(*range(min(n, 2))[::-1], *range(2, n)), (*range(1, n), 0)}
         images = [(states[:, order], weights[:, order]) for order in orders]
     return all(
-        (abs(weights_at(target.match, round, image / target.levels) - same) <= 1e-11 * same + 1e-300).all()
+        (abs(weights_at(target.match, round, image / target.solver_levels) - same) <= 1e-11 * same + 1e-300).all()
         for image, same in images
     )

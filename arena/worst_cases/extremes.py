@@ -18,11 +18,11 @@ from arena.worst_cases.lattice import fixed_allowance
 from arena.worst_cases.on_the_tree import PartOfMetric
 from arena.worst_cases.solutions import Odds
 from arena.worst_cases.tactics import propose
-from arena.worst_cases.target import Target
+from arena.worst_cases.target import Target, Unsolved, why_unsolved
 from arena.worst_cases.witnesses import CONTRADICTED, Witnesses
 from arena.worst_cases.wording import losses_on
 
-CURVE_POINTS = 200
+CURVE_POINTS = 200  # The most thresholds in the figure of a tail that was seen in play.
 
 
 def how_found(target: Target, why_searched: str | None) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def how_found(target: Target, why_searched: str | None) -> dict[str, Any]:
 
 
 def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array) -> dict[str, Any]:
-    """The largest P[value >= exceed]. That of a search is the share of fresh games in which it happened."""
+    """Return the largest P[value >= exceed]. That of a search is the share of fresh games in which it happened."""
     just_below = exceed - 2 * ROUNDING * target.match.game.rounds
     bound = target.question(just_below, kind="tail", delta=0.5)
     sight = strongest_sight(target, bound) or "adaptive"
@@ -41,16 +41,14 @@ def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array)
     witness = witnesses.save(attack, "worst", question, witnesses.trial_size())
     column = "actual_regret" if target.metric is None else column_names(target.metric)["actual"]
     values = witness.result.replicas[column].to_numpy()
-    hits, thresholds = (
-        int((values > just_below).sum()),
-        np.unique(np.quantile(values, np.linspace(0, 1, CURVE_POINTS), method="higher")),
-    )
+    hits = int((values > just_below).sum())
+    thresholds = np.unique(np.quantile(values, np.linspace(0, 1, CURVE_POINTS), method="higher"))
     if isinstance(odds, Odds) and not witnesses.confirm(odds.value, hits, len(values)):
         odds = CONTRADICTED
     found = {"witness": witness, "replicas": len(values), "hits": hits}
-    found |= how_found(target, odds if isinstance(odds, str) else None)
+    found |= how_found(target, why_unsolved(odds))
     seen = thresholds, (values >= thresholds[:, None]).mean(axis=1)
-    if isinstance(odds, str):
+    if isinstance(odds, Unsolved):
         low, high = binomial_limits(hits, len(values), 0.025)
         found |= {"probability": hits / len(values), "low": low, "high": high}
     else:
@@ -62,20 +60,22 @@ def worst_tail(target: Target, exceed: float, witnesses: Witnesses, hint: Array)
 def allowances(
     target: Target, exceed: float, thresholds: list[float], worst: float | None, fallen: Collection[int]
 ) -> list[dict[str, Any]]:
-    """What the bounds that still stand allow, at `exceed` and at each threshold. `worst` is the exact largest l - s."""
+    """Return what the unrefuted bounds allow, at `exceed` and at each threshold. `worst` is the exact largest l - s."""
     match, game, found = target.match, target.match.game, list[dict[str, Any]]()
     stated = stated_bounds(match)
-    for bound in (bound for position, bound in enumerate(stated) if position not in fallen):
+    standing = [bound for position, bound in enumerate(stated) if position not in fallen]
+    for bound in standing:
         is_about_it = bound.kind == "tail" and bound.observed is None and metric_of(bound) == target.metric
         applies = is_about_it and strongest_sight(target, bound) not in (None, "oblivious") and not bound.premise
         if applies and (allowed := fixed_allowance(bound, game)) is not None:
             limits = [bound.delta if x > allowed else None for x in (exceed, *thresholds)]
             found.append({"name": bound.name, "probability": limits[0], "probabilities": limits[1:]})
     position = headline(match, stated)
-    name, regret = f"The worst expected regret (for {losses_on(target.levels)})", worst
+    name, regret = f"The worst expected regret (for {losses_on(target.solver_levels)})", worst
     if position is not None and position not in fallen and stated[position].premise is None:
         allowed = fixed_allowance(stated[position], game) if stated[position].against != "oblivious" else None
-        name, regret = (name, regret) if allowed is None else (stated[position].name, allowed)
+        if allowed is not None:
+            name, regret = stated[position].name, allowed
     if target.metric is None and regret is not None and not target.facts.marginal:
         rows = [tail_probabilities(match, target.facts, x - regret, game.rounds) for x in (exceed, *thresholds)]
         for inequality in ("Azuma", "Freedman"):
@@ -86,7 +86,7 @@ def allowances(
 
 
 def worst_mean(target: Target, witnesses: Witnesses, hint: Array) -> dict[str, Any]:
-    """The largest mean that an adversary reaches by watching the draws, in the same form as the worst sequence's.
+    """Return the largest mean that an adversary reaches by watching the draws, in the form of the worst sequence's.
 
     The two forms of the regret, and those of a mean against each expert, have the same mean.
     """
@@ -100,4 +100,4 @@ def worst_mean(target: Target, witnesses: Witnesses, hint: Array) -> dict[str, A
     estimate = witness.match["actual_regret"] if metric is None else witness.match["metrics"][metric.label][form]
     if isinstance(odds, Odds):
         estimate = {"mean": odds.value, "low": None, "high": None, "standard_error": None}
-    return {**estimate, **how_found(target, odds if isinstance(odds, str) else None), **witness.described()}
+    return {**estimate, **how_found(target, why_unsolved(odds)), **witness.described()}

@@ -10,13 +10,16 @@ from arena.scoring.verdicts import subject_of
 from arena.worst_cases.target import Claim
 from arena.worst_cases.witnesses import Witness
 
-VERIFIED, REFUTED, SURVIVED, NOT_APPLICABLE = "verified", "refuted", "survived", "not-applicable"
-CURVE_POINTS = 500
+VERIFIED = "verified"
+REFUTED = "refuted"
+SURVIVED = "survived"
+NOT_APPLICABLE = "not-applicable"
+CURVE_POINTS = 500  # The most rounds whose tightness is stored for the figure.
 
 
 @attrs.define
-class Finding:
-    """docs/worst-case.md says what each field means."""
+class ClaimFinding:
+    """The verdict on one claim, with its evidence. docs/worst-case.md says what each field means."""
 
     verdict: str = NOT_APPLICABLE
     tightness: float | None = None
@@ -54,4 +57,6 @@ class Finding:
 def _plain(value: Any) -> Any:
     if isinstance(value, Witness):
         return value.described()
-    return (float(value) + 0.0 if math.isfinite(value) else None) if isinstance(value, float) else value
+    if isinstance(value, float):
+        return float(value) + 0.0 if math.isfinite(value) else None  # Adding 0 turns -0.0 into 0.0.
+    return value

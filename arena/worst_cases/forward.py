@@ -21,29 +21,30 @@ from arena.worst_cases import exact
 from arena.worst_cases.batch import ratios, regret_on
 from arena.worst_cases.lattice import Lattice, allowed_at, require_on_the_regret
 from arena.worst_cases.solutions import Solved
-from arena.worst_cases.target import NotExact, Target
+from arena.worst_cases.target import NotExact, Target, Unsolved
 
 
-class Follower:
-    """One bound through the pass. A place is a round and a state."""
+class BoundTracker:
+    """How near one bound has come to failing during the pass. A place is a round and a state."""
 
     def __init__(self, bound: Bound, lattice: Lattice) -> None:
         self.bound, self.lattice, self.curve = bound, lattice, np.full(lattice.game.rounds, -np.inf)
         self.tightest: tuple[int, int] | None = None
         self.broken: tuple[int, int] | None = None
-        self.tightness, self.reason = -np.inf, ""
+        self.unsolved: Unsolved | None = None
+        self.tightness = -np.inf
         self.regret = 0.0
-        """At the tightest place."""
+        """The regret at the tightest place."""
 
     def judge(self, round: int, chunk: slice, regrets: Array) -> None:
         lattice = self.lattice
-        if self.reason or not (self.bound.is_anytime or round == lattice.game.rounds):
+        if self.unsolved or not (self.bound.is_anytime or round == lattice.game.rounds):
             return
         totals = None if lattice.shifts or lattice.sorts else lattice.totals(chunk)
         try:
             allowed = allowed_at(self.bound, lattice.game, round, totals)
         except NotExact as why:
-            self.reason = str(why)
+            self.unsolved = Unsolved([str(why)])
             return
         observed = regrets[:, None]
         if allowed.shape[1] > 1:
@@ -59,25 +60,24 @@ class Follower:
             self.broken = round, chunk.start + int(excess.argmax())
 
 
-def solve(target: Target, bounds: Sequence[Bound]) -> list[Solved | str]:
-    """For each bound its answer, or why it has none. Bounds that fit the same lattice share a pass."""
-    answers: dict[int, Solved | str] = {}
+def solve(target: Target, bounds: Sequence[Bound]) -> list[Solved | Unsolved]:
+    """Return each bound's answer, or why it has none. Bounds that fit the same lattice share a pass."""
+    answers: dict[int, Solved | Unsolved] = {}
     lattices: dict[tuple[bool, bool], Lattice] = {}
-    followers = defaultdict[Lattice, dict[int, Follower]](dict)
+    trackers = defaultdict[Lattice, dict[int, BoundTracker]](dict)
     for number, bound in enumerate(bounds):
         try:
-            if reason := exact.why_not_exact(target):
-                raise NotExact(reason)
+            exact.require_exact(target)
             lattice = exact.lattice_for(target, _symmetries_of(bound, target))
             lattice = lattices.setdefault((lattice.shifts, lattice.sorts), lattice)
-            followers[lattice][number] = Follower(bound, lattice)
+            trackers[lattice][number] = BoundTracker(bound, lattice)
         except NotExact as why:
-            answers[number] = str(why)
-    for lattice, group in followers.items():
+            answers[number] = Unsolved([str(why)])
+    for lattice, group in trackers.items():
         try:
             answers |= zip(group, _answers(target, lattice, list(group.values())), strict=True)
         except NotExact as why:
-            answers |= dict.fromkeys(group, str(why))
+            answers |= dict.fromkeys(group, Unsolved([str(why)]))
     return [answers[number] for number in range(len(bounds))]
 
 
@@ -86,15 +86,15 @@ def _symmetries_of(bound: Bound, target: Target) -> tuple[str, ...]:
     game = target.match.game
     rounds = bound.rounds_judged(game.rounds)
     try:
-        by_expert = any([allowed_at(bound, game, round, None).size > 1 for round in rounds])  # noqa: C419
+        sizes = [allowed_at(bound, game, round, None).size for round in rounds]
     except NotExact:
         allowed_at(bound, game, rounds[0], np.zeros((1, game.experts)))  # No pass for a formula that needs yet more.
         return ()
-    return ("shift",) if by_expert else exact.SYMMETRIES
+    return ("shift",) if any(size > 1 for size in sizes) else exact.SYMMETRIES
 
 
-def _answers(target: Target, lattice: Lattice, followers: list[Follower]) -> list[Solved | str]:
-    last_moves = _sweep(target, lattice, followers)
+def _answers(target: Target, lattice: Lattice, trackers: list[BoundTracker]) -> list[Solved | Unsolved]:
+    last_moves = _sweep(target, lattice, trackers)
 
     def losses_to(place: tuple[int, int] | None) -> Array | None:
         if place is None:
@@ -106,20 +106,20 @@ def _answers(target: Target, lattice: Lattice, followers: list[Follower]) -> lis
             totals -= moves[round]
         return moves / lattice.levels
 
-    rounds, answers, sequences = lattice.game.rounds, list[Solved | str](), []
-    for each in followers:
+    rounds, answers, sequences = lattice.game.rounds, list[Solved | Unsolved](), []
+    for each in trackers:
         witness, breach = losses_to(each.tightest), losses_to(each.broken)
         if witness is not None and abs(regret_on(target, witness) - each.regret) > ROUNDING * rounds:
             raise NotExact("real play of the solved sequence gives another regret, so a declared symmetry is false")
-        answers.append(each.reason or Solved(rounds, each.curve, witness, breach))
+        answers.append(each.unsolved or Solved(rounds, each.curve, witness, breach))
         sequences += [np.pad(x, ((0, rounds - len(x)), (0, 0))) for x in (witness, breach) if x is not None]
     if sequences:
         exact.compare_with_play(target.match, np.array(sequences), lattice.levels)
     return answers
 
 
-def _sweep(target: Target, lattice: Lattice, followers: list[Follower]) -> list[Array]:
-    """For each round, the move by which each state is best reached."""
+def _sweep(target: Target, lattice: Lattice, trackers: list[BoundTracker]) -> list[Array]:
+    """Make the pass. Return, for each round, the move by which each state is best reached."""
     rounds, kind = lattice.game.rounds, np.min_scalar_type(len(lattice.all_moves) - 1)
     kept = kind.itemsize * sum(map(lattice.size, range(rounds + 1)))
     require_memory(lattice.memory + kept + 16 * lattice.size(rounds), "Use fewer rounds, or --search.")
@@ -133,7 +133,7 @@ def _sweep(target: Target, lattice: Lattice, followers: list[Follower]) -> list[
                 advance(len(weights) * len(lattice.moves))
             regrets = later
             last_moves.append(moves)
-            for follower in followers:
+            for tracker in trackers:
                 for chunk in lattice.chunks(round):
-                    follower.judge(round, chunk, regrets[chunk])
+                    tracker.judge(round, chunk, regrets[chunk])
     return last_moves

@@ -4,10 +4,8 @@ Where a shift of all totals changes nothing, a state keeps only the gaps to the 
 it is sorted. States are numbered as they are met, and a round without losses keeps a state, so the states after one
 round are the first of those after the next.
 
-A bound's formula on the lattice, where only the round and perhaps the totals are known.
-
-For all else the formula gets a value that refuses to be used. If it comes to a result even so, that result holds for
-every game that reaches these states.
+A bound's formula is told only the round and perhaps the totals. For all else it gets a value that refuses to be used.
+If it comes to a result even so, that result holds for every game that reaches these states.
 """
 
 import itertools
@@ -25,52 +23,58 @@ from arena.kernels.layout import Array
 from arena.scoring.formulas import checked
 from arena.worst_cases.target import NotExact, Target
 
-MOST_STEPS, MOST_STEPS_LIFTED, MOST_PLACES, MOST_MOVES = 1_400_000_000, 4_000_000, 5 * 10**7, 2**15
-"""Steps are states times moves, summed over the rounds."""
-CHUNK = 2**17
+MOST_STEPS = 1_400_000_000  # States times moves, summed over the rounds, which is what the time grows with.
+MOST_STEPS_UNBATCHED = 4_000_000  # For a master with batch = False, which is asked one state at a time.
+MOST_PLACES = 5 * 10**7  # Entries, of 4 bytes each, in the table that finds a state by its totals.
+MOST_MOVES = 2**15  # In one round. The game tree keeps a move's number in 16 bits.
+CHUNK = 2**17  # Steps that are taken at once.
 ARITHMETIC = "add sub mul truediv floordiv mod divmod pow matmul and or xor lshift rshift"
 OTHER_USES = "getattribute bool float int index len iter getitem call neg pos abs invert eq ne lt le gt ge hash repr"
 
 
 def every_move(target: Target) -> Array:
-    """In steps of 1 / levels, in the order of counting."""
-    levels, experts = target.levels, target.match.game.experts
+    """Return every row of losses that a round can have, in steps of 1 / levels and in the order of counting."""
+    levels, experts = target.solver_levels, target.match.game.experts
     if experts * math.log2(levels + 1) > math.log2(MOST_MOVES):
         raise NotExact(f"a round has more than {MOST_MOVES:,} possible moves")
     return np.array(list(itertools.product(range(levels + 1), repeat=experts)))
 
 
 class Lattice:
+    """The states of a game under these symmetries. A lattice past the limits of size raises NotExact."""
+
     def __init__(self, target: Target, symmetries: Collection[str] = ()) -> None:
-        self.game, self.levels, self.all_moves = target.match.game, target.levels, every_move(target)
+        self.game, self.levels, self.all_moves = target.match.game, target.solver_levels, every_move(target)
         self.shifts, self.sorts = "shift" in symmetries, "permutation" in symmetries
         self.moves = self.all_moves[self.all_moves.min(axis=1) == 0] if self.shifts else self.all_moves
         n, top = self.game.experts, self.game.rounds * self.levels
         signed = self.shifts and not self.sorts  # Unsorted gaps are placed by their differences from the first.
-        radix, digits = top * (1 + signed) + 1, n - self.shifts
-        self.place_count, most = radix**digits, MOST_STEPS if target.match.master.batch else MOST_STEPS_LIFTED
+        radix = 2 * top + 1 if signed else top + 1
+        digits = n - 1 if self.shifts else n
+        self.place_count, most = radix**digits, MOST_STEPS if target.match.master.batch else MOST_STEPS_UNBATCHED
         self.steps = len(self.moves) * sum(map(self.size, range(self.game.rounds)))
         if self.steps > most or self.place_count > MOST_PLACES:
             raise NotExact(f"the loss totals have too many states (the limit is {most:,} steps)")
-        self.code = np.array([0] * self.shifts + [radix**digit for digit in range(digits)])
+        powers = [radix**digit for digit in range(digits)]
+        self.code = np.array([0, *powers] if self.shifts else powers)
         self.origin = top * int(self.code.sum()) if signed else 0
         if signed:
             self.code[0] = -self.code.sum()
         self.states, self.places, self.known = np.zeros((0, n), np.int32), np.zeros(0, np.int32), 0
 
     def size(self, rounds: int) -> int:
-        """How many states there are after so many rounds."""
+        """Return how many states there are after so many rounds."""
         n, top = self.game.experts, rounds * self.levels
         if self.sorts:
             return math.comb(top + n - self.shifts, top)
-        return int((top + 1) ** n - self.shifts * top**n)
+        return int((top + 1) ** n - top**n if self.shifts else (top + 1) ** n)
 
     @property
     def memory(self) -> int:
         return 4 * self.place_count + 4 * self.game.experts * self.size(self.game.rounds)
 
     def chunks(self, rounds: int, width: int = 1) -> Iterator[slice]:
-        """The states after so many rounds, in pieces small enough for the cache and for Ctrl-C."""
+        """Return the states after so many rounds, in pieces small enough for the cache and for Ctrl-C."""
         if not self.known:
             self.states = np.zeros((self.size(self.game.rounds), self.game.experts), np.int32)
             self.places, self.known = np.zeros(self.place_count, np.int32), 1
@@ -79,7 +83,7 @@ class Lattice:
         return (slice(first, min(first + size, count)) for first in range(0, count, size))
 
     def step(self, chunk: slice) -> tuple[Array, Array, Array]:
-        """See `successors`. A round's states are known once all of the round before have been stepped."""
+        """Return the `successors` of these states. A round's states are known once the round before is stepped."""
         shape = np.array([self.levels, self.shifts, self.sorts, self.origin])
         after, rises, turned, self.known = successors(
             self.states, chunk.start, chunk.stop, self.known, self.places, self.code, self.moves, shape
@@ -98,14 +102,14 @@ class Lattice:
         return np.asfortranarray(self.states[chunk] / self.levels)
 
     def locate(self, totals: Array) -> tuple[Array, Array]:
-        """For rows of totals in steps: their states, and which expert stands at each position of the state."""
+        """Return the state of each row of totals (in steps), and which expert stands at each position of it."""
         order = np.argsort(totals * self.sorts, axis=1, kind="stable")
         states = np.take_along_axis(totals, order, axis=1) - self.shifts * totals.min(axis=1, keepdims=True)
         return self.places[states @ self.code + self.origin] - 1, order
 
 
 class Unknown:
-    """Any use of it is noted, and fails."""
+    """A value that the lattice does not know. Any use of it is noted in `uses`, and raises NotExact."""
 
     def __init__(self, uses: list[str], name: str) -> None:
         self.origin = uses, name
@@ -122,6 +126,8 @@ for _use in (*ARITHMETIC.split(), *(f"r{name}" for name in ARITHMETIC.split()), 
 
 
 class StateTally:
+    """What a formula is handed in place of a Tally. All but the game, the round and any totals is `Unknown`."""
+
     def __init__(self, game: Game, round: int, totals: Array | None, uses: list[str]) -> None:
         self.game, self.round, self.experts, self._uses = game, round, game.experts, uses
         if totals is not None:
@@ -141,7 +147,7 @@ def require_on_the_regret(bound: Bound) -> None:
 
 
 def allowed_at(bound: Bound, game: Game, round: int, totals: Array | None) -> Array:
-    """A number, a column or a value for each expert. It is infinite where the premise fails."""
+    """Return what the bound allows: a number, a column or a value for each expert. It is inf where a premise fails."""
     allowed = _value(bound.allowed, bound, game, round, totals)
     if bound.premise is not None:
         allowed = np.where(_value(bound.premise.holds, bound, game, round, totals) != 0, allowed, np.inf)
@@ -149,7 +155,7 @@ def allowed_at(bound: Bound, game: Game, round: int, totals: Array | None) -> Ar
 
 
 def fixed_allowance(bound: Bound, game: Game, round: int | None = None) -> float | None:
-    """What it allows after this round, or the last, if that is the same in every game and for every expert."""
+    """Return what the bound allows after this round, or the last, if that is the same for every game and expert."""
     try:
         allowed = allowed_at(bound, game, round or game.rounds, None)
     except NotExact:

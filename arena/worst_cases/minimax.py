@@ -9,11 +9,11 @@ The second formula is not proved. It agrees with the solution of the game for ev
 import math
 from typing import Any
 
-CHECKED_ROUNDS = 1000
+CHECKED_ROUNDS = 1000  # How far the formula for three experts has been compared with the solution.
 
 
 def minimax(experts: int, rounds: int) -> dict[str, Any] | None:
-    """The minimax `regret`, and whether that value is known to be `exact`. None for more than three experts.
+    """Return the minimax `regret`, and whether it is known to be `exact`. None for more than three experts.
 
     >>> round(minimax(2, 100)["regret"], 9), round(minimax(3, 100)["regret"], 9)
     (3.979461869, 5.332478905)

@@ -17,11 +17,11 @@ from arena.worst_cases.solutions import Attack, Odds, Solved
 from arena.worst_cases.target import NotExact, Target
 from arena.worst_cases.tree import Tree
 
-MOST_THRESHOLDS = 40
+MOST_THRESHOLDS = 40  # In the curve of a tail. Each takes a pass over the tree.
 
 
 def sure(target: Target, bound: Bound) -> Solved:
-    """An anytime bound is answered for as many rounds as the tree reaches."""
+    """Solve a sure bound. An anytime bound is answered for as many rounds as the tree reaches."""
     rounds = target.match.game.rounds
     tree = Tree(target, bound) if bound.is_anytime else Tree.whole(target, bound)
     if not tree.layers:
@@ -45,7 +45,9 @@ def sure(target: Target, bound: Bound) -> Solved:
 
 
 def odds(target: Target, bound: Bound) -> Odds:
-    if (metric := metric_of(bound)) is not None and metric.by_expert:
+    """Solve a mean or tail bound."""
+    metric = metric_of(bound)
+    if metric is not None and metric.by_expert:
         return _against_each_expert(target, bound, metric)
     if bound.premise is not None:
         raise NotExact("it has a premise")
@@ -92,7 +94,7 @@ class PartOfMetric(Metric):
 
 
 def _against_each_expert(target: Target, bound: Bound, metric: Metric) -> Odds:
-    """The largest of the means is the best of one solution for each expert."""
+    """Solve the mean against each expert in turn, and return the largest."""
     game = target.match.game
     if fixed_allowance(bound, game) is None:
         raise NotExact("its formula is taken at the mean totals")
@@ -103,7 +105,7 @@ def _against_each_expert(target: Target, bound: Bound, metric: Metric) -> Odds:
 def _best_play(
     tree: Tree, payoff: Array, policy: list[Array] | None = None, stops: bool = False
 ) -> tuple[float, list[Array]]:
-    """The largest mean payoff and each node's move; or the mean payoff of the moves that are given.
+    """Return the largest mean payoff and each node's move; or the mean payoff of the moves that are given.
 
     With `stops`, a game ends with the payoff 1 in the first round in which it exceeds the bound.
     """
@@ -119,7 +121,7 @@ def _best_play(
 
 
 def _mean_on(tree: Tree, losses: Array, payoff: Array) -> float:
-    """The mean, over the master's draws, of a payoff on the edges of the sequence's last round."""
+    """Return the mean, over the master's draws, of a payoff on the edges of the sequence's last round."""
     reach: Array = np.ones(1)
     for layer, row in zip(tree.layers, losses, strict=False):
         move = int((tree.moves == row).all(axis=1).argmax())

@@ -15,12 +15,16 @@ from arena.kernels.layout import Array
 from arena.worst_cases.batch import play_candidates
 from arena.worst_cases.target import Claim, Target
 
-POPULATION, GENERATIONS, SURVIVORS = 512, 150, 16
-MOST_CELLS = 10**6
-"""Rounds times experts."""
+POPULATION = 512  # The most candidates in a generation.
+GENERATIONS = 150  # In a full search of a short game.
+SURVIVORS = 16  # The candidates with the largest regret, which live on as parents.
+UNBATCHED_COST = 16  # Of a candidate where batch = False. Another value would change what a seed finds.
+MOST_SEQUENCE_CELLS = 10**6  # Rounds times experts, since a generation holds each candidate whole.
 
 
 class Found(NamedTuple):
+    """The worst sequence that a search found, and what it did to each sure bound."""
+
     regret: float
     losses: Array
     breaches: dict[Claim, Array]
@@ -33,14 +37,18 @@ class Found(NamedTuple):
 
 
 def effort(target: Target, share: float = 1.0) -> tuple[int, int]:
-    """Population and generations, smaller for a large game. They never depend on the clock."""
-    game, cost = target.match.game, target.repeats * (1 if target.match.master.batch else 16)
-    most = POPULATION // (8 if not target.match.master.batch else 4 if target.repeats > 1 else 1)
+    """Return the population and the generations, smaller for a large game. They never depend on the clock."""
+    game = target.match.game
+    if target.match.master.batch:
+        cost, most = target.repeats, POPULATION // 4 if target.repeats > 1 else POPULATION
+    else:
+        cost, most = target.repeats * UNBATCHED_COST, POPULATION // 8
     population = int(np.clip(4e6 / (game.rounds * game.experts * cost), min(32, most), most))
     return population, int(np.clip(share * GENERATIONS * min(1, 200 / game.rounds), 1 + 3 * share, GENERATIONS))
 
 
 def search(target: Target, seed: int, share: float = 1.0, advance: Callable[[int], None] = lambda _: None) -> Found:
+    """Search for the worst sequence, and for ones that break the sure bounds, with this share of the full effort."""
     rng = np.random.default_rng(seed)
     population, generations = effort(target, share)
     genes = founders(rng, target.match.game, population)
@@ -76,10 +84,12 @@ def search(target: Target, seed: int, share: float = 1.0, advance: Callable[[int
 
 
 def fittest(fitness: Array, count: int) -> Array:
+    """Return the positions of the largest distinct values, best first."""
     return np.unique(-fitness.round(10), return_index=True)[1][:count]
 
 
 def founders(rng: np.random.Generator, game: Game, count: int) -> Array:
+    """Return random sequences for the first generation, as `batch.Candidates` plays them."""
     return np.array([_founder(rng, game) for _ in range(count)])
 
 

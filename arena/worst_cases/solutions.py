@@ -1,6 +1,7 @@
 """What the solvers and the searches hand back: adversaries as data and in a few words, and what they achieve."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +11,9 @@ from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
 from arena.plugins import registry
 
-LONGEST_PERIOD, MOST_STRETCHES, MOST_SHOWN = 6, 5, 5
+LONGEST_PERIOD = 6  # Rounds, of a repetition that a pattern names.
+MOST_STRETCHES = 5  # A pattern with more shows only its two longest.
+MOST_SHOWN = 5  # Losses in a row of a pattern.
 
 
 class Attack(NamedTuple):
@@ -21,12 +24,12 @@ class Attack(NamedTuple):
 
     @classmethod
     def of_losses(cls, losses: Array, rounds: int = 0) -> "Attack":
-        """A fixed sequence. Rounds without losses make it up to `rounds`."""
+        """Return the attack that plays a fixed sequence. Rounds without losses make it up to `rounds`."""
         return cls("playbook", np.pad(losses, ((0, max(0, rounds - len(losses))), (0, 1))))
 
     @classmethod
     def of_layers(cls, layers: Sequence[tuple[Array, Array]]) -> "Attack":
-        """For each round: each node's losses, and the next round's node after each choice, or -1 to rest."""
+        """Return a policy. A round's layer has each node's losses, and its next node after each choice (-1 rests)."""
         starts = np.cumsum([0, *(len(losses) for losses, _ in layers)])
         rest, experts = starts[-1], layers[0][0].shape[1]
         rows = np.zeros((rest + 1, 1 + 2 * experts))
@@ -40,7 +43,7 @@ class Attack(NamedTuple):
 
     @property
     def losses(self) -> Array | None:
-        """Its sequence, if that is fixed."""
+        """The attack's sequence of losses, or None if it adapts."""
         return self.rows[:, :-1] if self.kind == "playbook" and not self.rows[:, -1].any() else None
 
     def adversary(self) -> Any:
@@ -85,7 +88,8 @@ class Odds(NamedTuple):
 
 
 def pattern(attack: Attack) -> str:
-    """
+    """Describe an attack in a few words.
+
     >>> pattern(Attack.of_losses(np.array([(0.5, 0), *[(0, 1), (1, 0)] * 20, *[(0, 1)] * 9])))
     '(0.5, 0), then 20 x [(0, 1) (1, 0)], then 9 x (0, 1)'
     """
@@ -95,32 +99,34 @@ def pattern(attack: Attack) -> str:
     while start < len(rows):
         period, times = _repetition(rows[start:])
         unit = " ".join(map(_row, rows[start : start + period]))
-        stretches.append(
-            (period * times, unit if times == 1 else f"{times} x " + (f"[{unit}]" if period > 1 else unit))
-        )
+        if times > 1:
+            unit = f"{times} x [{unit}]" if period > 1 else f"{times} x {unit}"
+        stretches.append((period * times, unit))
         start += period * times
     if len(stretches) <= MOST_STRETCHES:
         return ", then ".join(text for _, text in stretches)
     longest = sorted(range(len(stretches)), key=lambda place: -stretches[place][0])[:2]
-    parts, skipped = list[str](), 0
-    for place, (length, text) in enumerate([*stretches, (0, "")]):
-        if place < len(stretches) and (place not in longest or " x " not in text):
-            skipped += length
+    named = [place for place in longest if " x " in stretches[place][1]]
+    parts = []
+    for is_named, places in groupby(range(len(stretches)), key=lambda place: place in named):
+        if is_named:
+            parts += [stretches[place][1] for place in places]
         else:
-            parts += [f"{skipped:,} mixed round{'s' * (skipped > 1)}"] * (skipped > 0) + [text] * (length > 0)
-            skipped = 0
+            rounds = sum(stretches[place][0] for place in places)
+            parts.append("1 mixed round" if rounds == 1 else f"{rounds:,} mixed rounds")
     totals = "" if attack.losses is None else f", with the totals {_numbers(attack.losses.sum(axis=0))}"
     return ", then ".join(parts) + totals
 
 
 def _repetition(rows: Array) -> tuple[int, int]:
-    """The period and the number of times of the longest repetition at the start."""
+    """Return the period and the number of times of the longest repetition at the start."""
     best = 1, 1
     for period in range(1, min(LONGEST_PERIOD, len(rows) // 2) + 1):
         if (rows[period : 2 * period] == rows[:period]).all():
             differs = np.append((rows[period:] != rows[:-period]).any(axis=1), True)
             times = 1 + int(differs.argmax()) // period
-            best = (period, times) if period * times > best[0] * best[1] else best
+            if period * times > best[0] * best[1]:
+                best = period, times
     return best
 
 
@@ -136,4 +142,5 @@ def _numbers(values: Array) -> str:
     if len(values) > MOST_SHOWN and np.isin(values, (0, 1)).all():
         return f"({values.sum():,.0f} of the {len(values):,} lose 1)"
     shown = [f"{value:.3g}" if value < 1000 else f"{value:.0f}" for value in values[:MOST_SHOWN]]
-    return f"({', '.join(shown + ['...'] * (len(values) > MOST_SHOWN))})"
+    more = ", ..." if len(values) > MOST_SHOWN else ""
+    return f"({', '.join(shown)}{more})"

@@ -14,25 +14,25 @@ from arena.scenario.compatibility import refusal
 from arena.scoring.facts import why_no_expected_loss
 from arena.worst_cases import forward, on_the_tree
 from arena.worst_cases.batch import play_candidates, sure_claims
-from arena.worst_cases.finding import SURVIVED, VERIFIED, Finding
+from arena.worst_cases.finding import SURVIVED, VERIFIED, ClaimFinding
 from arena.worst_cases.search import Found, effort, search
 from arena.worst_cases.solutions import Attack, Solved
-from arena.worst_cases.target import Claim, Target, attempt
+from arena.worst_cases.target import Claim, Target, Unsolved, attempt, why_unsolved
 from arena.worst_cases.witnesses import CONTRADICTED, FRESH_REPLICAS, Witness, Witnesses
 
 WORST = Claim(-1, "")
 """Stands for the question of how large the regret, or the metric, can be."""
 
 
-def solve(target: Target, bounds: list[Bound]) -> list[Solved | str]:
-    """On the lattice, or else on the game tree."""
+def solve(target: Target, bounds: list[Bound]) -> list[Solved | Unsolved]:
+    """Solve each sure bound on the lattice, or else on the game tree."""
 
-    def further(bound: Bound, why: str) -> Solved | str:
-        solved = attempt(lambda: on_the_tree.sure(target, bound))
-        return solved if isinstance(solved, Solved) else why if solved in why else f"{why}, and {solved}"
+    def further(bound: Bound, earlier: Unsolved) -> Solved | Unsolved:
+        result = attempt(lambda: on_the_tree.sure(target, bound))
+        return Unsolved([*earlier.reasons, *result.reasons]) if isinstance(result, Unsolved) else result
 
     answers = zip(bounds, forward.solve(target, bounds), strict=True)
-    return [further(bound, answer) if isinstance(answer, str) else answer for bound, answer in answers]
+    return [further(bound, answer) if isinstance(answer, Unsolved) else answer for bound, answer in answers]
 
 
 def _why_no_sure_bound(target: Target) -> str:
@@ -48,20 +48,22 @@ class Sequences:
         self.target, self.rounds, bounds = target, target.match.game.rounds, sure_claims(target)
         if target.metric is None or (target.form == "expected" and not target.metric.by_expert):
             bounds[WORST] = target.question(1)
-        self.solved: dict[Claim, Solved | str] = {WORST: _why_no_sure_bound(target)}
+        self.solved: dict[Claim, Solved | Unsolved] = {WORST: Unsolved([_why_no_sure_bound(target)])}
         self.solved |= zip(bounds, solve(target, list(bounds.values())), strict=True)
         worst = self.solved[WORST]
         if isinstance(worst, Solved) and worst.by_luck:
-            worst = "the worst fixed sequence depends on a mean over the master's draws"
-        self.why_searched = worst if isinstance(worst, str) else None
-        share = 1.0 if self.why_searched else 0.3
+            worst = Unsolved(["the worst fixed sequence depends on a mean over the master's draws"])
+        share = 1.0 if isinstance(worst, Unsolved) else 0.3
         with progress_bar(effort(target, share)[1], target.progress, "Searching") as advance:
             self.found = search(target, target.match.seed, share, advance)
         if isinstance(worst, Solved) and self._search_beats(worst):
-            worst = self.why_searched = CONTRADICTED
+            worst = CONTRADICTED
             self.solved = dict.fromkeys(self.solved, CONTRADICTED)
-        self.worst, self.worst_on_the_grid = self.found.losses, None
-        """The worst sequence that is known, and the exact largest value on the solvers' grid if that is known."""
+        self.why_searched = why_unsolved(worst)
+        self.worst = self.found.losses
+        """The worst sequence that is known."""
+        self.worst_on_the_grid = None
+        """The exact largest value on the solvers' grid, if that is known."""
         self.is_beaten = False
         """Whether the search has found worse losses than any on that grid."""
         if isinstance(worst, Solved) and worst.witness is not None:
@@ -70,21 +72,22 @@ class Sequences:
             self.worst = self.found.losses if self.is_beaten else worst.witness
 
     def _search_beats(self, worst: Solved) -> bool:
-        """Where that can be told from one game. Rounding the losses may gain or lose."""
-        losses = (self.found.losses * self.target.levels).round() / self.target.levels
+        """Whether the search's losses, rounded to the grid, beat the solver's. False if one game cannot tell."""
+        losses = self.target.nearest_on_grid(self.found.losses)
         if self.target.repeats > 1 or not np.isfinite(worst.curve.max()):
             return False
         reached = play_candidates(self.target, self.target.match.seed, losses[None]).regret[0]
         return bool(reached > worst.curve.max() + ROUNDING * self.rounds * max(1, abs(reached)))
 
-    def judge(self, claim: Claim, bound: Bound, witnesses: Witnesses) -> Finding:
+    def judge(self, claim: Claim, bound: Bound, witnesses: Witnesses) -> ClaimFinding:
+        """Return the verdict on a sure bound, and save its witness and any counter-example."""
         if claim not in self.solved:
-            return Finding()
+            return ClaimFinding()
         solved, unknown = self.solved[claim], np.full(self.rounds, -np.inf)
         known = solved if isinstance(solved, Solved) else Solved(0, unknown, None, None)
         example = counter_example(self.target, claim, bound, known, self.found, witnesses)
         if example is None and claim not in self.found.curves:  # Its formulas failed in the search.
-            return Finding()
+            return ClaimFinding()
         if self._contradicts(example, known):
             solved, known = CONTRADICTED, Solved(0, unknown, None, None)
         searched = self.found.curves.get(claim, unknown)
@@ -96,12 +99,13 @@ class Sequences:
         witness = witnesses.save(attack, "witness", f"The losses that come nearest to '{claim.name}'")
         if example is None and witness.violates(claim):
             example, exact = witness, False
-        finding = Finding(VERIFIED if exact else SURVIVED, known.curve.max(), exact, witness=witness)
+        finding = ClaimFinding(VERIFIED if exact else SURVIVED, known.curve.max(), exact, witness=witness)
         if not exact:
             played = (each.verdict(claim).get("tightness") for each in (witness, example) if each)
             finding.tightness = max([known.curve.max(), searched.max(), *(each for each in played if each is not None)])
-        finding.searched_tightness, finding.why_searched = searched.max(), solved if isinstance(solved, str) else None
-        finding.verified_rounds = (known.rounds or None) if known.breach is None else None
+        finding.searched_tightness, finding.why_searched = searched.max(), why_unsolved(solved)
+        if known.rounds and known.breach is None:
+            finding.verified_rounds = known.rounds
         if bound.is_anytime:
             finding.curve = dict(enumerate(known.curve if exact else np.maximum(searched, known.curve), 1))
         else:
@@ -114,12 +118,13 @@ class Sequences:
         return finding
 
     def _contradicts(self, example: Witness | None, known: Solved) -> bool:
+        """Whether the counter-example is among the sequences for which the solver found none."""
         if example is None or known.breach is not None or example.attack.losses is None:
             return False
         return example.scenario.rounds == known.rounds and self.target.is_on_grid(example.attack.losses)
 
-    def _other_horizon(self, claim: Claim, bound: Bound, example: Witness, finding: Finding) -> int | None:
-        """The length of the counter-example's game, where a master or a bound that is tuned to it may tell."""
+    def _other_horizon(self, claim: Claim, bound: Bound, example: Witness, finding: ClaimFinding) -> int | None:
+        """Return the length of the counter-example's game, if it is shorter and the master or bound may tell."""
         length, played = len(example.attack.rows), example.verdict(claim).get("tightness") or 0
         is_tighter = finding.exact and played > (finding.tightness or 0) + 1e-6
         is_tuned = self.target.match.master.needs_horizon or not bound.is_anytime
@@ -128,7 +133,8 @@ class Sequences:
 
     def _by_horizon(self, claim: Claim) -> dict[int, float | None]:
         def tightness(shorter: Target, bound: Bound) -> float:
-            if isinstance(solved := solve(shorter, [bound])[0], Solved):
+            (solved,) = solve(shorter, [bound])
+            if isinstance(solved, Solved):
                 return float(solved.curve.max())
             found: Found = shorter.once("search", lambda: search(shorter, shorter.match.seed, share=0.15))
             return float(found.curves[claim].max())
@@ -139,6 +145,7 @@ class Sequences:
 def counter_example(
     target: Target, claim: Claim, bound: Bound, known: Solved, found: Found, witnesses: Witnesses
 ) -> Witness | None:
+    """Return a saved run that breaks the claim, as short as can be found, or None."""
     question, rounds = f"A counter-example to '{claim.name}'", target.match.game.rounds
     for losses in _suspects(target, claim, bound, known, found.breaches.get(claim)):
         for replicas in (1, FRESH_REPLICAS):
@@ -156,7 +163,7 @@ def counter_example(
 
 
 def how_it_fails(claim: Claim, example: Witness, known: Solved) -> tuple[int, str]:
-    """The round, and the reason."""
+    """Return the round in which the counter-example breaks the claim, and the reason."""
     if example.violates(claim) or known.draws is None:
         return example.verdict(claim)["round"], example.verdict(claim)["reason"]
     draws = ", ".join(map(str, known.draws.tolist()))
@@ -164,43 +171,43 @@ def how_it_fails(claim: Claim, example: Witness, known: Solved) -> tuple[int, st
 
 
 def _suspects(target: Target, claim: Claim, bound: Bound, known: Solved, searched: Array | None) -> Iterator[Array]:
-    """The shortest first. A master that is tuned to the horizon may need the whole game to fail."""
+    """Yield sequences that may break the claim, shortest first. A master tuned to the horizon may need all rounds."""
     breach = searched if known.breach is None else known.breach
     if breach is not None:
         is_shortest = known.breach is not None and bound.is_anytime
-        yield breach if is_shortest else shrink(target, target.match.seed, claim, breach)
+        yield breach if is_shortest else shrink(target, claim, breach)
         yield np.pad(breach, ((0, target.match.game.rounds - len(breach)), (0, 0)))
 
 
 def _breaks(target: Target, claim: Claim, losses: Array) -> bool:
+    return _first_breaking(target, claim, [losses], "master") is not None
+
+
+def _first_breaking(target: Target, claim: Claim, candidates: list[Array], stream: str = "search") -> Array | None:
     with suppress(Exception):  # Nobody asked for a shorter horizon, so a master may refuse it or fail at it.
-        if refusal(target.over(len(losses)).match) is None:
-            return bool(play_candidates(target, target.match.seed, losses[None], "master").pressure[claim][0] > 0)
-    return False
+        if refusal(target.over(len(candidates[0])).match) is None:
+            outcome = play_candidates(target, target.match.seed, np.array(candidates[: effort(target)[0]]), stream)
+            breaks = outcome.pressure[claim] > 0
+            return outcome.losses[int(breaks.argmax())] if breaks.any() else None
+    return None
 
 
-def shrink(target: Target, seed: int, claim: Claim, losses: Array) -> Array:
-    """A short, plain sequence that still breaks the bound."""
-    population = effort(target)[0]
-
-    def first_breaking(candidates: list[Array]) -> Array | None:
-        with suppress(Exception):
-            if refusal(target.over(len(candidates[0])).match) is None:
-                outcome = play_candidates(target, seed, np.array(candidates[:population]))
-                breaks = outcome.pressure[claim] > 0
-                return outcome.losses[int(breaks.argmax())] if breaks.any() else None
-        return None
-
+def shrink(target: Target, claim: Claim, losses: Array) -> Array:
+    """Return a short, plain sequence that still breaks the bound."""
     horizon = 1
     while horizon < len(losses):
         with suppress(Exception):  # Nobody asked for this horizon, so a master may refuse it or fail at it.
             if refusal(target.over(horizon).match) is None:
-                losses = search(target.over(horizon), seed, share=0.15).breaches.get(claim, losses)
+                losses = search(target.over(horizon), target.match.seed, share=0.15).breaches.get(claim, losses)
         horizon *= 2
     cut = len(losses) // 2
     while cut:
         starts = range(len(losses) - cut, -1, -max(1, cut // 2))
-        shorter = first_breaking([np.delete(losses, slice(start, start + cut), axis=0) for start in starts])
-        losses, cut = (losses, cut // 2) if shorter is None else (shorter, min(cut, len(shorter) // 2))
-    plainer = first_breaking([losses.round(digits) for digits in range(4)])
+        candidates = [np.delete(losses, slice(start, start + cut), axis=0) for start in starts]
+        shorter = _first_breaking(target, claim, candidates)
+        if shorter is None:
+            cut //= 2
+        else:
+            losses, cut = shorter, min(cut, len(shorter) // 2)
+    plainer = _first_breaking(target, claim, [losses.round(digits) for digits in range(4)])
     return losses if plainer is None else plainer

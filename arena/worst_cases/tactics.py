@@ -26,12 +26,14 @@ from arena.worst_cases.search import fittest, founders, mutant
 from arena.worst_cases.solutions import Attack
 from arena.worst_cases.target import Target
 
-REPEATS, POPULATION, GENERATIONS, MOST_BYTES = 48, 96, 24, 3 * 10**8
-MOST_LIFTED = 128
-"""Replicas at once, of a master that is written for one."""
+REPEATS = 48  # The most replicas for each playbook, where chance has a say.
+POPULATION = 96  # The most playbooks in a generation.
+GENERATIONS = 24  # In a full search of a short game.
+MOST_BYTES = 3 * 10**8  # Of all the replicas of a generation.
+MOST_UNBATCHED = 128  # Replicas in a generation, of a master with batch = False.
 
 
-class Proposal(NamedTuple):
+class ProposedAttack(NamedTuple):
     attack: Attack
     tightness: float | None
     """As estimated in games that the search did not use."""
@@ -60,14 +62,17 @@ class Playbooks(Adversary):
         return self.player.update(state, reveal)
 
 
-def propose(target: Target, bound: Bound, sight: Sight, share: float = 1.0, hint: Array | None = None) -> Proposal:
-    """`hint` is a sequence that is known to hurt."""
+def propose(
+    target: Target, bound: Bound, sight: Sight, share: float = 1.0, hint: Array | None = None
+) -> ProposedAttack:
+    """Search for the playbook that comes nearest to breaking the bound. `hint` is a sequence known to hurt."""
     match, game, rng = target.match, target.match.game, np.random.default_rng(target.match.seed)
     takes = [needed for _, needed in registry.find("adversary", "playbook").aims]
     aims = [aim for aim, needed in enumerate(takes) if SIGHTS.index(needed) <= SIGHTS.index(sight)]
     times = REPEATS if target.facts.randomised or target.repeats > 1 else 1
     rows = min(3e6 / (game.rounds * game.experts), MOST_BYTES / replica_memory(match))
-    rows = rows if match.master.batch else min(rows, MOST_LIFTED)
+    if not match.master.batch:
+        rows = min(rows, MOST_UNBATCHED)
     population = int(np.clip(rows / times, 16, POPULATION))
     times = int(np.clip(rows / population, min(4, times), times))
     generations = int(np.clip(share * GENERATIONS * min(1, 200 / game.rounds), 2, GENERATIONS))
@@ -91,7 +96,7 @@ def propose(target: Target, bound: Bound, sight: Sight, share: float = 1.0, hint
     parents = np.array([*parents.round(), *parents])  # Of equals, the plainer one comes first.
     best = parents[_play(target, bound, parents, many, "final")[0].argmax()]
     best = target.nearest_allowed(best)
-    return Proposal(Attack("playbook", best), _play(target, bound, best[None], many * 4, "estimate")[1])
+    return ProposedAttack(Attack("playbook", best), _play(target, bound, best[None], many * 4, "estimate")[1])
 
 
 def _mutant(rng: np.random.Generator, parent: Array, aims: list[int]) -> Array:
@@ -101,13 +106,14 @@ def _mutant(rng: np.random.Generator, parent: Array, aims: list[int]) -> Array:
         book[(book != parent).any(axis=1), -1] *= rng.integers(2)
     else:
         stretch = book[slice(*np.sort(rng.integers(-rounds // 4, rounds + 1 + rounds // 4, size=2)).clip(min=0))]
-        stretch[:, :-1] *= rng.random() < 0.3
+        if rng.random() >= 0.3:
+            stretch[:, :-1] = 0
         stretch[:, -1] = rng.choice(aims)
     return book
 
 
 def _play(target: Target, bound: Bound, books: Array, times: int, stream: str) -> tuple[Array, float | None]:
-    """Each playbook's fitness, and the tightness that the first one reaches."""
+    """Return each playbook's fitness, and the tightness that the first one reaches."""
     match, count = attrs.evolve(target.match, metrics=()), len(books)
     books = target.nearest_allowed(books)
     player = registry.find("adversary", "playbook")(rows=books.reshape(-1, books.shape[2]))

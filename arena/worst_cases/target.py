@@ -18,12 +18,23 @@ from arena.scoring.facts import Facts, Observations, facts_of, why_no_expected_l
 from arena.scoring.inequalities import Markov
 from arena.scoring.scorecard import Form
 
-NOISY_REPEATS = 32
+NOISY_REPEATS = 32  # Replicas for each candidate whose loss is random.
+UNBATCHED_SLOWDOWN = 50  # How many times slower the solvers take a master with batch = False to be.
 T = TypeVar("T")
 
 
 class NotExact(Exception):
-    """Why a method cannot give an exact answer."""
+    """Raised, with the reason, by a method that cannot give an exact answer."""
+
+
+@attrs.frozen
+class Unsolved:
+    """The result where no method has an exact answer."""
+
+    reasons: list[str]
+
+    def __str__(self) -> str:
+        return ", and ".join(dict.fromkeys(self.reasons))
 
 
 class Claim(NamedTuple):
@@ -34,7 +45,7 @@ class Claim(NamedTuple):
 
 
 class Anyone(Adversary):
-    """Holds the seat of the adversary that is sought. It promises nothing, so no bound can rest on its means."""
+    """A stand-in for the adversary that is sought. It promises nothing, so no bound can rest on its means."""
 
     def move(self, state: None, view: View) -> Any:
         return [0] * view.game.experts
@@ -50,21 +61,26 @@ class Target:
     """Replicas for each candidate: several where its loss is random."""
     metric: Metric | None = None
     """What is made as large as possible. None is the regret."""
-    grid: int | None = None
-    """The question is about losses in steps of 1 / grid alone. None asks about all losses in [0, 1]."""
+    asked_levels: int | None = None
+    """The question is about losses in steps of 1 / asked_levels alone. None asks about all losses in [0, 1]."""
     may_solve: bool = True
     progress: bool = False
     known: dict[Hashable, Any] = attrs.Factory(dict)
 
     @property
-    def levels(self) -> int:
-        """The solvers cover the losses in steps of 1 / levels."""
-        return self.grid or 1
+    def solver_levels(self) -> int:
+        """The solvers cover the losses in steps of 1 / solver_levels: those asked about, or else 0 and 1."""
+        return self.asked_levels or 1
+
+    @property
+    def slowdown(self) -> int:
+        """The cost to a solver of one replica of this master, where that of a batched master is 1."""
+        return 1 if self.match.master.batch else UNBATCHED_SLOWDOWN
 
     @property
     def solvers_cover_it(self) -> bool:
         """Whether the solvers' losses are all that the question allows, so that what they find is exact."""
-        return self.grid is not None
+        return self.asked_levels is not None
 
     @property
     def form(self) -> Form:
@@ -73,14 +89,19 @@ class Target:
         return "actual" if why_no_expected_loss(self.facts, sight) else "expected"
 
     def nearest_allowed(self, losses: Array) -> Array:
-        """A copy with the nearest losses that the question allows. Whole numbers stay as they are."""
-        return losses.copy() if self.grid is None else (losses * self.grid).round() / self.grid
+        """Return a copy with the nearest losses that the question allows. Whole numbers stay as they are."""
+        return losses.copy() if self.asked_levels is None else self.nearest_on_grid(losses)
+
+    def nearest_on_grid(self, losses: Array) -> Array:
+        """Return the nearest losses that the solvers cover."""
+        return (losses * self.solver_levels).round() / self.solver_levels
 
     def over(self, rounds: int) -> "Target":
+        """Return the same target in a game of so many rounds."""
         return attrs.evolve(self, match=attrs.evolve(self.match, game=attrs.evolve(self.match.game, rounds=rounds)))
 
     def once(self, question: Hashable, answer: Callable[[], T]) -> T:
-        """The answer at this horizon, worked out only the first time."""
+        """Return `answer()`, which is worked out only once for each question and horizon."""
         key = (self.match.game.rounds, question)
         if key not in self.known:
             self.known[key] = answer()
@@ -98,19 +119,19 @@ class Target:
 
     def is_on_grid(self, losses: Array) -> bool:
         """Whether these losses are among those that the solvers cover."""
-        return bool((losses == (losses * self.levels).round() / self.levels).all())
+        return bool((losses == self.nearest_on_grid(losses)).all())
 
     def require_measurable(self, why_not: str | None) -> None:
         if self.metric is not None and why_not:
             raise InputError(f"The metric '{self.metric.label}' cannot be measured: {why_not}.")
 
     def question(self, allowed: float, **kind: Any) -> Bound:
-        """A bound on the metric at the end. At 1, its tightness is the metric's value."""
+        """Return a bound on the metric at the end. If it allows 1, its tightness is the metric's value."""
         survives = tuple(self.match.game.departures)
         return Bound("", lambda _: allowed, anytime=False, metric=self.metric or "regret", survives=survives, **kind)  # type: ignore[arg-type]
 
     def at_shorter_horizons(self, claim: Claim, tightness: Callable[["Target", Bound], Any]) -> dict[int, Any]:
-        """For a bound that is judged only at the end, each horizon is a game of its own."""
+        """Return the claim's tightness in games of an eighth, a quarter and half of the rounds, by their length."""
         found = {}
         for rounds in sorted({self.match.game.rounds // share for share in (8, 4, 2)} - {0}):
             shorter = self.over(rounds)
@@ -123,6 +144,7 @@ class Target:
 
 
 def target_of(match: Match, seen: Observations, metric: Metric | None = None, **asked: Any) -> Target:
+    """Return the master of this match as a target, given what has been seen of it."""
     facts = facts_of(match.master, seen)
     may_read_draws = metric is not None and facts.randomised and (facts.marginal or not metric.has_two_forms)
     noisy = facts.why_no_law or facts.why_hidden_draws or seen.differs_by_choice or may_read_draws
@@ -130,12 +152,17 @@ def target_of(match: Match, seen: Observations, metric: Metric | None = None, **
     return Target(attrs.evolve(match, adversary=Anyone(label="any")), facts, repeats, metric, **asked)
 
 
-def attempt(*methods: Callable[[], T]) -> T | str:
-    """The answer of the first method that has an exact one, or else why none has."""
+def attempt(*methods: Callable[[], T]) -> T | Unsolved:
+    """Return the answer of the first method that has an exact one, or else why none has."""
     reasons = []
     for method in methods:
         try:
             return method()
         except NotExact as why:
             reasons.append(str(why))
-    return ", and ".join(dict.fromkeys(reasons))
+    return Unsolved(reasons)
+
+
+def why_unsolved(result: object) -> str | None:
+    """Return the reasons of an `Unsolved` as one clause, and None for any other result."""
+    return str(result) if isinstance(result, Unsolved) else None

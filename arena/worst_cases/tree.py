@@ -5,9 +5,8 @@ and the master draws a branch. A sure bound must hold on every edge. For a mean 
 
     V_T = the payoff,    V_(t-1)(node) = max over moves x of  sum_i w(node)_i V_t(the node after x and i)
 
-Playing paths of the game tree: the moves are given, and so are the master's draws.
-
-A path is played from the first round, by the game's own protocol and scorecard, so no state is ever cut or copied.
+A path gives the moves and the master's draws. It is played from the first round, by the game's own protocol and
+scorecard, so no state is ever cut or copied.
 """
 
 import math
@@ -47,13 +46,13 @@ LONGEST = 16
 """Rounds. Each path is played from the first round, so the work grows with their square."""
 CHUNK = 2**13
 """Paths that are played as one block."""
-LIFTED_COST = 50
-"""How much slower a master with batch = False is."""
 MOST_BYTES = 3 * 10**8
 """Of the states in one round."""
 
 
 class Fingerprint(NamedTuple):
+    """A block's state, in a form in which its replicas can be compared."""
+
     rows: Array
     """Bytes for each replica."""
     layout: list[Any]
@@ -75,7 +74,7 @@ class States(NamedTuple):
 
 
 def numbered(blocks: list[States]) -> Array:
-    """A number for each replica of all the blocks, which is the same for equal states."""
+    """Return a number for each replica of all the blocks, which is the same for equal states."""
     numbers = distinct_rows(np.concatenate([block.distinct for block in blocks]))[1]
     starts = np.cumsum([0, *(len(block.distinct) for block in blocks)])
     return np.concatenate([numbers[start + block.kinds] for start, block in zip(starts, blocks, strict=False)])
@@ -86,6 +85,7 @@ class Illegible(Exception):
 
 
 def fingerprint(state: Any, replicas: int) -> Fingerprint | None:
+    """Return the state's fingerprint, or None if it is `Illegible`."""
     columns, layout = [np.zeros((replicas, 1), np.uint8)], list[Any]()
 
     def read(part: Any) -> None:
@@ -129,14 +129,14 @@ def _digest(state: Any) -> bytes:
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Array]:
-    """The first row of each kind, and each row's kind."""
+    """Return the first row of each kind, and each row's kind."""
     rows = np.ascontiguousarray(rows)
     _, firsts, kinds = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)
     return firsts, kinds
 
 
 class Ends(NamedTuple):
-    """Of each path, after its last round."""
+    """What is known of each path after its last round."""
 
     law: Array
     """The probability of each branch in that round."""
@@ -182,7 +182,7 @@ class Steered:
 
 
 def play_paths(target: Target, bound: Bound, adversary: Scripted, draws: Array, kept: Collection[str]) -> Ends:
-    """`kept` says which of the master's totals, "law" and "actual", belong to the state."""
+    """Play the paths as one block. `kept` says which of the master's totals, "law" and "actual", are state."""
     match, (count, depth) = attrs.evolve(target.match, metrics=()), draws.shape
     master, steered, chance = match.master, Steered(match.master, draws), Watch()
     seating = Seating(attrs.evolve(match, master=cast(Master, steered), adversary=adversary), range(count))
@@ -191,7 +191,8 @@ def play_paths(target: Target, bound: Bound, adversary: Scripted, draws: Array, 
     (checker,), form = card.checkers, FORMS[bound.kind != "sure"]
     with closing(cast(Any, rounds_of(seating))) as rounds:
         for _ in range(depth):
-            card.add(played := next(rounds))
+            played = next(rounds)
+            card.add(played)
         law = np.array(played.decision.weights) if master.randomised else np.ones((count, 1))
         reading = read(card, checker) if checker.is_due(card.totals) and not checker.is_broken else None
         if depth < match.game.rounds:
@@ -200,7 +201,8 @@ def play_paths(target: Target, bound: Bound, adversary: Scripted, draws: Array, 
             sums = {"law": (totals.expected, totals.variance), "actual": totals.actual}
             score = fingerprint([totals.experts, [sums[name] for name in kept], measured, checker.formulas.memo], count)
             next(rounds)
-            if score and (own := steered.state_after):
+            own = steered.state_after
+            if score and own:
                 state = States.of(Fingerprint(np.hstack([score.rows, own.rows]), score.layout + own.layout))
     if chance.took_numbers:
         raise NotExact("the game has random numbers of its own")
@@ -224,19 +226,19 @@ class Layer(NamedTuple):
 
 
 class Tree:
-    """As many layers as fit the limit."""
+    """The game tree for one bound, with as many layers as fit the limits."""
 
     def __init__(self, target: Target, bound: Bound) -> None:
         if reason := exact.why_no_method(target):
             raise NotExact(reason)
         if target.facts.marginal:
             raise NotExact("the master's weights are not its law given its past choices")
-        self.target, self.bound, self.moves = target, bound, every_move(target) / target.levels
+        self.target, self.bound, self.moves = target, bound, every_move(target) / target.solver_levels
         master, game, metric = target.match.master, target.match.game, metric_of(bound)
         self.branches = game.experts if master.randomised else 1
-        self.cost = 1 if master.batch else LIFTED_COST
         self.kept = {"law" if bound.kind == "sure" else "actual"}
-        self.kept |= {"law"} if metric is not None and not metric.has_two_forms else set()
+        if metric is not None and not metric.has_two_forms:
+            self.kept.add("law")
         known = set[str]()
         while known != self.kept:  # What the formulas turn out to read must be part of the state.
             known = set(self.kept)
@@ -248,13 +250,16 @@ class Tree:
 
     @classmethod
     def whole(cls, target: Target, bound: Bound) -> "Tree":
+        """Return the tree of the whole game, or raise NotExact."""
         rounds = target.match.game.rounds
-        if rounds > LONGEST or len((tree := cls(target, bound)).layers) < rounds:
-            raise NotExact(exact.why_no_method(target) or "the game tree is too large")
-        return tree
+        if rounds <= LONGEST:
+            tree = cls(target, bound)
+            if len(tree.layers) == rounds:
+                return tree
+        raise NotExact(exact.why_no_method(target) or "the game tree is too large")
 
     def path(self, round: int, edge: int) -> tuple[Array, Array]:
-        """The losses and the draws that lead along an edge of this round."""
+        """Return the losses and the draws that lead along an edge of this round."""
         layer = self.layers[round - 1]
         node, move, branch = np.unravel_index(edge, layer.after.shape)
         moves, draws = np.vstack([layer.paths[node], [move, branch]]).T
@@ -269,7 +274,8 @@ class Tree:
             if edges * width > MOST_BYTES or not self._is_worth_growing(round, edges, edges_before):
                 return
             paths = np.hstack([nodes.repeat(len(steps), axis=0), np.tile(steps, (len(nodes), 1))[:, None]])
-            ends = [self._play(part, kept) for part in np.array_split(paths, math.ceil(edges * self.cost / CHUNK))]
+            blocks = np.array_split(paths, math.ceil(edges * self.target.slowdown / CHUNK))
+            ends = [self._play(block, kept) for block in blocks]
             laws = np.concatenate([end.law for end in ends]).reshape(len(nodes), len(steps), -1)
             possible = np.flatnonzero(np.tile(laws[:, 0] > 0, len(self.moves)))
             readings = [end.reading for end in ends if end.reading]
@@ -289,10 +295,10 @@ class Tree:
         Where the question is about a grid, the tree can settle it, so it grows as far as it fits. Otherwise it can
         only give a lower bound, and it stops if the last round would not fit at the present power of growth.
         """
-        rounds, log_last = self.target.match.game.rounds, math.log(edges * self.cost)
-        if edges * self.cost <= GLANCE:
+        rounds, log_last = self.target.match.game.rounds, math.log(edges * self.target.slowdown)
+        if edges * self.target.slowdown <= GLANCE:
             return True
-        if self.target.grid is None and edges > edges_before > 0:
+        if self.target.asked_levels is None and edges > edges_before > 0:
             power = math.log(edges / edges_before) / math.log(round / (round - 1))
             log_last += power * math.log(rounds / round)
         return rounds <= LONGEST and log_last <= math.log(MOST_EDGES)
@@ -304,7 +310,7 @@ class Tree:
 
 
 def _comparable_states(ends: list[Ends], alone: Ends) -> list[States]:
-    """The states of each block of paths; none unless each replica's state lies in its own rows.
+    """Return the states of each block of paths; none unless each replica's state lies in its own rows.
 
     That is so if a block of one path has the same layout as the others.
     """

@@ -1,9 +1,8 @@
 """Saving what was found as ordinary runs, on seeds that no search has used.
 
-The folder of a worst case: the run of its main adversary, with the other runs inside it.
-
-The runs are played in a draft folder and moved into place with the answer. So a folder has the whole answer, or
-counts as empty and can be asked for again. The stored answer names each run relative to the folder.
+The folder of a worst case is the run of its main adversary, with the other runs inside it. The runs are played in a
+draft folder and moved into place with the answer. So a folder has the whole answer, or counts as empty and can be
+asked for again. The stored answer names each run relative to the folder.
 """
 
 import shutil
@@ -32,16 +31,19 @@ from arena.scoring.statistics import binomial_limits
 from arena.store.folder import LOCK, PLAYED, Folder, claimed
 from arena.store.record import array_to_bytes
 from arena.worst_cases.solutions import Attack, pattern
-from arena.worst_cases.target import Claim, Target
+from arena.worst_cases.target import Claim, Target, Unsolved
 
 ADVERSARY = "adversary.npy"
-FRESH_REPLICAS, MOST_REPLICAS, MOST_CELLS = 1000, 20_000, 2 * 10**7
+FRESH_REPLICAS = 1000  # The fewest games in a saved run whose outcome is random.
+MOST_REPLICAS = 20_000  # In the trial of a mean or a tail, however small its delta.
+MOST_TRIAL_CELLS = 2 * 10**7  # Replicas times rounds times experts in such a trial, to limit its time.
+UNBATCHED_COST = 400  # Of a cell where batch = False. Another value would change the number of games reported.
 RELIED_ON = ("why_no_law", "why_hidden_draws", "why_draws_are_fixed", "why_dependent")
-CONTRADICTED = "real play contradicts the solver, so a declaration of the master is false"
+CONTRADICTED = Unsolved(["real play contradicts the solver, so a declaration of the master is false"])
 
 
 class AnswerFolder:
-    """It is claimed when the first run is saved, so that a question that fails before then leaves nothing."""
+    """The folder of one answer. The first saved run claims it, so a question that fails earlier leaves nothing."""
 
     def __init__(self, out: Path | None, stack: ExitStack) -> None:
         self.out, self.stack = out, stack
@@ -54,7 +56,7 @@ class AnswerFolder:
         return draft
 
     def new_run(self, name: str) -> Path:
-        """A place for a run, named NAME-1, NAME-2 and so on."""
+        """Return a place for a run, named NAME-1, NAME-2 and so on."""
         return self.draft / f"{name}-{len(list(self.draft.glob(f'{name}-*'))) + 1}"
 
     def publish(self, found: dict[str, Any]) -> dict[str, Any]:
@@ -73,7 +75,7 @@ class AnswerFolder:
 
 @contextmanager
 def answer_folder(out: Path | None) -> Iterator[AnswerFolder]:
-    """The folder, locked from its first use."""
+    """Yield the folder of an answer, which is locked from its first use."""
     with ExitStack() as stack:
         try:
             yield AnswerFolder(out, stack)
@@ -86,7 +88,7 @@ def answer_folder(out: Path | None) -> Iterator[AnswerFolder]:
 
 
 def _relocated(part: Any, place_of: Callable[[str], Any], named: Callable[[Any], PurePath]) -> Any:
-    """The answer with each run at `place_of(run)`, and the file of its adversary there."""
+    """Return the answer with each run at `place_of(run)`, and the file of its adversary there."""
     if isinstance(part, list) and part and isinstance(part[0], dict):
         return [_relocated(each, place_of, named) for each in part]
     if not isinstance(part, dict):
@@ -103,6 +105,8 @@ class FactRefuted(Exception):
 
 
 class Witness(NamedTuple):
+    """An attack, and the saved run in which it was played."""
+
     attack: Attack
     scenario: Scenario
     result: Any
@@ -112,7 +116,7 @@ class Witness(NamedTuple):
         return dict(self.result.summary["matches"][0])
 
     def verdict(self, claim: Claim) -> dict[str, Any]:
-        """Empty where the master does not state the bound at this horizon."""
+        """Return the run's verdict on the claim; empty if the master does not state the bound at this horizon."""
         bounds = self.match["bounds"][claim.position : claim.position + 1]
         return next((bound for bound in bounds if bound["name"] == claim.name), {})
 
@@ -120,11 +124,11 @@ class Witness(NamedTuple):
         return self.verdict(claim).get("verdict") == "violated"
 
     def described(self) -> dict[str, str]:
-        """Its pattern, the name of its run and its kind of adversary. The folder turns the last two into paths."""
+        """Return the pattern, the run's name and the kind of adversary. The folder turns the last two into paths."""
         return {"pattern": pattern(self.attack), "run": self.result.path.name, "adversary": self.attack.kind}
 
     def losses(self) -> list[list[float]]:
-        """Those of replica 0, where the adversary adapts."""
+        """Return the losses that were played; those of replica 0 if the adversary adapts."""
         if self.attack.losses is not None:
             return list(self.attack.losses.tolist())
         seating = Seating(plan(self.scenario).matches[0], range(1))
@@ -139,13 +143,13 @@ class Witnesses:
     ) -> None:
         self.target, self.base, self.run, self.folder = target, base, run, folder
         self.seen = seen
-        """Of the master, in its examination and in every run so far."""
+        """What has been seen of the master, in its examination and in every run so far."""
         self.saved: list[Witness] = []
 
     def save(
         self, attack: Attack, name: str, question: str, replicas: int | None = None, seed: int | None = None
     ) -> Witness:
-        """By default it has one replica if that tells all. A run that is already saved is not played again."""
+        """Play the attack as a saved run, unless it is one already. By default it has one replica if that tells all."""
         rounds = len(attack.rows) if attack.kind == "playbook" else self.base.rounds
         seed = self.base.seed if seed is None else seed
         scenario = attrs.evolve(self.base, adversaries=attack.adversary(), rounds=rounds, question=question, seed=seed)
@@ -178,13 +182,14 @@ class Witnesses:
             raise FactRefuted
 
     def trial_size(self, delta: float | None = None) -> int:
-        """Enough games to see a few times delta, as far as the size of the game allows."""
+        """Return enough games to see a few times delta, as far as the size of the game allows."""
         match = self.target.match
-        affordable = MOST_CELLS / (match.game.rounds * match.game.experts * (1 if match.master.batch else 400))
+        cost = 1 if match.master.batch else UNBATCHED_COST
+        affordable = MOST_TRIAL_CELLS / (match.game.rounds * match.game.experts * cost)
         return int(max(FRESH_REPLICAS, min(max(4000, 40 / (delta or 1)), affordable, MOST_REPLICAS)))
 
     def _one_game_tells_all(self, scenario: Scenario) -> bool:
-        """A master may draw only on these losses, so it is audited on them too."""
+        """Whether nothing is random. A master may draw only on these losses, so it is audited on them too."""
         target, master = self.target, self.target.match.master
         if target.repeats > 1 or any(bound.kind != "sure" for bound in target.claims.values()):
             return False

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from arena.core.bounds import Bound
 
 if TYPE_CHECKING:
-    from arena.worst_cases.finding import Finding
+    from arena.worst_cases.finding import ClaimFinding
     from arena.worst_cases.target import Target
 
 Entry = Mapping[str, Any]
@@ -16,43 +16,43 @@ FORMS = {None: "", "expected": " on the weights", "actual": " on the draws"}
 
 
 def losses_on(levels: int | None) -> str:
-    """The losses that the solvers cover. Without levels they are 0 and 1."""
+    """Name the losses that the solvers cover. Without levels they are 0 and 1."""
     return "0/1 losses" if levels in (1, None) else f"losses in steps of 1/{levels}"
 
 
 def _scope(levels: int | None) -> str:
-    """What a solved figure is the worst of."""
+    """Say what a solved figure is the worst of."""
     return f"exact over all {losses_on(levels)}" + ("" if levels else ", and only a lower bound for losses in [0, 1]")
 
 
 def note(target: "Target", why_searched: str | None, beaten: float | None, value: Entry, match: Entry) -> str:
     """Say how the worst sequence was found. `beaten` is the solvers' figure, if the search has found a worse one."""
-    sentences = [f"This is {_scope(target.grid)}."]
+    sentences = [f"This is {_scope(target.asked_levels)}."]
     if why_searched:
         sentences = [f"This is a lower bound on the worst case, from a search, because {why_searched}."]
     elif beaten is not None:
-        sentences = [f"This is a lower bound, from a search. With {losses_on(target.grid)}, the worst is {beaten:.9g}."]
+        sentences = [
+            f"This is a lower bound, from a search. With {losses_on(target.asked_levels)}, the worst is {beaten:.9g}."
+        ]
     if value["low"] is not None:
         sentences.append(f"It is the mean over {match['replicas']:,} fresh games.")
     return " ".join([*sentences, *match["notes"]])
 
 
-def reason(target: "Target", bound: Bound, finding: "Finding") -> str | None:
-    """How far the verdict reaches, and by how much."""
+def reason(target: "Target", bound: Bound, finding: "ClaimFinding") -> str | None:
+    """Say how far the verdict reaches, and by how much."""
     if finding.verdict == "not-applicable":
         return finding.reason
-    losses, rounds = losses_on(target.levels), target.match.game.rounds
+    losses, rounds = losses_on(target.solver_levels), target.match.game.rounds
     known = _known_to_hold(bound, finding, losses, finding.verified_rounds or rounds)
     if finding.verdict == "verified":
         parts = [known]
+    elif finding.verdict == "survived":
+        parts = [_what_was_tried(target, bound, finding)]
     else:
-        parts = [
-            _what_was_tried(target, bound, finding)
-            if finding.verdict == "survived"
-            else _failure(bound, finding, losses)
-        ]
-        if finding.verified_rounds:
-            parts.append(f"it holds {known}")
+        parts = [_failure(bound, finding, losses)]
+    if finding.verdict != "verified" and finding.verified_rounds:
+        parts.append(f"it holds {known}")
     if bound.delta and finding.verdict != "refuted":
         if finding.replicas:
             parts.append(f"it fails in {finding.value:.2%} of {finding.replicas:,} fresh games")
@@ -61,19 +61,19 @@ def reason(target: "Target", bound: Bound, finding: "Finding") -> str | None:
     return "; ".join([*parts, *_tightness(finding)])
 
 
-def _known_to_hold(bound: Bound, finding: "Finding", losses: str, round: int) -> str:
+def _known_to_hold(bound: Bound, finding: "ClaimFinding", losses: str, round: int) -> str:
     adapting = "" if bound.kind == "sure" else ", however they adapt,"
     scope = " that are fixed in advance," if finding.sight == "oblivious" else adapting
     return f"for all {losses}{scope} {'up to' if bound.is_anytime else 'at'} round {round:,}"
 
 
-def _what_was_tried(target: "Target", bound: Bound, finding: "Finding") -> str:
-    losses = "losses in [0, 1]" if target.grid is None else losses_on(target.grid)
+def _what_was_tried(target: "Target", bound: Bound, finding: "ClaimFinding") -> str:
+    losses = "losses in [0, 1]" if target.asked_levels is None else losses_on(target.asked_levels)
     adversaries = "" if bound.kind == "sure" else f" and {finding.sight} adversaries"
     return f"a search of {target.match.game.rounds:,} rounds with {losses}{adversaries}"
 
 
-def _failure(bound: Bound, finding: "Finding", losses: str) -> str:
+def _failure(bound: Bound, finding: "ClaimFinding", losses: str) -> str:
     if bound.kind == "sure":
         earliest = f", the earliest possible with {losses}" if finding.shortest else ""
         game = f" of a game of {finding.horizon:,}" if finding.horizon else ""
@@ -82,7 +82,7 @@ def _failure(bound: Bound, finding: "Finding", losses: str) -> str:
     return f"{how}: {finding.reason}"
 
 
-def _tightness(finding: "Finding") -> list[str]:
+def _tightness(finding: "ClaimFinding") -> list[str]:
     tightness = finding.tightness
     if tightness == math.inf:
         return ["no constant factor saves it, since it fails where it allows nothing"]
@@ -95,14 +95,15 @@ def _tightness(finding: "Finding") -> list[str]:
 
 
 def _rounded(value: float, digits: int, rounding: str) -> str:
-    """The value to so many digits, in one direction. Its last few digits are only the arithmetic's rounding."""
+    """Round to so many digits, in one direction. Digits past the twelfth are only the arithmetic's noise."""
     return f"{float(Context(digits, rounding).create_decimal(f'{value:.12g}')):z.{digits}g}"
 
 
 def title(found: Entry) -> str:
-    experts, rounds = found["experts"], found["rounds"]
+    experts = "1 expert" if found["experts"] == 1 else f"{found['experts']:,} experts"
+    rounds = "1 round" if found["rounds"] == 1 else f"{found['rounds']:,} rounds"
     feedback = "" if found["feedback"] == "full" else f" with {found['feedback']} feedback"
-    return f"{found['master']}{feedback}, {experts:,} expert{'s' * (experts > 1)}, {rounds:,} round{'s' * (rounds > 1)}"
+    return f"{found['master']}{feedback}, {experts}, {rounds}"
 
 
 def name_of(bound: Entry) -> str:
@@ -142,12 +143,13 @@ def worst_lines(found: Entry) -> Iterator[str]:
 
 
 def lines(found: Entry) -> Iterator[str]:
+    """Yield the whole answer, line by line."""
     yield from (title(found), "")
     if found["tail"]:
         yield from (*tail_lines(found), "")
     for bound in found["bounds"]:
-        word = bound["verdict"].upper() if bound["verdict"] == "refuted" else bound["verdict"]
-        yield f"{name_of(bound)}: {word}{':' * (word == 'not-applicable')} {bound['reason']}."
+        word = {"refuted": "REFUTED", "not-applicable": "not-applicable:"}.get(bound["verdict"], bound["verdict"])
+        yield f"{name_of(bound)}: {word} {bound['reason']}."
         if example := bound["example"]:
             yield from (f"  Counter-example: {example['pattern']}", f"  Saved as the run {example['run']}")
     yield from ([""] if found["bounds"] else ["It states no bound.", ""])

@@ -75,7 +75,7 @@ def test_zeros_and_ones_cost_ftl_only_half():
 def test_other_masters_and_large_games_are_searched(cli):
     assert "from a search" in cli("worst-case --master infeasible-fpl --rounds 3").out
     large = target("fpl", arena.Game(8, 100))
-    assert "too many states" in forward.solve(large, [large.question(1)])[0]
+    assert "too many states" in str(forward.solve(large, [large.question(1)])[0])
 
 
 def test_a_subclass_that_remembers_more_has_no_lattice():
@@ -85,7 +85,7 @@ def test_a_subclass_that_remembers_more_has_no_lattice():
             return super().update(state._replace(totals=0.5 * state.totals), feedback)
 
     attacked = target(Forgetful(), arena.Game(2, 8))
-    assert "own update()" in forward.solve(attacked, [attacked.question(1)])[0]
+    assert "own update()" in str(forward.solve(attacked, [attacked.question(1)])[0])
 
 
 def test_a_false_bound_is_refuted_with_a_short_counter_example(cli):

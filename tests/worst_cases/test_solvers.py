@@ -14,7 +14,7 @@ import arena
 from arena.masters.hedge import Hedge
 from arena.worst_cases import backward, exact, forward, on_the_tree
 from arena.worst_cases.lattice import Lattice
-from arena.worst_cases.target import NotExact
+from arena.worst_cases.target import NotExact, Unsolved
 
 
 class Mine(arena.TotalsMaster):
@@ -23,7 +23,7 @@ class Mine(arena.TotalsMaster):
 
 
 def aimed_at(master, experts, rounds, levels=1):
-    return attrs.evolve(target(master, arena.Game(experts, rounds)), grid=levels)
+    return attrs.evolve(target(master, arena.Game(experts, rounds)), asked_levels=levels)
 
 
 def reaching(threshold):
@@ -237,7 +237,7 @@ def guarded(s):
 )
 def test_the_lattice_refuses_a_formula_that_needs_more_than_it_knows(options):
     (answer,) = forward.solve(aimed_at("hedge", 2, 6), [arena.Bound("b", **options)])
-    assert isinstance(answer, str)
+    assert isinstance(answer, Unsolved)
 
 
 class OddInOneState(Mine):
