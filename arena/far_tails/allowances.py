@@ -26,7 +26,7 @@ class Extremes(NamedTuple):
 
 
 class Allowances:
-    """A bound that depends on the game is taken at its largest value on the paths."""
+    """What the bounds allow, gathered block by block. One that depends on the game is taken at its largest."""
 
     def __init__(self, event: Event, facts: Facts) -> None:
         self.event, self.facts = event, facts
@@ -50,7 +50,10 @@ class Allowances:
                     reason = "a game can reach this threshold and stay within it"
             elif not reason:
                 regret = max(regret, float(card.allowed_against_best(position).max()))
-                reason = "it was violated" if checker.violation else SLEEP if card.totals.slept else None
+                if checker.violation:
+                    reason = "it was violated"
+                elif card.totals.slept:
+                    reason = SLEEP
             reasons.append(reason)
         return Extremes(float(card.scaled.expected.max()), regret, int(hit.sum()), reasons, failures)
 
@@ -62,24 +65,25 @@ class Allowances:
             self.failures[position] = None if share is None or log_weights is None else share.plus(paths, log_weights)
 
     def proved(self) -> float:
-        """Azuma's inequality needs nothing of the paths, so it limits the estimate."""
+        """Return an upper limit on the probability that needs no paths: Azuma's if it applies, or else 1."""
         azuma = self._inequalities()["Azuma"] if self.event.of == "deviation" else 1.0
         return 1.0 if isinstance(azuma, str) else azuma
 
     def beside(self, low: float) -> list[dict[str, Any]]:
-        """What each bound allows for the event, whose probability is at least `low`, and whether it is violated."""
+        """Return what each bound allows for the event, and whether a probability of at least `low` violates it."""
         unseen = None if self.hits else "no path reached the threshold, so it is not known whether that exceeds it"
         own = []
         for bound, reason, share in zip(self.own, self.reasons, self.failures, strict=False):
             delta = bound.delta or 1.0
-            own.append(entry := _entry(bound.name, reason or unseen or delta, low))
+            entry = _entry(bound.name, reason or unseen or delta, low)
+            own.append(entry)
             if share is not None:  # A bound may fail on other paths too, as one for all rounds at once does.
                 entry["failure"] = {"probability": min(1.0, share.mean), "low": min(1.0, share.low), "delta": delta}
                 entry["violated"] |= share.low > delta
         return [*own, *(_entry(name, limit, 0.0) for name, limit in self._inequalities().items())]
 
     def _inequalities(self) -> dict[str, float | str]:
-        """For the regret, the master's sure bound is taken off first."""
+        """Return each inequality's limit, or why it has none. From a regret, the master's sure bound is taken off."""
         match, on_regret = self.event.match, self.event.of == "regret"
         if match.metrics:
             return {}

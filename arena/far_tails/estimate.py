@@ -75,7 +75,7 @@ class FarTail(Findings):
 def estimate_tail(
     scenario: Scenario, exceed: float, of: MetricLike | None = None, progress: bool = True, workers: int | None = None
 ) -> FarTail:
-    """The probability that a quantity reaches `exceed`, with 95% limits and each bound beside it.
+    """Estimate the probability that a quantity reaches `exceed`, with 95% limits and each bound beside it.
 
     `of` is "deviation" for u - l, "regret" for u - min s, or any metric, which is taken on the draws. By default it
     is the scenario's metric if that has just one, and otherwise the deviation. `workers` is as for a run, and changes
@@ -101,8 +101,8 @@ def estimate_tail(
     require_memory(2 * replica_memory(match) * block_size(match), "Use fewer experts or smaller players.")
     processes = workers_for(planned, replicas, RunOptions(workers))
     findings = [examine(match)]
-    for reason in filter(None, findings[0]["metrics"]):
-        raise InputError(f"The metric '{name}' has no far tail: {reason}.")
+    if any(findings[0]["metrics"]):
+        raise InputError(f"The metric '{name}' has no far tail: {findings[0]['metrics'][0]}.")
     if needs_law_check(match):  # The paths replace its draws, so those are checked in as many plain games.
         further = range(0, replicas, examined_at_once(match))[1:]
         findings += in_order((partial(examine, match, first) for first in further), processes)
@@ -116,15 +116,13 @@ def estimate_tail(
             weighing.add(weights)
             allowances.add(extremes, weights.paths)
             advance(weights.paths)
-    found = weighing.estimate(allowances.proved())
+    found, (tilts, shares) = weighing.estimate(allowances.proved()), proposal.ladder
     return FarTail(
         {
             **{"master": match.master.label, "adversary": match.adversary.label, "of": name, "exceed": exceed},
             **{"experts": match.game.experts, "rounds": match.game.rounds, "replicas": replicas, "seed": match.seed},
             **found,
-            "tilt": float(proposal.ladder.tilts[proposal.ladder.shares[:-1].argmax()])
-            if proposal.ladder.tilts.any()
-            else 0.0,
+            "tilt": float(tilts[shares[:-1].argmax()]) if tilts.any() else 0.0,
             "tilts_luck": len(proposal.options) > 1,
             "bounds": allowances.beside(found["low"]),
         }

@@ -16,8 +16,8 @@ from arena.scoring.facts import Facts
 from arena.scoring.inequalities import why_not_independent
 from arena.scoring.statistics import mean_limits
 
-ENOUGH_PATHS, ENOUGH_HEAVIEST = 100, 30
-"""A reliable estimate rests on this many paths in effect, and is worth this many of the heaviest possible."""
+ENOUGH_PATHS = 100  # A reliable estimate rests on this many paths in effect.
+ENOUGH_HEAVIEST = 30  # It is also worth this many of the heaviest paths that are possible.
 NO_PATH = "No path reached the threshold: the event is impossible, or tilting did not find the way to it."
 TOO_FEW = "Too few paths carry the weight, so take this as a lower estimate. Add replicas."
 UNSEEN = (
@@ -34,7 +34,7 @@ class WeightedShare(NamedTuple):
     log_squares: float = -math.inf
 
     def plus(self, paths: int, log_weights: Array) -> "WeightedShare":
-        """With so many more paths, of which those in the event have these weights."""
+        """Return the estimate with so many more paths, of which those in the event have these weights."""
         log_sum = np.logaddexp.reduce(log_weights, initial=self.log_sum)
         log_squares = np.logaddexp.reduce(2 * log_weights, initial=self.log_squares)
         return WeightedShare(self.paths + paths, float(log_sum), float(log_squares))
@@ -73,7 +73,7 @@ class Weights(NamedTuple):
 
 
 class Weighing:
-    """Takes the blocks one at a time, and keeps none."""
+    """Gathers the estimate from the blocks, one at a time, and keeps none of them."""
 
     def __init__(self, event: Event, proposal: Proposal, facts: Facts) -> None:
         self.event, self.proposal = event, proposal
@@ -97,7 +97,7 @@ class Weighing:
         self.independent &= np.allclose(block.floors, self.floors, 1e-6, 1e-6) and block.has_fixed_losses
 
     def log_heaviest(self) -> float:
-        """ln W. Each rung's gain on the event has a floor: exact for independent rounds, else by Hoeffding's lemma."""
+        """Return ln W, from a floor on each rung's gain: exact for independent rounds, else by Hoeffding's lemma."""
         game, (tilts, shares) = self.event.match.game, self.proposal.ladder
         floors: Any = np.where(tilts == 0, 0.0, -np.inf)
         tilts_what_is_paid = not game.protocol.has_chance
@@ -108,7 +108,7 @@ class Weighing:
         return -float(logsumexp(floors, b=shares)) - math.log(self.proposal.shares[0])
 
     def estimate(self, proved: float) -> dict[str, Any]:
-        """`proved` is an upper limit on the probability that is known without any sample."""
+        """Return the estimate with its limits. `proved` is an upper limit that is known without any sample."""
         count, log_heaviest = self.share.paths, self.log_heaviest()
         log_mean, paths, spread = self.share.log_mean, self.share.effective_paths, self.share.spread
         mean, share = math.exp(log_mean), math.exp(log_mean - log_heaviest)
@@ -119,7 +119,9 @@ class Weighing:
         else:
             low = self.share.low
             high = math.exp(log_heaviest) * float(mean_limits(count, share, share**2 * spread, 0, 1, 0.025)[1])
-        warning = NO_PATH if not paths else TOO_FEW if self.independent else UNSEEN
+        warning = TOO_FEW if self.independent else UNSEEN
+        if not paths:
+            warning = NO_PATH
         high = min(1.0, high, proved)
         return {
             "probability": min(high, mean),

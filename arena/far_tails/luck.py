@@ -15,13 +15,14 @@ from arena.core.rng import Rng
 from arena.kernels.layout import Array
 
 EDGES = np.r_[0, expit(np.sinh(np.linspace(-3.35, 3.35, 129))), 1]
-"""Of the bins of a density: fine near 1/2, and reaching to 1e-6 from either end."""
+"""The edges of a density's bins: fine near 1/2, and reaching to 1e-6 from either end."""
 WIDTHS = np.diff(EDGES)
 UNDRAWN = len(WIDTHS)
 """The bin of a number that the player did not take."""
-MOST_NUMBERS, SAMPLED_ROUNDS = 32, 24
-"""The numbers of a round that can be tilted, and the rounds of a period that a pilot keeps for the fit."""
-SIGNIFICANT, FITTING_STEPS = 6.0, 10
+MOST_NUMBERS = 32  # Of a player's random numbers in a round, so many can be tilted.
+SAMPLED_ROUNDS = 24  # Of a long period's rounds, a pilot keeps about so many for the fit.
+SIGNIFICANT = 6.0  # The gain in log-likelihood that a density needs, so that noise is not fitted.
+FITTING_STEPS = 10  # Of expectation maximisation.
 
 
 def period_of(round: int) -> int:
@@ -41,7 +42,7 @@ class Luck(NamedTuple):
 
     @classmethod
     def exploring(cls, rounds: int, numbers: int) -> "Luck":
-        """About one round in every period has numbers that may be extreme in either direction."""
+        """Return a luck in which about one round of each period has numbers that may be extreme either way."""
         chance, masses = cls.none(rounds, numbers)
         rare = np.minimum(0.6, 2 / max(1, numbers))
         extreme = np.minimum(EDGES[1:], 1 - EDGES[:-1]) < 0.1
@@ -100,7 +101,7 @@ class Period(NamedTuple):
     weights: Array
 
     def lucky(self, chance: float, masses: Array) -> Array:
-        """Each round's weight, times the probability that it was a lucky one."""
+        """Return each round's weight, times the probability that it was a lucky one."""
         odds = chance * np.exp(_log_ratios(masses, self.bins))
         return self.weights * odds / (odds + 1 - chance)
 
@@ -109,7 +110,7 @@ class Period(NamedTuple):
 
 
 def fit(kept: dict[int, Array], weights: Array, blank: Luck) -> Luck:
-    """The luck under which the weighted paths are likeliest. `kept` has (rounds, numbers, paths) for each period.
+    """Return the luck under which the weighted paths are likeliest. `kept` has (rounds, numbers, paths) by period.
 
     The periods share their densities, except one that is much better explained by its own.
     """
@@ -124,16 +125,15 @@ def fit(kept: dict[int, Array], weights: Array, blank: Luck) -> Luck:
         chance[index], masses[index] = shared_chance, shared
         if gains[index] > period.log_likelihood(shared_chance, shared) + 2 * SIGNIFICANT:
             (chance[index],), masses[index] = own[index]
-    spilled = np.maximum(
-        np.r_[0, chance[:-1]] / 4, np.r_[chance[1:], 0] / 2
-    )  # What a period shows may occur beside it.
+    # What a period shows may occur beside it.
+    spilled = np.maximum(np.r_[0, chance[:-1]] / 4, np.r_[chance[1:], 0] / 2)
     return Luck(np.maximum(chance, spilled), masses)
 
 
-def _fit_together(periods: list[Period], start: Array | None = None) -> tuple[Array, Array]:
-    """Each period's chance, and one set of densities: expectation maximisation over which rounds were lucky."""
-    unstarted = start is None or (start == WIDTHS).all()
-    lucky = [period.weights / 2 if unstarted or start is None else period.lucky(0.5, start) for period in periods]
+def _fit_together(periods: list[Period], start: Array = WIDTHS) -> tuple[Array, Array]:
+    """Fit each period's chance, and one set of densities, by expectation maximisation over which rounds were lucky."""
+    unstarted = (start == WIDTHS).all()
+    lucky = [period.weights / 2 if unstarted else period.lucky(0.5, start) for period in periods]
     bins = np.hstack([period.bins for period in periods])
     for step in range(FITTING_STEPS):
         chances = np.array([part.sum() / period.weights.sum() for part, period in zip(lucky, periods, strict=True)])
@@ -146,7 +146,7 @@ def _fit_together(periods: list[Period], start: Array | None = None) -> tuple[Ar
 
 
 def _best_steps(counts: Array) -> Array:
-    """For each number, the likeliest density with one step in it; the uniform one unless that is far likelier."""
+    """Return, for each number, the likeliest density with one step; the uniform one unless that is far likelier."""
     total, cuts = counts.sum(axis=1, keepdims=True), EDGES[1:-1]
     below = (counts.cumsum(axis=1)[:, :-1] / np.maximum(total, 1e-300)).clip(0, 1)
     gains = total * (rel_entr(below, cuts) + rel_entr(1 - below, 1 - cuts))
@@ -168,7 +168,7 @@ def _log_ratios(masses: Array, bins: Array) -> Array:
 
 
 def _drawn_from(masses: Array, numbers: Array, uniforms: Array) -> Array:
-    """By inverting each number's distribution function."""
+    """Turn uniform numbers into draws from these densities, by inverting their distribution functions."""
     rows = zip(masses[numbers[:, 0]], uniforms, strict=True)
     drawn = np.array([np.interp(row, np.r_[0, mass.cumsum()], EDGES) for mass, row in rows])
     return drawn.clip(2.0**-53, 1 - 2.0**-53)

@@ -12,10 +12,16 @@ from arena.far_tails.tilting import Ladder
 from arena.kernels.layout import Array
 from arena.scenario.limits import block_size
 
-RUNGS = np.array([1, 0.7, 0.5, 0.3, 0.15, 0.06, 0])
-SEARCH_PATHS, SEARCH_STEPS, STEEPEST = 256, 10, 256.0
-PILOT_PATHS, MOST_PILOTS, SETTLING_PILOTS = 4096, 30, 7
-LEAST_ELITE, MOST_ELITE, LEAST_COUNT = 3, 1024, 15
+RUNGS = np.array([1, 0.7, 0.5, 0.3, 0.15, 0.06, 0])  # The first ladder's tilts, as shares of its steepest.
+SEARCH_PATHS = 256  # For each step of the search for the tilt that reaches the threshold.
+SEARCH_STEPS = 10  # The most secant steps of that search.
+STEEPEST = 256.0  # The largest tilt that is sought, for each unit of scaled loss.
+PILOT_PATHS = 4096  # The most paths in a pilot.
+MOST_PILOTS = 30  # For fitting the luck, whether or not they reach the event.
+SETTLING_PILOTS = 7  # The fit ends once so many pilots have reached it.
+LEAST_ELITE = 3  # So many of the heaviest paths get the same weight, so that no one path decides a fit.
+MOST_ELITE = 1024  # The paths of a pilot that are fitted, heaviest first.
+LEAST_COUNT = 15  # The fewest paths that a fit counts its sample as; see `_capped`.
 
 
 class Pilot(NamedTuple):
@@ -27,6 +33,7 @@ class Pilot(NamedTuple):
 
 
 def choose_proposal(event: Event, replicas: int) -> Proposal:
+    """Return a proposal that often reaches the event. Luck is tilted only if tilting the draws is not enough."""
     plain = next(sample(_reseeded(event, 0), Proposal.plain(event.match), SEARCH_PATHS))
     numbers = [min(MOST_NUMBERS, tap.most_taken) for tap in plain.taps]
     proposal = Proposal.plain(event.match, numbers)
@@ -63,7 +70,7 @@ def _pilot(event: Event, proposal: Proposal, number: int) -> Pilot:
 
 
 def _reaching_tilt(event: Event, plain: Paths) -> float:
-    """The tilt under which the statistic's mean is near the threshold, by secant steps."""
+    """Return the tilt under which the statistic's mean is near the threshold, by secant steps."""
     variance, exceed = plain.card.scaled.variance.mean(), event.exceed
     if plain.values.mean() >= exceed or not variance:
         return 0.0
@@ -74,7 +81,10 @@ def _reaching_tilt(event: Event, plain: Paths) -> float:
         mean = values.mean()
         if abs(mean - exceed) <= 0.3 * values.std() or (above is None and mean < exceed and mean == below[1]):
             break
-        below, above = ((tilt, mean), above) if mean < exceed else (below, (tilt, mean))
+        if mean < exceed:
+            below = tilt, mean
+        else:
+            above = tilt, mean
         if above is None:
             tilt = min(STEEPEST, 2 * tilt)
         else:
@@ -83,7 +93,7 @@ def _reaching_tilt(event: Event, plain: Paths) -> float:
 
 
 def _with_luck(event: Event, proposal: Proposal, numbers: list[int]) -> Proposal:
-    """Each pilot is fitted to the paths that have gone furthest, until they reach the event, and then a few more."""
+    """Fit the luck to each pilot's furthest paths, until they reach the event and for a few pilots more."""
     none, ladder = proposal.options[0], _around(proposal.ladder.tilts[0])
     exploring = [Luck.exploring(event.match.game.rounds, count) for count in numbers]
     fitted: list[list[Luck]] = []
@@ -98,7 +108,8 @@ def _with_luck(event: Event, proposal: Proposal, numbers: list[int]) -> Proposal
         pooled = _joined(elites)
         luck = [fit(kept, _capped(pooled.log_weights), blank) for kept, blank in zip(pooled.kept, none, strict=True)]
         fitted = [*fitted[-1:], luck] if any(each.chance.any() for each in luck) else fitted[-1:]
-        settled = settled + (level == event.exceed)
+        if level == event.exceed:
+            settled += 1
         likeliest = ladder.tilts[(_capped(elites[-1].log_weights) @ elites[-1].rung_gains).argmax()]
         ladder = _around(likeliest or ladder.tilts[0] / 30)
         if settled == SETTLING_PILOTS or stalled == 4:
@@ -124,13 +135,13 @@ def _joined(parts: list[Pilot]) -> Pilot:
 
 
 def _next_level(event: Event, values: Array, level: float) -> float:
-    """The threshold, or on the way to it what the furthest twentieth reached, or else any step forward."""
+    """Return the threshold, or on the way to it what the furthest twentieth reached, or else any step forward."""
     quantile, further = np.quantile(values, 0.95, method="lower"), values[values > level + 1e-9]
     return float(min(event.exceed, quantile if quantile > level else further.min(initial=values.max())))
 
 
 def _capped(log_weights: Array) -> Array:
-    """Weights, capped so that a few paths do not decide the fit, and scaled to sum to their effective number.
+    """Return weights, capped so that a few paths do not decide the fit, and scaled to sum to their effective number.
 
     That is taken as at least LEAST_COUNT: a few very heavy paths are a lead, and the next pilot corrects a false one.
     """
@@ -140,7 +151,7 @@ def _capped(log_weights: Array) -> Array:
 
 
 def _favouring_the_best_rung(event: Event, ladder: Ladder, pilot: Pilot, untilted: float) -> Ladder:
-    """Most paths go to the rung whose estimate would vary least. The untilted ones give the upper limit."""
+    """Give most paths to the rung whose estimate would vary least. The untilted ones give the upper limit."""
     hit, rungs = event.reached(pilot.values), np.arange(len(ladder.tilts))
     best = 0
     if hit.any():

@@ -21,6 +21,8 @@ from arena.scoring.scorecard import Scorecard
 
 
 class Event(NamedTuple):
+    """The event that a quantity reaches `exceed` by the end of a match."""
+
     match: Match
     """Where the event is about a metric, that is its only one."""
     of: str
@@ -29,7 +31,7 @@ class Event(NamedTuple):
 
     @property
     def unit(self) -> float:
-        return next((metric.unit(self.match.game) for metric in self.match.metrics), self.match.game.scale)
+        return self.match.metrics[0].unit(self.match.game) if self.match.metrics else self.match.game.scale
 
     def statistic(self, card: Scorecard) -> Array:
         if not self.match.metrics:
@@ -46,7 +48,7 @@ class Event(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """A path takes a rung of the ladder and, independently, one of the options of luck."""
+    """The law from which paths are drawn: a rung of the ladder and, independently, one of the options of luck."""
 
     ladder: Ladder
     options: Sequence[Sequence[Luck]]
@@ -55,13 +57,13 @@ class Proposal(NamedTuple):
 
     @classmethod
     def plain(cls, match: Match, numbers: Sequence[int] = ()) -> "Proposal":
-        """`numbers` says how many of each player's random numbers a round are followed."""
+        """Return the real game's law. `numbers` says how many of each player's random numbers a round are followed."""
         counts = numbers or [0] * (1 + len(match.experts))
         return cls(Ladder.at(0.0), [[Luck.none(match.game.rounds, count) for count in counts]], np.ones(1))
 
 
 class Paths(NamedTuple):
-    """One block."""
+    """One block of paths: each one's value of the statistic, and the log of its weight."""
 
     values: Array
     log_weights: Array
@@ -101,14 +103,8 @@ def paths_of(
 
     if ladder.tilts.any():
         match = attrs.evolve(match, master=Tilted(match.master, ladder, label=match.master.label))
-    play(
-        match,
-        replicas,
-        observe,
-        {"adversary": taps[0]} | {f"expert {number}": tap for number, tap in enumerate(taps[1:])},
-    )
-    luck_gains = sum(tap.log_gains for tap in taps)
-    log_gain = logsumexp(rung_gains, b=ladder.shares, axis=1) + logsumexp(
-        luck_gains, b=proposal.shares[:, None], axis=0
-    )
-    return Paths(event.statistic(card), -log_gain, rung_gains, card, taps)
+    by_stream = {"adversary": taps[0]} | {f"expert {number}": tap for number, tap in enumerate(taps[1:])}
+    play(match, replicas, observe, by_stream)
+    gain_of_draws = logsumexp(rung_gains, b=ladder.shares, axis=1)
+    gain_of_luck = logsumexp(sum(tap.log_gains for tap in taps), b=proposal.shares[:, None], axis=0)
+    return Paths(event.statistic(card), -(gain_of_draws + gain_of_luck), rung_gains, card, taps)

@@ -23,6 +23,8 @@ from arena.kernels.odds import relative_odds
 
 
 class Ladder(NamedTuple):
+    """Several tilts (the rungs), and the share of the paths that takes each."""
+
     tilts: Array
     shares: Array
 
@@ -50,7 +52,7 @@ class Tilted(Master):
         return lift(self.inner).decide(state[0], turn)
 
     def revise(self, state: tuple[Any, Array], hindsight: Hindsight) -> Decision:
-        """Its note `log_gains` has, for each rung, the log of how much likelier the draw is under that tilt."""
+        """Draw again, tilted. The note `log_gains` has the log of how much likelier each rung makes that draw."""
         turn, decision, losses = hindsight
         weights, rows = by_expert(np.asarray(decision.weights)), np.arange(len(losses))
         possible = np.where(weights > 0, by_expert(losses), -np.inf)

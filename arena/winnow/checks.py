@@ -14,16 +14,16 @@ from arena.errors import InputError
 from arena.kernels.winnow import LARGEST_VALUE
 from arena.memory import require_memory
 
-MOST_CLASSES = 10_000
-MOST_WEIGHTS = 100_000_000
+MOST_CLASSES = 10_000  # More suggests that the labels are names or measurements.
+MOST_WEIGHTS = 100_000_000  # Features times classes, of 8 bytes each.
 
 
 class NotNumbers(InputError, TypeError):
-    """scikit-learn's conventions ask for a TypeError here."""
+    """X holds something other than numbers. scikit-learn's conventions ask for a TypeError here."""
 
 
 def sklearn_exception(name: str, otherwise: type) -> Any:
-    """scikit-learn's own error or warning class where it is installed, so that its users can catch it."""
+    """Return scikit-learn's own error or warning class where it is installed, so that its users can catch it."""
     try:
         from sklearn import exceptions
     except ImportError:
@@ -66,7 +66,7 @@ def column_names(X: Any) -> np.ndarray | None:
 
 
 def as_matrix(X: Any) -> csr_array:
-    """X with sorted columns, no repeats and no stored zero. The caller's own arrays are never changed."""
+    """Return X with sorted columns, no repeats and no stored zero. The caller's own arrays are never changed."""
     table = X if issparse(X) else _as_dense(X)
     if table.dtype.kind == "c":
         raise InputError("Complex data not supported: X must hold real numbers.")

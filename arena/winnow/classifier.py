@@ -19,7 +19,7 @@ from arena.winnow.checks import (
 from arena.winnow.reading.named_columns import features_of, rearranged
 
 PARAMETERS = ("epsilon", "delta", "max_iterations", "cooling_rate")
-SCORES_AT_ONCE = 1 << 22
+SCORES_AT_ONCE = 1 << 22  # Rows times classes, so that `predict` holds only 32 MiB of scores.
 
 
 class BalancedWinnow:
@@ -95,23 +95,23 @@ class BalancedWinnow:
         return self.class_order_[np.concatenate([self._scores(part).argmax(axis=1) for part in parts])]
 
     def class_scores(self, X: Any) -> np.ndarray:
-        """The raw scores, (rows, classes), with the classes as in `classes_`. They are no probabilities."""
+        """Return the raw scores, (rows, classes), with the classes as in `classes_`. They are no probabilities."""
         return self._scores(self._as_known_matrix(X))[:, np.argsort(self.class_order_)]
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """`class_scores`; with two classes, the second's score less the first's."""
+        """Return `class_scores`; with two classes, the second's score less the first's."""
         scores = self.class_scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. A row whose label was not trained on counts as wrong."""
+        """Return the accuracy. A row whose label was not trained on counts as wrong."""
         predicted = self.predict(X)
         correct = predicted.astype(object) == as_labels(y, predicted.size).astype(object)
         return float(np.average(correct, weights=as_row_weights(sample_weight, predicted.size)))
 
     @property
     def coef_(self) -> np.ndarray:
-        """(classes, features), as in `classes_`; 0 for a feature never present in training."""
+        """The weights, (classes, features), as in `classes_`; 0 for a feature never present in training."""
         return (self.weights_[:-1, np.argsort(self.class_order_)] * self.seen_[:, None]).T
 
     @property
@@ -120,7 +120,7 @@ class BalancedWinnow:
 
     @classmethod
     def from_weights(cls, class_order: np.ndarray, weights: np.ndarray, **parameters: Any) -> Self:
-        """A classifier that has seen every feature and arrived at these `weights_`."""
+        """Return a classifier that has seen every feature and arrived at these `weights_`."""
         check_parameters(**parameters)
         winnow = cls(**parameters)
         winnow._start(class_order, len(weights) - 1, None)
@@ -134,7 +134,8 @@ class BalancedWinnow:
         self.n_features_in_, self.n_iter_ = features, 0
         vars(self).pop("feature_names_in_", None)
         self.features_ = features_of(X)
-        if (names := column_names(X)) is not None:
+        names = column_names(X)
+        if names is not None:
             self.feature_names_in_ = names
 
     def _learn(self, matrix: csr_array, labels: np.ndarray, passes: int) -> None:
@@ -180,7 +181,7 @@ class BalancedWinnow:
         return self
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Whether scikit-learn's metadata routing passes `sample_weight` to `score`, or under which name."""
+        """Set whether scikit-learn's metadata routing passes `sample_weight` to `score`, or under which name."""
         self._metadata_request = _score_request(sample_weight)  # `sklearn.clone` copies this attribute.
         return self
 
@@ -226,5 +227,5 @@ def _number(labels: np.ndarray, order: np.ndarray) -> np.ndarray:
 
 
 def _kernel_indices(matrix: csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """One pair of types, so one compilation. Unsigned columns spare the test for a negative index."""
+    """Return the row starts and columns in the one pair of types compiled. Unsigned ones need no test for a sign."""
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False).view(np.uint32)

@@ -17,12 +17,12 @@ from arena.winnow.reading.texts import Tokeniser
 
 WIDEST_MATRIX = 100
 """Characters. A wider confusion matrix is shown as a list of its largest entries."""
-CONFUSIONS_LISTED = 20
+CONFUSIONS_LISTED = 20  # The entries in that list.
 MEASURES = ("precision", "recall", "f1")
 
 
 def evaluate(truth: Sequence[str], predicted: Sequence[str], labels: Sequence[str]) -> dict[str, Any]:
-    """Accuracy, confusion[true][predicted] without its zeros, and for each label
+    """Return the accuracy, confusion[true][predicted] without its zeros, and for each label
 
         precision = hits / predicted        recall = hits / rows        F1 = 2 hits / (predicted + rows)
 
@@ -54,7 +54,7 @@ def _ratio(part: int, whole: int) -> float | None:
 
 
 def split(rows: int, portion: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Random training rows and the other rows, each in their given order."""
+    """Return random training rows and the other rows, each in their given order."""
     cut = round(portion * rows)
     if not 0 < cut < rows:
         part = "train" if cut == 0 else "test"
@@ -64,7 +64,7 @@ def split(rows: int, portion: float, seed: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def folds(rows: int, count: int, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The training and test rows of random, unstratified folds, each in their given order."""
+    """Yield the training and test rows of random, unstratified folds, each in their given order."""
     if not 2 <= count <= rows:
         raise InputError(f"Cross-validation needs from 2 folds to one for each row ({rows}), not {count}.")
     fold_of = np.random.default_rng(seed).permutation(rows) % count
@@ -73,7 +73,7 @@ def folds(rows: int, count: int, seed: int) -> Iterator[tuple[np.ndarray, np.nda
 
 
 def spread(accuracies: Sequence[float]) -> dict[str, Any]:
-    """As MALLET sums up trials: the population standard deviation, and that over the root of their number."""
+    """Sum up trials as MALLET does, with the population standard deviation and that over the root of their number."""
     deviation = float(np.std(accuracies))
     return {
         "accuracies": list(accuracies),
@@ -96,7 +96,7 @@ class Trainer:
         return Model.train(data, self.tokeniser, **self.parameters)
 
     def cross_validate(self, data: Labelled, count: int, seed: int) -> dict[str, Any]:
-        """The evaluation of all held-out predictions together, with the folds' accuracies under 'folds'."""
+        """Evaluate all held-out predictions together, with the folds' accuracies under 'folds'."""
         truth: list[str] = []
         predicted: list[str] = []
         accuracies = []

@@ -17,9 +17,10 @@ from arena.winnow.classifier import PARAMETERS, BalancedWinnow
 from arena.winnow.reading.labelled import Labelled
 from arena.winnow.reading.texts import Tokeniser, parse_texts
 
-FORMAT, VERSION = "arena-winnow", 2
+FORMAT = "arena-winnow"
+VERSION = 2  # Version 1 had no `split_signed`.
 LARGEST_FILE = 4 * 10**9
-"""Room for the most weights that a classifier may have."""
+"""Bytes: room for the most weights that a classifier may have."""
 JSON_MEMORY = 50
 """Bytes for each number, while it is written or read."""
 
@@ -40,28 +41,28 @@ class Model:
 
     @property
     def labels(self) -> list[str]:
-        """In order of first appearance, which breaks ties."""
+        """The labels in order of first appearance, which breaks ties."""
         return self.classifier.class_order_.tolist()
 
     def predict(self, data: Labelled) -> list[str]:
         return self.classifier.predict(self._matrix(data)).tolist()
 
     def classify(self, texts: Iterable[str]) -> list[str]:
-        """A label for each text, by the model's own tokenising."""
+        """Return a label for each text, by the model's own tokenising."""
         texts = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else []
         if self.tokeniser is None or not texts or not all(isinstance(text, str) for text in texts):
             raise InputError("classify takes a list of texts, and a model that was trained on text.")
         return self.predict(parse_texts([("", text) for text in texts], Path("The list"), self.tokeniser))
 
     def shares(self, data: Labelled) -> np.ndarray:
-        """What MALLET reports: score * (1 / total), with the classes as in `labels`."""
+        """Return each class's share of a row's scores, in the order of `labels`. As in MALLET: score * (1 / total)."""
         require_memory(4 * 8 * len(data.names) * len(self.labels), "Classify fewer rows at a time.")
         columns = np.searchsorted(self.classifier.classes_, self.classifier.class_order_)
         scores = self.classifier.class_scores(self._matrix(data))[:, columns]
         return np.ascontiguousarray(scores * (1 / scores.cumsum(axis=1)[:, -1:]))
 
     def weight_sums(self) -> dict[str, float]:
-        """By label, over the bias and the features seen in training."""
+        """Return each label's sum of weights, over the bias and the features seen in training."""
         return dict(zip(self.labels, map(math.fsum, self._seen_weights().T), strict=True))
 
     def save(self, path: str | Path) -> None:

@@ -14,14 +14,16 @@ def doubts_about_training(data: Labelled, source: str, *, shuffled: bool) -> lis
     if len(sizes) == 1:
         return [f"{source}: every row has the label '{data.labels[0]}', so every prediction will too."]
     doubts = []
-    if lone := [label for label, size in sizes.items() if size == 1]:
+    lone = [label for label, size in sizes.items() if size == 1]
+    if lone:
         doubts.append(
             f"{source}: {len(lone)} of {len(sizes)} labels have only one row, such as '{lone[0]}'. "
             "A header, a broken line or a missing field would cause that."
         )
     spellings: dict[str, str] = {}
     for label in sizes:
-        if (first := spellings.setdefault(label.casefold().rstrip(".,;"), label)) != label:
+        first = spellings.setdefault(label.casefold().rstrip(".,;"), label)
+        if first != label:
             doubts.append(f"{source}: '{first}' and '{label}' are spelt differently, so they are two classes.")
             break
     if not shuffled and len(data.labels) > len(sizes) == sum(1 for _ in groupby(data.labels)):
@@ -30,7 +32,7 @@ def doubts_about_training(data: Labelled, source: str, *, shuffled: bool) -> lis
 
 
 def check_destination(destination: Path, inputs: list[Path]) -> None:
-    """Before any work is done: the model can go there, and takes no input's place."""
+    """Refuse, before any work is done, a place where the model cannot go or would replace an input."""
     if not destination.parent.is_dir():
         raise InputError(f"--model {destination}: there is no folder {destination.parent}.")
     if destination.exists() and not destination.is_file():

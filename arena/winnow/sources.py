@@ -1,6 +1,4 @@
-"""Choosing the reader for a file or folder.
-
-Telling SVMlight rows from lines of text.
+"""Choosing the reader for a file or folder, which includes telling SVMlight rows from lines of text.
 
 >>> layout_of([(1, "spam 3:1 8:2")], Path("mail")), layout_of([(1, "m1 ham Lunch at 12:30?")], Path("mail"))
 ('svmlight', 'text')
@@ -23,7 +21,7 @@ from arena.winnow.reading.svmlight import PAIR, parse_svmlight
 from arena.winnow.reading.texts import Tokeniser, name_of, parse_text, parse_texts, read_folders, split_lines
 
 SVMLIGHT_SUFFIXES = {".svmlight", ".svm", ".libsvm"}
-LINES_EXAMINED = 1000
+LINES_EXAMINED = 1000  # At the start of a file, to tell its layout.
 TABLE_ROW = re.compile(r'\s*(?:"[^"]*"|[^\s,;]*)[,;]\S')
 
 
@@ -40,7 +38,7 @@ class Source:
         return name_of(self.paths)
 
     def file(self) -> Path | None:
-        """None for folders."""
+        """Return the one file, or None for folders."""
         if any(path.is_dir() for path in self.paths):
             return None
         if len(self.paths) > 1:
@@ -49,7 +47,7 @@ class Source:
 
 
 def read_training(source: Source, tokeniser: Tokeniser, *, split_signed: bool) -> tuple[Labelled, Tokeniser | None]:
-    """The rows, and the tokeniser if they were text."""
+    """Return the training rows, and the tokeniser if they were text."""
     decoder, path, layout = Decoder(source.encoding), source.file(), source.layout
     if path is None:
         if layout == "svmlight":
@@ -76,7 +74,7 @@ def read_training(source: Source, tokeniser: Tokeniser, *, split_signed: bool) -
 
 
 def read_like(source: Source, model: Model, *, labelled: bool, unit: str | None = None) -> Labelled:
-    """Rows of the kind that the model was trained on."""
+    """Read rows of the kind that the model was trained on."""
     decoder = Decoder(source.encoding)
     if model.tokeniser is None:
         data = _read_svmlight_like(source, decoder, model, labelled)
@@ -84,7 +82,8 @@ def read_like(source: Source, model: Model, *, labelled: bool, unit: str | None 
         data = _read_text_like(source, decoder, model, model.tokeniser, labelled, unit)
     data = decoder.checked(data)
     warnings = list(data.warnings)
-    if (blank := np.flatnonzero(np.diff(data.matrix_over(model.features).indptr) == 0)).size:
+    blank = np.flatnonzero(np.diff(data.matrix_over(model.features).indptr) == 0)
+    if blank.size:
         rows = f"{blank.size} of {len(data.names)} rows, such as '{data.names[blank[0]]}',"
         warnings.append(f"{source}: {rows} have no feature that the model knows, so the biases decide them.")
     if labelled and (new := sorted(set(data.labels) - set(model.labels))):
@@ -131,7 +130,7 @@ def _read_text_like(
 
 
 def _is_prose(name: str, tokeniser: Tokeniser, words: set[str]) -> bool:
-    """A name has digits or inner punctuation, as q1 and a.txt do, or else is no word of the model's."""
+    """Whether a row's name is really a word of the model's. One with digits or inner punctuation is not."""
     return name.rstrip(",.:;!?").isalpha() and not words.isdisjoint(tokeniser.count(name))
 
 
@@ -157,7 +156,7 @@ def _parse_text_lines(
 
 
 def layout_of(lines: Lines, source: Path) -> str:
-    """'svmlight' or 'text'. A file that could be either, or is a table, is refused."""
+    """Return 'svmlight' or 'text'. A file that could be either, or is a table, is refused."""
     if looks_like_svmlight(lines, source):
         return "svmlight"
     sample = _sample(lines)
@@ -178,7 +177,7 @@ def layout_of(lines: Lines, source: Path) -> str:
 
 
 def looks_like_svmlight(lines: Lines, source: Path) -> bool:
-    """Half the fields suffice, so that the reader gets to name a malformed line."""
+    """Whether the suffix or the fields say so. Half the fields suffice, so that the reader names a malformed line."""
     fields = [field for _, fields in _sample(lines) for field in fields[1:]]
     pairs = sum(PAIR.fullmatch(field) is not None for field in fields)
     suffix = (source.with_suffix("") if source.suffix.lower() in UNPACKERS else source).suffix
@@ -186,7 +185,7 @@ def looks_like_svmlight(lines: Lines, source: Path) -> bool:
 
 
 def refuse_table(lines: Lines, source: Path) -> None:
-    """MALLET reads `a,b,hello world` as the name `a,b,hello` and the label `world`, which nobody means."""
+    """Refuse CSV. MALLET reads `a,b,hello world` as the name `a,b,hello` and the label `world`."""
     sample = _sample(lines)
     rows = [number for number, fields in sample if TABLE_ROW.match(" ".join(fields))]
     if 2 * len(rows) > len(sample):

@@ -16,10 +16,12 @@ from arena.errors import InputError
 from arena.files import CHUNK, check_bytes, require_room
 from arena.winnow.reading.labelled import Labelled, Lines
 
-LARGEST_CORPUS = 2 * 10**9
-ROW_MEMORY, FIELD_MEMORY = 300, 30
+LARGEST_CORPUS = 2 * 10**9  # Bytes, of all its files together.
+ROW_MEMORY = 300  # Bytes for each line, once it is parsed.
+FIELD_MEMORY = 30  # Bytes for each word or feature in a line.
 UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-UNDECODED, REPLACEMENT = re.compile("[\0\udc80-\udcff]"), "\ufffd"
+UNDECODED = re.compile("[\0\udc80-\udcff]")  # A zero byte, or what "surrogateescape" makes of a bad one.
+REPLACEMENT = "\ufffd"
 MOST_REPLACED = 0.2
 """The share of all characters past which the encoding must be wrong."""
 ADVICE = "Give the encoding, such as --encoding cp1252 or --encoding utf-16."
@@ -27,7 +29,7 @@ ADVICE = "Give the encoding, such as --encoding cp1252 or --encoding utf-16."
 
 @define
 class Decoder:
-    """Reads the files of one corpus, and keeps the count for all of them."""
+    """Reads the files of one corpus, and counts the bytes that it replaces in all of them."""
 
     encoding: str = field(default="UTF-8")
     most: int = field(factory=lambda: LARGEST_CORPUS)
@@ -43,7 +45,7 @@ class Decoder:
             raise InputError(f"Unknown encoding {encoding!r}. Common ones are utf-8, cp1252 and utf-16.") from None
 
     def text(self, path: Path) -> str:
-        """With newlines as \\n, and each accented letter as one character."""
+        """Return a file's text, with newlines as \\n and each accented letter as one character."""
         text = self._read(path)
         if ("\0" in text or not text.isascii()) and (first := UNDECODED.search(text)):
             self.first_place = self.first_place or _place(path, text, first.start())
@@ -60,7 +62,7 @@ class Decoder:
         return [(number, line) for number, line in lines if line and not line.isspace()]
 
     def checked(self, data: Labelled) -> Labelled:
-        """The rows that were read, with the count among their warnings. Damaged labels could merge classes."""
+        """Return the rows with a warning of any replaced bytes. A damaged label is refused: it may merge classes."""
         if not self.replaced:
             return data
         self.refuse(self.replaced > MOST_REPLACED * self.characters)
@@ -99,7 +101,7 @@ class Decoder:
 
 
 def _is_binary(text: str) -> bool:
-    """A stray zero byte is only a bad byte. Pictures, archives and UTF-16 have many."""
+    """Whether it has a zero byte and many bad ones, as pictures, archives and UTF-16 do. A stray one is allowed."""
     return "\0" in text and UNDECODED.subn("", text)[1] > 3 + len(text) // 100
 
 

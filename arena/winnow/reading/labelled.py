@@ -26,7 +26,7 @@ Lines = list[tuple[int, str]]
 
 @frozen
 class Dropped:
-    """A field, which is what white space parts, is cut if a letter or digit of it is in no token."""
+    """What tokenising left out. A field, between white space, is cut if a letter or digit of it is in no token."""
 
     texts: int
     fields: int
@@ -42,7 +42,7 @@ class Dropped:
         return 0 < self.fields <= 2 * len(self.measurements)
 
     def complaint(self) -> str | None:
-        """Ordinary English has about a quarter of its fields cut, since short words are no tokens."""
+        """Return a warning if too much is dropped. In ordinary English, short words cut a quarter of the fields."""
         if self.mostly_measurements or 2 * self.texts_with_measurements > self.texts:
             return (
                 f"the numbers in fields such as '{self.measurements[0][:60]}' are dropped. To use their values, "
@@ -58,7 +58,8 @@ class Dropped:
 
 
 def dropped_by(token_regex: str, texts: Iterable[str]) -> Dropped:
-    """
+    """Return what this token pattern leaves out of the texts.
+
     >>> dropped_by("[a-z]{3,}", ["height=3.2 is tall !"]).cut
     ['height=3.2', 'is']
     """
@@ -98,14 +99,14 @@ class Labelled:
         return evolve(self, names=names, labels=labels, matrix=self.matrix[rows])
 
     def matrix_over(self, features: list[str]) -> csr_array:
-        """The matrix with these features as its columns. Other features are dropped."""
+        """Return the matrix with these features as its columns. Other features are dropped."""
         return rearranged(self.matrix, self.features, features)
 
     def over(self, features: list[str]) -> "Labelled":
         return evolve(self, features=features, matrix=self.matrix_over(features))
 
     def split_by_sign(self) -> "Labelled":
-        """Each feature x becomes max(x, 0) under its own name, and max(-x, 0) under a new one."""
+        """Split each feature x into max(x, 0) under its own name, and max(-x, 0) under a new one."""
         matrix = csr_array(hstack([self.matrix.maximum(0), (-self.matrix).maximum(0)], format="csr"))
         matrix.eliminate_zeros()
         features = [*self.features, *(feature + NEGATIVE_PART for feature in self.features)]

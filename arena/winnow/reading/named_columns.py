@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 
 class NamedColumns(csr_array):
-    """Taking rows keeps the names. Any other operation may change what a column means, and drops them."""
+    """A matrix with its columns' names. Taking rows keeps them; any other operation drops them, as they may change."""
 
     features: list[str] | None = None
 
@@ -32,7 +32,7 @@ def features_of(matrix: Any) -> list[str] | None:
 
 
 def rearranged(matrix: csr_array, features: Sequence[str], wanted: Sequence[str]) -> csr_array:
-    """The matrix with a column for each wanted name. Columns of one name are summed, and others are dropped.
+    """Return the matrix with a column for each wanted name. Columns of one name are summed, and others are dropped.
 
     >>> rearranged(csr_array([[1, 2, 3, 4]]), ["b", "a", "b", "c"], ["a", "b", "d"]).toarray().tolist()
     [[2, 4, 0]]

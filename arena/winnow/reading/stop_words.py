@@ -6,7 +6,7 @@ from pathlib import Path
 
 from arena.winnow.reading.corpus import Decoder
 
-LONGEST_STOP_LIST = 10**8
+LONGEST_STOP_LIST = 10**8  # Bytes.
 APOSTROPHES = "'\u2019\u2018\u02bc"
 COMMENT = re.compile(r"^ *#+ +\w.*", re.MULTILINE)
 
@@ -35,7 +35,7 @@ shouldn't won't wouldn't could've should've would've
 
 
 def read_stop_list(path: Path, encoding: str) -> list[str]:
-    """Words with white space, commas or semicolons between, perhaps in double quotes."""
+    """Read words that have white space, commas or semicolons between them, and perhaps double quotes."""
     decoder = Decoder(encoding, LONGEST_STOP_LIST)
     text = COMMENT.sub("", decoder.text(path))
     decoder.refuse(decoder.replaced > 0)
@@ -44,7 +44,7 @@ def read_stop_list(path: Path, encoding: str) -> list[str]:
 
 
 def with_every_apostrophe(words: Iterable[str]) -> list[str]:
-    """Each word once, and once more for each other way of typing its apostrophe.
+    """Return each word once, and once more for each other way of typing its apostrophe.
 
     >>> len(with_every_apostrophe(["the", "it's", "the"]))
     5

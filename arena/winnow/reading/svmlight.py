@@ -1,13 +1,11 @@
-"""SVMlight files, `label feature:value ... # comment`. What the names mean is in svmlight_names.py.
+"""SVMlight files, `label feature:value ... # comment`.
 
 >>> data = parse_svmlight([(1, "+1 qid:4 7:2 3:1 7:1"), (2, "-1.0  # no features")], Path("votes.svm"))
 >>> data.labels, data.features, data.matrix.toarray().tolist()
 (['1', '-1'], ['7', '3'], [[3.0, 1.0], [0.0, 0.0]])
 
-What the labels and features of an SVMlight file mean.
-
-SVMlight, LIBSVM and scikit-learn take both as numbers, and MALLET takes any strings. Here a name that is a
-number is read as one. The `known` names, which are a trained model's, keep the meaning that they had in training.
+SVMlight, LIBSVM and scikit-learn take labels and features as numbers, and MALLET takes any strings. Here a name that
+is a number is read as one. The `known` names, which are a trained model's, keep the meaning that they had in training.
 """
 
 import math
@@ -34,13 +32,13 @@ INDEX = re.compile(r"\+?[0-9]{1,20}")
 PADDED = re.compile(r"0\d+")
 NOTES = {"qid", "sid", "cost"}
 """SVMlight's notes on a row: its query, its slack variable, and the cost of getting it wrong."""
-MOST_EMPTY_COLUMNS = 10_000
+MOST_EMPTY_COLUMNS = 10_000  # With more numbers unused, only the features that occur get a column.
 
 
 def read_svmlight(
     path: str | Path, *, features: Iterable[str] | None = None, split_signed: bool = False, encoding: str = "UTF-8"
 ) -> Labelled:
-    """Labelled rows, whose matrix knows the names of its columns.
+    """Read an SVMlight file as labelled rows, whose matrix knows the names of its columns.
 
     `features`, such as those of a training file, fixes the columns. `split_signed` gives each feature a
     second column for its negative values, which are otherwise refused.
@@ -77,7 +75,7 @@ def parse_svmlight(
     known_labels: Sequence[str] = (),
     known_features: Sequence[str] = (),
 ) -> Labelled:
-    """Features are in order of first appearance, as in MALLET. Unless `labelled`, a row may leave out its label."""
+    """Parse rows, with the features in order of first appearance, as in MALLET. Only `labelled` ones need a label."""
     rows, line_numbers = Collector(), []
     for number, line in lines:
         if content := line.partition("#")[0].strip():
@@ -89,7 +87,8 @@ def parse_svmlight(
             line_numbers.append(number)
     data = _with_meanings(rows.finish(source), source, known_labels, known_features)
     values = data.matrix.data
-    if (bad := np.flatnonzero(~((values >= (-largest if signed else 0)) & (values <= largest)))).size:
+    bad = np.flatnonzero(~((values >= (-largest if signed else 0)) & (values <= largest)))
+    if bad.size:
         row = np.searchsorted(data.matrix.indptr, bad[0], side="right") - 1
         place = f"{source}, line {line_numbers[row]}: feature '{data.features[data.matrix.indices[bad[0]]]}'"
         if values[bad[0]] < 0 and not signed:
@@ -148,7 +147,7 @@ def _malformed(field: str) -> InputError:
 
 
 def class_names(labels: Iterable[str], known: Sequence[str] = ()) -> dict[str, str]:
-    """The class of each label. A code with leading zeros keeps them, unless it is also written without.
+    """Return the class of each label. A code with leading zeros keeps them, unless it is also written without.
 
     >>> class_names(["+1", "1.0", "-1e0", "007", "spam"])
     {'+1': '1', '1.0': '1', '-1e0': '-1', '007': '007', 'spam': 'spam'}
@@ -173,7 +172,7 @@ def _shortest(label: str) -> str:
 
 
 def feature_names(features: Sequence[str], known: Sequence[str] = ()) -> list[str]:
-    """The name of each feature, or '' for a note. Among words, `cost` and `sid` are words too.
+    """Return the name of each feature, or '' for a note. Among words, `cost` and `sid` are words too.
 
     >>> feature_names(["qid", "cost", "07", "7"]), feature_names(["qid", "cost", "price"])
     (['', '', '7', '7'], ['', 'cost', 'price'])
@@ -187,7 +186,7 @@ def feature_names(features: Sequence[str], known: Sequence[str] = ()) -> list[st
 
 
 def column_order(features: Sequence[str]) -> list[str]:
-    """An order that does not depend on the rows' order: scikit-learn's for numbered features.
+    """Return the features in an order that does not depend on the rows': scikit-learn's for numbered features.
 
     >>> column_order(["3", "1"]), column_order(["2", "0"]), column_order(["wind", "sun"])
     (['1', '2', '3'], ['0', '1', '2'], ['sun', 'wind'])

@@ -19,8 +19,8 @@ from arena.winnow.reading.corpus import Decoder
 from arena.winnow.reading.labelled import Collector, Labelled, Lines, dropped_by
 
 MALLET_TOKEN = r"\p{L}[\p{L}\p{P}]+\p{L}"
-TEXTS_EXAMINED, CHARACTERS_EXAMINED = 300, 3000
-"""The sample in which to look for what tokenising drops."""
+TEXTS_EXAMINED = 300  # The sample in which to look for what tokenising drops.
+CHARACTERS_EXAMINED = 3000  # At the start of each of those texts.
 NAME_LABEL_TEXT = re.compile(r"(\S*)[\s,]*(\S*)[\s,]*(.*)", re.DOTALL)
 NAME_TEXT = re.compile(r"(\S*)()[\s,]*(.*)", re.DOTALL)
 COMMENT = re.compile(r"\s*#(?!\d)")
@@ -30,7 +30,7 @@ SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
 
 @frozen
 class Tokeniser:
-    """By default a token has three or more characters: letters, and punctuation inside.
+    """Counts the tokens of a text. By default a token has three or more characters: letters, and punctuation inside.
 
     >>> Tokeniser().count("Don't dig in the U.S.A., don't!")
     Counter({"don't": 2, 'dig': 1, 'the': 1, 'u.s.a': 1})
@@ -60,7 +60,7 @@ class Tokeniser:
 
 
 def parse_texts(texts: Sequence[tuple[str, str]], source: Path, tokeniser: Tokeniser) -> Labelled:
-    """A row without a label for each name and text."""
+    """Return a row without a label for each name and text."""
     rows = ((name, "", unicodedata.normalize("NFC", text)) for name, text in texts)
     return count_words(rows, len(texts), source, tokeniser)
 
@@ -68,7 +68,7 @@ def parse_texts(texts: Sequence[tuple[str, str]], source: Path, tokeniser: Token
 def count_words(
     texts: Iterable[tuple[str, str, str]], how_many: int, source: Path | str, tokeniser: Tokeniser
 ) -> Labelled:
-    """A row for each name, label and text, with what tokenising drops from a sample of them."""
+    """Return a row for each name, label and text, with what tokenising drops from a sample of them."""
     rows, sample = Collector(), []
     # The sample is drawn, since a fixed step could fall on one class of several that take turns.
     examined = set(random.Random(0).sample(range(how_many), min(how_many, TEXTS_EXAMINED)))
@@ -84,7 +84,7 @@ def count_words(
 
 
 def split_lines(lines: Lines, source: Path, *, labelled: bool) -> list[tuple[int, str, str, str]]:
-    """The number, name, label and text of each row. Where tabs part every row, they alone do."""
+    """Return the number, name, label and text of each row. Where tabs part every row, they alone do."""
     tabs = 2 if labelled else 1
     lines = [(number, line) for number, line in _joined(lines, tabs) if not COMMENT.match(line)]
     untabbed = [number for number, line in lines if line.lstrip().count("\t") < tabs]
@@ -108,7 +108,7 @@ def split_lines(lines: Lines, source: Path, *, labelled: bool) -> list[tuple[int
 
 
 def _joined(lines: Lines, tabs: int) -> Iterator[tuple[int, str]]:
-    """The lines, with a quoted text that runs on over lines without tabs made into one."""
+    """Yield the lines, with a quoted text that runs on over lines without tabs made into one."""
     start = 0
     while start < len(lines):
         (number, line), end = lines[start], start + 1
@@ -119,7 +119,8 @@ def _joined(lines: Lines, tabs: int) -> Iterator[tuple[int, str]]:
                 if more.lstrip().count("\t") >= tabs:
                     break
                 if more.count('"') % 2:
-                    end = last + 1 if more.endswith('"') else end
+                    if more.endswith('"'):
+                        end = last + 1
                     break
             line = "\n".join(part for _, part in lines[start:end])
         yield number, line
@@ -127,13 +128,13 @@ def _joined(lines: Lines, tabs: int) -> Iterator[tuple[int, str]]:
 
 
 def _unquote(cell: str) -> str:
-    """R and spreadsheets put quotes around the cells of a tab-separated file."""
+    """Take off the quotes that R and spreadsheets put around the cells of a tab-separated file."""
     cell = cell.strip()
     return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
 def parse_text(lines: Lines, source: Path, tokeniser: Tokeniser, *, labelled: bool = True) -> Labelled:
-    """Lines of `name label text`, or of `name text` unless `labelled`."""
+    """Parse lines of `name label text`, or of `name text` unless `labelled`."""
     rows = split_lines(lines, source, labelled=labelled)
     for number, name, label, _ in rows:
         if labelled and name.startswith("__label__"):
@@ -150,7 +151,7 @@ def parse_text(lines: Lines, source: Path, tokeniser: Tokeniser, *, labelled: bo
 
 
 def read_folders(paths: Sequence[Path], tokeniser: Tokeniser, decoder: Decoder, *, labelled: bool = True) -> Labelled:
-    """A row for each file. If `labelled`, one folder holds a folder for each class, and several are the classes."""
+    """Read each file as a row. If `labelled`, one folder holds a folder for each class, and several are the classes."""
     source = name_of(paths)
     _refuse_overlap(paths)
     if labelled:
@@ -175,11 +176,13 @@ def _by_class(paths: Sequence[Path]) -> tuple[list[tuple[Path, str]], list[str]]
     files = [(file, _label(folder)) for folder in classes for file in classes[folder]]
     if loose and not files:
         raise InputError(f"{source} has no folder for each class. Give those folders, or the folder that holds them.")
-    warnings = [
-        f"{source}: left out {len(loose)} file(s) in no class folder, such as {_printable(file.name)}."
-        for file in loose[:1]
-    ]
-    warnings += [f"{folder} holds no files, so it is no class." for folder in classes if not classes[folder]][:1]
+    warnings = []
+    if loose:
+        example = _printable(loose[0].name)
+        warnings.append(f"{source}: left out {len(loose)} file(s) in no class folder, such as {example}.")
+    empty = [folder for folder in classes if not classes[folder]]
+    if empty:
+        warnings.append(f"{empty[0]} holds no files, so it is no class.")
     if several and files and not any(file.parent in classes for file, _ in files):
         warnings.append(f"{source}: each folder given is one class, though they hold only other folders.")
     return files, warnings
@@ -201,7 +204,7 @@ def _refuse_overlap(paths: Sequence[Path]) -> None:
 
 
 def documents(path: Path) -> list[Path]:
-    """The file itself, or those below a folder, in order of name and without hidden and system files."""
+    """Return the file itself, or those below a folder, in order of name and without hidden and system files."""
     if path.is_file():
         return [path]
     if not path.is_dir():
