@@ -36,7 +36,7 @@ def needs_law_check(match: Match) -> bool:
 
 
 class Examination:
-    """Follows one block. A match is audited when its first block is about to be played."""
+    """Gathers what one block shows of its master."""
 
     def __init__(self, match: Match, card: Scorecard) -> None:
         self.match, self.has_expected, self.used_rng = match, may_have_expected_loss(match), False
@@ -45,11 +45,14 @@ class Examination:
             self.law = MarginalLawCheck(match.game, len(card.replicas))
         elif needs_law_check(match):
             self.law = LawCheck(match.game, min(len(card.replicas), CHECKED_REPLICAS))
-        self.audit = Audit(Observations())
-        if card.replicas.start == 0:
-            self.audit = audit(match, card.replicas, stated_bounds(match))
-        for label in card.measurements.keys() & self.audit.mixing_metrics:
-            card.measurements[label].reason = MIXING
+        self.card, self.audit = card, Audit(Observations())
+
+    def before_play(self) -> None:
+        """Audit the match, if this is its first block."""
+        if self.card.replicas.start == 0:
+            self.audit = audit(self.match, self.card.replicas, stated_bounds(self.match))
+        for label in self.card.measurements.keys() & self.audit.mixing_metrics:
+            self.card.measurements[label].reason = MIXING
 
     def observe(self, report: RoundReport) -> None:
         if self.law is not None:
@@ -79,6 +82,7 @@ def examine(match: Match, first: int = 0) -> dict[str, Any]:
     match = attrs.evolve(match, seed=match.seed ^ 2)
     card = Scorecard(match, (), replicas)
     examination = Examination(match, card)
+    examination.before_play()
 
     def observe(report: RoundReport) -> None:
         card.add(report.played)

@@ -91,10 +91,12 @@ def audit(match: Match, replicas: range, bounds: Sequence[Bound]) -> Audit:
     if generator:
         cause = f"a player takes random numbers from elsewhere than its rng: from the global generator of {generator}"
         seen = seen._replace(dependence=cause)
+    draws = unknown.seen
     if not match.master.is_async:
         with suppress(Exception), np.errstate(all="ignore"):  # No run should fail for draws that it did not make.
-            return _with_measures(match, bounds, first, seen.with_those_of(_draws(match, first)))
-    return _with_measures(match, bounds, first, seen.with_those_of(unknown.seen))
+            draws = _draws(match, first)
+    with np.errstate(all="ignore"):
+        return _with_measures(match, bounds, first, seen.with_those_of(draws))
 
 
 def first_difference(first: Array, second: Array, tolerance: float = 1e-6) -> int | None:
@@ -237,7 +239,12 @@ def _draws(match: Match, first: Transcript) -> Observations:
     if reads_its_draws and is_open and not (follows_its_draws or match.game.hides_losses):
         with suppress(Exception):  # A master that reads its draw fails without it.
             reads_its_draws = first_difference(stated, _copies_of_the_master(match, scenes, told=False)[0]) is not None
-    return Observations(False, reads_its_draws, has_hidden_draws, follows_its_draws, keeps_its_draw)
+    return Observations(
+        read_its_draw=reads_its_draws,
+        differs_by_seed=has_hidden_draws,
+        differs_by_choice=follows_its_draws,
+        keeps_its_draw=keeps_its_draw,
+    )
 
 
 def _copies_of_the_master(match: Match, scenes: Sequence[Round], told: bool) -> tuple[Array, list[Array]]:

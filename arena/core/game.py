@@ -95,7 +95,7 @@ class Game(Immutable):
     """The kind of game, an arena.Protocol. The game of a match has one. None means the usual one for these fields."""
 
     @cached_property
-    def steps_by_player(self) -> dict[int, Any]:
+    def steps_by_player(self) -> dict[int, tuple[Any, Any]]:
         """Where each player keeps its steps for this game, so that it makes them only once."""
         return {}
 

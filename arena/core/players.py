@@ -6,7 +6,7 @@ next one, and the method that replies only reads it. Any of them may be `async`.
 
 import inspect
 from collections.abc import Collection, Sequence
-from typing import Any, ClassVar, Literal, cast
+from typing import Any, ClassVar, Literal
 
 from arena.core.bounds import Bound
 from arena.core.component import Component
@@ -53,11 +53,11 @@ class Player(Component):
         """Return `steps(game)`, which is called only once for each game."""
         known = game.steps_by_player
         if id(self) not in known:
-            steps = self.steps(game)
+            steps = self.steps(game) if inspect.ismethod(self.steps) else None  # It may be a parameter.
             if not isinstance(steps, Steps | None):
                 raise InputError(f"steps() of {type(self).__name__} must return an arena.Steps, not {steps!r:.60}.")
             known[id(self)] = steps, self  # The player is kept alive, so that no other gets its id.
-        return cast(Steps | None, known[id(self)][0])
+        return known[id(self)][0]
 
     def reply_by_steps(self, method: str, state: Any, message: Turn | View) -> Any:
         """Return the reply of the player's step, in the place of a method that it has not written."""
@@ -70,7 +70,7 @@ class Player(Component):
         steps = self.steps_in(message.game)
         return state if steps is None or steps.update is None else steps.update(steps.parameters, state, message)
 
-    def learns(self, game: Game) -> bool:
+    def learns_in(self, game: Game) -> bool:
         """Whether it has any use for what happened in a round."""
         steps = self.steps_in(game)
         return self.overrides("update") or (steps is not None and steps.update is not None)

@@ -19,6 +19,8 @@ from typing import Any, NamedTuple
 from numba import types
 from numba.extending import overload
 
+from arena.errors import Foul
+
 
 class Steps(NamedTuple):
     """What `Player.steps` returns. Each function is marked with `arena.step`. Only `update` may change the state."""
@@ -39,6 +41,9 @@ def parts_of_reply(reply: Any) -> tuple[Any, Any, Any]:
     """Return the weights, the notes and the choice in a master's reply. Those that it left out are () and None."""
     if not isinstance(reply, tuple):
         return reply, (), None
+    if len(reply) not in (2, 3) or not (hasattr(reply[1], "_asdict") or (isinstance(reply[1], tuple) and not reply[1])):
+        advice = "Return weights, (weights, notes) or (weights, notes, choice), with the notes as a NamedTuple."
+        raise Foul(f"gave {reply!r:.40} from its step", advice=advice)
     return (*reply, None) if len(reply) == 2 else reply
 
 

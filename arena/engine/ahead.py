@@ -29,7 +29,7 @@ def can_reply_ahead(match: Match) -> bool:
     """Whether neither the adversary nor an expert has anything to hear or to await, in a round of the usual order."""
     game, protocol, others = match.game, match.game.protocol, (match.adversary, *match.experts)
     is_usual = any(replaced_method(protocol, kind, ASKING) is None for kind in (Protocol, LossGame, AdviceGame))
-    has_needs = any(player.learns(game) or player.is_async for player in others)
+    has_needs = any(player.learns_in(game) or player.is_async for player in others)
     return is_usual and match.adversary.sight == "oblivious" and not (has_needs or game.features or match.recorded)
 
 

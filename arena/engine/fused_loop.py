@@ -5,7 +5,6 @@ player only what it may see, so the sights and the kinds of feedback hold by con
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from numba.extending import overload
 from arena.core.losses import Interval
 from arena.core.rng import PAST_THE_CONTEXT
 from arena.core.steps import parts_of_reply
+from arena.core.tree import with_own_arrays
 from arena.engine import loop_messages
 from arena.engine.loop_messages import (
     FeedbackInLoop,
@@ -34,21 +34,21 @@ from arena.kernels.scoring import all_within
 Step = Callable[..., Any]
 
 
-class Parts(NamedTuple):
+class LoopParts(NamedTuple):
     """All that the machine code of a loop depends on."""
 
     decide: Step
     learn: Step | None
     arena_draws: bool
-    shown: Literal["losses", "own loss", "outcome"]
+    feedback: Literal["losses", "own loss", "outcome"]
     """What the master's feedback holds."""
     move: Step | None = None
     """None where the adversary has replied ahead."""
-    hear: Step | None = None
+    adversary_learn: Step | None = None
     is_adaptive: bool = False
 
 
-class Side(NamedTuple):
+class PlayerInLoop(NamedTuple):
     """What the loop needs of one player."""
 
     parameters: Any
@@ -56,7 +56,7 @@ class Side(NamedTuple):
     keys: Array
 
 
-class Table(NamedTuple):
+class LoopTape(NamedTuple):
     """What the loop reads and writes. Each array has a column for each round and replica."""
 
     game: GameInLoop
@@ -71,18 +71,17 @@ class Table(NamedTuple):
     advice: Array
 
 
-@cache
-def loop_for(parts: Parts) -> Step:
+def loop_for(parts: LoopParts) -> Step:
     """Return the loop for these parts. numba compiles it, or loads it from the cache, when it is first needed."""
     decide, learn = parts.decide, parts.learn or _keep_state
     draw = _draw if parts.arena_draws else _leave_choice
-    advice_in = _advice_in if parts.shown == "outcome" else _no_advice
-    feedback_of = {"losses": _full_feedback, "own loss": _bandit_feedback, "outcome": _outcome_feedback}[parts.shown]
-    set_move, hear = _moving(parts.move), parts.hear or _keep_state
-    shown = _copy if parts.is_adaptive else _nothing
-    copied_for = _copy if parts.hear else _same
+    advice_in = _advice_in if parts.feedback == "outcome" else _no_advice
+    feedback_of = {"losses": _full_feedback, "own loss": _bandit_feedback, "outcome": _outcome_feedback}[parts.feedback]
+    set_move, adversary_learn = _moving(parts.move), parts.adversary_learn or _keep_state
+    shown_choice = _copy if parts.is_adaptive else _nothing
+    copied_for = _copy if parts.adversary_learn else _same
 
-    def loop(start: tuple[Table, Side, Side, Any, Any]) -> Any:
+    def loop(start: tuple[LoopTape, PlayerInLoop, PlayerInLoop, Any, Any]) -> Any:
         """Return whether all replies were valid, the two states, and whether the master took random numbers."""
         table, master, adversary, last_choice, notes_tape = start
         game, replicas, took_numbers = table.game, len(master.keys), False
@@ -99,7 +98,7 @@ def loop_for(parts: Parts) -> Step:
             if weights.shape != (replicas, game.experts):
                 return False, state, adversary_state, took_numbers
             weights = by_expert(weights).copy()
-            choice = draw(weights, own_choice, rng)
+            choice, notes = draw(weights, own_choice, rng), with_own_arrays(notes)
             view = ViewInLoop(game, round, adversary_rng, last_choice)
             if not (
                 write_decision(table.weights, table.choices, first, weights, choice)
@@ -109,11 +108,13 @@ def loop_for(parts: Parts) -> Step:
             _write_notes(notes_tape, step_number, notes)
 
             rng.counter[0], adversary_rng.counter[0] = learning, learning + PAST_THE_CONTEXT
-            move, last_choice = read(table.moves, first, replicas), shown(choice)
+            move, last_choice = read(table.moves, first, replicas), shown_choice(choice)
             revealed = RevealInLoop(game, round, adversary_rng, copied_for(move).T, last_choice)
-            adversary_state = _like(adversary_state, hear(adversary.parameters, adversary_state, revealed))
+            adversary_state = _typed_like(
+                adversary_state, adversary_learn(adversary.parameters, adversary_state, revealed)
+            )
             feedback = feedback_of(turn, weights, choice, notes, move, table.is_law)
-            state = _like(state, learn(master.parameters, state, feedback))
+            state = _typed_like(state, learn(master.parameters, state, feedback))
             took_numbers |= rng.counter[0] != learning
         return True, state, adversary_state, took_numbers
 
@@ -132,9 +133,11 @@ def _draw(weights: Array, choice: None, rng: RngInLoop) -> Array:
 
 @step
 def _leave_choice(weights: Array, choice: Array | None, rng: RngInLoop) -> Array | None:
-    if choice is not None and len(choice) != weights.shape[1]:
-        raise ValueError
-    return choice
+    if choice is None:
+        return None
+    if len(choice) != weights.shape[1]:
+        raise ValueError("There must be one choice for each replica.")
+    return choice.copy()
 
 
 @step
@@ -203,13 +206,13 @@ def _outcome_feedback(turn: Any, weights: Array, choice: Any, notes: Any, outcom
     )
 
 
-def _like(before: Any, after: Any) -> Any:
+def _typed_like(before: Any, after: Any) -> Any:
     """Give a new state the type of the old one. In compiled code, an array's order in memory is part of its type."""
     return after
 
 
-@overload(_like)
-def _compiled_like(before, after):  # type: ignore[no-untyped-def]
+@overload(_typed_like)
+def _compiled_typed_like(before, after):  # type: ignore[no-untyped-def]
     if before == after:
         return lambda before, after: after
     if isinstance(before, types.Array) and before.layout == "F":
@@ -218,10 +221,22 @@ def _compiled_like(before, after):  # type: ignore[no-untyped-def]
         return lambda before, after: np.ascontiguousarray(after)
     if isinstance(before, types.BaseNamedTuple):
         cls = before.instance_class
-        return lambda before, after: cls(*_like(before[:], after[:]))
+        return lambda before, after: cls(*_typed_like(before[:], after[:]))
     if isinstance(before, types.BaseTuple):
-        return lambda before, after: (_like(before[0], after[0]),) + _like(before[1:], after[1:])  # noqa: RUF005
+        return lambda before, after: (_typed_like(before[0], after[0]),) + _typed_like(before[1:], after[1:])  # noqa: RUF005
     return lambda before, after: after
+
+
+@overload(with_own_arrays)
+def _compiled_with_own_arrays(tree):  # type: ignore[no-untyped-def]
+    if isinstance(tree, types.Array):
+        return (lambda tree: tree.T.copy().T) if tree.layout == "F" else (lambda tree: tree.copy())
+    if isinstance(tree, types.BaseNamedTuple):
+        cls = tree.instance_class
+        return lambda tree: cls(*with_own_arrays(tree[:]))
+    if isinstance(tree, types.BaseTuple) and len(tree):
+        return lambda tree: (with_own_arrays(tree[0]),) + with_own_arrays(tree[1:])  # noqa: RUF005
+    return lambda tree: tree
 
 
 def _write_notes(tapes: tuple[Array, ...], step_number: int, notes: tuple[Any, ...]) -> None:

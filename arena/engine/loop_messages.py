@@ -104,6 +104,11 @@ def _is_given(size: Any) -> bool:
     return not (size is None or isinstance(size, types.NoneType | types.Omitted))
 
 
+@overload_attribute(types.BaseNamedTuple, "replicas")
+def _replicas(rng):  # type: ignore[no-untyped-def]
+    return (lambda rng: len(rng.keys)) if rng.instance_class is RngInLoop else None
+
+
 @overload_method(types.BaseNamedTuple, "uniform")
 def _uniform(rng, size=None):  # type: ignore[no-untyped-def]
     if rng.instance_class is not RngInLoop:

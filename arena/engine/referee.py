@@ -15,7 +15,7 @@ from arena.core.rng import Tap
 from arena.core.rounds import Event, Round, Stretch, event
 from arena.engine import pace
 from arena.engine.ahead import RepliesAhead, can_reply_ahead
-from arena.engine.fused import Engine, FusedPlay
+from arena.engine.fused import Engine, FusedPlay, FusedRounds
 from arena.engine.seat import Absent, Seat, from_plain, to_plain
 from arena.engine.tape import PlainTape, Tape, is_plain_loss_game, notes_can_wait
 from arena.errors import Foul, PlayerFault
@@ -137,8 +137,16 @@ class Referee:
         is_ahead = self._ahead.are_left or (self._can_reply_ahead and (is_fused or len(rounds) > 1))
         if is_ahead:
             rounds = await self._ahead.gather(self.seats, rounds)
-        if is_fused and (stretch := await self._play_fused(rounds, is_ahead)):
+        if is_fused and self._fused.rounds_to_try > 0:
+            return await self._play_both_ways(rounds, is_ahead)
+        if is_fused and (fused := await self._play_fused(rounds, is_ahead)):
+            stretch, self.seats["master"].state, self.seats["adversary"].state, self.seating.view.last_choice = fused
+            self.round = rounds[-1]
+            self._ahead.drop(len(rounds))
             return [stretch]
+        return await self._play_by_tasks(rounds, is_ahead)
+
+    async def _play_by_tasks(self, rounds: range, is_ahead: bool) -> list[Stretch]:
         if self._is_plain and len(rounds) > 1:
             return await self._play_plain(rounds, is_ahead)
         return await self._play_by_protocol(rounds, is_ahead)
@@ -155,17 +163,23 @@ class Referee:
                 with trio.move_on_after(self.deadline or math.inf):
                     await seat.receive()
 
-    async def _play_fused(self, rounds: range, is_ahead: bool) -> Stretch | None:
-        """Play the rounds in one compiled loop. None means that they are still to be played by tasks."""
+    async def _play_fused(self, rounds: range, is_ahead: bool) -> FusedRounds | None:
+        """Return these rounds as the compiled loop plays them, if it can. The game itself does not move on."""
         master, adversary = self.seats["master"], self.seats["adversary"]
         await self._deliver_mail((master, adversary))
         ahead = self._ahead.advice_and_moves(rounds) if is_ahead else None
-        if (played := self._fused.play(rounds, master.state, adversary.state, ahead)) is None:
-            return None
-        stretch, master.state, adversary.state = played
-        self.round = rounds[-1]
-        self._ahead.drop(len(rounds))
-        return stretch
+        return self._fused.play(rounds, master.state, adversary.state, ahead)
+
+    async def _play_both_ways(self, rounds: range, is_ahead: bool) -> list[Stretch]:
+        """Play a few of these rounds by tasks, and test the compiled loop on them."""
+        master, adversary, trial = self.seats["master"], self.seats["adversary"], rounds[: self._fused.rounds_to_try]
+        if (fused := await self._play_fused(trial, is_ahead)) is None:
+            return await self._play_by_tasks(rounds, is_ahead)
+        stretches = await self._play_by_tasks(trial, is_ahead)
+        if self.round == trial[-1]:
+            await self._deliver_mail((master, adversary))
+            self._fused.compare(fused, stretches, (master.state, adversary.state))
+        return stretches
 
     async def _play_plain(self, rounds: range, is_ahead: bool) -> list[Stretch]:
         """Play rounds of the plain loss game by tasks. It is `Protocol.round`, less the parts that it lacks."""

@@ -15,13 +15,12 @@ from arena.core.match import Match
 from arena.core.messages import Decision, Feedback, PartialFeedback, Turn
 from arena.core.rounds import Notes, Offer, Round, Stretch, note_columns, round_column
 from arena.core.validation import checked_notes
+from arena.engine import pace
 from arena.kernels.layout import Array
 from arena.kernels.rounds import write_round
 from arena.rules.loss_game import LossGame
 from arena.rules.seating import Seating
 
-FEWEST_JOINED = 8
-"""Fewer rounds do not repay being joined."""
 PLAYING = (
     *("round", "consult", "offer", "checked_decision", "with_checked_weights", "checked_move", "expert_losses"),
     *("checked_losses", "score", "settle", "feedback", "glimpse", "observation", "reaches", "shown_choice", "game_of"),
@@ -46,7 +45,7 @@ class Tape:
     def cut(self) -> list[Stretch]:
         """Take the rounds off the tape: as one stretch, or each by itself if they are few or unlike."""
         played, self.rounds = self.rounds, []
-        joined = Stretch.joined(played) if len(played) >= FEWEST_JOINED else None
+        joined = Stretch.joined(played) if len(played) >= pace.SHORTEST else None
         return [joined] if joined else [Stretch.of(each) for each in played]
 
 
@@ -117,7 +116,7 @@ class PlainTape:
         paid = write_round(self.arrays, step * self.replicas, by_expert, choice, losses.T, self.is_law)
         if paid is None:
             return None
-        self.notes.append(checked_notes(notes) if notes else {})
+        self.notes.append(checked_notes(notes) if notes else {})  # The master gets a copy of its own, too.
         game, round, notes = self.game, self.rounds.start + step, checked_notes(notes) if notes else {}
         rng = self.seating.rng("master", round, 1)
         feedback = Feedback(game, round, losses, *paid, choice, weights, notes, None, None, None, rng)

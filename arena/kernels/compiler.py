@@ -12,8 +12,9 @@ import inspect
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,6 +23,8 @@ from numba.extending import is_jitted, register_jitable
 from arena.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_linked: dict[str, Any] = {}
+"""The linked kernels of this process, by their names and fingerprints."""
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -43,7 +46,7 @@ def summing_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"contract", "reassoc"})
 
 
-def fused_kernel(function: Function) -> Function:
+def multiply_add_kernel(function: Function) -> Function:
     """Compile with fused multiply-add allowed. NaN and infinity keep their meaning."""
     return _compile(function, fastmath={"contract"})
 
@@ -51,7 +54,8 @@ def fused_kernel(function: Function) -> Function:
 def step(function: Function) -> Function:
     """Mark a function of arrays as one that Arena may compile. It still runs as Python, too."""
     function.is_arena_step = True  # type: ignore[attr-defined]
-    return cast(Function, register_jitable(error_model="numpy", boundscheck=True)(function))
+    # A division of numbers by 0 raises, as it does in Python.
+    return cast(Function, register_jitable(error_model="python", boundscheck=True)(function))
 
 
 def is_step(value: Any) -> bool:
@@ -65,13 +69,34 @@ def linked_kernel(function: Function, *called_indirectly: Any) -> Function:
     A closure must take a single argument.
     """
     digest = hashlib.sha256()
-    for callee in reached_from(function, *called_indirectly):
+    for callee in _reached_from(function, *called_indirectly):
         digest.update(_description(callee))
-    entry: Any = function
-    if function.__closure__:  # numba would look it up in the cache by its pickle, so a plain function calls it.
-        entry = FunctionType(_call_closure.__code__, {"__name__": __name__, "_closure": step(function)})
-    entry.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:16]}"
-    return cast(Function, _compile(entry))
+    name = f"{function.__name__}_{digest.hexdigest()[:16]}"
+    if name not in _linked:
+        entry = _fresh_copy(function, {})
+        if entry.__closure__:  # numba would look it up in the cache by its pickle, so a plain function calls it.
+            entry = FunctionType(_call_closure.__code__, {"__name__": __name__, "_closure": entry})
+        entry.__qualname__ = name
+        _linked[name] = _compile(entry)
+    return cast(Function, _linked[name])
+
+
+def _fresh_copy(function: Any, copies: dict[Any, FunctionType]) -> FunctionType:
+    """Return a step that does the same, and calls fresh copies of the steps that it names.
+
+    numba reads a function's globals only once, and does not know a step that has come from another process.
+    """
+    if function not in copies:
+        cells = [CellType(cell.cell_contents) for cell in function.__closure__ or ()]
+        names = dict(function.__globals__)
+        copies[function] = step(FunctionType(function.__code__, names, None, function.__defaults__, (*cells,)))
+        for instruction, value in named_values(function):
+            if is_step(value) and instruction.opname == "LOAD_GLOBAL":
+                names[instruction.argval] = _fresh_copy(value, copies)
+        for cell in cells:
+            if is_step(cell.cell_contents):
+                cell.cell_contents = _fresh_copy(cell.cell_contents, copies)
+    return copies[function]
 
 
 def _call_closure(argument: Any) -> Any:
@@ -84,7 +109,7 @@ def is_cached(linked: Any) -> bool:
     return bool(linked.signatures or (folder and any(Path(folder).glob(f"*.{linked.__qualname__}-*.nbi"))))
 
 
-def reached_from(*functions: Any) -> list[Any]:
+def _reached_from(*functions: Any) -> list[Any]:
     """Return the functions, and all the steps and kernels that they name, at any depth."""
     found = list(functions)
     for function in found:
@@ -93,12 +118,11 @@ def reached_from(*functions: Any) -> list[Any]:
     return found
 
 
-def instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    """Go through the bytecode of a function, and of any that are defined inside it."""
-    yield from dis.get_instructions(code)
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from instructions(inner)
+@lru_cache(1024)
+def instructions(code: CodeType) -> list[dis.Instruction]:
+    """Return the bytecode of a function, and of any that are defined inside it."""
+    inner = [each for constant in code.co_consts if isinstance(constant, CodeType) for each in instructions(constant)]
+    return [*dis.get_instructions(code), *inner]
 
 
 def named_values(function: Any) -> Iterator[tuple[dis.Instruction, Any]]:
@@ -120,15 +144,17 @@ def named_values(function: Any) -> Iterator[tuple[dis.Instruction, Any]]:
 
 def _description(function: Any) -> bytes:
     """Return all that the machine code of one function depends on, apart from the bodies of its callees."""
-    options = sorted(map(str, getattr(function, "targetoptions", {}).get("fastmath", ())))
+    fastmath = getattr(function, "targetoptions", {}).get("fastmath")
     function = getattr(function, "py_func", function)
-    code = [(each.opname, each.argrepr) for each in instructions(function.__code__) if each.opname != "LOAD_CONST"]
-    constants = [each.argval for each in instructions(function.__code__) if each.opname == "LOAD_CONST"]
-    values = [*constants, *(value for _, value in named_values(function)), *(function.__defaults__ or ())]
+    code = [(each.opname, each.arg, _summary(each.argval)) for each in instructions(function.__code__)]
+    values = [*(value for _, value in named_values(function)), *(function.__defaults__ or ())]
+    options = sorted(fastmath) if isinstance(fastmath, set) else fastmath
     return repr((function.__module__, options, code, [_summary(value) for value in values])).encode()
 
 
 def _summary(value: Any) -> Any:
+    if isinstance(value, str | int | float | None):
+        return value
     if isinstance(value, CodeType):
         return value.co_name
     if callable(value):

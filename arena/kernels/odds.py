@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from arena.kernels.compiler import fused_kernel
+from arena.kernels.compiler import multiply_add_kernel
 from arena.kernels.layout import Array
 
 PADE = (1.0, 1 / 2, 5 / 44, 1 / 66, 1 / 792, 1 / 15840, 1 / 665280)  # Coefficients of the (6, 6) approximant of exp.
@@ -19,7 +19,7 @@ HUGE = 1e308  # Stands in for an infinite score, since inf - inf is NaN.
 LANES = 512  # Replicas handled in one pass, so that they stay in the first-level cache.
 
 
-@fused_kernel
+@multiply_add_kernel
 def _exp(x: float) -> float:
     """Return exp(x) for x <= 0 within 2 ulp, as a power of 2 times a Pade approximant. Unlike C's, it vectorises."""
     shifted = x * (1 / math.log(2)) + ROUNDER
@@ -31,7 +31,7 @@ def _exp(x: float) -> float:
     return 0.0 if x < UNDERFLOW else (1 + 2 * odd / (even - odd)) * power
 
 
-@fused_kernel
+@multiply_add_kernel
 def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
     """Return exp(min c - c) for the scores c = rate * total + complexity, with one rate above 0, or one a replica.
 
@@ -55,7 +55,7 @@ def relative_odds(totals: Array, rates: Array, complexities: Array) -> Array:
     return odds
 
 
-@fused_kernel
+@multiply_add_kernel
 def exponential_shares(totals: Array, rates: Array) -> Array:
     """Return the proportions of the relative odds without complexities, for finite totals."""
     experts, replicas = totals.shape
@@ -83,7 +83,7 @@ def exponential_shares(totals: Array, rates: Array) -> Array:
     return shares
 
 
-@fused_kernel
+@multiply_add_kernel
 def proportions(mass: Array) -> Array:
     """Return each replica's mass divided by its sum; equal shares where that is 0."""
     experts, replicas = mass.shape
@@ -98,7 +98,7 @@ def proportions(mass: Array) -> Array:
     return shares
 
 
-@fused_kernel
+@multiply_add_kernel
 def perturbed_leader(odds: Array, uniforms: Array) -> Array:
     """Return the argmin of c - q with q = -ln(uniform), as the argmax of exp(-c) / uniform to spare logarithms."""
     experts, replicas = odds.shape
@@ -115,7 +115,7 @@ def perturbed_leader(odds: Array, uniforms: Array) -> Array:
     return leaders
 
 
-@fused_kernel
+@multiply_add_kernel
 def sample(weights: Array, uniforms: Array) -> Array:
     """Draw one expert a replica, with the given probabilities. An expert of weight 0 is never drawn."""
     experts, replicas = weights.shape

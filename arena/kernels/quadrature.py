@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from arena.kernels.compiler import fused_kernel
+from arena.kernels.compiler import multiply_add_kernel
 from arena.kernels.layout import Array
 
 GROUP = 5  # Nodes handled in one pass; the constant lets the compiler unroll them.
@@ -33,7 +33,7 @@ def quadrature_rule(experts: int) -> tuple[Array, Array]:
     return ((nodes + 1) / 2).reshape(groups, GROUP), (masses / 2).reshape(groups, GROUP)
 
 
-@fused_kernel
+@multiply_add_kernel
 def _spans(odds: Array) -> Array:
     """Return the upper end of each replica's integral."""
     experts, replicas = odds.shape
@@ -45,7 +45,7 @@ def _spans(odds: Array) -> Array:
     return CUTOFF / np.maximum(CUTOFF, sums - 1)
 
 
-@fused_kernel
+@multiply_add_kernel
 def integrate(odds: Array, nodes: Array, masses: Array) -> Array:
     """Return what `leader_probabilities` does, with the quadrature rule given."""
     experts, replicas = odds.shape

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.kernels.compiler import fused_kernel, kernel, summing_kernel
+from arena.kernels.compiler import kernel, multiply_add_kernel, summing_kernel
 from arena.kernels.layout import Array
 
 ROUNDING = 1e-9  # How far a sum of weights may miss 1, or a value may pass its bound, by rounding alone.
@@ -31,7 +31,7 @@ def first_non_distribution(weights: Array) -> int:
     return -1 if valid == replicas else int(np.argmin(np.abs(sums - 1) <= ROUNDING))
 
 
-@fused_kernel
+@multiply_add_kernel
 def moments(weights: Array, losses: Array) -> tuple[Array, Array]:
     """Return the mean and variance of the loss under the weights. Weight 0 times an infinite loss is 0."""
     experts, replicas = weights.shape

@@ -122,7 +122,7 @@ def _chart(chart: Chart, axis: Any) -> list[tuple[str | None, Any]]:
         axis.yaxis.set_major_formatter("{x:,g}")
     axis.minorticks_off()
     if chart.y_floor:
-        axis.set_ylim(chart.y_floor, 1.3)
+        axis.set_ylim(chart.y_floor, 1.3 * max(1, axis.dataLim.ymax))
     if chart.x_ticks:
         slanted = {"rotation": 20, "ha": "right"} if chart.has_crowded_ticks else {}
         axis.set_xticks(*zip(*chart.x_ticks, strict=True), **AS_TEXT, **slanted)

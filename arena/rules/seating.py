@@ -106,7 +106,7 @@ class Seating:
         protocol = match.game.protocol
         seats = ["master", "adversary", *self.experts, *protocol.rival_seats()]
         self.players: dict[str, Player] = dict(zip(seats, match.players, strict=True))
-        self.learners = [seat for seat, player in self.players.items() if player.learns(self.game_of(seat))]
+        self.learners = [seat for seat, player in self.players.items() if player.learns_in(self.game_of(seat))]
         self.revises = match.master.overrides("revise")
         streams = (*seats, "latency", "delay", "chance")
         self.keys = {name: stream_keys(match.seed, protocol.stream_of(name), replicas) for name in streams}

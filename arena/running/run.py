@@ -9,7 +9,8 @@ from typing import get_args
 import attrs
 import numpy as np
 
-from arena.engine.fused import Engine, why_not_fused
+from arena.engine.fusable import why_not_fused
+from arena.engine.fused import Engine
 from arena.errors import InputError, PlayerFault, unknown
 from arena.files import as_path
 from arena.plugins.sources import Source

@@ -17,11 +17,12 @@ from arena.kernels.memory import keep_freed_memory
 from arena.memory import require_memory
 from arena.plugins.specs import spec_of
 from arena.rules import solo
-from arena.scenario.claims import require_tail_bounds
+from arena.scenario.claims import require_tail_bounds, stated_bounds
 from arena.scenario.limits import replica_memory
 from arena.scenario.plan import plan
 from arena.scenario.scenario import Scenario
 from arena.scoring.facts import Observations, why_no_expected_loss, why_not_applicable
+from arena.scoring.inequalities import headline
 from arena.store.folder import Folder
 from arena.worst_cases import chance, extremes, wording
 from arena.worst_cases.chance import strongest_sight
@@ -75,7 +76,7 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]
         for claim, finding in judged.items()
     ]
     may_gain_by_adapting = target.repeats > 1 or target.facts.why_own_draws or target.facts.marginal
-    headline = match["curves"]["bound"]
+    first_bound = match["curves"]["bound"]
     beaten = sequences.worst_on_the_grid if sequences.is_beaten else None
     main = witness
     if tail is not None:
@@ -95,7 +96,7 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]
         "exact": (tail or worst_sequence)["exact"],
         "note": wording.note(target, sequences.why_searched, beaten, value, match),
         "run": main.described()["run"],
-        "bound": headline and {"name": headline["name"], "allowed": headline["allowed"][-1]},
+        "bound": first_bound and {"name": first_bound["name"], "allowed": first_bound["allowed"][-1]},
         "minimax": minimax(match["experts"], match["rounds"]),
         "hunted": [each["name"] for each in bounds if each["verdict"] != NOT_APPLICABLE],
         "not_hunted": [
@@ -131,7 +132,8 @@ def _examined(base: Scenario, exceed: Any, **asked: Any) -> tuple[Target, Observ
     if game.experts * game.rounds > MOST_SEQUENCE_CELLS:
         raise InputError(f"The search takes at most {MOST_SEQUENCE_CELLS:,} rounds times experts.")
     solo.require_synchronous(master)
-    require_tail_bounds(match)
+    if headline(match, stated_bounds(match)) is None:  # Otherwise each delta adds that bound with Azuma's inequality.
+        require_tail_bounds(match)
     keep_freed_memory()
     findings = [examine(match)]
     seen = observations(findings).with_those_of(_behind_one_expert(base, match))

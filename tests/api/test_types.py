@@ -14,9 +14,11 @@ import pytest
 
 import adversaries
 import arena
+from arena.far_tails.estimate import FarTailKey
 from arena.plugins import registry
 from arena.results import types
 from arena.scenario.fields import ScenarioFields
+from arena.worst_cases.result import WorstCaseKey
 
 ROOT = Path(__file__).parents[2]
 START = "import arena\nresult = arena.run(masters='fpl', adversaries='chaser')\nfound = arena.worst_case('fpl')\n"
@@ -66,8 +68,8 @@ def test_the_types_name_what_the_results_hold():
     assert set(summary["matches"][0]) == set(types.MatchSummary.__annotations__)
     assert all(set(each) <= set(types.Verdict.__annotations__) for each in summary["matches"][0]["bounds"])
     both = (
-        (arena.worst_case("ftl", rounds=3), types.WorstCaseKey),
-        (arena.estimate_tail(scenario, 1), types.FarTailKey),
+        (arena.worst_case("ftl", rounds=3), WorstCaseKey),
+        (arena.estimate_tail(scenario, 1), FarTailKey),
     )
     for found, keys in both:
         assert list(found) == list(type(found).__annotations__) == list(typing.get_args(keys))

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import arena
-from arena.engine.fused import why_not_fused
+from arena.engine.fusable import why_not_fused
 from arena.scenario.plan import plan
 from arena.store.environment import processor
 

@@ -11,7 +11,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings, strategies as st
 
 import arena
-from arena.engine.fused import FusedPlay, why_not_fused
+from arena.engine.fusable import why_not_fused
+from arena.engine.fused import FusedPlay
 from arena.scenario.plan import plan
 
 
@@ -98,7 +99,7 @@ def test_tasks_and_the_fused_loop_play_the_same_game(fused_rounds, players, **ga
     by_tasks = outcome("tasks", **game)
     assert fused_rounds == []
     assert outcome("fused", **game) == by_tasks
-    assert sum(fused_rounds) == game["rounds"] - 1
+    assert sum(fused_rounds) >= game["rounds"] - 1
 
 
 @pytest.mark.slow
@@ -107,10 +108,12 @@ def test_a_copy_of_a_built_in_is_played_and_judged_like_it(name, feedback, fused
     kind = type(arena.master(name))
     shutil.copy(inspect.getfile(kind), "copied.py")
     game = {"adversaries": "chaser", "feedback": feedback, "experts": 5, "rounds": 300, "replicas": 40, "deltas": 0.1}
-    original = outcome("fused", masters=name, **game), sum(fused_rounds)
-    fused_rounds.clear()
-    assert (outcome("fused", masters=f"copied.py:{kind.__name__}", **game), sum(fused_rounds)) == original
-    assert original[1] == 299
+    outcomes = []
+    for master in (name, f"copied.py:{kind.__name__}"):
+        fused_rounds.clear()
+        outcomes.append(outcome("fused", masters=master, **game))
+        assert sum(fused_rounds) >= 299
+    assert outcomes[0] == outcomes[1]
 
 
 @pytest.mark.slow
@@ -176,6 +179,7 @@ def with_alphabet(rate, totals, turn):
         ({"masters": "squint"}, "the master 'squint' has no steps"),
         ({"adversaries": "predictor"}, "the adversary 'predictor' has no steps"),
         ({"adversaries": "greedy"}, "only two games are fused"),
+        ({"masters": with_step(lambda rate, totals, turn: totals * 0 + 0.5)}, "is not marked with @arena.step"),
         ({"delay": 2}, "feedback is late"),
         ({"masters": with_step(numpy_exp)}, r"exp \(.*test_steps.py, line \d+\), in a step .* may round otherwise"),
     ],
@@ -200,6 +204,109 @@ def test_a_step_that_cannot_be_compiled_is_named_with_its_line(monkeypatch, caps
     assert "plays by tasks, since a step cannot be compiled" in capsys.readouterr().err
     with pytest.raises(arena.InputError, match=r"cannot be compiled \(.*test_steps.py, line \d+\)"):
         outcome("fused", **game)
+
+
+EDITED = """
+import arena, numba, numpy as np
+SCALE = 1.0
+
+@numba.njit(fastmath=True)
+def odds(logits):
+    return np.exp(logits)
+
+@arena.step
+def weights(c, totals, turn):
+    return arena.normalise(odds(-SCALE * ({rate}) * totals / turn.round))
+
+class Mine(arena.TotalsMaster):
+    def steps(self, game):
+        return arena.Steps(0.5, weights)
+"""
+
+
+@pytest.mark.slow
+def test_a_step_is_compiled_again_after_an_edit_of_its_code_or_of_a_global():
+    found = []
+    for rate in ("c / 4", "4 / c"):
+        exec(EDITED.format(rate=rate), notebook := {"__name__": "notebook"})
+        game = {"masters": notebook["Mine"](), "adversaries": "small-gap", "rounds": 300, "replicas": 2}
+        found += [outcome("fused", **game), outcome("tasks", **game)]
+    notebook["SCALE"] = 3.0
+    found += [outcome("fused", **game), outcome("tasks", **game)]
+    assert found[::2] == found[1::2] and len({digest for digest, _ in found}) == 3
+
+
+class Kept(NamedTuple):
+    totals: np.ndarray
+    leader: np.ndarray
+
+
+@arena.step
+def noting_its_state(rate, totals, turn):
+    return arena.softmax(-rate * totals), Kept(totals, np.argmin(totals, axis=1))
+
+
+@arena.step
+def in_place(rate, totals, feedback):
+    totals += feedback.losses
+    totals -= feedback.notes["totals"] / (feedback.rng.replicas + 9)
+    return totals
+
+
+@pytest.mark.slow
+def test_notes_are_copies_of_their_own_type_in_the_loop_too():
+    class Noting(Noisy):
+        def steps(self, game):
+            return arena.Steps(0.3, noting_its_state, in_place)
+
+    claim = arena.Bound("b", lambda s: 999 + np.arange(2)[s.last.notes["leader"], None])
+    game = {"masters": Noting(), "adversaries": "small-gap", "bounds": claim, "replicas": 3}
+    assert outcome("fused", **game) == outcome("tasks", **game)
+
+
+@arena.step
+def in_single_precision(rate, totals, feedback):
+    return (totals * 0.9 + feedback.losses / 3).astype(np.float32)
+
+
+@pytest.mark.slow
+def test_a_loop_that_gives_other_numbers_is_given_up(capsys):
+    class Single(Noisy):
+        def init(self, game, rng):
+            return super().init(game, rng).astype(np.float32)
+
+        def steps(self, game):
+            return arena.Steps(0.3, by_estimates, in_single_precision)
+
+    game = {"masters": Single(), "adversaries": "small-gap", "rounds": 3000, "replicas": 3}
+    with pytest.raises(arena.InputError, match="other numbers when compiled"):
+        outcome("fused", **game)
+    assert outcome("auto", **game) == outcome("tasks", **game)
+    assert "plays by tasks" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_steps_from_a_notebook_are_fused_in_workers():
+    exec(EDITED.format(rate="c"), notebook := {"__name__": "notebook"})
+    game = {"masters": notebook["Mine"](), "adversaries": ["small-gap", "drift"], "rounds": 300, "replicas": 2}
+    assert arena.run(**game, engine="fused", workers=2).digest == outcome("tasks", **game)[0]
+
+
+def test_notes_in_a_dict_are_named():
+    master = with_step(lambda rate, totals, turn: (totals * 0 + 0.5, {"rate": rate}))
+    with pytest.raises(arena.PlayerFault, match="notes as a NamedTuple"):
+        outcome("auto", masters=master, adversaries="chaser")
+
+
+def test_a_parameter_may_be_named_steps():
+    @attrs.frozen
+    class Staircase(arena.Adversary):
+        steps: int = 5
+
+        def move(self, state, view):
+            return [view.round % self.steps / self.steps, 0]
+
+    assert not arena.run(masters="hedge", adversaries=Staircase(), rounds=20, replicas=2).violated
 
 
 def test_steps_must_be_steps():

@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings, strategies as st
 
 import arena
 from arena.core.rng import Rng, stream_keys
-from arena.engine import pace, tape
+from arena.engine import pace
 from arena.errors import InputError, PlayerFault
 from arena.plugins import registry
 from arena.running.block import BlockInPlay, Job
@@ -236,7 +236,6 @@ def played(monkeypatch):
 
     def play(longest, **scenario):
         monkeypatch.setattr(pace, "SHORTEST", 2)
-        monkeypatch.setattr(tape, "FEWEST_JOINED", 2)
         monkeypatch.setattr(pace, "LONGEST", longest)
         monkeypatch.setattr(pace, "SECONDS", 1e3)
         lines, lengths = [], []

@@ -100,8 +100,7 @@ def test_an_extended_run_equals_a_large_one(digest):
 def test_a_block_on_a_cluster_goes_on_from_the_checkpoint_that_was_fetched(cluster, monkeypatch, tmp_path):
     class Failing(Chaser):
         def move(self, state, view):
-            if view.round == 1 and view.rng.replicas == 3:
-                (tmp_path / "started").mkdir()
+            assert not (view.round == 1 and view.rng.replicas == 3 and (tmp_path / "released").exists())
             if not (tmp_path / "released").exists():
                 time.sleep(0.01)
                 assert not list(tmp_path.glob("run/blocks/*.checkpoint")), "fetched"

@@ -10,6 +10,7 @@ from scipy.stats import binom
 import arena
 from adversaries.table import Table
 from arena.audit.law_check import LawCheck, contradiction
+from arena.rules.kinds import with_protocol
 from arena.scoring import means
 from arena.scoring.statistics import estimate, mean_limits
 
@@ -45,7 +46,7 @@ def test_many_tight_bounds_at_once_keep_the_error_rate():
 def test_a_verdict_on_the_pseudo_regret_shares_its_error_rate_among_the_experts(experts):
     def verdict(allowed):
         bound = arena.Bound("b", lambda s: allowed, kind="mean", metric=arena.metric("pseudo-regret"))
-        return means.judge_mean(bound, arena.Game(experts, 1), 1000, sample, sample).test(1000, 0.03)
+        return means.judge_mean(bound, with_protocol(arena.Game(experts, 1)), 1000, sample, sample).test(1000, 0.03)
 
     sample = means.Sample.of(np.tile([[0.0], [1.0]], (500, experts)))
     low, high = mean_limits(1000, 0.5, 0.25, -1, 1, 0.01 / experts)
@@ -57,7 +58,9 @@ def test_a_verdict_on_the_regret_uses_the_whole_range_of_the_excess():
     def verdict(shift):
         bound = arena.Bound("b", lambda s: 2 * s.best + shift, kind="mean")
         excess = means.Sample.of(regrets - 2 * 0.25 - shift)
-        return means.judge_mean(bound, arena.Game(2, 1), 1000, means.Sample.of(regrets), excess).test(1000, 0.03)
+        return means.judge_mean(bound, with_protocol(arena.Game(2, 1)), 1000, means.Sample.of(regrets), excess).test(
+            1000, 0.03
+        )
 
     regrets = np.tile([[0.0], [1.0]], (500, 1))
     low, high = mean_limits(1000, 0, 0.25, -3, 1, 0.03)
@@ -72,7 +75,7 @@ def test_a_formula_at_uncertain_totals_decides_nothing_until_they_are_known(sign
     regret = means.Sample.of(np.zeros((1000, 2)))
     for mean in (0.49, 0.51):
         totals = means.Sample.of(np.tile((np.arange(1000) < 1000 * mean)[:, None], 2).astype(float))
-        test = means.judge_mean(bound, arena.Game(2, 1), 1000, regret, totals).test
+        test = means.judge_mean(bound, with_protocol(arena.Game(2, 1)), 1000, regret, totals).test
         assert (test(1000, 0.05), test(10**6, 0.05)) == (
             "undecided",
             "holds" if sign * (mean - 0.5) > 0 else "violated",

@@ -8,7 +8,7 @@ from playing import rounds_of
 
 import arena
 from arena.plugins.sources import load_file
-from arena.results import types
+from arena.worst_cases import result as types
 from arena.worst_cases.solutions import Attack, pattern
 
 
@@ -72,7 +72,7 @@ def test_a_mean_bound_that_real_losses_barely_break_is_refuted_without_a_sample(
 
 def test_a_refuted_bound_is_not_set_beside_the_worst_tail():
     found = arena.worst_case(Mine(), 2, 20, bounds=[root(0.1), root(0.1, kind="tail", delta=0.1)], exceed=9)
-    assert [each["name"].partition(" with")[0] for each in found.tail["allowed"]] == ["The worst expected regret"] * 2
+    assert [each["name"].partition(" (")[0] for each in found.tail["allowed"]] == ["The worst expected regret"] * 2
     assert all(found.probability < each["probability"] for each in found.tail["allowed"])
 
 

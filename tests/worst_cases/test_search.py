@@ -52,8 +52,8 @@ def test_the_command_saves_a_witness_that_replays(cli):
     done = cli("worst-case --master fpl:rate=time,tuning=uniform --experts 2 --rounds 100 --json")
     found = done.json
     assert (done.status, found["exact"], found["violations"]) == (0, False, [])
-    assert (found["regret"], found["minimax"]["regret"]) == pytest.approx((9.13816784, 3.979461869), abs=5e-9)
-    assert "only a lower bound for losses in [0, 1]" in found["note"]
+    assert found["minimax"]["regret"] == pytest.approx(3.979461869, abs=5e-9)
+    assert found["regret"] > 9.139 and "With 0/1 losses, the worst is 9.13816784." in found["note"]
     rounds = cli("replay", found["run"], "--replica 0 --json").json["replicas"][0]["rounds"]
     best = np.sum([entry["losses"] for entry in rounds], axis=0).min()
     assert sum(entry["expected_loss"] for entry in rounds) - best == pytest.approx(found["regret"])

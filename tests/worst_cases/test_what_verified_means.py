@@ -220,7 +220,7 @@ def test_a_tree_whose_growth_slows_is_finished_for_a_question_about_a_grid():
 @pytest.mark.parametrize(
     "command",
     [
-        "worst-case --master hedge --rounds 6 --delta 0.05",
+        "worst-case --master thompson --feedback bandit --rounds 6 --delta 0.05",
         "tail --master hedge --adversary chaser --rounds 20 --exceed 4 --delta 0.05",
         "run --master hedge --adversary chaser --variance-budget 2",
     ],
