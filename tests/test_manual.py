@@ -25,6 +25,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(page, tmp_path):
     for folder in ("examples", "scenarios"):
@@ -54,6 +55,7 @@ def test_the_examples_of_a_page_run(page, tmp_path):
     assert all(text in printed for text in EXPECTED.get(page.name, ()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", sorted(ROOT.glob("scenarios/*.py")), ids=lambda script: script.name)
 def test_a_scenario_runs_at_reduced_size(script, cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("011" * 10))

@@ -47,6 +47,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "first", "workers"),
     [("adversaries.py", "import adversaries", 2), ("adversaries/__init__.py", "", 1), ("adversaries/chaser.py", "", 1)],

@@ -48,6 +48,7 @@ MISTAKES = [
 ]
 
 
+@pytest.mark.slow
 def test_mypy_catches_each_mistake_and_finds_none_in_the_manual():
     Path("mistakes.py").write_text(START + "\n".join(MISTAKES))
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):

@@ -64,6 +64,7 @@ def interrupt(statement, *flags):
     return process.returncode, out, err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("work", ["read", "compute", "swallow", "disguise"])
 def test_ctrl_c_stops_any_work(work):
     status, out, err = interrupt(f"{work}()", "--json")

@@ -287,6 +287,7 @@ def test_regret_counts_the_rounds_that_an_expert_was_awake():
     assert arena.replay(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [name for name in registry.entries("master") if name not in ("outside", "kalai-vempala", "semi-bandit-fpl")]
 )

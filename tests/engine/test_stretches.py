@@ -260,6 +260,7 @@ def test_log_and_record_are_the_same_for_any_length(played, name):
             assert again == [lines, record] and 1 < max(lengths) <= longest
 
 
+@pytest.mark.slow
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     masters=st.sampled_from(["fpl", "fpl:rate=best-loss", "fpl:rate=self-confident", "hedge:play=weights", "ftl"])
@@ -274,6 +275,7 @@ def test_any_master_and_adversary_leave_the_same_for_any_length(played, longest,
     assert played(longest, rounds=210, **scenario)[:2] == played(1, rounds=210, **scenario)[:2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("master", registry.entries("master"))
 def test_no_built_in_master_changes_a_round_that_waits_to_be_measured(played, master):
     for setting in ({}, {"feedback": "bandit"}, {"adversaries": "chaser"}):
@@ -293,6 +295,7 @@ def fails_in_153(tally):
     return 999 + 1 / (tally.round - 153)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scenario", "logged"),
     [

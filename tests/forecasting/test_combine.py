@@ -61,6 +61,7 @@ def noisy(seed, rows=25, gaps=0.15):
     return np.where(rng.random(values.shape) < gaps, np.nan, values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["electric_load", "electric_load_gaps", "regional_load"])
 @pytest.mark.parametrize("loss", ["square", "absolute"])
 @pytest.mark.parametrize("gradient", [True, False])
@@ -188,6 +189,7 @@ def test_no_forecast_depends_on_a_later_row():
             assert np.array_equal(a.forecasts[:16], b.forecasts[:16], equal_nan=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("gradient", "delay", "loss"), [(True, 0, "square"), (False, 2, "absolute"), (True, 1, "percentage")]
 )

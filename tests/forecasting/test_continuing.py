@@ -25,6 +25,7 @@ def files_of(run):
     return {path: path.read_bytes() for path in Path(run).rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @settings(max_examples=4)
 @given(st.integers(0, 10**6), st.booleans())
 def test_a_daily_job_equals_one_run_and_learns_nothing_twice(seed, per_horizon):

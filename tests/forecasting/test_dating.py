@@ -57,6 +57,7 @@ def test_years_of_two_digits_never_reorder_the_rows(spelling):
         combined(two_shops("date", dates.strftime(spelling)), by="shop", dates="day-first")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "columns",
     [
@@ -95,6 +96,7 @@ def test_a_year_and_a_month_that_restart_are_refused():
 EARLIER = DAYS - pd.Timedelta(days=6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "columns",
     [
@@ -309,6 +311,7 @@ def test_the_end_of_a_period_or_a_last_known_date_lets_it_be_learned_sooner():
 SPACINGS = {"h": "7min", "D": "5h", "B": "5h", "W-MON": "31h", "SMS": "50h", "MS": "100h", "QS": "400h", "YS": "999h"}
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.integers(0, 10**6), st.sampled_from(list(SPACINGS)), st.sampled_from(["start", "end"]), st.booleans())
 def test_no_earlier_forecast_and_no_role_changes_with_outcomes_that_are_not_over(seed, spacing, mark, is_long):

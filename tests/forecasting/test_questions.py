@@ -68,6 +68,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("frame", "flags"), CASES.values(), ids=CASES)
 def test_the_printed_command_works(cli, follow, frame, flags):
     frame.to_csv("my table.csv", index=False)

@@ -20,6 +20,7 @@ TOY = f"--master hedge:eta={math.log(2)} --loss absolute --no-gradient"
 SEEDS = st.integers(0, 10**6)
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(SEEDS, st.integers(1, 15), st.booleans())
 def test_no_forecast_issued_by_a_date_changes_with_a_later_outcome(seed, date, per_horizon):
@@ -30,6 +31,7 @@ def test_no_forecast_issued_by_a_date_changes_with_a_later_outcome(seed, date, p
     assert_array_equal(before[issued], after[issued])
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(SEEDS)
 def test_each_series_equals_a_run_of_its_own_in_any_order_of_rows(seed):
@@ -103,6 +105,7 @@ def test_a_users_master_combines_many_series_however_it_keeps_its_state(master, 
     assert len(list(Path("run/logs").iterdir())) == blocks
 
 
+@pytest.mark.slow
 def test_series_in_several_blocks_report_replay_and_resume(cli, monkeypatch):
     monkeypatch.setattr(limits, "LARGEST_BLOCK", 2)
     frame = ragged(3, series=5)

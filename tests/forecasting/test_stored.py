@@ -31,6 +31,7 @@ RULES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", RULES)
 def test_a_combination_with_a_hopeless_expert_reports_replays_and_goes_on(cli, number):
     shutil.copytree(FIXTURES / f"combination-with-cents-v{number}", "old")

@@ -84,6 +84,7 @@ def test_six_round_reference_losses(spec, reference):
     assert expected_loss(spec, SIX_ROUNDS) == pytest.approx(reference, abs=5e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "best", "regrets"),
     [
@@ -101,6 +102,7 @@ def test_the_four_experiments_of_the_adahedge_paper(design, best, regrets):
     assert not result.violated
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ANY_SIZE)
 def test_sure_bounds_hold_on_every_short_binary_sequence_and_on_random_ones(spec):
     is_noisy, rng = target(spec, arena.Game(2, 20)).repeats > 1, np.random.default_rng(0)

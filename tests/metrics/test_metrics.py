@@ -150,6 +150,7 @@ def test_a_statistical_bound_on_a_metric_is_judged_on_the_draws(kind, false, tru
     assert [verdicts(result)[claim.name]["verdict"] for claim in claims] == ["violated", "holds", "holds"]
 
 
+@pytest.mark.slow
 def test_a_sure_bound_on_a_metric_is_checked_in_every_round_and_hunted():
     claim = arena.Bound("no drift", lambda s: 5, metric="interval")
     found = verdicts(arena.run(masters="ftl", adversaries=[(0, 1)] * 20 + [(1, 0)] * 20, bounds=claim, replicas=1))

@@ -24,6 +24,7 @@ def with_weights(weights):
     return type("Fixed", (arena.TotalsMaster,), {"weights": lambda self, totals, turn: weights})()
 
 
+@pytest.mark.slow
 def test_a_declaration_of_a_metric_lapses_with_its_code():
     class Peak(Quantile):
         def update(self, peak, played):
@@ -61,6 +62,7 @@ def another_thread_that_draws():
     thread.join()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("another_thread_that_draws")
 def test_another_thread_changes_nothing():
     scenario = arena.Scenario(masters=Mine(), adversaries="chaser", rounds=100, replicas=50)

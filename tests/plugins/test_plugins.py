@@ -39,6 +39,7 @@ BUILT_IN = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "name"), BUILT_IN)
 def test_every_built_in_conforms(kind, name, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO(("01" * 15 + "\n") * 3))

@@ -48,6 +48,7 @@ def in_chromium(page, *flags):
     return subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
 
 
+@pytest.mark.slow
 def test_the_page_in_chromium(result):
     page = result.path / "report.html"
     dom = in_chromium(page, "--dump-dom")

@@ -37,6 +37,7 @@ def sent(feedback):
     return [part.tolist() for part in parts if isinstance(part, np.ndarray)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "feedback"),
     [*itertools.product(["losses", "sleep and delay"], MODELS), ("paths", "bandit"), ("arms", "bandit")],

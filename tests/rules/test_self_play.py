@@ -30,6 +30,7 @@ def gaps(result):
     return {name: gap and gap["mean"] for name, gap in result.summary["matches"][0]["gaps"].items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("player", "alternate", "rounds"), PENNIES)
 def test_the_reference_gaps(player, alternate, rounds):
     result = arena.run(game="biased-pennies", players=[player] * 2, alternate=alternate, rounds=rounds, replicas=1)
@@ -146,6 +147,7 @@ WITH_OUTCOMES = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "files", "scale"),
     [

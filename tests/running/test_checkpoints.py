@@ -57,6 +57,7 @@ def findings(result):
     return result.digest, result.summary["matches"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES, ids=lambda game: game.get("masters", "self-play"))
 def test_a_block_goes_on_from_its_checkpoint(game, capsys):
     scenario = arena.Scenario(**game, rounds=14, replicas=5)
@@ -296,6 +297,7 @@ class Eager(arena.TotalsMaster):
         return odds / odds.sum(axis=1, keepdims=True)
 
 
+@pytest.mark.slow
 def test_chaotic_self_play_goes_on_from_its_checkpoint():
     scenario = arena.Scenario(game="random:actions=[40,40],seed=0", players=Eager(), rounds=620, replicas=3)
     interrupted(scenario, 600)

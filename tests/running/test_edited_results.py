@@ -37,6 +37,7 @@ def mismatch(cli, run):
     return done.json["mismatch"]["difference"]
 
 
+@pytest.mark.slow
 def test_a_summary_sealed_anew_is_a_mismatch(cli, forge, old_run):
     cli(RUN)
     assert "results and verdicts follow" in cli("replay run").out
@@ -72,6 +73,7 @@ def test_every_part_of_a_record_is_compared(cli):
         assert "record" in mismatch(cli, "run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "change"),
     [

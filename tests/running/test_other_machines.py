@@ -57,6 +57,7 @@ def shift_weight(line):
     weights[:] = np.roll(weights, 1).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("round", [3, LOGGED_ROUNDS - 1])
 @pytest.mark.parametrize(
     "change",

@@ -49,6 +49,7 @@ def test_replay_is_bit_for_bit_and_shows_an_untraced_replica(cli):
     assert f"replica {worst}\nround" in cli("replay run --replica worst").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -148,6 +149,7 @@ def test_players_from_a_notebook_replay_only_with_their_scenario(cli):
         arena.resume("run", replicas=4, scenario=scenario(0.5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["logs/*1.jsonl", "blocks/*0.npz", "results.parquet", "summary.json"])
 def test_a_file_cut_at_any_byte_never_passes_and_is_repaired(cli, victim):
     digest = cli(RUN, "--json").json["digest"]
@@ -226,6 +228,7 @@ def test_an_abandoned_extension_can_be_taken_back(cli, monkeypatch):
     assert cli("resume run --replicas 100 --json").json == before
 
 
+@pytest.mark.slow
 def test_nothing_is_kept_from_round_to_round(monkeypatch):
     monkeypatch.setattr("arena.results.first_replica.MOST_POINTS", 2)
     held = {}

@@ -89,6 +89,7 @@ def test_a_scripts_caches_reach_the_workers(cli):
     assert cli("run --master m.py:M --master ftl --adversary chaser --rounds 3 --replicas 2 --workers 2").status == 0
 
 
+@pytest.mark.slow
 def test_an_extended_run_equals_a_large_one(digest):
     small = arena.run(adversaries="chaser", **(GAME | {"replicas": 20_000}))
     assert arena.resume(small, replicas=GAME["replicas"]).digest == digest

@@ -45,6 +45,7 @@ def test_reference_values():
     assert mixture == pytest.approx([0.011367379, 0.015863114])
 
 
+@pytest.mark.slow
 def test_azuma_fails_for_all_rounds_at_once_and_the_mixture_holds():
     game = {"masters": Uniform(), "adversaries": [(0, 1)] * 2000, "replicas": 20_000, "deltas": 0.05}
     result = arena.run(**game, bounds=[azuma(anytime=True), azuma()], workers=1)
@@ -56,6 +57,7 @@ def test_azuma_fails_for_all_rounds_at_once_and_the_mixture_holds():
         assert found["exceedances"] / 20_000 == pytest.approx(exact, abs=4 * math.sqrt(exact / 20_000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replicas", [8, 40, 600])
 def test_a_run_counts_the_games_that_ever_exceed_it(replicas):
     lines, claim = [], arena.Bound("claim", lambda s: 0.3 * np.sqrt(s.round + 9), kind="tail", delta=0.5, anytime=True)
@@ -73,6 +75,7 @@ def root(**options):
     return arena.Bound("claim", lambda s: 1.3 * np.sqrt(s.round), kind="tail", delta=0.2, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("levels", "probability"), [(None, 0.258961748), (4, 0.261225592)])
 def test_the_solver(levels, probability):
     every, last = arena.worst_case(Mine(), 2, 12, bounds=[root(anytime=True), root()], levels=levels).bounds
@@ -80,11 +83,13 @@ def test_the_solver(levels, probability):
     assert (arena.load(every["example"]["run"]).violated, last["verdict"] != "refuted") == (True, True)
 
 
+@pytest.mark.slow
 def test_the_search():
     every, last = arena.worst_case(Mine(), 2, 40, bounds=[root(anytime=True), root()], search=True).bounds
     assert (every["verdict"], last["verdict"]) == ("refuted", "survived")
 
 
+@pytest.mark.slow
 def test_a_master_that_does_not_draw():
     def early(**options):
         return arena.Bound("claim", lambda s: s.round**2 / 10, kind="tail", delta=0.5, **options)

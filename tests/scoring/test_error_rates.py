@@ -28,6 +28,7 @@ def test_a_run_shares_its_error_rate_among_all_bounds_and_matches():
     assert verdicts(result, 1)["never"]["high"] == pytest.approx(1 - spent ** (1 / 100))
 
 
+@pytest.mark.slow
 def test_many_tight_bounds_at_once_keep_the_error_rate():
     """Each round's draw has its own claim, which is true by a hair."""
 
@@ -89,6 +90,7 @@ def test_the_interval_of_a_mean_covers():
     )
 
 
+@pytest.mark.slow
 def test_the_limits_of_a_far_tail_cover():
     truth, table = binom.sf(26, 30, 0.5), Table(losses=[(0, 1)] * 30)
     scenarios = (

@@ -198,6 +198,7 @@ def test_markov_counts_exceedances_at_both_limits_of_the_mean():
     assert verdicts(few)["Markov"]["exceedances"] == (few.replicas["actual_loss"] > 0).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("exceed", "exact"), [(60, 6.76976e-5), (110, 1.17810e-12)])
 def test_far_tails_on_the_alternating_sequence(cli, exceed, exact):
     found = cli(
@@ -209,6 +210,7 @@ def test_far_tails_on_the_alternating_sequence(cli, exceed, exact):
     assert all(bound["probability"] > exact for bound in found["bounds"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("of", ["deviation", "regret"])
 def test_far_tails_agree_with_plain_simulation_against_the_chaser(of):
     scenario = arena.Scenario(masters="fpl", adversaries="chaser", experts=3, rounds=100, replicas=8000)
@@ -286,6 +288,7 @@ def test_a_tournament_is_paired_and_lists_who_cannot_play():
     assert (len(result.summary["skipped"]), "log loss" in reasons, "2 experts" in reasons) == (4, True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("exceed", "exact"), [(5, 5.539e-3), (7, 9.3e-5)])
 def test_a_far_tail_that_the_tilt_alone_cannot_reach(exceed, exact):
     scenario = arena.Scenario(masters="fpl", adversaries="bernoulli:p=0.05", rounds=60, replicas=30_000)

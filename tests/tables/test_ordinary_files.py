@@ -85,6 +85,7 @@ def test_missing_values_in_a_file_or_a_frame(read, cell, missing):
         assert_array_equal(table.advice, [[np.nan], [np.nan], [4]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "note",
     ["rain,\n1,2,3, then sun", "x" * 200_000, "x," * 100_000, "a;1;2;3;4", "1|2|3|4|5", "1\t2\t3\t4", 'a "b", c'],

@@ -131,6 +131,7 @@ def test_unreadable_files():
             read_forecasts(name, "y")
 
 
+@pytest.mark.slow
 def test_size_limits(read, monkeypatch):
     with pytest.raises(InputError, match="10,000 columns"):
         read("y" + ",a" * 10_000 + "\n1,2\n")

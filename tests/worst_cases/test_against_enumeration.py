@@ -26,6 +26,7 @@ def largest_expected_regret(paths, path, marginal):
     return (losses.cumsum() - path.losses.cumsum(axis=0).min(axis=1)).max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cls", MASTERS)
 @settings(max_examples=6)
 @given(adversary=ADVERSARIES, slack=st.tuples(*[NEAR] * 5), seed=st.integers(0, 1000))
@@ -59,6 +60,7 @@ def test_verdicts(cls, adversary, slack, seed):
         assert estimate["mean"] == pytest.approx(regret, abs=5 * estimate["standard_error"] + 1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cls", MASTERS)
 def test_worst_cases(cls, monkeypatch):
     def true_regret(rows):

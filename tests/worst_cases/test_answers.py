@@ -101,6 +101,7 @@ def test_a_claim_is_attacked_only_within_its_sight():
     assert (found[2]["verdict"], found[2]["sight"]) == ("refuted", "clairvoyant")
 
 
+@pytest.mark.slow
 def test_the_saved_policy_has_the_computed_probability(cli):
     near = cli("worst-case --master hedge --experts 3 --rounds 12 --exceed 5 --levels 1 --json").json
     assert (near["exact"], near["probability"]) == (True, pytest.approx(0.150474401, rel=1e-8))
@@ -142,6 +143,7 @@ def test_any_metric_is_solved_or_searched(cli):
     assert (searched.exact, searched.witness["mean"] > 3 * searched.regret) == (False, True)
 
 
+@pytest.mark.slow
 def test_false_claims_that_only_a_search_can_refute(learners):
     class LazyInTheMean(learners.Lazy):
         gives_law = False
@@ -163,6 +165,7 @@ def test_false_claims_that_only_a_search_can_refute(learners):
         assert arena.load(found.violations[0]["run"]).violated
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("master", "at_3", "at_5"), [("exp3", 0.779083738, 0.093388084), ("exp3-ix", 0.769856581, 0.063157145)]
 )

@@ -48,6 +48,7 @@ def test_stepping_a_master_directly_equals_the_engine(spec):
     assert stepped == pytest.approx(run_on(spec, losses).replicas["expected_regret"][0], abs=1e-12)
 
 
+@pytest.mark.slow
 def test_the_command_saves_a_witness_that_replays(cli):
     done = cli("worst-case --master fpl:rate=time,tuning=uniform --experts 2 --rounds 100 --json")
     found = done.json
@@ -59,6 +60,7 @@ def test_the_command_saves_a_witness_that_replays(cli):
     assert sum(entry["expected_loss"] for entry in rounds) - best == pytest.approx(found["regret"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "experts", "rounds", "least"), [*(("fpl", n, t, 0.95 * best) for n, t, best in EXACT), ("ftl", 2, 100, 49)]
 )

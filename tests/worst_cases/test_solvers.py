@@ -98,6 +98,7 @@ FORMULAS = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=16, phases=[Phase.generate])
 @given(master=MASTERS, size=SIZES, formula=FORMULAS, scale=st.sampled_from([0.43, 0.71, 1.13]))
 def test_both_solvers_agree_with_brute_force(master, size, formula, scale):

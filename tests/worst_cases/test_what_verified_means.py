@@ -65,6 +65,7 @@ def test_a_bandits_mean_that_only_halves_break():
     assert (halves["verdict"], halves["value"]) == ("refuted", pytest.approx(3.54591, abs=1e-5))
 
 
+@pytest.mark.slow
 @settings(max_examples=20, phases=[Phase.generate])
 @given(
     eta=st.sampled_from([0.7, 3, 30]),
@@ -202,6 +203,7 @@ def test_the_worst_sequence_is_the_worst_that_was_found():
     assert arena.load(found.run).matches["expected_regret"][0] == found.regret
 
 
+@pytest.mark.slow
 def test_a_tree_whose_growth_slows_is_finished_for_a_question_about_a_grid():
     class Window(arena.WeightedMaster):
         def init(self, game, rng):
