@@ -76,6 +76,7 @@ def test_work_that_does_not_fit_in_the_container_is_refused(cli, container):
         assert (done.status, "20 MB is free" in done.err) == (2, True), command
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "limit", "flags", "status", "said"),
     [
@@ -204,6 +205,7 @@ def test_a_small_gzip_file_that_unpacks_past_the_limit(monkeypatch):
         arena.read_numbers("bomb.csv.gz")
 
 
+@pytest.mark.slow
 def test_a_far_tail_keeps_no_block_once_it_is_weighed():
     def peak(replicas):
         scenario = arena.Scenario(masters="hedge", adversaries=np.eye(500)[:3], replicas=replicas)

@@ -61,6 +61,7 @@ def test_a_users_own_adversaries_and_the_built_ins_both_load(file, first, worker
     subprocess.run([sys.executable, "study.py"], check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
 
 
+@pytest.mark.slow
 def test_a_scripts_own_adversaries_reach_the_workers_and_the_run_folder():
     Path("adversaries.py").write_text(
         "import arena\nclass Mine(arena.Adversary):\n    def move(self, state, view): return [0, 1]"

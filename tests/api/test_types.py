@@ -61,6 +61,7 @@ def test_mypy_catches_each_mistake_and_finds_none_in_the_manual():
     assert flagged == {("mistakes", str(line)) for line in range(4, 4 + len(MISTAKES))}, said
 
 
+@pytest.mark.slow
 def test_the_types_name_what_the_results_hold():
     scenario = arena.Scenario(masters="ftl", adversaries="chaser", rounds=4, replicas=50, deltas=0.5, metrics="swap")
     summary = arena.run(scenario).summary

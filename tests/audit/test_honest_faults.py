@@ -112,12 +112,14 @@ def test_a_run_gives_no_verdict(fields, options, reason):
     assert (found["verdict"], reason in found["reason"]) == ("not-applicable", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fields", "options", "reason"), rows(master=OF_MASTERS, claim=OF_CLAIMS))
 def test_a_worst_case_verifies_nothing(fields, options, reason, short_search):
     (found,) = arena.worst_case(fields.get("masters", claiming()), 2, 8, bounds=claim(options), levels=1).bounds
     assert (found["verdict"], reason in found["reason"]) == ("not-applicable", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fields", "options", "reason"),
     [row for row in rows(master=OF_MASTERS, adversary=OF_ADVERSARIES) if row.values[2] != RANDOM],

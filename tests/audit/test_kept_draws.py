@@ -50,6 +50,7 @@ class Alarmed(arena.WeightedMaster):
         return memory
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keeps_in", KEEPING + NOT_KEEPING)
 def test_a_draw_that_is_kept_gets_no_exact_answer(keeps_in, short_search):
     claim = arena.Bound("against expert 0", lambda s: np.array([3.5, 99]), kind="tail", delta=0.1)

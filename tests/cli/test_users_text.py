@@ -52,6 +52,7 @@ def test_a_label_and_a_parameter_in_a_run(cli):
     assert SHOWN.replace("[", "") in cli("run --adversary chaser --master", Path(f"fpl:{NASTY}=1".replace("[", ""))).err
 
 
+@pytest.mark.slow
 def test_a_column_and_a_file_name(cli):
     done = cli("combine --outcome y --out run", table(os.fsdecode(b"caf\xe9\x1b.csv"), NASTY))
     assert (done.status, is_plain(done.out)) == (0, True)

@@ -78,6 +78,7 @@ def test_a_master_and_an_adversary_outside_replay_without_their_programs(cli):
     assert "starts the outside command" in cli("resume run --replicas 3").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("misbehaviour", "complaint"), FAILURES.items())
 def test_a_failing_child_gives_a_clear_error(misbehaviour, complaint):
     with pytest.raises(arena.PlayerFault) as caught:
@@ -97,6 +98,7 @@ def test_a_failing_child_may_sleep_and_the_run_shows_it_and_replays(misbehaviour
     assert arena.replay(result)
 
 
+@pytest.mark.slow
 def test_no_child_outlives_a_killed_run():
     command = " ".join(child("pathlib.Path('stuck').touch(); time.sleep(300)"))
     flags = ["--master", "fpl", "--adversary", "markov-source", "--expert", f"outside:command={command},timeout=300"]

@@ -248,6 +248,7 @@ def played(monkeypatch):
     return play
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GAMES)
 def test_log_and_record_are_the_same_for_any_length(played, name):
     rng = np.random.default_rng(list(GAMES).index(name))

@@ -16,6 +16,7 @@ class Leaning(arena.TotalsMaster):
         return [arena.Bound("far", lambda tally: 1.0, kind="tail", delta=0.5)]
 
 
+@pytest.mark.slow
 def test_the_answer_does_not_depend_on_the_workers(monkeypatch):
     pools, pool = [], workers._start_executor
     monkeypatch.setattr(workers, "_start_executor", lambda count: pools.append(count) or pool(count))

@@ -98,6 +98,7 @@ def test_forecasts_stay_among_the_experts_for_every_master():
             assert ((track.forecasts >= 100) & (track.forecasts <= 200)).all()
 
 
+@pytest.mark.slow
 def test_a_gap_is_a_sleeping_expert_and_is_reported(cli):
     source = table("1,1,2", "2,,3", "3,3,4")
     assert forecasts(source, TOY, gradient=False) == pytest.approx([1.5, 3, 10 / 3])

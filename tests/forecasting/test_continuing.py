@@ -90,6 +90,7 @@ def test_what_cannot_be_continued_says_why(cli):
     assert cli("combine t.csv --continue mine --master mine.py:Mine").status == 0
 
 
+@pytest.mark.slow
 def test_a_combination_of_format_1_opens_reports_replays_and_goes_on(cli):
     shutil.copytree(Path(__file__).parents[1] / "fixtures/combination-v1", "old")
     assert [cli(command, "old").status for command in ("report", "replay")] == [0, 0]

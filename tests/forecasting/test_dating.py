@@ -272,6 +272,7 @@ def test_one_note_is_no_horizon_and_nor_is_a_step_of_1_but_folds_may_have_any_na
 FIVE_EARLIER = MONTHS - pd.DateOffset(months=4, days=10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "columns",
     [
@@ -334,6 +335,7 @@ def test_no_earlier_forecast_and_no_role_changes_with_outcomes_that_are_not_over
     assert played(frame) == played(changed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spacing", ["h", "D", "W-MON", "MS", "QS"])
 @pytest.mark.parametrize("missing", [[], [1, 9, 10]])
 def test_an_outcome_is_learned_as_soon_as_its_period_is_over(spacing, missing):

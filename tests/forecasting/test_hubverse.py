@@ -55,6 +55,7 @@ def test_a_hub_and_its_outcomes_combine_in_one_command(cli):
     assert cli("replay run").status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("outcomes", "options"),
     [

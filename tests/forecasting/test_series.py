@@ -159,7 +159,7 @@ def test_rows_issued_the_day_before_say_what_they_knew(cli):
     )
     assert arena.combine(hourly().rename({"sent": "issued"}), "y").table.roles.issued == "issued"
     with pytest.raises(arena.InputError, match=r"column 'issued'.*is not a date"):
-        combined(hourly().select(pl.exclude("sent"), issued=pl.col("sent").str.head(13)))
+        combined(hourly().select(pl.exclude("sent"), issued=pl.col("sent").str.head(12)))
 
 
 def test_a_repeated_hour_is_no_second_series():

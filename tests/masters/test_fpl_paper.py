@@ -44,6 +44,7 @@ def test_the_manual_names_tests_and_scenarios_that_exist():
     assert all((root / "scenarios" / script).is_file() and test in globals() for script, test in rows)
 
 
+@pytest.mark.slow
 def test_the_reference_command(cli):
     done = cli(
         "run --master fpl:rate=time,tuning=uniform --adversary chaser --experts 10 --rounds 1000",
@@ -172,6 +173,7 @@ def test_complexities_that_sum_above_one_are_refused_with_the_repair():
     assert not repaired.violated
 
 
+@pytest.mark.slow
 def test_expert_dependent_rates_need_the_least_complexity():
     result = run_on(
         "infeasible-per-expert-fpl:complexities=[0.01,4.62]", [(0, 0)] * 8500 + [(1, 0)] * 1500, 1500, trace=0
@@ -189,6 +191,7 @@ def test_per_expert_fpl_follows_its_formula():
         assert (played.decision.choice == scores.argmin(axis=1)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", ["time", "self-confident", "best-loss"])
 def test_theorem_9(rate):
     masters = [f"hierarchy:rate={rate},complexities=log,feed={feed}" for feed in ("expected", "actual")]
@@ -217,6 +220,7 @@ def test_theorem_10(seed):
     assert (actual >= losses.sum(axis=0).min() - 11**0.5 * q.max(axis=1) + refunds - 1e-12).all()
 
 
+@pytest.mark.slow
 def test_corollary_11():
     losses = [(1, 0)] * 300 + [(0, 0)] * 9400 + [(0, 1)] * 300
     masters = [FPL(tuning="general", complexities=k) for k in (None, -np.log([0.99, 0.01]))]
@@ -235,6 +239,7 @@ def test_adaptive_adversaries_defeat_a_single_draw(adversary, fresh, once):
     assert "drawn once" in result.verdicts["reason"][-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("master", "adversary", "applicable"),
     [
@@ -272,6 +277,7 @@ def test_chernoff_is_false_for_a_single_draw():
     assert verdicts(result)["Chernoff-Hoeffding"]["reason"] == "it needs a fresh draw in every round"
 
 
+@pytest.mark.slow
 def test_chernoff_is_false_against_an_adversary_that_stops():
     """One expert loses in each round, in rotation, until the deviation is reached: an exact recursion."""
     cycle = [w[i] for i, w in enumerate(weights_on("fpl:rate=static,tuning=general,loss_bound=100", np.eye(20)))]

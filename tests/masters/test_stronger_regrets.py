@@ -98,6 +98,7 @@ def test_the_dartboard_switches_as_seldom_as_it_should():
     assert result.matches["actual_switches"][0] == pytest.approx(1.222569529, abs=0.015)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "regret", "bound"), [("shrinking-dartboard", 515, 55.85), ("lazy-leader", 494, 126.5)]
 )

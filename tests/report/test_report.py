@@ -75,6 +75,7 @@ def test_names_stay_text_in_exported_figures_and_the_terminal(result, cli, monke
     assert "[bold]$x_" in cli("run --master fpl:label=[bold]$x_ --adversary chaser --rounds 2").out
 
 
+@pytest.mark.slow
 def test_the_report_command_redraws_and_exports(cli):
     cli("run --master fpl --adversary chaser --rounds 20 --replicas 200 --out run")
     Path("run/report.html").unlink()

@@ -56,6 +56,7 @@ def test_unseen_losses_change_no_message_and_no_choice(setting, feedback, seed):
         assert not np.all(seen)
 
 
+@pytest.mark.slow
 def test_who_can_play_follows_from_what_they_read():
     assert playable("losses", "labels:p=0.4") == ["exp3"]
     assert (

@@ -38,6 +38,7 @@ def test_the_reference_gaps(player, alternate, rounds):
     assert not result.violated
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(
     st.lists(st.integers(1, 4), min_size=2, max_size=3),
@@ -69,6 +70,7 @@ def test_the_gaps_are_the_players_regrets(actions, how, zero_sum, seed):
     assert not result.violated
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.lists(st.integers(2, 4), min_size=2, max_size=3), st.integers(0, 1000))
 def test_optimistic_players_regrets_sum_to_a_constant(actions, seed):
@@ -94,6 +96,7 @@ def test_hedge_spirals_out_from_an_interior_equilibrium():
     assert (np.diff(np.array(logs) @ [-0.2, -0.8, -0.4, -0.6]) > 0).all()
 
 
+@pytest.mark.slow
 def test_regret_matching_plus_finds_the_value_of_kuhn_poker():
     result = arena.run(game="kuhn-poker", players=["regret-matching-plus"] * 2, alternate=True, rounds=1500, replicas=1)
     play = result.summary["matches"][0]["play"]
@@ -220,6 +223,7 @@ def test_bad_input_is_named(fields, complaint):
         arena.run(**{"game": "chicken", "players": ["hedge"] * 2} | fields)
 
 
+@pytest.mark.slow
 def test_a_sweep_over_the_players_and_the_game(cli):
     sweeps = "--sweep player.eta=0.1,0.5 --sweep game.seed=1,2 --sweep feed=expected,draws"
     done = cli("run --game random --player hedge --player hedge --rounds 10 --replicas 2 --out run --json", sweeps)
@@ -254,6 +258,7 @@ class Unseeded(arena.TotalsMaster):
         return arena.softmax(np.random.default_rng().normal(size=totals.shape))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [[Liar(), "hedge"], ["hedge", Liar()]])
 def test_refuted_weights_give_no_gaps(players):
     claim = arena.Bound("near", lambda tally: 1.0, metric="duality")

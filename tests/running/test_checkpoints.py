@@ -230,6 +230,7 @@ class Touching:
         return Path.touch, (Path("executed"),)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trust", [False, True])
 def test_a_strangers_pickle_is_loaded_only_by_a_resume_with_trust(cli, trust):
     scenario = arena.Scenario(masters="fpl", adversaries="chaser", rounds=14, replicas=5)
@@ -254,6 +255,7 @@ def test_a_checkpoint_from_elsewhere_is_used_only_with_trust(monkeypatch, tmp_pa
     assert capsys.readouterr().err.count("only with --trust") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damaged", ["blocks/*.checkpoint", "logs/*"])
 def test_damage_costs_time_and_nothing_else(damaged):
     scenario = arena.Scenario(masters="fpl", adversaries="chaser", rounds=14, replicas=5)

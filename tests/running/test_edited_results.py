@@ -61,6 +61,7 @@ def test_a_results_table_with_its_new_checksum_is_a_mismatch(cli, old_run):
             assert "in results.parquet" in mismatch(cli, folder.path)
 
 
+@pytest.mark.slow
 def test_every_part_of_a_record_is_compared(cli):
     cli(RUN)
     folder = Folder("run")

@@ -43,6 +43,7 @@ def test_a_log_is_cut_and_extended_without_touching_its_other_name():
     assert list(Path("run/logs").iterdir()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["figures/match-0-regret.svg", "report.html", ".lock", LOG, "results.parquet"])
 @pytest.mark.parametrize("link", [os.symlink, os.link])
 def test_the_target_of_a_link_is_never_written(cli, name, link):

@@ -45,6 +45,7 @@ def edit_log(round, change):
     folder.record_file(block).write(record.to_bytes())
 
 
+@pytest.mark.slow
 def test_chaotic_play_departs_and_is_no_mismatch(chaotic):
     found = arena.replay("run", scenario=chaotic)
     assert (found.mismatch, found.conclusions, len(found.departures)) == (None, True, 2)
@@ -74,6 +75,7 @@ def test_an_edited_round_is_caught_before_the_departure_and_after_it(chaotic, ro
     assert arena.replay("run", scenario=chaotic).mismatch["round"] in (round, None)
 
 
+@pytest.mark.slow
 def test_an_edited_record_or_summary_is_caught(chaotic, forge):
     forge("run/summary.json", lambda summary: summary["matches"][0]["actual_regret"].update(mean=0.0))
     assert "in summary.json" in arena.replay("run", scenario=chaotic).mismatch["difference"]

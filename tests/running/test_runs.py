@@ -37,6 +37,7 @@ def edit_line(path, number, change):
     path.write_text("\n".join([*lines[: number - 1], json.dumps(entry), *lines[number:]]) + "\n")
 
 
+@pytest.mark.slow
 def test_replay_is_bit_for_bit_and_shows_an_untraced_replica(cli):
     cli(RUN)
     assert "Replayed 2 blocks of run: every round matches bit for bit" in cli("replay run").out
@@ -66,6 +67,7 @@ def test_one_altered_value_is_reported_with_its_round(cli, change):
     assert "damaged" in cli("report run").err
 
 
+@pytest.mark.slow
 def test_replay_elsewhere_compares_within_a_tolerance_and_says_so(cli, monkeypatch):
     cli(RUN)
     monkeypatch.setattr(manifest, "versions", lambda real=manifest.versions: real() | {"numpy": "9.9"})
@@ -77,6 +79,7 @@ def test_replay_elsewhere_compares_within_a_tolerance_and_says_so(cli, monkeypat
     assert "cannot be resumed with other code: numpy was" in cli("resume run").err
 
 
+@pytest.mark.slow
 def test_a_replica_does_not_depend_on_the_size_of_the_study_nor_a_digest_on_the_trace():
     game = {"masters": "fpl", "adversaries": "chaser", "experts": 10, "rounds": 20}
     small, large = arena.run(replicas=20, **game), arena.run(replicas=17000, **game)

@@ -61,6 +61,7 @@ def test_only_the_upgrade_reads_the_format_number():
     assert all(map(reads_the_format, planted))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EARLIER)
 def test_an_earlier_run_does_not_depend_on_todays_bounds(cli, monkeypatch, name):
     stated = arena.Bound("added", lambda tally: -1, metric=Dynamic(label="added"))

@@ -206,6 +206,7 @@ def test_a_cluster_keeps_logged_replies_when_a_resume_fails(cluster, tmp_path):
     assert arena.resume("run", trust=True, cluster=cluster).digest == digest
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_finished_blocks(cli, digest, monkeypatch):
     def write(file, content, real=StoredFile.write):
         if "block-000002" in file.name:

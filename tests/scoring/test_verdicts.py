@@ -120,6 +120,7 @@ def test_tail_verdicts_are_calibrated_at_the_boundary_over_many_looks(ratio, wro
     assert 0.02 < erred.mean() <= error_rate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ratio", "wrong"), [(1.001, "violated"), (0.999, "holds")])
 def test_whole_runs_are_calibrated_at_the_boundary(ratio, wrong):
     claim = arena.Bound("claim", lambda s: 0.5, kind="tail", delta=ratio * 0.5)

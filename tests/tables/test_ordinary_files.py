@@ -100,6 +100,7 @@ def test_any_note_is_one_cell(read, note, separator):
     assert table.carried == {"note": (note, note)}
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=20)
 @given(st.lists(st.text(',;|\t\n" 1x', max_size=8), min_size=1, max_size=4))
 def test_what_the_csv_module_writes_is_read(read, notes):
@@ -210,6 +211,7 @@ def test_parquet_under_any_name_with_a_named_index():
     assert arena.read_numbers("t.parquet.gzip")[0] == ("a", "b")
 
 
+@pytest.mark.slow
 def test_parquet_is_read_without_pandas_and_pyarrow():
     FRAME.set_axis(pd.period_range("2024-01", periods=3, freq="M")).to_parquet("t.parquet")
     script = "import sys; sys.modules.update(pandas=None, pyarrow=None); import arena\n"

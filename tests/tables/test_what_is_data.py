@@ -120,6 +120,7 @@ def test_average_weather_is_data(read):
     assert len(read(beside("weather", ["good", "bad", "average"])).outcomes) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "dates",
     [

@@ -80,6 +80,7 @@ def test_worst_cases(cls, monkeypatch):
     assert len(found["hunted"]) + len(found["not_hunted"]) == 2
 
 
+@pytest.mark.slow
 def test_far_tails(monkeypatch):
     monkeypatch.setattr("arena.far_tails.pilots.SETTLING_PILOTS", 2)
     adversaries, covered, reliable = [Scripted(((0, 1),) * 4), Coin(0.05), Pursuer()], [], 0

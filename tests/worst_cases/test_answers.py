@@ -124,6 +124,7 @@ def test_any_threshold_has_an_answer(exceed, probability):
     assert arena.worst_case("hedge", 2, 7, exceed=exceed).probability == pytest.approx(probability)
 
 
+@pytest.mark.slow
 def test_a_master_that_does_not_draw_reaches_a_threshold_surely_or_never():
     found = [arena.worst_case("hedge:play=weights", 3, 12, exceed=x, levels=1) for x in (2.78, 2.79)]
     assert [(each.probability, each.exact) for each in found] == [(1, True), (0, True)]

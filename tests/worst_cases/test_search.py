@@ -74,6 +74,7 @@ def test_zeros_and_ones_cost_ftl_only_half():
     assert solved("ftl", 2, 100)[0] == pytest.approx(25)
 
 
+@pytest.mark.slow
 def test_other_masters_and_large_games_are_searched(cli):
     assert "from a search" in cli("worst-case --master infeasible-fpl --rounds 3").out
     large = target("fpl", arena.Game(8, 100))
@@ -90,6 +91,7 @@ def test_a_subclass_that_remembers_more_has_no_lattice():
     assert "own update()" in str(forward.solve(attacked, [attacked.question(1)])[0])
 
 
+@pytest.mark.slow
 def test_a_false_bound_is_refuted_with_a_short_counter_example(cli):
     script = Path(__file__).parents[2] / "scenarios/is_my_bound_true.py"
     done = cli("worst-case --master", f"{script}:HopefulHedge", "--rounds 60 --json")

@@ -197,6 +197,7 @@ class SulksAlone(Sulks):
         return [0.5 * state[i] + 2 * (i == feedback.choice) * feedback.actual for i in range(2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cls", [Sulks, SulksSideways, SulksInABox, SulksAlone])
 def test_the_tree_takes_any_state_and_any_formula(cls):
     attacked = aimed_at(cls(), 2, 4)
@@ -246,6 +247,7 @@ class OddInOneState(Mine):
         return np.where((totals == (11, 17)).all(axis=1, keepdims=True), (0, 1), super().weights(totals, turn))
 
 
+@pytest.mark.slow
 def test_a_symmetry_is_used_only_where_it_is_declared_or_seen_in_every_state():
     @attrs.frozen
     class Biased(Hedge):

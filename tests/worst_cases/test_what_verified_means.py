@@ -48,6 +48,7 @@ def judged(master, rounds, claim, **options):
     return arena.worst_case(master, 2, rounds, bounds=claim, **options).bounds[-1]
 
 
+@pytest.mark.slow
 def test_a_tail_that_only_finer_losses_break_is_verified_for_zeros_and_ones_alone():
     claim = arena.Bound("rarely above 6", lambda s: 6, kind="tail", delta=0.01)
     real, *grids = (judged(Mine(), 12, claim, levels=levels) for levels in (None, 1, 4, 8))
@@ -99,6 +100,7 @@ def test_brute_force_refutes_nothing_that_is_verified(eta, kind, anytime, levels
         assert verdict == "refuted" or worst(1) <= claimed
 
 
+@pytest.mark.slow
 def test_a_constant_that_is_called_the_best_is_enough():
     def asked(constant, **options):
         return judged("hedge:rate=time", 30, arena.Bound("c", lambda s: constant * np.sqrt(s.round)), **options)
@@ -124,6 +126,7 @@ def test_a_question_about_a_grid_meets_no_other_losses(search):
         assert (np.load(file) % 1 == 0).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("allowed", [lambda s: 5 * np.sqrt(s.best), lambda s: np.sqrt(s.round * np.log(s.round))])
 def test_no_constant_saves_a_claim_that_fails_where_it_allows_nothing(allowed):
     claim = arena.Bound("nothing at first", allowed)
@@ -167,6 +170,7 @@ def test_the_folder_can_be_moved(cli):
         assert file.suffix != ".draft" and str(Path.cwd()).encode() not in file.read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finished_runs", [0, 1])
 def test_a_worst_case_that_was_interrupted_says_what_to_run(cli, monkeypatch, finished_runs):
     command, write, calls = (

@@ -33,6 +33,7 @@ class Uniform(arena.TotalsMaster):
         return np.full(turn.game.experts, 1 / turn.game.experts)
 
 
+@pytest.mark.slow
 def test_a_search_keeps_a_violation_that_only_some_draws_show():
     claim = arena.Bound("never unlucky", lambda s: 3.2, observed=lambda s: s.actual - s.expected)
     for seed in range(3):
