@@ -118,7 +118,8 @@ class MeanTally:
 
 def noted(tally: Tally, name: str) -> Any:
     """Return a note of the last decision. If the master gave none it is NaN, which sets the bound aside."""
-    return tally.last.notes.get(name, np.nan)
+    tally._read.add("last")  # As `tally.last` does, which would also make all its arrays read-only.
+    return tally._last.notes.get(name, np.nan)
 
 
 class Premise(NamedTuple):

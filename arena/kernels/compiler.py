@@ -55,7 +55,7 @@ def step(function: Function) -> Function:
     """Mark a function of arrays as one that Arena may compile. It still runs as Python, too."""
     function.is_arena_step = True  # type: ignore[attr-defined]
     # A division of numbers by 0 raises, as it does in Python.
-    return cast(Function, register_jitable(error_model="python", boundscheck=True)(function))
+    return cast(Function, register_jitable(error_model="python", boundscheck=True, forceinline=True)(function))
 
 
 def is_step(value: Any) -> bool:

@@ -42,24 +42,23 @@ class RoundLog:
         traces = [trace(stretch, self.replicas, row, self.has_expected) for row in self.traced]
         traced: Iterable[Any] = zip(*traces, strict=True) if traces else repeat(())
         columns = zip(rounds, expected, _totals(stretch, score.actual), digests, traced, strict=False)
-        rare: dict[int, dict[str, Any]] = {round: {"events": events} for round, events in stretch.events.items()}
-        if replies:
-            rare.setdefault(last, {})["replies"] = replies
-        entries = (
-            {
-                "match": self.block.match,
-                "block": self.block.number,
+        match, block, events, lines = self.block.match, self.block.number, stretch.events, []
+        for round, mean, actual, digest, in_full in columns:
+            entry = {
+                "match": match,
+                "block": block,
                 "round": round,
                 "expected_loss": mean,
                 "actual_loss": actual,
                 "digest": digest,
                 "traced": in_full,
-                **rare.get(round, {}),
-                "event": "round",
             }
-            for round, mean, actual, digest, in_full in columns
-        )
-        lines = [orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE) for entry in entries]
+            if round in events:
+                entry["events"] = events[round]
+            if replies and round == last:
+                entry["replies"] = replies
+            entry["event"] = "round"
+            lines.append(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
         self._add_to_sums(b"".join(lines), "".join(digests).encode())
         self._write(lines)
 
