@@ -177,7 +177,7 @@ class FusedPlay:
         try:
             types = [numba.typeof(table), _type_of(master), _type_of(adversary), *map(numba.typeof, rest)]
             return cast(Callable[..., Any], self._loop.compile((numba.types.Tuple(types),)))
-        except (NumbaError, ValueError) as error:
+        except (NumbaError, NotImplementedError, ValueError) as error:
             reason = _in_one_line(error)
         self._give_up(reason)
         return None

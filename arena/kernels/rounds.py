@@ -48,7 +48,7 @@ def write_decision(
         write(all_weights, first, weights)
         is_valid = first_non_distribution(weights) < 0
     if choice is not None:
-        write(all_choices[None], first, choice[None])
+        write(all_choices.reshape(1, -1), first, choice.reshape(1, -1))
         is_valid = is_valid and all_within(choice, 0, len(all_weights) - 1)
     return is_valid
 

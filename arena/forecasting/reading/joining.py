@@ -62,8 +62,8 @@ def with_outcomes(table: Forecasts, grid: Grid, outcomes: np.ndarray) -> Forecas
     cells = {name: as_cells(grid.find(name).text) for name in (*names, *roles.parts.values())}
     cells[roles.dated] = as_cells(dates.take(known).text)
     observed = evolve(table, outcomes=outcomes, carried=cells, places=grid.places)
-    _require_like_dates(table, observed)
     both = stacked(table, observed)
+    _require_like_dates(table, observed, both)
     series = groups_of((_label_codes(both, name) for name in names), len(both))
     if not np.isin(series[len(table) :], series[: len(table)]).any():
         raise InputError(
@@ -84,17 +84,17 @@ def with_outcomes(table: Forecasts, grid: Grid, outcomes: np.ndarray) -> Forecas
     return evolve(table, outcomes=merged, notes=(*notes, note, *revisions))
 
 
-def _require_like_dates(table: Forecasts, observed: Forecasts) -> None:
+def _require_like_dates(table: Forecasts, observed: Forecasts, both: Forecasts) -> None:
     """Refuse outcomes on another clock than the forecasts', or for a part of one of their periods."""
     dated, sources = str(table.roles.dated), f"{table.places.source} and {observed.places.source}"
     if has_zone(table.values(dated)[0]) != has_zone(observed.values(dated)[0]):
         raise InputError(f"Of {sources}, only one has a time zone in its dates. Give it to both.")
-    due, given = due_of(table), due_of(observed).ticks
+    due, given = due_of(table), due_of(both).ticks[len(table) :]
     starts, firsts = np.unique(due.ticks, return_index=True)
     period = (np.searchsorted(starts, given, "right") - 1).clip(min=0)
     if (inside := np.flatnonzero((given > starts[period]) & (given <= due.last_days[firsts][period]))).size:
         raise InputError(
-            f"{observed.places.name(inside[0], dated)}: {observed.carried[dated][inside[0]]!r} lies inside a period "
+            f"{observed.places.name(inside[0])}: {observed.carried[dated][inside[0]]!r} lies inside a period "
             f"that was forecast as a whole. Give one outcome for each period, dated as in {table.places.source}."
         )
 
