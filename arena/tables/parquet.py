@@ -83,8 +83,8 @@ def _periods(column: pl.Series, frequency: str) -> pl.Series:
     if unit == "Q":
         text = [f"{1970 + quarter // 4}Q{quarter % 4 + 1}" for quarter in count.tolist()]
     elif unit == "W":
-        ends = np.datetime64("1969-12-28") + 7 * count + _WEEKDAYS.index(last)
-        text = [f"{start}/{end}" for start, end in zip(ends - 6, ends, strict=True)]
+        ends = np.datetime64("1969-12-28") + (7 * count + _WEEKDAYS.index(last)) * np.timedelta64(1, "D")
+        text = [f"{start}/{end}" for start, end in zip(ends - np.timedelta64(6, "D"), ends, strict=True)]
     elif unit == "B":
         text = np.busday_offset(np.zeros(len(count), "datetime64[D]"), count).astype(str).tolist()
     else:

@@ -29,6 +29,7 @@ UNITS = {
 """How each unit of a horizon is spelled, and its greatest length."""
 GAP = 1.5  # A step this many times a series' usual one has skipped a period.
 LONGEST_HORIZON = 10**6
+_A_DAY, _A_MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 _DURATION = r"^(?:(\d+) days?,? ?)?(?:(\d+):(\d\d)(?::\d\d)?)?$"
 
 
@@ -93,8 +94,8 @@ def _within_the_year(table: Forecasts, years: Times) -> Times:
     count = {part: _count_of(table, name) for part, name in table.roles.parts.items() if part not in ("hour", "minute")}
     length = 3 if "quarter" in count else 1
     months = length * (count.get("quarter", count.get("month", 1)) - 1)
-    first = years.ticks.astype("datetime64[us]").astype("datetime64[M]") + months
-    start, end = (month.astype("datetime64[us]").astype(np.int64) for month in (first, first + length))
+    first = years.ticks.astype("datetime64[us]").astype("datetime64[M]") + months * _A_MONTH
+    start, end = (month.astype("datetime64[us]").astype(np.int64) for month in (first, first + length * _A_MONTH))
     if "week" in count:  # However weeks are numbered, week w is over 7 w + 3 days into the year.
         end = start + np.maximum((7 * count["week"] + 3) * DAY, 9 * DAY)
         return Times(end - 7 * DAY, end - DAY, True, False)
@@ -195,10 +196,10 @@ def distances_ahead(made: Times, due: Times) -> tuple[np.ndarray, str]:
     # Midnight in a time zone is another day's evening in UTC.
     start, end = (((each.last_days + DAY // 2 - 1) // DAY).astype("datetime64[D]") for each in (made, due))
     first, last = start.astype("datetime64[M]"), end.astype("datetime64[M]")
-    if ((end == last) | (end + 1 == last + 1) | (end - last == start - first)).all():
+    if ((end == last) | (end + _A_DAY == last + _A_MONTH) | (end - last == start - first)).all():
         return (last - first).astype(float), "month"
     if step <= DAY + HOUR and np.is_busday(end).all():
-        return np.busday_count(start + 1, end + 1).astype(float), "working day"
+        return np.busday_count(start + _A_DAY, end + _A_DAY).astype(float), "working day"
     return (end - start).astype(float), "day"
 
 
