@@ -45,11 +45,11 @@ class Examination:
             self.law = MarginalLawCheck(match.game, len(card.replicas))
         elif needs_law_check(match):
             self.law = LawCheck(match.game, min(len(card.replicas), CHECKED_REPLICAS))
-        self.card, self.audit = card, Audit(Observations())
+        self.card, self.audit = card, Audit(Observations(), is_done=False)
 
     def before_play(self) -> None:
-        """Audit the match, if this is its first block."""
-        if self.card.replicas.start == 0:
+        """Audit the match, if this is its first block and no audit came with its checkpoint."""
+        if self.card.replicas.start == 0 and not self.audit.is_done:
             self.audit = audit(self.match, self.card.replicas, stated_bounds(self.match))
         for label in self.card.measurements.keys() & self.audit.mixing_metrics:
             self.card.measurements[label].reason = MIXING

@@ -74,6 +74,8 @@ class Audit(NamedTuple):
     """The labels of the metrics that mix the replicas."""
     fault: PlayerFault | None = None
     """A formula's value has an unclear shape. The run itself misses that if it has as many replicas as experts."""
+    is_done: bool = True
+    """False if the players have yet to be tested, or failed in their first rounds."""
 
 
 def audit(match: Match, replicas: range, bounds: Sequence[Bound]) -> Audit:
@@ -86,7 +88,7 @@ def audit(match: Match, replicas: range, bounds: Sequence[Bound]) -> Audit:
     rounds = min(match.game.rounds, ROUNDS, max(FEWEST_ROUNDS, MOST_AUDITED_CELLS // cells))
     first, generator = watching_global_generators(partial(_transcript_unless_it_fails, match, rows, rounds))
     if first is None:  # The run itself will meet the failure, and say where.
-        return unknown
+        return unknown._replace(is_done=False)
     seen = _dependence(match, first, rounds)
     if generator:
         cause = f"a player takes random numbers from elsewhere than its rng: from the global generator of {generator}"

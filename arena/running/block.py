@@ -66,8 +66,7 @@ class BlockInPlay:
             for watcher in watchers:
                 watcher(report)
 
-        if self.referee.round == 0:
-            self.recorder.examination.before_play()
+        self.recorder.examination.before_play()
         match = self.job.match
         pace = Pace(match, len(self.job.block.replicas), self.recorder.sampled_rounds())
         is_read_later = pace.longest > 1 or self.recorder.card.keeps_rounds or match.delay != (0, 0) or match.rivals

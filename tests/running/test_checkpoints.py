@@ -150,6 +150,17 @@ scenario = arena.Scenario(masters=Mine(), adversaries=["chaser", "drift"], round
 """
 
 
+def test_an_audit_that_a_passing_failure_stopped_is_made_on_resuming():
+    Path("neighbour.py").write_text("import enum\nPhase = enum.Enum('Phase', 'EARLY LATE')\n")
+    Path("study.py").write_text(NESTED.replace('["chaser", "drift"]', '"drift", deltas=0.5'))
+    Path("stop-in-11").touch()
+    with pytest.raises(AssertionError):
+        arena.run("study.py", out="run")
+    Path("stop-in-11").unlink()
+    assert list(Path("run/blocks").glob("*.checkpoint"))
+    assert findings(arena.resume("run", trust=True)) == findings(arena.run("study.py"))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("before", "after"), [(1, 2), (2, 1)])
 def test_a_scripts_checkpoint_passes_between_this_process_and_a_worker(before, after, capfd):
