@@ -27,7 +27,7 @@ from arena.engine.fused_loop import LoopParts, LoopTape, PlayerInLoop, loop_for
 from arena.engine.loop_messages import GameInLoop
 from arena.engine.tape import blank_arrays, scored
 from arena.errors import Foul, InputError
-from arena.kernels.compiler import is_cached
+from arena.kernels.compiler import is_cached, machine_code
 from arena.kernels.layout import Array, by_expert
 from arena.progress import notify
 from arena.rules.seating import Seating
@@ -176,7 +176,7 @@ class FusedPlay:
             notify(f"Compiling the game of '{self.match.master.label}', so that long runs of it are fast.")
         try:
             types = [numba.typeof(table), _type_of(master), _type_of(adversary), *map(numba.typeof, rest)]
-            return cast(Callable[..., Any], self._loop.compile((numba.types.Tuple(types),)))
+            return machine_code(self._loop, (numba.types.Tuple(types),))
         except (NumbaError, NotImplementedError, ValueError) as error:
             reason = _in_one_line(error)
         self._give_up(reason)

@@ -103,6 +103,15 @@ def _call_closure(argument: Any) -> Any:
     return _closure(argument)  # type: ignore[name-defined]  # noqa: F821
 
 
+def machine_code(linked: Any, signature: tuple[Any, ...]) -> Callable[..., Any]:
+    """Return a linked kernel's code for these types of arguments, from the cache if it is there."""
+    try:
+        return cast(Callable[..., Any], linked.compile(signature))
+    except ImportError:  # It was cached with functions of a module that only its own process had.
+        linked.recompile()  # That empties its cache.
+        return cast(Callable[..., Any], linked.compile(signature))
+
+
 def is_cached(linked: Any) -> bool:
     """Whether a linked kernel has been compiled before, by this process or by one that left it in the cache."""
     folder = linked.stats.cache_path
