@@ -69,10 +69,25 @@ def advised(master, adversary="markov-source", loss="square", **more):
 
 HEDGE_RATES = ("static", "time", "time-cbl", "doubling", "small-loss", "self-confident", "best-loss")
 FPL_RATES = ("static", "time", "self-confident", "best-loss", "actual-loss")
+RIVALS = (
+    *("ftl", "adahedge", "flipflop", "adanormalhedge", "fixed-share", "ml-poly", "ml-prod", "boa", "coin-betting"),
+    *("tsallis-ftrl", "randomised-weighted-majority", "optimistic-hedge", "regret-matching", "regret-matching-plus"),
+    *("blum-mansour", "per-expert-fpl"),
+)
+BANDITS = ("exp3-gains", "exp3-p", "tsallis-inf", "tsallis-inf:estimator=reduced-variance", "ucb1")
+OBLIVIOUS = ("late-bloomer", "late-switch", "phases", "hidden-best", "multi-scale-walk", "switching")
 OUTCOMES = "recorded:outcomes=" + "0110100" * 30
 SCENARIOS = {
     **{f"hedge, {rate}": against(f"hedge:rate={rate}") for rate in HEDGE_RATES},
     **{f"fpl, {rate}": against(f"fpl:rate={rate}", "chaser") for rate in FPL_RATES},
+    **{f"{master}, drift": against(master, "drift") for master in RIVALS},
+    **{f"{master}, arms": against(master, "drift", feedback="bandit") for master in BANDITS},
+    **{f"hedge, {adversary}": against("hedge", adversary) for adversary in OBLIVIOUS},
+    "adahedge, one replica": against("adahedge", "gaussian", replicas=1),
+    "adahedge, random delay": against("adahedge", "gaussian", delay=(0, 20)),
+    "exp3-ix, random delay": against("exp3-ix:rate=time", feedback="bandit", delay=(0, 20)),
+    "hedge, predictor": against("hedge", "predictor"),
+    "self-play, payoffs": {"game": "chicken", "players": ["regret-matching", "optimistic-hedge"]},
     "hedge, fixed rate and priors": against("hedge:eta=0.3,complexities=log", "drift"),
     "hedge, weights": against("hedge:play=weights", "chaser"),
     "hedge, adaptive": against("hedge", "chaser:noise=0.2"),
