@@ -34,8 +34,8 @@ wheel: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python benchmarks/games.py
-	$(BIN)/python benchmarks/long_games.py $(if $(RELEASE),--release $(RELEASE))
-	$(BIN)/python benchmarks/bandits.py
+	$(BIN)/python benchmarks/breadth.py
+	$(BIN)/python benchmarks/breadth.py --command-line games
 	$(BIN)/python benchmarks/worst_case.py
 	$(BIN)/python benchmarks/forecasts.py
 	$(BIN)/python benchmarks/winnow.py

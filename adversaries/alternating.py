@@ -1,5 +1,7 @@
 """The sequence that defeats Follow the Leader."""
 
+import numpy as np
+
 import arena
 
 
@@ -13,5 +15,8 @@ class ForTwoExperts(arena.Adversary):
 class Alternating(ForTwoExperts):
     """(1/2, 0), (0, 1), (1, 0), (0, 1), ...: the leader always loses next. Two experts."""
 
-    def move(self, state: None, view: arena.View) -> tuple[float, float]:
-        return (0.5, 0) if view.round == 1 else (view.round % 2, 1 - view.round % 2)
+    takes_stretches = True
+
+    def move(self, state: None, view: arena.View) -> arena.Array:
+        is_odd = view.round % 2
+        return np.array([is_odd - 0.5 * (view.round == 1), 1 - is_odd]).T

@@ -9,10 +9,15 @@ import arena
 
 
 class Stochastic(arena.Adversary):
-    """Each expert loses 1, independently, with the probability that `means` gives for the round."""
+    """Each expert loses 1, independently, with the probability that `means` gives for the round.
+
+    In a stretch, `means` gets a column of rounds.
+    """
 
     def move(self, state: None, view: arena.View) -> arena.Array:
-        return view.rng.bernoulli(self.means(view.game, view.round), view.game.experts)
+        round: Any = view.round
+        means = self.means(view.game, round if np.ndim(round) == 0 else round[:, None])
+        return view.rng.bernoulli(means, view.game.experts)
 
 
 @attrs.frozen

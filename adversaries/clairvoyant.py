@@ -1,6 +1,13 @@
 """An adversary that sees the draw. It shows why the bounds need the draw to be secret."""
 
+from typing import Any
+
 import arena
+
+
+@arena.step
+def hit_the_choice(_: Any, state: None, view: arena.View) -> arena.Array:
+    return arena.chosen(view.choice, view.game.experts)
 
 
 class Clairvoyant(arena.Adversary):
@@ -8,5 +15,5 @@ class Clairvoyant(arena.Adversary):
 
     sight = "clairvoyant"
 
-    def move(self, state: None, view: arena.View) -> arena.Array:
-        return arena.chosen(view.choice, view.game.experts)
+    def steps(self, game: arena.Game) -> arena.Steps:
+        return arena.Steps((), hit_the_choice)

@@ -14,6 +14,7 @@ class Drift(Stochastic):
 
     cycles: float = attrs.field(default=1.0, validator=arena.between(0))
     amplitude: float = attrs.field(default=0.3, validator=arena.between(0, 0.5))
+    takes_stretches = True
 
     def means(self, game: arena.Game, round: int) -> arena.Array:
         phase = self.cycles * round / game.rounds + np.arange(game.experts) / game.experts

@@ -23,9 +23,26 @@ class Exp3Trap(ForTwoExperts):
 
     a: float = attrs.field(default=0.342, validator=arena.between(0, 1))
     natural_rounds = 4000
+    takes_stretches = True
 
-    def move(self, state: None, view: arena.View) -> tuple[float, float]:
-        return (0, self.a) if view.round <= view.game.rounds // 2 else (1, 0)
+    def move(self, state: None, view: arena.View) -> arena.Array:
+        is_late = view.round > view.game.rounds // 2
+        return np.array([is_late, self.a * (1 - is_late)]).T
+
+
+@arena.step
+def spring_the_trap(a: float, odds: arena.Array, view: arena.View) -> arena.Array:
+    if view.round <= view.game.rounds // 2:
+        return a * arena.chosen(np.ones(len(odds), np.int64), 2)
+    return 1.0 * arena.chosen(1 * (odds / (1 + odds) >= CRUSHED), 2)
+
+
+@arena.step
+def follow_exp3(a: float, odds: arena.Array, reveal: arena.Reveal) -> arena.Array:
+    if reveal.round > reveal.game.rounds // 2:
+        return odds
+    estimate = a * (reveal.choice == 1) * (1 + 1 / odds.clip(min=1e-100))
+    return odds * np.exp(-math.sqrt(math.log(2) / reveal.game.rounds) * estimate)
 
 
 @attrs.frozen
@@ -40,13 +57,5 @@ class AdaptiveExp3Trap(ForTwoExperts):
         """Static Exp3's odds on arm 1."""
         return np.ones(rng.replicas)
 
-    def move(self, odds: arena.Array, view: arena.View) -> arena.Array:
-        if view.round <= view.game.rounds // 2:
-            return np.array([0, self.a])
-        return arena.chosen((odds / (1 + odds) >= CRUSHED).astype(int), 2)
-
-    def update(self, odds: arena.Array, reveal: arena.Reveal) -> arena.Array:
-        if reveal.round > reveal.game.rounds // 2:
-            return odds
-        estimate = self.a * (reveal.choice == 1) * (1 + 1 / odds.clip(min=1e-100))
-        return odds * np.exp(-math.sqrt(math.log(2) / reveal.game.rounds) * estimate)
+    def steps(self, game: arena.Game) -> arena.Steps:
+        return arena.Steps(float(self.a), spring_the_trap, follow_exp3)

@@ -15,6 +15,7 @@ class Gaussian(arena.Adversary):
     )
     deviation: float = attrs.field(default=1.0, validator=arena.between(0))
     loss_range = None
+    takes_stretches = True
 
     @property
     def natural_experts(self) -> int | None:

@@ -14,8 +14,8 @@ class LateBloomer(Stochastic):
 
     start: float = attrs.field(default=0.3, validator=arena.between(0, 1))
     gap: float = attrs.field(default=0.3, validator=arena.between(0, 0.5))
+    takes_stretches = True
 
     def means(self, game: arena.Game, round: int) -> arena.Array:
-        means = np.full(game.experts, 0.5)
-        means[-1] += self.gap if round <= self.start * game.rounds else -self.gap
-        return means
+        is_last = np.arange(game.experts) == game.experts - 1
+        return 0.5 + is_last * np.where(round <= self.start * game.rounds, self.gap, -self.gap)

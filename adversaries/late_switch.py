@@ -11,9 +11,11 @@ class LateSwitch(Stochastic):
     """Means are 1/2, but 0.4 for the last arm but one. The last has 0.6 until half-time, and then 0.1."""
 
     natural_experts = 10
+    takes_stretches = True
 
     def refusal(self, game: arena.Game) -> str | None:
         return None if game.experts > 1 else "it needs at least 2 experts"
 
     def means(self, game: arena.Game, round: int) -> arena.Array:
-        return np.concatenate([np.full(game.experts - 2, 0.5), [0.4, 0.6 if round <= game.rounds / 2 else 0.1]])
+        others = np.full(game.experts - 2, 0.5)
+        return np.where(round <= game.rounds / 2, np.append(others, [0.4, 0.6]), np.append(others, [0.4, 0.1]))

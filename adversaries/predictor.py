@@ -35,6 +35,31 @@ RULES = 5  # Ways of guessing the choice.
 BY_OFFSETS = 0  # The column of the rule that guesses from the learned offsets.
 
 
+@arena.step
+def best_guess(state: State) -> arena.Array:
+    return arena.picked(state.guesses, state.record.argmax(axis=1))
+
+
+@arena.step
+def hit_the_guess(discount: float, state: State, view: arena.View) -> arena.Array:
+    return arena.chosen(best_guess(state), view.game.experts)
+
+
+@arena.step
+def learn(discount: float, state: State, reveal: arena.Reveal) -> State:
+    choice, experts, guess = reveal.choice, reveal.game.experts, state.guesses[:, BY_OFFSETS]
+    played, scores = arena.chosen(choice, experts), state.totals + state.offsets
+    correction = (arena.picked(scores, choice) - arena.picked(scores, guess) + 0.5) * (guess != choice)
+    offsets, totals = state.offsets - played * correction[:, None], state.totals + reveal.move
+    counts = discount * state.counts + played
+    sequels = np.where(arena.chosen(state.situation, 2 * experts), choice[:, None], state.sequels)
+    situation = 2 * choice + (arena.picked(reveal.move, choice) > 0.5)
+    by_offsets, leader, commonest = (totals + offsets).argmin(axis=1), totals.argmin(axis=1), counts.argmax(axis=1)
+    guesses = np.vstack((by_offsets, leader, choice, commonest, arena.picked(sequels, situation))).T
+    record = discount * state.record + (state.guesses == choice[:, None])
+    return State(totals, offsets, counts, sequels, situation, guesses, record)
+
+
 @attrs.frozen
 class Predictor(arena.Adversary):
     """Learns to predict any master's next choice from its past ones, and gives that expert a loss of 1."""
@@ -49,26 +74,12 @@ class Predictor(arena.Adversary):
     def init(self, game: arena.Game, rng: arena.Rng) -> State:
         rows, n = rng.replicas, game.experts
         totals, offsets, counts = (arena.zeros(rows, n) for _ in range(3))
-        sequels = np.tile(np.arange(n).repeat(2), (rows, 1))
+        sequels = np.asfortranarray(np.tile(np.arange(n).repeat(2), (rows, 1)))
         guesses = np.zeros((rows, RULES), int, order="F")
         return State(totals, offsets, counts, sequels, np.zeros(rows, int), guesses, arena.zeros(rows, RULES))
 
     def prediction(self, state: State) -> arena.Array:
-        return state.guesses[np.arange(len(state.guesses)), state.record.argmax(axis=1)]
+        return best_guess(state)
 
-    def move(self, state: State, view: arena.View) -> arena.Array:
-        return arena.chosen(self.prediction(state), view.game.experts)
-
-    def update(self, state: State, reveal: arena.Reveal) -> State:
-        rows, choice = np.arange(len(state.totals)), reveal.choice
-        played, guess = arena.chosen(choice, reveal.game.experts), state.guesses[:, BY_OFFSETS]
-        scores = state.totals + state.offsets
-        correction = (scores[rows, choice] - scores[rows, guess] + 0.5) * (guess != choice)
-        offsets, totals = state.offsets - played * correction[:, None], state.totals + reveal.move
-        counts = self.discount * state.counts + played
-        state.sequels[rows, state.situation] = choice
-        situation = 2 * choice + (reveal.move[rows, choice] > 0.5)
-        leaders = (totals + offsets).argmin(axis=1), totals.argmin(axis=1)
-        guesses = np.array([*leaders, choice, counts.argmax(axis=1), state.sequels[rows, situation]]).T
-        record = self.discount * state.record + (state.guesses == choice[:, None])
-        return State(totals, offsets, counts, state.sequels, situation, guesses, record)
+    def steps(self, game: arena.Game) -> arena.Steps:
+        return arena.Steps(float(self.discount), hit_the_guess, learn)

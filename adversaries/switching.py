@@ -14,6 +14,7 @@ class Switching(Stochastic):
 
     switches: int = attrs.field(default=3, validator=arena.between(0))
     gap: float = attrs.field(default=0.3, validator=arena.between(0, 0.5))
+    takes_stretches = True
 
     def means(self, game: arena.Game, round: int) -> arena.Array:
         leader = (round - 1) * (self.switches + 1) // game.rounds % game.experts

@@ -21,6 +21,28 @@ class State(NamedTuple):
     high: arena.Array
 
 
+@arena.step
+def position(schedule: tuple[float, float], state: State, round: int) -> arena.Array:
+    rate, power = schedule
+    return rate / math.pow(round, power) * state.gap
+
+
+@arena.step
+def hit_the_expected(schedule: tuple[float, float], state: State, view: arena.View) -> arena.Array:
+    expects_first = position(schedule, state, view.round) < (state.low + state.high) / 2
+    return arena.chosen(1 - expects_first, 2)
+
+
+@arena.step
+def narrow(schedule: tuple[float, float], state: State, reveal: arena.Reveal) -> State:
+    x = position(schedule, state, reveal.round)
+    return State(
+        state.gap + reveal.move[:, 0] - reveal.move[:, 1],
+        np.where(reveal.choice == 0, np.maximum(state.low, x), state.low),
+        np.where(reveal.choice == 0, state.high, np.minimum(state.high, x)),
+    )
+
+
 @attrs.frozen
 class ThresholdTracker(ForTwoExperts):
     """Learns FPL's initial-once draw, assuming eta_t = rate / t^power; by default Theorem 6(ii)'s."""
@@ -35,17 +57,5 @@ class ThresholdTracker(ForTwoExperts):
     def init(self, game: arena.Game, rng: arena.Rng) -> State:
         return State(*(np.full(rng.replicas, start) for start in (0.0, -20.0, 20.0)))
 
-    def position(self, state: State, round: int) -> arena.Array:
-        return self.rate / round**self.power * state.gap
-
-    def move(self, state: State, view: arena.View) -> arena.Array:
-        expects_first = self.position(state, view.round) < (state.low + state.high) / 2
-        return np.array([expects_first, ~expects_first]).T
-
-    def update(self, state: State, reveal: arena.Reveal) -> State:
-        x = self.position(state, reveal.round)
-        return State(
-            state.gap + reveal.move[:, 0] - reveal.move[:, 1],
-            np.where(reveal.choice == 0, np.maximum(state.low, x), state.low),
-            np.where(reveal.choice == 0, state.high, np.minimum(state.high, x)),
-        )
+    def steps(self, game: arena.Game) -> arena.Steps:
+        return arena.Steps((float(self.rate), float(self.power)), hit_the_expected, narrow)

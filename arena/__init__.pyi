@@ -47,8 +47,8 @@ from .far_tails.estimate import FarTail as FarTail, estimate_tail as estimate_ta
 from .forecasting.combination import combine as combine
 from .forecasting.combiner import Combiner as Combiner
 from .forecasting.result import Combination as Combination
-from .kernels.compiler import step as step
-from .kernels.layout import Array as Array, chosen as chosen, zeros as zeros
+from .kernels.compiler import kernel as kernel, step as step
+from .kernels.layout import Array as Array, chosen as chosen, picked as picked, zeros as zeros
 from .plugins.specs import adversary as adversary, expert as expert, master as master, metric as metric
 from .report.result import Result as Result
 from .rules import solo as solo

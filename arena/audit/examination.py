@@ -13,7 +13,7 @@ from arena.engine.referee import RoundReport, play
 from arena.scenario.claims import stated_bounds
 from arena.scenario.limits import block_size
 from arena.scoring.facts import Facts, Observations, facts_of, why_no_expected_loss
-from arena.scoring.scorecard import MIXING, Scorecard
+from arena.scoring.scorecard import Scorecard
 from arena.store.record import Record
 
 CHECKED_REPLICAS = 4096
@@ -51,14 +51,14 @@ class Examination:
         """Audit the match, if this is its first block and no audit came with its checkpoint."""
         if self.card.replicas.start == 0 and not self.audit.is_done:
             self.audit = audit(self.match, self.card.replicas, stated_bounds(self.match))
-        for label in self.card.measurements.keys() & self.audit.mixing_metrics:
-            self.card.measurements[label].reason = MIXING
+        for label in self.card.measurements.keys() & self.audit.broken_metrics:
+            self.card.measurements[label].reason = self.audit.broken_metrics[label]
 
     def observe(self, report: RoundReport) -> None:
         if self.law is not None:
             self.law.step(report.stretch)
         if not self.match.master.recorded:  # Its own code runs elsewhere, and not at all in a replay.
-            self.used_rng |= report.referee.seating.watch.took_numbers
+            self.used_rng |= report.took_numbers
 
     def record(self) -> Record:
         return Record({"master": self.findings()}, {})

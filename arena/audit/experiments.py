@@ -9,7 +9,7 @@ Every test is the same experiment: play twice, with a change that should not mat
     The same, but it is told the same choices      that it has hidden draws, or keeps its own draw
     The master is not told its draws               that it reads them
     A replica is measured alone                    a bound or a metric that mixes the replicas
-    The rounds are measured one at a time          that a bound does not take stretches as it declares
+    The rounds are measured one at a time          that either does not take stretches as it declares
 
 The audit guards an honest author against honest mistakes. It plays a few replicas for the first rounds, so it can only
 refute, and it misses a fault that shows late or seldom.
@@ -17,12 +17,11 @@ refute, and it misses a fault that shows late or seldom.
 
 import random
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
-import attrs
 import numpy as np
 
 from arena.core.bounds import Bound
@@ -42,7 +41,8 @@ from arena.rules.protocol import Protocol
 from arena.scoring.checking import Checker
 from arena.scoring.facts import Observations
 from arena.scoring.formulas import Formulas, FormulasByRound, Standing
-from arena.scoring.scorecard import FORMS, MIXING, Scorecard, metric_of
+from arena.scoring.measurement import FORMS, MIXING
+from arena.scoring.scorecard import Scorecard, metric_of
 
 T = TypeVar("T")
 
@@ -63,15 +63,15 @@ CAUSES = (
     "in the block or by a loop that runs until all are done"
 )
 MIXES_REPLICAS = "its formula mixes the replicas: it depends on the others (reduce with axis=1, keepdims=True)"
-NO_STRETCHES = "it declares takes_stretches, but its formulas come out otherwise one round at a time"
+NO_STRETCHES = "it declares takes_stretches, but comes out otherwise one round at a time"
 
 
 class Audit(NamedTuple):
     """What an audit found."""
 
     seen: Observations
-    mixing_metrics: Collection[str | None] = ()
-    """The labels of the metrics that mix the replicas."""
+    broken_metrics: Mapping[str | None, str] = {}
+    """By label, why a metric cannot be trusted."""
     fault: PlayerFault | None = None
     """A formula's value has an unclear shape. The run itself misses that if it has as many replicas as experts."""
     is_done: bool = True
@@ -293,63 +293,73 @@ def _what_gives_the_expected_loss(match: Match, decision: Decision) -> Any:
 
 def _with_measures(match: Match, bounds: Sequence[Bound], first: Transcript, seen: Observations) -> Audit:
     """Add what is wrong with the metrics and the bounds, by measuring the same rounds in other ways."""
-    if len(first.replicas) == 1 or not (bounds or match.metrics):
+    if not (bounds or match.metrics):
         return Audit(seen)
-    rounds, mixing, broken = list(first.rounds()), set[str | None](), dict[int, str]()
+    rounds, metrics, broken = list(first.rounds()), dict[str | None, str](), dict[int, str]()
+
+    def note_differences(other: Scorecard, rows: Any, others: Any, of_a_bound: str, of_a_metric: str) -> None:
+        for label in together.measurements:
+            if first_difference(_values(together, label)[rows], _values(other, label)[others]):
+                metrics.setdefault(label, of_a_metric)
+        for position, (one, twin) in enumerate(zip(together.checkers, other.checkers, strict=True)):
+            if first_difference(_sides(together, one)[rows], _sides(other, twin)[others]):
+                broken.setdefault(position, of_a_bound)
+
     try:
         together = _measured(match, bounds, first.replicas, map(Stretch.of, rounds))
-        for row in range(len(first.replicas))[-max(1, ROUNDS // len(rounds)) :]:
-            alone = _measured(match, bounds, range(2), (Stretch.of(_one_replica(played, row)) for played in rounds))
-            for position, (one, other) in enumerate(zip(together.checkers, alone.checkers, strict=True)):
-                if first_difference(_sides(together, one)[[row]], _sides(alone, other)[:1]):
-                    broken[position] = MIXES_REPLICAS
-            for label in together.measurements:
-                if first_difference(_values(together, label)[[row]], _values(alone, label)[:1]):
-                    mixing.add(label)
-        for position, checker in enumerate(together.checkers):
-            if checker.bound.takes_stretches and _differs_in_stretches(
-                match, first, _sides(together, checker), checker
-            ):
-                broken.setdefault(position, NO_STRETCHES)
+        in_stretches = Scorecard(match, bounds, first.replicas)
+        for stretch in first.stretches:
+            now = Standing(in_stretches.add_stretch(stretch), stretch.rows.feedback)
+            for position, bound in enumerate(bounds):
+                if _differs_within(stretch, bound, now):
+                    broken.setdefault(position, NO_STRETCHES)
+        note_differences(in_stretches, ..., ..., NO_STRETCHES, NO_STRETCHES)
+        for row in range(len(first.replicas))[-max(1, ROUNDS // len(rounds)) :] if len(first.replicas) > 1 else ():
+            alone = _measured(match, bounds, range(2), (_one_replica(stretch, row) for stretch in first.stretches))
+            note_differences(alone, [row], [0], MIXES_REPLICAS, MIXING)
     except PlayerFault as fault:
         return Audit(seen, fault=fault)
     except Exception:  # The run itself will meet it, and say where.
         return Audit(seen)
     for position, bound in enumerate(bounds):
-        if (metric := metric_of(bound)) and metric.label in mixing:
-            broken[position] = MIXING
-    return Audit(seen._replace(broken_bounds={str(position): why for position, why in broken.items()}), mixing)
+        if (metric := metric_of(bound)) and metric.label in metrics:
+            broken[position] = metrics[metric.label]
+    return Audit(seen._replace(broken_bounds={str(position): why for position, why in broken.items()}), metrics)
 
 
-def _differs_in_stretches(match: Match, first: Transcript, last_sides: Array, checker: Checker) -> bool:
-    """Whether a bound's formulas give other values for a stretch at once than they have given round by round."""
-    bound = checker.bound
-    card = Scorecard(attrs.evolve(match, metrics=()), [bound], first.replicas)
-    for stretch in first.stretches:
-        now = Standing(card.add_stretch(stretch, (), lambda round: None), stretch.rows.feedback)
-        if len(stretch.rounds) > 1 and bound.is_anytime and bound.fold is None:
-            with suppress(Exception):  # Where a stretch fails, a run takes its rounds one by one.
-                at_once, by_round = (each.sides(now) for each in (Formulas(bound), FormulasByRound(bound, stretch)))
-                if not all(np.allclose(*pair, equal_nan=True) for pair in zip(at_once, by_round, strict=True)):
-                    return True
-    return first_difference(last_sides, _sides(card, card.checkers[0])) is not None
+def _differs_within(stretch: Stretch, bound: Bound, now: Standing) -> bool:
+    """Whether formulas without a fold give other values for the rounds of a stretch at once than one by one."""
+    if len(stretch.rounds) > 1 and bound.takes_stretches and bound.is_anytime and bound.fold is None:
+        with suppress(Exception):  # Where a stretch fails, a run takes its rounds one by one.
+            at_once, by_round = (each.sides(now) for each in (Formulas(bound), FormulasByRound(bound, stretch)))
+            return not all(np.allclose(*pair, equal_nan=True) for pair in zip(at_once, by_round, strict=True))
+    return False
 
 
-def _one_replica(played: Round, row: int) -> Round:
-    """Return the round of a block of only this replica. It is there twice, as NumPy sums a lone row otherwise."""
+def _one_replica(stretch: Stretch, row: int) -> Stretch:
+    """Return the stretch of a block of only this replica. It is there twice, as NumPy sums a lone row otherwise."""
 
-    def cut(part: Any) -> Any:
-        has_rows = isinstance(part, np.ndarray) and part.shape[:1] == played.move.shape[:1]
-        return np.asfortranarray(part[[row, row]]) if has_rows else part
+    def cut(tree: Any, rows: int) -> Any:
+        kept = np.arange(row, rows, stretch.replicas).repeat(2)
 
-    return cast(Round, map_leaves(cut, played))
+        def of_leaf(leaf: Any) -> Any:
+            has_rows = isinstance(leaf, np.ndarray) and leaf.shape[:1] == (rows,)
+            return np.asfortranarray(leaf[kept]) if has_rows else leaf
+
+        return map_leaves(of_leaf, tree)
+
+    def notes_of(step: int) -> Any:
+        return cut(stretch.at(stretch.rounds[step]).decision.notes, stretch.replicas)
+
+    rows = cut(stretch.rows, len(stretch.rows.move))
+    return Stretch.of(rows) if len(stretch.rounds) == 1 else Stretch(stretch.rounds, rows, notes_of=notes_of)
 
 
-def _measured(match: Match, bounds: Sequence[Bound], replicas: range, stretches: Any) -> Scorecard:
+def _measured(match: Match, bounds: Sequence[Bound], replicas: range, stretches: Iterable[Stretch]) -> Scorecard:
     """Return a new scorecard after these stretches."""
     card = Scorecard(match, bounds, replicas)
-    for stretch in stretches if bounds or match.metrics else ():
-        card.add_stretch(stretch, (), lambda round: None)
+    for stretch in stretches:
+        card.add_stretch(stretch)
     return card
 
 

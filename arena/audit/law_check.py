@@ -24,7 +24,7 @@ import numpy as np
 from arena.core.game import Game
 from arena.core.rounds import Score, Stretch
 from arena.kernels.law import add_surprises, count_unlikely
-from arena.kernels.layout import Array, by_expert, totals_along
+from arena.kernels.layout import Array, add_rounds, by_expert
 from arena.kernels.scoring import pick
 
 FALSE_ALARM = 1e-9
@@ -78,8 +78,8 @@ class MarginalLawCheck:
         weight = pick(by_expert(decision.weights), decision.choice)
         surprise = 1 / np.maximum(weight * self.game.experts * self.game.rounds, 1e-100)
         sums = np.array([self.actual, self.expected, self.surprise])
-        _, after = totals_along(sums.T, np.array([score.actual, score.expected, surprise]).T)
-        self.actual, self.expected, self.surprise = after.T
+        add_rounds(sums, np.array([score.actual, score.expected, surprise]))
+        self.actual, self.expected, self.surprise = sums
 
     def evidence(self) -> dict[str, Any]:
         rounds, floor = self.game.rounds, 1e-6  # The floor covers rounding, and keeps each mean at most 1.

@@ -10,7 +10,7 @@ import numpy as np
 from arena.core.game import Game
 from arena.core.messages import SIGHTS, Feedback, Sight
 from arena.core.metric import Metric, Played
-from arena.core.totals import Totals
+from arena.core.totals import Recurrences, Totals
 from arena.core.tree import read_only
 from arena.errors import InputError, unknown
 from arena.kernels.layout import Array
@@ -20,7 +20,7 @@ Departure = Literal["sleep", "delay", "entry", "unbounded", "seen-draws", "hidde
 KINDS = ("sure", "mean", "tail")
 
 
-class Tally:
+class Tally(Recurrences):
     """The game after `round` rounds, on losses scaled to [0, 1]. It cannot be changed, and a fold may keep it.
 
     A number for each replica is a column, (replicas, 1), so that it broadcasts against the experts.
@@ -164,7 +164,7 @@ class Bound:
     assumes: Literal["fixed-gaps", "fixed-means"] | None = None
     """For a bound on independent rounds, whose formula reads `gaps`: what must stay the same from round to round."""
     takes_stretches: bool = attrs.field(default=False, kw_only=True)
-    """Declares that the formulas work where `round` is a column, and that a fold only adds a term to its memo."""
+    """Declares that the formulas and the fold work on a stretch, where `round` is a column."""
 
     @property
     def is_anytime(self) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from arena.core.component import Component
-from arena.core.players import Master
+from arena.core.players import Master, Player
 from arena.core.weighted import TotalsMaster, WeightedMaster
 
 DRAWING = ("decide", "commit", "revise")
@@ -17,6 +17,7 @@ DESCRIBED = {
     "gives_law": DRAWING,
     "slopes": ("__call__", "gradient"),
     "needs_each_round": ("update", "of_round"),
+    "takes_stretches": ("update", "of_round", "value"),
     "has_usual_rules": ("round", "score", "settle", "feedback", "observation", "reaches"),
 }
 """The methods that each of these declarations is about. Any other is about every method that plays."""
@@ -48,6 +49,11 @@ def _describes(name: str, declarer: type, method: str) -> bool:
 def replaced_method(component: Component, base: type, methods: Iterable[str]) -> str | None:
     """Return the first of these methods that is not the base class's own in this component."""
     return next((name for name in methods if getattr(type(component), name, None) is not getattr(base, name)), None)
+
+
+def takes_stretches(player: Player) -> bool:
+    """Whether a player declares that. A subclass may have changed the reply, so the declaration is not inherited."""
+    return player.batch and vars(type(player)).get("takes_stretches") is True
 
 
 def arena_draws(master: Master) -> bool:

@@ -9,7 +9,7 @@ from arena.core.component import Component
 from arena.core.game import Game
 from arena.core.losses import Interval
 from arena.core.rounds import Round
-from arena.core.totals import Totals
+from arena.core.totals import Recurrences, Totals
 from arena.core.tree import read_only
 from arena.core.validation import as_array
 from arena.errors import ArenaError, Foul
@@ -21,9 +21,10 @@ class Unmeasurable(ArenaError):
 
 
 @attrs.frozen(eq=False)
-class Played:
+class Played(Recurrences):
     """One round as a metric sees it, in the units of the game. Every array has the replica as its first axis.
 
+    For a metric that takes stretches, it may be several rounds, with a row for each round and replica.
     On draws, the weights are all on the expert chosen, so that the expected loss is the actual loss.
     """
 
@@ -33,6 +34,8 @@ class Played:
     on_draws: bool = False
     _read: set[str] = attrs.Factory(set)
     """Holds "law" once the expected loss has been looked at."""
+    wanted: Array = attrs.Factory(lambda: np.ones(1, bool))
+    """For each of the rounds, whether the metric's value is needed after it. It always is after the last."""
 
     @property
     def game(self) -> Game:
@@ -40,6 +43,7 @@ class Played:
 
     @property
     def round(self) -> int:
+        """The number of the round. In a stretch, a column."""
         return self._totals.round
 
     @property
@@ -84,12 +88,26 @@ class Played:
         return tuple(map(read_only, self._round.strategies))
 
     @property
+    def losses_by_player(self) -> tuple[Array, ...]:
+        """In a matrix game, the loss of each player's actions against the others' `strategies`."""
+        if not self._round.losses_by_player:
+            raise Unmeasurable("it is measured on a matrix game")
+        return tuple(map(read_only, self._round.losses_by_player))
+
+    @property
     def regrets(self) -> Array:
         """The regret so far against each expert, this round included."""
         if self.on_draws:
             return self._totals.actual_regrets
         self._read.add("law")
         return self._totals.expected_regrets
+
+    def where_wanted(self, values: Array) -> Array:
+        """Return the rows of the wanted rounds, to spare `value` the others."""
+        if self.wanted.all():
+            return values
+        others = values.T.shape[:-1]
+        return values.T.reshape(*others, len(self.wanted), -1).compress(self.wanted, axis=-2).reshape(*others, -1).T
 
 
 class Metric(Component):
@@ -103,6 +121,8 @@ class Metric(Component):
     """Whether `value` has a column for each expert. The metric is then the largest of their means over the games."""
     needs_each_round: ClassVar[bool] = True
     """False where the value follows from the totals alone, so that `update` may skip rounds."""
+    takes_stretches: ClassVar[bool] = False
+    """Declares that `update` takes a stretch too, and that `value` then gives a row for each, or each wanted one."""
 
     def of_round(self, played: Played) -> Any:
         """Return this round's term of the sum, of shape (replicas,)."""
@@ -112,10 +132,10 @@ class Metric(Component):
         return np.zeros(replicas)
 
     def update(self, state: Any, played: Played) -> Any:
-        step = as_array(self.of_round(played), "its value")
-        if step.shape != state.shape:
-            raise Foul(f"gave a value of shape {step.shape}, not {state.shape},", advice="Reduce with axis=1.")
-        return state + step
+        step, shape = as_array(self.of_round(played), "its value"), (len(played.actual), *state.shape[1:])
+        if step.shape != shape:
+            raise Foul(f"gave a value of shape {step.shape}, not {shape},", advice="Reduce with axis=1.")
+        return played.running_sum(state, step)
 
     def value(self, state: Any) -> Array:
         """Return the metric after the rounds so far, of shape (replicas,)."""

@@ -8,7 +8,7 @@ from arena.core.component import Component
 from arena.core.losses import Interval
 from arena.core.tree import read_only
 from arena.errors import InputError
-from arena.kernels.games import times
+from arena.kernels.games import mean_losses
 from arena.kernels.layout import Array, by_expert
 
 MOST_ENTRIES = 10**7  # In all the tables together, which then take 80 MB.
@@ -43,8 +43,9 @@ class NormalForm:
         totals = self.losses.sum(axis=0)
         self.is_zero_sum = len(self.actions) == 2 and bool(np.ptp(totals) <= 1e-12 * abs(self.losses).max())
         """Whether there are two players, whose losses have a constant sum."""
-        tables = (np.moveaxis(table, player, 0) for player, table in enumerate(self.losses))
-        self._by_own_action = [np.array(table.reshape(len(table), -1), order="C") for table in tables]
+        tables = (np.moveaxis(table, player, -1) for player, table in enumerate(self.losses))
+        self.against = tuple(np.array(table.reshape(-1, table.shape[-1]), order="C") for table in tables)
+        """For each player, a row of its losses for each combination of the others' actions."""
         is_scaled = 0 <= self.losses.min() <= self.losses.max() <= 1
         self.ranges: list[Interval] = [(0.0, 1.0) if is_scaled else _span(table) for table in self.losses]
         """The range of each player's losses."""
@@ -55,12 +56,7 @@ class NormalForm:
         joint = others[0]
         for strategy in others[1:]:
             joint = (joint[:, None] * strategy).reshape(-1, strategy.shape[1])
-        return times(self._by_own_action[player], joint).T
-
-    def duality_gap(self, strategies: list[Array]) -> Array:
-        """Return what the players together would save by best replies."""
-        replies = ((strategy, self.losses_of(player, strategies)) for player, strategy in enumerate(strategies))
-        return np.sum([(strategy * losses).sum(axis=1) - losses.min(axis=1) for strategy, losses in replies], axis=0)
+        return mean_losses(self.against[player], joint, *self.ranges[player]).T
 
     @property
     def value(self) -> float:

@@ -56,8 +56,13 @@ class Player(Component):
             steps = self.steps(game) if inspect.ismethod(self.steps) else None  # It may be a parameter.
             if not isinstance(steps, Steps | None):
                 raise InputError(f"steps() of {type(self).__name__} must return an arena.Steps, not {steps!r:.60}.")
-            known[id(self)] = steps, self  # The player is kept alive, so that no other gets its id.
+            # The player is kept alive, so that no other gets its id.
+            known[id(self)] = steps and self.completed(steps), self
         return known[id(self)][0]
+
+    def completed(self, steps: Steps) -> Steps:
+        """Return the steps with whatever the base class adds to them."""
+        return steps
 
     def reply_by_steps(self, method: str, state: Any, message: Turn | View) -> Any:
         """Return the reply of the player's step, in the place of a method that it has not written."""

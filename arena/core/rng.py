@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array, by_expert
 from arena.kernels.odds import sample
 from arena.kernels.rounds import drawn_choice
@@ -117,13 +118,16 @@ class Rng:
         self._counter += 1
         return below(self._keys, self._counter, np.full(size, p, float)).T
 
+    @step
     def integers(self, high: int, size: int | None = None) -> Array:
         """Draw uniformly from 0, ..., high - 1."""
         return (self.uniform(size) * high).astype(np.int64)
 
+    @step
     def exponential(self, size: int | None = None) -> Array:
         return -np.log(self.uniform(size))
 
+    @step
     def normal(self, size: int | None = None) -> Array:
         return np.sqrt(2 * self.exponential(size)) * np.cos(2 * np.pi * self.uniform(size))
 

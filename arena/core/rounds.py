@@ -70,8 +70,10 @@ class Round(NamedTuple):
     events: tuple[Event, ...] = ()
     of_each_player: tuple["Round", ...] = ()
     """In a matrix game, the round as it was for each player."""
-    strategies: tuple[Array, ...] = ()
+    strategies: list[Array] | None = None
     """In a matrix game, the joint play that the losses came from."""
+    losses_by_player: list[Array] | None = None
+    """In a matrix game, the loss of each player's actions against that joint play."""
 
     def exchanged(self) -> list[Array]:
         """Return every array that the players sent or were offered in the round."""
@@ -84,7 +86,7 @@ def event(name: str, player: str, count: Any, detail: str = "") -> Event:
     return {"event": name, "player": player, "count": int(count), "detail": detail}
 
 
-_NESTED = {Round, Turn, Offer, Decision, Score, Feedback, Glimpse}
+_NESTED = {Round, Turn, Offer, Decision, Score, Feedback, Glimpse, list}
 """The parts of a round that hold its arrays."""
 
 
@@ -98,22 +100,30 @@ class Stretch(NamedTuple):
     """The rounds one by one, if each was scored as a Round of its own."""
     notes_of: Callable[[int], Notes] | None = None
     """Gives the master's notes at each step, where `played` is empty."""
+    of_each_player: tuple["Stretch", ...] = ()
+    """In a matrix game, the stretch as it was for each player."""
 
     @classmethod
     def of(cls, played: Round) -> "Stretch":
         """Make the stretch of a single round."""
-        return cls(range(played.turn.round, played.turn.round + 1), played, (played,))
+        views = tuple(map(cls.of, played.of_each_player))
+        return cls(range(played.turn.round, played.turn.round + 1), played, (played,), None, views)
 
     @classmethod
     def joined(cls, played: Sequence[Round]) -> "Stretch | None":
         """Join consecutive rounds. None if some have parts that others lack."""
         try:
-            rows = _joined(played, {})
+            return cls._joined(played, {})
         except ValueError:
             return None
+
+    @classmethod
+    def _joined(cls, played: Sequence[Round], known: dict[int, Any]) -> "Stretch":
+        views = [cls._joined(each, known) for each in zip(*(round.of_each_player for round in played), strict=True)]
+        rows = _joined(played, known)._replace(of_each_player=())
         rounds, replicas = range(played[0].turn.round, played[-1].turn.round + 1), len(played[0].move)
         notes = note_columns([each.decision.notes for each in played], replicas)
-        return cls(rounds, _labelled(rows, round_column(rounds, replicas), notes), played)
+        return cls(rounds, _labelled(rows, round_column(rounds, replicas), notes), played, None, tuple(views))
 
     @property
     def replicas(self) -> int:
@@ -139,13 +149,6 @@ class Stretch(NamedTuple):
     def each(self) -> Iterator[Round]:
         """Go through its rounds."""
         return map(self.at, self.rounds)
-
-    def by_round(self, array: Array) -> Array:
-        """Return a contiguous row for each round, with that round's part of the array in Fortran order."""
-        count = len(self.rounds)
-        if count == 1:
-            return array.ravel("F")[None]
-        return np.ascontiguousarray(array.T.reshape(-1, count, self.replicas).swapaxes(0, 1)).reshape(count, -1)
 
 
 @lru_cache(1)
@@ -189,7 +192,7 @@ def _joined(parts: Sequence[Any], known: dict[int, tuple[Sequence[Any], Any]]) -
     if type(first) is np.ndarray:
         whole = np.concatenate(parts)
     elif first is not None:
-        whole = first._make([_joined(field, known) for field in zip(*parts, strict=True)])
+        whole = _like(first, [_joined(field, known) for field in zip(*parts, strict=True)])
     known[id(first)] = parts, whole
     return whole
 
@@ -201,8 +204,12 @@ def _cut(part: Any, rows: slice, known: dict[int, Any]) -> Any:
             known[id(part)] = part[rows].copy("F")
         else:
             fields = [_cut(f, rows, known) if type(f) is np.ndarray or type(f) in _NESTED else f for f in part]
-            known[id(part)] = tuple.__new__(type(part), fields)
+            known[id(part)] = _like(part, fields)
     return known[id(part)]
+
+
+def _like(part: Any, fields: list[Any]) -> Any:
+    return fields if type(part) is list else tuple.__new__(type(part), fields)
 
 
 def _labelled(played: Round, round: Any, notes: Notes) -> Round:

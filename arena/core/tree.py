@@ -14,7 +14,7 @@ import attrs
 import numpy as np
 
 from arena.errors import Foul, InputError
-from arena.kernels.layout import Array
+from arena.kernels.layout import Array, blend
 
 T = TypeVar("T")
 
@@ -25,6 +25,9 @@ class Immutable:
     __slots__ = ()
 
 
+_LEAVES = (np.ndarray, int, float)  # These are tuples, since a union takes long to make in each call.
+_SEQUENCES = (tuple, list)
+_FLOAT = np.dtype(float)
 _WITHOUT_ARRAYS = (int, float, str, Immutable)
 
 
@@ -33,12 +36,15 @@ def map_leaves(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
 
     A part that has another length or other keys in one of the others counts as a leaf.
     """
-    if tree is None or isinstance(tree, np.ndarray | int | float):
+    if tree is None or isinstance(tree, _LEAVES):
         return function(tree, *others)
     if isinstance(tree, Immutable):
         return tree
-    if isinstance(tree, tuple | list) and all(len(other) == len(tree) for other in others):
-        parts = [map_leaves(function, *part) for part in zip(tree, *others, strict=True)]
+    if isinstance(tree, _SEQUENCES) and not (others and set(map(len, others)) - {len(tree)}):
+        parts = [
+            function(*part) if type(part[0]) is np.ndarray else map_leaves(function, *part)
+            for part in zip(tree, *others, strict=True)
+        ]
         return tuple.__new__(type(tree), parts) if isinstance(tree, tuple) else type(tree)(parts)
     if isinstance(tree, dict) and all(other.keys() == tree.keys() for other in others):
         mapped = copy.copy(tree)  # It may be a defaultdict.
@@ -93,16 +99,26 @@ def _map_arrays(function: Callable[[np.ndarray], np.ndarray], tree: Any) -> Any:
 
 def snapshot(state: Any) -> Any:
     """Return a copy of a state, which an update in place cannot reach."""
-    return map_leaves(copy.deepcopy, state)
+    return map_leaves(_copied, state)
+
+
+def _copied(leaf: Any) -> Any:
+    return leaf.copy("K") if type(leaf) is np.ndarray and not leaf.dtype.hasobject else copy.deepcopy(leaf)
 
 
 def select(mask: Array, new: Any, old: Any) -> Any:
     """Return the new state in the replicas of the mask, and the old state in the others."""
 
+    rows = mask.shape
+
     def choose(after: Any, before: Any) -> Any:
-        if isinstance(after, np.ndarray) and after.shape[:1] == mask.shape:
+        are_arrays = type(after) is np.ndarray and type(before) is np.ndarray
+        if isinstance(after, np.ndarray) and after.shape[:1] == rows:
+            is_usual = are_arrays and after.ndim == 2 and after.shape == before.shape and after.flags.f_contiguous
+            if is_usual and after.dtype is before.dtype is _FLOAT:
+                return blend(mask, after.T, before.T).T
             return np.where(mask.reshape(-1, *[1] * (after.ndim - 1)), after, before)
-        if not np.array_equal(after, before):
+        if not ((are_arrays and after.tobytes() == before.tobytes()) or np.array_equal(after, before)):
             raise Foul("changed a part of its state that all replicas share, with feedback for only some,")
         return after
 

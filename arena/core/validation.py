@@ -36,8 +36,9 @@ def as_numbers(reply: Any, shape: tuple[int, ...], what: str, copy: bool = False
     is_usual = type(reply) is np.ndarray and reply.shape == shape
     if is_usual and reply.dtype == FLOAT:
         return reply.copy("F") if copy else np.asfortranarray(reply)
-    if is_usual and reply.dtype == BOOL and reply.size > FEW_BITS:
-        return as_floats(reply.ravel("F")).reshape(shape, order="F")
+    if is_usual and reply.dtype == BOOL:
+        is_few = reply.size <= FEW_BITS
+        return reply.astype(FLOAT, "F") if is_few else as_floats(reply.ravel("F")).reshape(shape, order="F")
     given = as_array(reply, what)
     if given.shape == shape:
         return given.astype(FLOAT, "F", copy=copy)

@@ -16,8 +16,8 @@ from arena.core.steps import Steps, parts_of_reply
 from arena.core.validation import as_numbers
 from arena.errors import Foul, InputError
 from arena.kernels.bandits import inverse_squares
-from arena.kernels.compiler import step
-from arena.kernels.layout import Array, by_expert, zeros
+from arena.kernels.compiler import inlined_step
+from arena.kernels.layout import Array, by_expert, least, places_of_least, zeros
 from arena.kernels.odds import exponential_shares, proportions, relative_odds
 
 NEEDS_RANGE = (
@@ -80,7 +80,7 @@ class WeightedMaster(Master):
         return Decision(turn.rng.untapped_choice(weights) if self.randomised else None, weights, notes=notes)
 
 
-@step
+@inlined_step
 def add_losses(parameters: Any, totals: Array, feedback: Feedback) -> Array:
     """Return the totals after a round. It is the update of every TotalsMaster."""
     return totals + feedback.losses
@@ -95,11 +95,8 @@ class TotalsMaster(WeightedMaster):
     def update(self, state: Array, feedback: Feedback) -> Array:
         return add_losses(None, state, feedback)
 
-    def steps_in(self, game: Game) -> Steps | None:
+    def completed(self, steps: Steps) -> Steps:
         """Return its steps, with the update that adds up the losses."""
-        steps = super().steps_in(game)
-        if steps is None:
-            return None
         if steps.update is not None:
             raise InputError(f"{type(self).__name__} has an update among its steps, so extend arena.WeightedMaster.")
         return Steps(steps.parameters, steps.reply, add_losses)
@@ -108,7 +105,15 @@ class TotalsMaster(WeightedMaster):
         return totals
 
 
-@step
+@inlined_step
+def if_awake(values: Array, awake: Array | None, otherwise: Any) -> Array:
+    """Return the values of the awake experts, and `otherwise` for those who sleep."""
+    if awake is None:
+        return values
+    return np.where(awake, values, otherwise)
+
+
+@inlined_step
 def normalise(mass: Array, awake: Array | None = None) -> Array:
     """Return weights proportional to the mass of the awake experts; equal weights where they have none."""
     if mass.ndim == 1:
@@ -116,7 +121,7 @@ def normalise(mass: Array, awake: Array | None = None) -> Array:
     return _normalise_rows(mass, awake)
 
 
-@step
+@inlined_step
 def _normalise_rows(mass: Array, awake: Array | None) -> Array:
     if awake is None:
         return proportions(by_expert(mass)).T
@@ -124,7 +129,7 @@ def _normalise_rows(mass: Array, awake: Array | None) -> Array:
     return proportions(by_expert(np.where(usable.any(axis=1, keepdims=True), usable, awake))).T
 
 
-@step
+@inlined_step
 def odds(totals: Array, rate: Any, complexities: Array, awake: Array | None = None) -> Array:
     """Return exp(-rate * total - complexity), relative to the awake leader, so that it never underflows for all."""
     rates = np.asarray(rate, np.float64).ravel()
@@ -133,7 +138,7 @@ def odds(totals: Array, rate: Any, complexities: Array, awake: Array | None = No
     return relative_odds(by_expert(np.where(awake, totals, np.inf)), rates, complexities).T * awake
 
 
-@step
+@inlined_step
 def softmax(logits: Array, awake: Array | None = None) -> Array:
     """Return weights proportional to exp(logit) among the awake experts.
 
@@ -145,17 +150,23 @@ def softmax(logits: Array, awake: Array | None = None) -> Array:
     return normalise(odds(-logits, 1.0, np.zeros(logits.shape[1]), awake))
 
 
-@step
+@inlined_step
 def exponential_weights(totals: Array, rate: Any, awake: Array | None = None) -> Array:
     """Return Hedge's weights under the uniform prior, for finite totals."""
-    usable = totals if awake is None else np.where(awake, totals, np.inf)
-    return exponential_shares(by_expert(usable), np.asarray(rate, np.float64).ravel()).T
+    return exponential_shares(by_expert(if_awake(totals, awake, np.inf)), np.asarray(rate, np.float64).ravel()).T
 
 
+@inlined_step
 def tsallis_weights(totals: Array, rate: float, awake: Array | None = None) -> Array:
     """Return 1 / (rate (total - least total) + y)^2 for the awake experts, with the y that makes them sum to 1."""
-    totals = totals if awake is None else np.where(awake, totals, np.inf)
-    return normalise(inverse_squares(by_expert(rate * (totals - totals.min(axis=1, keepdims=True)))).T)
+    usable = if_awake(totals, awake, np.inf)
+    return normalise(inverse_squares(by_expert(rate * (usable - least(usable)))).T)
+
+
+@inlined_step
+def least_awake(scores: Array, awake: Array | None) -> Array:
+    """Return each replica's awake expert with the least score, the lowest on a tie."""
+    return places_of_least(by_expert(if_awake(scores, awake, np.inf)))
 
 
 def complexities_for(stated: Complexities, game: Game) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.core.declarations import replaced_method
+from arena.core.declarations import replaced_method, takes_stretches
 from arena.core.match import Match
 from arena.core.messages import Turn
 from arena.core.rounds import round_column
@@ -42,9 +42,7 @@ class RepliesAhead:
         """Each seat's checked replies that the master has yet to meet, with a row for each round and replica."""
         self.failures: dict[str, BaseException] = {}
         """Of a seat's reply after those. It is raised once the game gets there."""
-        # A subclass may have changed the reply, so the declaration is not inherited.
-        declared = {seat for seat in self.rows if vars(type(seating.players[seat])).get("takes_stretches") is True}
-        self.take_stretches = {seat for seat in declared if seating.players[seat].batch}
+        self.take_stretches = {seat for seat in self.rows if takes_stretches(seating.players[seat])}
 
     @property
     def are_left(self) -> bool:

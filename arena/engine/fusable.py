@@ -1,64 +1,71 @@
 """Which matches can be played in one compiled loop, with just the results that tasks would give."""
 
-import dis
-import itertools
-import math
-import re
 from types import FunctionType
-from typing import Any
+from typing import cast
 
-import numpy as np
-from numba.extending import is_jitted
-
-from arena.core.declarations import replaced_method
-from arena.core.game import Full
+from arena.core.declarations import arena_draws, replaced_method, takes_stretches
+from arena.core.game import Full, Game
 from arena.core.match import Match
 from arena.core.players import Adversary, Master, Player
+from arena.core.steps import Steps
 from arena.core.weighted import TotalsMaster, WeightedMaster
 from arena.engine.ahead import can_reply_ahead
-from arena.engine.tape import PLAYING, is_plain_loss_game
-from arena.kernels.compiler import instructions, is_step, named_values
+from arena.engine.fused_loop import AdversaryParts, LoopParts, MasterParts
+from arena.engine.tape import PLAYING, is_loss_game
+from arena.kernels.compiler import is_step
 from arena.rules.advice_game import AdviceGame
 from arena.rules.feedback.bandit import Bandit
-
-EXACT_IN_NUMPY = (
-    *("abs", "any", "all", "arange", "argmax", "argmin", "asarray", "ascontiguousarray", "ceil", "clip", "copy"),
-    *("cumsum", "divide", "empty", "empty_like", "floor", "full", "full_like", "isfinite", "isinf", "isnan", "max"),
-    *("maximum", "min", "minimum", "ones", "ones_like", "sign", "sort", "sqrt", "square", "where"),
-    *("zeros", "zeros_like"),
-)
-EXACT_IN_MATH = ("ceil", "exp", "expm1", "floor", "frexp", "isfinite", "isinf", "isnan", "log", "log1p", "sqrt")
-EXACT = (
-    *(getattr(np, name) for name in EXACT_IN_NUMPY),
-    *(getattr(math, name) for name in EXACT_IN_MATH),
-    *(abs, isinstance, len, max, min),
-)
-"""The library functions that give the same last digits as Python and compiled. NumPy's exp and log do not."""
-INEXACT_METHODS = ("dot", "mean", "prod", "std", "sum", "var")
-"""NumPy adds up in another order than compiled code does."""
+from arena.rules.self_play import SelfPlay
 
 
 def why_not_fused(match: Match) -> str | None:
     """Say why the match cannot be played in one compiled loop. None if it can, as far as is known before compiling."""
-    game, master = match.game, match.master
-    if match.rivals:
-        return "self-play is played by tasks"
-    if reason := _why_no_steps(master, "master", match):
-        return reason
+    game, protocol = match.game, match.game.protocol
+    for master, its_game in _masters(match):
+        if reason := _why_no_steps(master, "master", its_game):
+            return reason
     if match.delay != (0, 0):
         return "feedback is late"
-    if not (is_plain_loss_game(match) or _is_plain_advice_game(match)):
-        return (
-            "only two games are fused: that of losses in [0, 1] or without a range, against an adversary that does not "
-            "see the round; and that of advice and outcomes given ahead, for a master that learns from just those"
-        )
     if all(replaced_method(game.feedback, kind, ("seen", "shown", "hides_losses")) for kind in (Full, Bandit)):
         return "only full and bandit feedback are fused"
-    if can_reply_ahead(match):
-        return None
-    if match.adversary.sight == "adaptive" and not master.randomised:
-        return "the master makes no choice for the adaptive adversary to see"
-    return _why_no_steps(match.adversary, "adversary", match)
+    if isinstance(protocol, SelfPlay):
+        is_usual = len(protocol.games) == 2 and not (protocol.alternate or match.recorded)
+        return None if is_usual else "a matrix game is fused only for two players who move at once"
+    if not (is_loss_game(match) or _is_plain_advice_game(match)):
+        return (
+            "beside matrix games, two are fused: that of losses, and that of advice and outcomes given ahead, for a "
+            "master that learns from just those. In neither may an expert sleep"
+        )
+    return None if can_reply_ahead(match) else _why_no_steps(match.adversary, "adversary", game)
+
+
+def parts_of(match: Match) -> LoopParts:
+    """Return the parts of the loop for a match that can be fused."""
+    protocol, adversary = match.game.protocol, match.adversary
+    masters = [_master_parts(master, game) for master, game in _masters(match)]
+    if isinstance(protocol, SelfPlay):
+        pairs = zip(masters, protocol.counts_by_weights, strict=True)
+        return LoopParts(tuple(parts._replace(counts_by_weights=by_weights) for parts, by_weights in pairs))
+    has_steps = is_loss_game(match) and not _why_no_steps(adversary, "adversary", match.game)
+    if can_reply_ahead(match) and (takes_stretches(adversary) or not has_steps):
+        return LoopParts(tuple(masters))
+    steps = cast(Steps, adversary.steps_in(match.game))
+    return LoopParts(tuple(masters), AdversaryParts(steps.reply, steps.update, adversary.sight))
+
+
+def _masters(match: Match) -> list[tuple[Master, Game]]:
+    """Return each master with the game that it is told of, in the order of the players."""
+    protocol = match.game.protocol
+    masters = dict(zip(["master", *protocol.rival_seats()], [match.master, *match.rivals], strict=True))
+    return [(masters[seat], protocol.game_of(seat, match.game)) for seat in protocol.master_seats()]
+
+
+def _master_parts(master: Master, game: Game) -> MasterParts:
+    steps, draws = cast(Steps, master.steps_in(game)), master.randomised
+    parts = MasterParts(steps.reply, steps.update, draws, draws and arena_draws(master), "losses")
+    if game.loss is not None:
+        return parts._replace(feedback="outcome")
+    return parts._replace(feedback="own loss") if game.hides_losses else parts
 
 
 def _is_plain_advice_game(match: Match) -> bool:
@@ -68,9 +75,9 @@ def _is_plain_advice_game(match: Match) -> bool:
     return is_usual and is_whole and match.master.needs_advice and can_reply_ahead(match)
 
 
-def _why_no_steps(player: Player, role: str, match: Match) -> str | None:
+def _why_no_steps(player: Player, role: str, game: Game) -> str | None:
     title = f"the {role} '{player.label}'"
-    if (steps := player.steps_in(match.game)) is None:
+    if (steps := player.steps_in(game)) is None:
         return f"{title} has no steps"
     if not player.batch:
         return f"{title} is written for one replica"
@@ -78,45 +85,7 @@ def _why_no_steps(player: Player, role: str, match: Match) -> str | None:
         derived = [getattr(base, method, None) for base in (Master, WeightedMaster, TotalsMaster, Adversary)]
         if getattr(type(player), method, None) not in (None, *derived):
             return f"{title} has its own {method}(), in the place of a step"
-    for function in _steps_reached(steps.reply, steps.update):
-        if not is_step(function):
+    for function in (steps.reply, steps.update):
+        if isinstance(function, FunctionType) and not is_step(function):
             return f"{function.__name__}() of {title} is not marked with @arena.step"
-        if inexact := _inexact_in(function):
-            return (
-                f"{inexact}, in a step of {title}, may round otherwise when it is compiled. Mark a function of your "
-                "own with @arena.step, and put anything else into a function under @numba.njit"
-            )
-    return None
-
-
-def _steps_reached(*steps: Any) -> list[FunctionType]:
-    """Return those of the functions that are not always compiled, and the steps that they call as Python."""
-    found = [function for function in steps if isinstance(function, FunctionType)]
-    for function in found:
-        found += [value for _, value in named_values(function) if is_step(value) and value not in found]
-    return found
-
-
-def _inexact_in(function: FunctionType) -> str | None:
-    """Name the first operation whose last digit may depend on whether it is compiled, with its place."""
-
-    def named(what: str, instruction: dis.Instruction) -> str:
-        return (
-            f"{what} ({function.__code__.co_filename}, line {instruction.positions and instruction.positions.lineno})"
-        )
-
-    for instruction, value in named_values(function):
-        is_library = callable(value) and not (isinstance(value, type) or is_step(value) or is_jitted(value))
-        if is_library and value not in EXACT:
-            return named(instruction.argval, instruction)
-    code = instructions(function.__code__)
-    for before, instruction in itertools.pairwise(code):
-        # From Python 3.12 on, a method is loaded like an attribute, with a mark for `self`.
-        is_method = instruction.opname == "LOAD_METHOD" or "self" in re.findall(r"NULL\|(\w+)", instruction.argrepr)
-        if is_method and instruction.argval in INEXACT_METHODS:
-            return named(f"{instruction.argval}()", instruction)
-        operator = instruction.argrepr.rstrip("=") if instruction.opname == "BINARY_OP" else None
-        is_square = operator == "**" and before.argval == 2  # That is one exact multiplication.
-        if operator in ("**", "@") and not is_square:
-            return named(operator, instruction)
     return None

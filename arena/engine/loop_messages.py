@@ -3,6 +3,7 @@
 Each has those fields of the real message that numba can hold, under the same names. What a player may not see is None.
 """
 
+import functools
 import operator
 from typing import Any, NamedTuple
 
@@ -11,8 +12,8 @@ from numba import types
 from numba.extending import overload, overload_attribute, overload_method
 
 from arena.core.messages import SMALLEST_CHANCE
-from arena.core.rng import CALLS_A_ROUND
-from arena.kernels.compiler import step
+from arena.core.rng import CALLS_A_ROUND, Rng
+from arena.kernels.compiler import inlined_step
 from arena.kernels.layout import Array, chosen
 from arena.kernels.splitmix import below, uniforms
 
@@ -25,11 +26,11 @@ class GameInLoop(NamedTuple):
 
 
 class RngInLoop(NamedTuple):
-    """It gives the same numbers as an Rng, through `uniform` and `bernoulli`."""
+    """It gives the same numbers as an Rng."""
 
     keys: Array
     counter: Array
-    """One number, in an array so that it can change."""
+    """The counter, and the number of calls so far. They are in an array so that they can change."""
 
 
 class TurnInLoop(NamedTuple):
@@ -45,6 +46,8 @@ class ViewInLoop(NamedTuple):
     round: int
     rng: RngInLoop
     last_choice: Array | None
+    weights: Array | None
+    choice: Array | None
 
 
 class RevealInLoop(NamedTuple):
@@ -60,7 +63,7 @@ class FeedbackInLoop(NamedTuple):
     round: int
     rng: RngInLoop
     choice: Array | None
-    weights: Array
+    weights: Array | None
     notes: Any
     awake: None
     losses: Array | None
@@ -71,31 +74,35 @@ class FeedbackInLoop(NamedTuple):
     outcome: Array | None
 
 
-@step
+@inlined_step
 def first_counter(round: int, phase: int) -> int:
     """Where a player's numbers begin in a round: at phase 0 for its reply, and at phase 1 for its update."""
     return (2 * round + phase) * CALLS_A_ROUND
 
 
-@step
+@inlined_step
 def new_rng(keys: Array) -> RngInLoop:
-    return RngInLoop(keys, np.zeros(1, np.int64))
+    return RngInLoop(keys, np.zeros(2, np.int64))
 
 
-@step
+@inlined_step
+def next_counter(rng: RngInLoop) -> int:
+    rng.counter[0] += 1
+    rng.counter[1] += 1
+    return int(rng.counter[0])
+
+
+@inlined_step
 def next_uniforms(rng: RngInLoop, size: int) -> Array:
-    rng.counter[0] += 1
-    return uniforms(rng.keys, rng.counter[0], size)
+    return uniforms(rng.keys, next_counter(rng), size)
 
 
-@step
+@inlined_step
 def next_coins(rng: RngInLoop, chance: float, size: int) -> Array:
-    rng.counter[0] += 1
-    return below(rng.keys, rng.counter[0], np.full(size, chance))
+    return below(rng.keys, next_counter(rng), np.full(size, chance))
 
 
-METHODS = (next_uniforms, next_coins)
-"""Compiled code reaches these through the methods below, and not by name."""
+integers, exponential, normal = Rng.integers, Rng.exponential, Rng.normal
 
 # numba compares the signature of each overload with that of its implementations, so they have no annotations.
 
@@ -129,6 +136,19 @@ def _bernoulli(rng, p, size=None):  # type: ignore[no-untyped-def]
     return lambda rng, p, size=None: rng.uniform() < p
 
 
+def _method_of_rng(name: str, implementation: Any) -> None:
+    @functools.wraps(implementation)
+    def typed(rng, *arguments, **keywords):  # type: ignore[no-untyped-def]
+        return implementation if rng.instance_class is RngInLoop else None
+
+    overload_method(types.BaseNamedTuple, name)(typed)
+
+
+_method_of_rng("integers", lambda rng, high, size=None: integers(rng, high, size))
+_method_of_rng("exponential", lambda rng, size=None: exponential(rng, size))
+_method_of_rng("normal", lambda rng, size=None: normal(rng, size))
+
+
 def _property_of_feedback(name: str, with_full_feedback: Any, with_bandit_feedback: Any) -> None:
     """Give the loop's feedback a property of the real one. It is worked out only where a step reads it."""
 
@@ -140,13 +160,13 @@ def _property_of_feedback(name: str, with_full_feedback: Any, with_bandit_feedba
         return with_bandit_feedback if is_bandit else with_full_feedback
 
 
-_property_of_feedback("regrets", lambda told: told.own[:, None] - told.losses, None)
+_property_of_feedback("regrets", lambda told: told.own.reshape(1, -1).T - told.losses, None)
 _property_of_feedback("chances", lambda told: np.ones_like(told.weights), lambda told: told.weights)
 _property_of_feedback(
     "seen", lambda told: np.ones(told.losses.shape, np.bool_), lambda told: chosen(told.choice, told.game.experts)
 )
 _property_of_feedback(
-    "seen_losses", lambda told: told.losses, lambda told: np.where(told.seen, told.actual[:, None], 0.0)
+    "seen_losses", lambda told: told.losses, lambda told: np.where(told.seen, told.actual.reshape(1, -1).T, 0.0)
 )
 
 

@@ -7,26 +7,30 @@ from collections.abc import Iterable
 
 from arena.core.match import Match
 
-SHORTEST = 8
+SHORTEST = 3
 """Fewer rounds do not repay being gathered."""
+FEWEST_WIDE_ROUNDS = 8
+"""A block so wide that fewer rounds fit a stretch is faster round by round, in arrays that are used again."""
 LONGEST = 1024
 """Rounds. Longer stretches save nothing more."""
-MOST_STRETCH_CELLS = 2**17
-"""Rounds times replicas times experts: few enough to stay in the cache."""
+MOST_STRETCH_CELLS = 2**18
+"""Rounds times replicas times experts: enough to hide a stretch's overhead, few enough to stay in the cache."""
 SECONDS = 0.1
 """About the most that a stretch takes, so that the log, the progress bar and checkpoints keep up with slow code."""
 
 
 class Pace:
-    """Cuts a game into stretches. The first and last rounds, those of `alone`, and those of entry are by themselves."""
+    """Cuts a game into stretches. The first and last rounds and those of entry are by themselves."""
 
-    def __init__(self, match: Match, replicas: int, alone: Iterable[int] = ()) -> None:
+    def __init__(self, match: Match, replicas: int, ends: Iterable[int] = ()) -> None:
+        """No stretch goes past one of the `ends`."""
         game = match.game
         width = game.experts * max(1, game.arms) + game.features + game.protocol.footprint(match) // 8
         longest = min(LONGEST, MOST_STRETCH_CELLS // (replicas * width))
-        self.longest = longest if longest >= SHORTEST and not match.recorded else 1
+        self.longest = longest if longest >= FEWEST_WIDE_ROUNDS and not match.recorded else 1
         entries = [] if game.entry is None or self.longest == 1 else game.entry.tolist()
-        self.alone = sorted({1, *alone, *entries, game.rounds})
+        alone = (1, *entries, game.rounds)
+        self.ends = sorted({*ends, *alone, *(round - 1 for round in alone)})
         self.round, self.time = 0, -math.inf
 
     def stretch_from(self, first: int) -> range:
@@ -34,5 +38,5 @@ class Pace:
         now = time.monotonic()
         affordable = int(SECONDS * (first - self.round) / max(now - self.time, 1e-6))
         self.round, self.time = first, now
-        length = min(self.longest, affordable, int(self.alone[bisect_left(self.alone, first)]) - first)
+        length = min(self.longest, affordable, int(self.ends[bisect_left(self.ends, first)]) + 1 - first)
         return range(first, first + (length if length >= SHORTEST else 1))

@@ -33,6 +33,19 @@ class RoundReport(NamedTuple):
     replies: Replies
     """Those that cannot be recomputed. A round that has any comes alone."""
     referee: "Referee"
+    seat: str = "master"
+    """That of the master whose rounds these are."""
+
+    @property
+    def took_numbers(self) -> bool:
+        """Whether that master has taken any random numbers so far."""
+        return self.referee.seating.watches[self.seat].took_numbers
+
+    def of_player(self, player: int) -> "RoundReport":
+        """Return the report for any player of a matrix game."""
+        views = self.stretch.of_each_player
+        seat = self.referee.match.game.protocol.master_seats()[player]
+        return self._replace(stretch=views[player]._replace(of_each_player=views), seat=seat)
 
     @property
     def played(self) -> Round:
@@ -134,13 +147,17 @@ class Referee:
     async def _play(self, rounds: range) -> list[Stretch]:
         """Play the first of these rounds, and as many more as time allows."""
         is_fused = self._fused.takes(rounds)
-        is_ahead = self._ahead.are_left or (self._can_reply_ahead and (is_fused or len(rounds) > 1))
+        is_fused = is_fused and not (self._fused.moves_in_the_loop and self._ahead.are_left)
+        pays = not self._fused.moves_in_the_loop if is_fused else len(rounds) > 1
+        is_ahead = self._ahead.are_left or (self._can_reply_ahead and pays)
         if is_ahead:
             rounds = await self._ahead.gather(self.seats, rounds)
         if is_fused and self._fused.rounds_to_try > 0:
             return await self._play_both_ways(rounds, is_ahead)
         if is_fused and (fused := await self._play_fused(rounds, is_ahead)):
-            stretch, self.seats["master"].state, self.seats["adversary"].state, self.seating.view.last_choice = fused
+            stretch, states, self.seating.view.last_choice = fused
+            for name, state in states.items():
+                self.seats[name].state = state
             self.round = rounds[-1]
             self._ahead.drop(len(rounds))
             return [stretch]
@@ -165,20 +182,22 @@ class Referee:
 
     async def _play_fused(self, rounds: range, is_ahead: bool) -> FusedRounds | None:
         """Return these rounds as the compiled loop plays them, if it can. The game itself does not move on."""
-        master, adversary = self.seats["master"], self.seats["adversary"]
-        await self._deliver_mail((master, adversary))
-        ahead = self._ahead.advice_and_moves(rounds) if is_ahead else None
-        return self._fused.play(rounds, master.state, adversary.state, ahead)
+        advice, moves = self._ahead.advice_and_moves(rounds) if is_ahead else (None, None)
+        return self._fused.play(rounds, await self._states_of(self._fused.seats), advice, moves)
+
+    async def _states_of(self, names: list[str]) -> dict[str, Any]:
+        """Return the states of these players, once they have learned all that has happened."""
+        await self._deliver_mail(self.seats[name] for name in names)
+        return {name: self.seats[name].state for name in names}
 
     async def _play_both_ways(self, rounds: range, is_ahead: bool) -> list[Stretch]:
         """Play a few of these rounds by tasks, and test the compiled loop on them."""
-        master, adversary, trial = self.seats["master"], self.seats["adversary"], rounds[: self._fused.rounds_to_try]
+        trial = rounds[: self._fused.rounds_to_try]
         if (fused := await self._play_fused(trial, is_ahead)) is None:
             return await self._play_by_tasks(rounds, is_ahead)
         stretches = await self._play_by_tasks(trial, is_ahead)
         if self.round == trial[-1]:
-            await self._deliver_mail((master, adversary))
-            self._fused.compare(fused, stretches, (master.state, adversary.state))
+            self._fused.compare(fused, stretches, await self._states_of(self._fused.seats))
         return stretches
 
     async def _play_plain(self, rounds: range, is_ahead: bool) -> list[Stretch]:
@@ -186,17 +205,19 @@ class Referee:
         seating, game, view, replicas = self.seating, self.match.game, self.seating.view, len(self.seating.replicas)
         protocol, master, adversary = game.protocol, self.seats["master"], self.seats["adversary"]
         moves, tape, until = self._ahead.rows["adversary"], None, time.monotonic() + pace.SECONDS
-        is_told, learns = view.sees_the_past or "adversary" in seating.learners, "master" in seating.learners
+        adversary_learns, learns = "adversary" in seating.learners, "master" in seating.learners
         for step, round in enumerate(rounds):
             self.round, turn = round, Turn(game, round, seating.rng("master", round))
             master.send("decide", round, turn)
-            if not is_ahead:
+            if not (is_ahead or view.sees_this_round):
                 adversary.send("move", round, view.before_move(turn, seating.rng("adversary", round)))
             decision = await master.receive()
-            if tape is None or not tape.fits(decision):
+            if tape is None or view.sees_this_round or not tape.fits(decision):
                 decision = self._checked("master", protocol.checked_decision, decision, master.player, turn)
                 if tape is None or not tape.fits(decision):  # Its parts are not those of the rounds before.
                     tape = self._tape = PlainTape(seating, rounds[step:], decision, self._tape.cut())
+            if view.sees_this_round:
+                adversary.send("move", round, view.before_move(turn, seating.rng("adversary", round), decision))
             if is_ahead:
                 losses = moves[step * replicas : (step + 1) * replicas].copy("F")
             else:
@@ -204,10 +225,11 @@ class Referee:
             if (feedback := tape.write(decision, losses)) is None:
                 decision = self._checked("master", protocol.checked_decision, decision, master.player, turn)
                 feedback = tape.write(decision, losses)
-            if is_told:
-                adversary.mail += seating.told_to_the_adversary(
-                    Reveal(game, round, losses, protocol.shown_choice(decision))
-                )
+            if adversary_learns:
+                revealed = Reveal(game, round, losses, protocol.shown_choice(decision))
+                adversary.mail += seating.told_to_the_adversary(revealed)
+            elif view.sees_the_past:
+                view.last_choice = protocol.shown_choice(decision).copy()
             if learns:
                 master.mail += seating.arriving(round, [Delivery("master", feedback, None, True)])
             if time.monotonic() > until or (decision.notes and not notes_can_wait(decision.notes, losses)):

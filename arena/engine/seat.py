@@ -26,6 +26,8 @@ class Channel(Generic[T]):
     def __init__(self) -> None:
         self._messages: list[T] = []
         self._receiver: Task | None = None
+        self.is_awaited = False
+        """The receiver may set it. Taking a message clears it."""
 
     @enable_ki_protection
     def send(self, message: T) -> None:
@@ -39,6 +41,7 @@ class Channel(Generic[T]):
         if not self._messages:
             self._receiver = current_task()
             await wait_task_rescheduled(self._stop_waiting)
+        self.is_awaited = False
         return self._messages.pop()
 
     def _stop_waiting(self, _: Any) -> Abort:
@@ -66,20 +69,22 @@ class Seat:
         self.state: Any = None
         """The player's. Others may read it while the seat is not busy."""
         self.mail: list[Delivery] = []
-        self.busy = False
         self._lifted = lift(self.player)
         self._requests, self._replies = Channel[tuple[Question, int, Any, list[Delivery]]](), Channel[Any]()
 
     def send(self, question: Question, round: int, message: Any) -> None:
         """Put a question to the player, which first learns from its mail."""
         self._requests.send((question, round, message, self.mail))
-        self.mail, self.busy = [], True
+        self.mail, self._replies.is_awaited = [], True
 
-    async def receive(self) -> Any:
+    def receive(self) -> Awaitable[Any]:
         """Wait for the player's reply."""
-        reply = await self._replies.receive()
-        self.busy = False
-        return reply
+        return self._replies.receive()
+
+    @property
+    def busy(self) -> bool:
+        """Whether it has been asked something, and its reply has not been taken."""
+        return self._replies.is_awaited
 
     async def serve(self, from_the_start: bool, in_thread: bool) -> None:
         """Run the player's task. Its first reply says that it is ready. In a thread, it can miss a deadline."""
@@ -94,6 +99,9 @@ class Seat:
                     question, round, message, mail = await self._requests.receive()
                     try:
                         for delivery in mail:
+                            if delivery.rounds is not None:
+                                self.state = seating.learn(self.state, delivery)
+                                continue
                             before = self.state if delivery.reached is None else snapshot(self.state)
                             after = player.update(self.state, seating.handed_over(delivery))
                             after = await after if type(after) is CoroutineType else after

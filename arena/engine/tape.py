@@ -24,6 +24,7 @@ from arena.rules.seating import Seating
 PLAYING = (
     *("round", "consult", "offer", "checked_decision", "with_checked_weights", "checked_move", "expert_losses"),
     *("checked_losses", "score", "settle", "feedback", "glimpse", "observation", "reaches", "shown_choice", "game_of"),
+    "shown_weights",
 )
 """The methods of a protocol that have a part in a round."""
 _FLOAT, _INTEGER = np.dtype(float), np.dtype(np.int64)
@@ -37,8 +38,9 @@ class Tape:
 
     def write(self, played: Round) -> bool:
         """Keep the round if it can wait, and return whether it can. One that does not count everywhere cannot."""
-        if played.score.scored is not None or not notes_can_wait(played.decision.notes, played.score.losses):
-            return False
+        for each in played.of_each_player or (played,):
+            if each.score.scored is not None or not notes_can_wait(each.decision.notes, each.score.losses):
+                return False
         self.rounds.append(played)
         return True
 
@@ -60,19 +62,22 @@ def notes_can_wait(notes: Any, losses: Array) -> bool:
     return True
 
 
-def is_plain_loss_game(match: Match) -> bool:
-    """Whether a round is just a decision and losses that are set without seeing it, for experts who are all there."""
+def is_loss_game(match: Match) -> bool:
+    """Whether a round is just a decision and the adversary's losses, for experts who are all there."""
     game, protocol = match.game, match.game.protocol
     return (
         isinstance(protocol, LossGame)
         and replaced_method(protocol, LossGame, PLAYING) is None
-        and game.loss_range in (None, (0, 1))
         and not (game.features or game.feedback.tosses_coin or protocol.has_chance)
         and game.entry is None
         and match.latency is None
-        and match.adversary.sight in ("oblivious", "adaptive")
         and not (match.recorded or match.master.overrides("revise"))
     )
+
+
+def is_plain_loss_game(match: Match) -> bool:
+    """Whether it is such a game, and the master learns from the losses as they are."""
+    return is_loss_game(match) and match.game.loss_range in (None, (0, 1))
 
 
 class PlainTape:
@@ -134,7 +139,7 @@ class PlainTape:
         weights, choices, losses = (np.asfortranarray(array[..., :rows].T) for array in self.arrays)
         columns = note_columns(notes, self.replicas)
         decision = Decision(choices if self.has_choice else None, weights if self.has_weights else None, notes=columns)
-        return [*earlier, scored(self.seating, rounds, None, decision, losses, notes.__getitem__)]
+        return [*earlier, scored(self.seating, "master", rounds, None, decision, losses, notes.__getitem__)]
 
 
 def blank_arrays(experts: int, rows: int) -> tuple[Array, Array, Array]:
@@ -144,6 +149,7 @@ def blank_arrays(experts: int, rows: int) -> tuple[Array, Array, Array]:
 
 def scored(
     seating: Seating,
+    seat: str,
     rounds: range,
     advice: Array | None,
     decision: Decision,
@@ -151,12 +157,12 @@ def scored(
     notes_of: Callable[[int], Notes],
 ) -> Stretch:
     """Have the protocol score the rows of a stretch, all at once. The decision's notes are columns."""
-    game, master, replicas = seating.match.game, seating.match.master, len(seating.replicas)
+    game, master, replicas = seating.game_of(seat), seating.players[seat], len(seating.replicas)
     if len(rounds) == 1:
-        turn = Turn(game, rounds.start, seating.rng("master", rounds.start), advice=advice)
+        turn = Turn(game, rounds.start, seating.rng(seat, rounds.start), advice=advice)
         decision = decision._replace(notes=notes_of(0))
     else:
-        rng = seating.rng("master", rounds.start).over(len(rounds))
+        rng = seating.rng(seat, rounds.start).over(len(rounds))
         turn = Turn(game, round_column(rounds, replicas), rng, advice=advice)
     if advice is not None:  # That adds the prediction.
         decision = game.protocol.checked_decision(decision, master, turn)

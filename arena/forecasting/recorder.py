@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from arena.core.lifting import lift
 from arena.core.match import Match
 from arena.core.tree import snapshot
 from arena.core.validation import blaming
@@ -15,7 +14,7 @@ from arena.forecasting.combiner import Combiner
 from arena.forecasting.inputs import usable_range
 from arena.kernels.layout import Array
 from arena.rules import solo
-from arena.rules.seating import Seating, learned
+from arena.rules.seating import Seating
 from arena.store.record import Record
 
 
@@ -56,9 +55,7 @@ class ForecastRecorder:
         """
         state, due = self.master_seat.state, self.seating.delay.due
         for delivery in (each for round in sorted(due) for each in due[round] if each.seat == "master"):
-            before = state if delivery.reached is None else snapshot(state)
-            after = lift(self.match.master).update(state, self.seating.handed_over(delivery))
-            state = learned(before, after, delivery.reached)
+            state = self.seating.learn(state, delivery)
         return state
 
     def last_weights(self, state: Any) -> Array:

@@ -10,6 +10,7 @@ import dis
 import hashlib
 import inspect
 import pickle
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -18,7 +19,10 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import is_jitted, register_jitable
+from llvmlite import ir
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.extending import intrinsic, is_jitted, register_jitable
 
 from arena.errors import InputError
 
@@ -51,25 +55,72 @@ def multiply_add_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"contract"})
 
 
+@intrinsic
+def multiply_add(context, a, b, c):  # type: ignore[no-untyped-def]
+    """Return a b + c. In a sum of two products, a compiler could round either one, and not always the same."""
+
+    def generate(context, builder, signature, numbers):  # type: ignore[no-untyped-def]
+        kind = numbers[0].type
+        function = builder.module.declare_intrinsic("llvm.fmuladd", [kind], ir.FunctionType(kind, [kind] * 3))
+        return builder.call(function, numbers)
+
+    return a(a, b, c), generate
+
+
+class _StepLibrary(JITCodeLibrary):
+    """A step's code, which is only ever linked into a kernel's.
+
+    numba would optimise it and make machine code of it again at each level of calls, which takes minutes for a loop.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # That keeps a copy for the callers.
+        self._finalized = False
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+
+
+class _StepCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _StepLibrary(self.state.targetctx.codegen(), "step")
+        self.state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
 def step(function: Function) -> Function:
     """Mark a function of arrays as one that Arena may compile. It still runs as Python, too."""
-    function.is_arena_step = True  # type: ignore[attr-defined]
+    return _marked(function, is_inlined=False)
+
+
+def inlined_step(function: Function) -> Function:
+    """Mark a step that only hands values on. Inlining one with arithmetic would take long to compile."""
+    return _marked(function, is_inlined=True)
+
+
+def _marked(function: Function, is_inlined: bool) -> Function:
+    function.is_inlined_step = is_inlined  # type: ignore[attr-defined]
     # A division of numbers by 0 raises, as it does in Python.
-    return cast(Function, register_jitable(error_model="python", boundscheck=True, forceinline=True)(function))
+    options = {"error_model": "python", "boundscheck": True, "forceinline": is_inlined, "no_cfunc_wrapper": True}
+    return cast(Function, register_jitable(pipeline_class=_StepCompiler, **options)(function))
 
 
 def is_step(value: Any) -> bool:
     """Whether a value is a function that `step` has marked."""
-    return inspect.isfunction(value) and hasattr(value, "is_arena_step")
+    return inspect.isfunction(value) and hasattr(value, "is_inlined_step")
 
 
-def linked_kernel(function: Function, *called_indirectly: Any) -> Function:
+def linked_kernel(function: Function, *overloading: ModuleType) -> Function:
     """Compile a function that calls steps and kernels of any file. It is cached under a fingerprint of all it calls.
 
-    A closure must take a single argument.
+    A closure must take a single argument. `overloading` are modules that teach numba functions which it may call.
     """
-    digest = hashlib.sha256()
-    for callee in _reached_from(function, *called_indirectly):
+    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {Path(__file__).stat().st_mtime}".encode())
+    for module in overloading:
+        digest.update(Path(inspect.getfile(module)).read_bytes())
+    steps = [value for module in overloading for value in vars(module).values() if is_step(value)]
+    for callee in _reached_from(function, *steps):
         digest.update(_description(callee))
     name = f"{function.__name__}_{digest.hexdigest()[:16]}"
     if name not in _linked:
@@ -89,7 +140,8 @@ def _fresh_copy(function: Any, copies: dict[Any, FunctionType]) -> FunctionType:
     if function not in copies:
         cells = [CellType(cell.cell_contents) for cell in function.__closure__ or ()]
         names = dict(function.__globals__)
-        copies[function] = step(FunctionType(function.__code__, names, None, function.__defaults__, (*cells,)))
+        twin = FunctionType(function.__code__, names, None, function.__defaults__, (*cells,))
+        copies[function] = _marked(twin, getattr(function, "is_inlined_step", True))
         for instruction, value in named_values(function):
             if is_step(value) and instruction.opname == "LOAD_GLOBAL":
                 names[instruction.argval] = _fresh_copy(value, copies)
@@ -116,6 +168,17 @@ def is_cached(linked: Any) -> bool:
     """Whether a linked kernel has been compiled before, by this process or by one that left it in the cache."""
     folder = linked.stats.cache_path
     return bool(linked.signatures or (folder and any(Path(folder).glob(f"*.{linked.__qualname__}-*.nbi"))))
+
+
+def add_to_demand(linked: Any, amount: int) -> int:
+    """Count work that was done without a linked kernel, and return the sum over all processes that share the cache."""
+    if linked.stats.cache_path:
+        file = Path(linked.stats.cache_path, f"{linked.__qualname__}.demand")
+        with suppress(OSError, ValueError):
+            amount += int(file.read_text())
+        with suppress(OSError):
+            file.write_text(str(amount))
+    return amount
 
 
 def _reached_from(*functions: Any) -> list[Any]:

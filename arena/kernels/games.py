@@ -5,46 +5,93 @@ import math
 import numpy as np
 
 from arena.kernels.compiler import kernel
-from arena.kernels.layout import Array
+from arena.kernels.layout import FEW_REPLICAS, Array
 
 SMALLEST = 1e-100  # A floor for probabilities that are divided by.
+LANES = 256  # Replicas handled in one pass, so that they stay in the first-level cache.
 
 
 @kernel
-def times(matrix: Array, vectors: Array) -> Array:
-    """Return matrix @ vectors, summed in a fixed order: play can be chaotic, so no digit may depend on the block."""
-    product = np.zeros((len(matrix), vectors.shape[1]))
-    for i in range(len(matrix)):
-        row = product[i]
-        for j in range(len(vectors)):
-            entry, vector = matrix[i, j], vectors[j]
+def mean_losses(table: Array, strategies: Array, lowest: float, highest: float) -> Array:
+    """Return table.T @ strategies, kept within the range of the losses, which rounding could pass.
+
+    It adds up in a fixed order: play can be chaotic, so no digit may depend on the block.
+    """
+    theirs, ours = table.shape
+    replicas = strategies.shape[1]
+    losses = np.zeros((ours, replicas))
+    if replicas < FEW_REPLICAS:
+        for r in range(replicas):
+            column = np.zeros(ours)
+            for j in range(theirs):
+                chance, entries = strategies[j, r], table[j]
+                for i in range(ours):
+                    column[i] += entries[i] * chance
+            for i in range(ours):
+                losses[i, r] = min(max(column[i], lowest), highest)
+        return losses
+    for first in range(0, replicas, LANES):
+        for i in range(ours):
+            row = losses[i, first : first + LANES]
+            for j in range(theirs):
+                entry, chances = table[j, i], strategies[j, first : first + LANES]
+                for r in range(len(row)):
+                    row[r] += entry * chances[r]
             for r in range(len(row)):
-                row[r] += entry * vector[r]
-    return product
+                row[r] = min(max(row[r], lowest), highest) + 0.0  # On the 0.0, see odds.py.
+    return losses
+
+
+@kernel
+def plus_products(sums: Array, first: Array, second: Array) -> Array:
+    """Return sums[j, i] + first[i] second[j]."""
+    later = np.empty_like(sums)
+    for j in range(len(second)):
+        for i in range(len(first)):
+            for r in range(first.shape[1]):
+                later[j, i, r] = sums[j, i, r] + first[i, r] * second[j, r]
+    return later
 
 
 @kernel
 def stationary(chains: Array) -> Array:
     """Return the w with w Q = w for each chain Q, by the elimination of Grassmann, Taksar and Heyman (1985).
 
-    It never subtracts, so it stays accurate where a chain nearly falls apart. Here the replica is the first axis.
+    `chains[j, i]` is the chance to go from i to j. It never subtracts, so it stays accurate where a chain nearly
+    falls apart.
     """
-    replicas, n, _ = chains.shape
-    weights = np.empty((replicas, n))
-    for r in range(replicas):
-        q, w = np.maximum(chains[r], SMALLEST), weights[r]
+    n, _, replicas = chains.shape
+    weights = np.zeros((n, replicas))
+    for first in range(0, replicas, LANES // 4):
+        q = np.maximum(chains[:, :, first : first + LANES // 4], SMALLEST)
+        lanes = q.shape[2]
+        w, total = np.zeros((n, lanes)), np.empty(lanes)
         for k in range(n - 1, 0, -1):
-            leaving = q[k, :k].sum()
+            total[:] = 0.0
+            for j in range(k):
+                for r in range(lanes):
+                    total[r] += q[j, k, r]
             for i in range(k):
-                q[i, k] /= leaving
+                for r in range(lanes):
+                    q[k, i, r] /= total[r]
                 for j in range(k):
-                    q[i, j] += q[i, k] * q[k, j]
+                    for r in range(lanes):
+                        q[j, i, r] += q[k, i, r] * q[j, k, r]
         w[0] = 1.0
         for k in range(1, n):
-            w[k] = 0.0
+            total[:] = 0.0
             for i in range(k):
-                w[k] += w[i] * q[i, k]
-            w[: k + 1] /= w[: k + 1].sum()
+                for r in range(lanes):
+                    w[k, r] += w[i, r] * q[k, i, r]
+            for i in range(k + 1):
+                for r in range(lanes):
+                    total[r] += w[i, r]
+            for i in range(k + 1):
+                for r in range(lanes):
+                    w[i, r] /= total[r]
+        for i in range(n):
+            for r in range(lanes):
+                weights[i, first + r] = w[i, r]
     return weights
 
 

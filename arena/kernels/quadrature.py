@@ -10,10 +10,8 @@ import math
 from functools import cache
 
 import numpy as np
-from numba.core.cgutils import ir
-from numba.extending import intrinsic
 
-from arena.kernels.compiler import multiply_add_kernel
+from arena.kernels.compiler import multiply_add, multiply_add_kernel
 from arena.kernels.layout import Array
 
 GROUP = 5  # Nodes handled in one pass; the constant lets the compiler unroll them.
@@ -33,18 +31,6 @@ def quadrature_rule(experts: int) -> tuple[Array, Array]:
     groups = math.ceil(min(experts, 2 * MOST_NODES) / (2 * GROUP))
     nodes, masses = np.polynomial.legendre.leggauss(groups * GROUP)
     return ((nodes + 1) / 2).reshape(groups, GROUP), (masses / 2).reshape(groups, GROUP)
-
-
-@intrinsic
-def _multiply_add(context, a, b, c):  # type: ignore[no-untyped-def]
-    """Return a b + c. In a sum of two products, a compiler could round either one, and not always the same."""
-
-    def generate(context, builder, signature, numbers):  # type: ignore[no-untyped-def]
-        kind = numbers[0].type
-        function = builder.module.declare_intrinsic("llvm.fmuladd", [kind], ir.FunctionType(kind, [kind] * 3))
-        return builder.call(function, numbers)
-
-    return a(a, b, c), generate
 
 
 @multiply_add_kernel
@@ -85,11 +71,11 @@ def integrate(odds: Array, nodes: Array, masses: Array) -> Array:
                     # The sum over nodes of product / (1 - a x) = (product / x) / (1 / x - a), as one fraction.
                     scaled = a[r] * span[r]
                     denominator, factor = inverse[0] - scaled, inverse[1] - scaled
-                    numerator = _multiply_add(products[r], factor, products[LANES + r] * denominator)
+                    numerator = multiply_add(products[r], factor, products[LANES + r] * denominator)
                     denominator *= factor
                     for m in range(2, GROUP):
                         factor = inverse[m] - scaled
-                        numerator = _multiply_add(products[m * LANES + r], denominator, numerator * factor)
+                        numerator = multiply_add(products[m * LANES + r], denominator, numerator * factor)
                         denominator *= factor
                     w[r] += a[r] * numerator / denominator
     return weights

@@ -5,7 +5,7 @@ A tape has a column for each round and replica, and a round is written from colu
 
 import numpy as np
 
-from arena.kernels.compiler import kernel, linked_kernel, step
+from arena.kernels.compiler import inlined_step, kernel, linked_kernel
 from arena.kernels.layout import Array
 from arena.kernels.odds import sample
 from arena.kernels.scoring import all_within, first_non_distribution, moments, pick
@@ -38,7 +38,14 @@ def read(tape: Array, first: int, replicas: int) -> Array:
     return values
 
 
-@step
+@kernel
+def rescale(losses: Array, lowest: float, scale: float) -> None:
+    """Bring a flat array of losses to [0, 1], in place."""
+    for index in range(len(losses)):
+        losses[index] = (losses[index] - lowest) / scale
+
+
+@inlined_step
 def write_decision(
     all_weights: Array, all_choices: Array, first: int, weights: Array | None, choice: Array | None
 ) -> bool:
@@ -53,7 +60,7 @@ def write_decision(
     return is_valid
 
 
-@step
+@inlined_step
 def own_losses(weights: Array | None, choice: Array | None, losses: Array, is_law: bool) -> tuple[Array, Array]:
     """Return the master's expected loss and its actual loss, which its feedback holds."""
     if choice is None:
@@ -63,7 +70,7 @@ def own_losses(weights: Array | None, choice: Array | None, losses: Array, is_la
     return _mean_loss(weights, losses) if is_law else actual.copy(), actual
 
 
-@step
+@inlined_step
 def _mean_loss(weights: Array | None, losses: Array) -> Array:
     return np.empty(0) if weights is None else moments(weights, losses)[0]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.kernels.compiler import kernel, multiply_add_kernel, summing_kernel
+from arena.kernels.compiler import kernel, multiply_add, summing_kernel
 from arena.kernels.layout import Array
 
 ROUNDING = 1e-9  # How far a sum of weights may miss 1, or a value may pass its bound, by rounding alone.
@@ -31,7 +31,7 @@ def first_non_distribution(weights: Array) -> int:
     return -1 if valid == replicas else int(np.argmin(np.abs(sums - 1) <= ROUNDING))
 
 
-@multiply_add_kernel
+@kernel
 def moments(weights: Array, losses: Array) -> tuple[Array, Array]:
     """Return the mean and variance of the loss under the weights. Weight 0 times an infinite loss is 0."""
     experts, replicas = weights.shape
@@ -40,10 +40,10 @@ def moments(weights: Array, losses: Array) -> tuple[Array, Array]:
         for r in range(replicas):
             loss = losses[i, r]
             loss = 0.0 if weights[i, r] == 0 else loss
-            mean[r] += weights[i, r] * loss
-            variance[r] += weights[i, r] * loss * loss
+            mean[r] = multiply_add(weights[i, r], loss, mean[r])
+            variance[r] = multiply_add(weights[i, r] * loss, loss, variance[r])
     for r in range(replicas):
-        variance[r] = max(variance[r] - mean[r] * mean[r], 0.0)
+        variance[r] = max(multiply_add(-mean[r], mean[r], variance[r]), 0.0)
     return mean, variance
 
 
@@ -74,6 +74,12 @@ def add_own_losses(sums: Array, expected: Array, actual: Array, variance: Array)
     for row, steps in ((sums[0], expected), (sums[1], actual), (sums[2], variance)):
         for r in range(len(row)):
             row[r] += steps[r]
+    write_regrets(sums)
+
+
+@kernel
+def write_regrets(sums: Array) -> None:
+    """Fill in the last row of those sums."""
     own, least, regret = sums[0], sums[3], sums[4]
     for r in range(len(own)):
         regret[r] = 0.0 if own[r] == least[r] else own[r] - least[r]
@@ -88,16 +94,19 @@ def as_floats(bits: Array) -> Array:
 
 
 @summing_kernel
-def mean_and_squares(values: Array, out: Array) -> None:
-    """Write into the two rows of `out` the mean of each row of the values, and its sum of squared deviations."""
-    for i in range(len(values)):
-        total = squares = 0.0
-        first = values[i, 0]
-        for r in range(values.shape[1]):
-            total += values[i, r] - first
-            squares += (values[i, r] - first) ** 2
-        out[0, i] = values[i, 0] + total / values.shape[1]
-        out[1, i] = max(0.0, squares - total * total / values.shape[1])
+def means_and_squares(values: Array, firsts: Array, replicas: int, out: Array) -> None:
+    """For the replicas from each of the first columns on, write each row's mean and its sum of squared deviations.
+
+    `out` is (firsts, 2, rows).
+    """
+    for point in range(len(firsts)):
+        for i in range(len(values)):
+            row, total, squares = values[i, firsts[point] :], 0.0, 0.0
+            for r in range(replicas):
+                total += row[r] - row[0]
+                squares += (row[r] - row[0]) ** 2
+            out[point, 0, i] = row[0] + total / replicas
+            out[point, 1, i] = max(0.0, squares - total * total / replicas)
 
 
 @kernel
@@ -106,7 +115,8 @@ def compare(observed: Array, allowed: Array, tightness: float) -> tuple[float, b
 
     Both arrays are flat; `allowed` may hold a single number.
     """
-    news, record = 0, min(tightness, 1.0)
+    record = min(tightness, 1.0)
+    news, record = 0, record - abs(record) * 1e-15  # No rounding may hide a record, or the order would matter.
     for index in range(len(observed)):
         limit = allowed[index] if len(allowed) > 1 else allowed[0]
         news += not observed[index] <= (record * limit if limit > ROUNDING else limit + ROUNDING)
@@ -115,7 +125,7 @@ def compare(observed: Array, allowed: Array, tightness: float) -> tuple[float, b
     exceeded, step = False, int(len(allowed) > 1)
     for index in range(len(observed)):  # Unlike the count, this does not vectorise.
         seen, limit = observed[index], allowed[index * step]
-        if seen > tightness * limit and limit > ROUNDING:
+        if limit > ROUNDING and seen / limit > tightness:
             tightness = seen / limit
         exceeded |= not seen <= limit + ROUNDING
     return tightness, exceeded

@@ -4,6 +4,8 @@ Output number c of the generator with state s is mix(s + c * GAMMA), so any outp
 An output also serves as the state of a child generator: seed, then player, replica, round, index.
 """
 
+import math
+
 import numpy as np
 
 from arena.kernels.compiler import kernel
@@ -65,3 +67,26 @@ def below(keys: Array, counter: int, limits: Array) -> Array:
         for r in range(len(keys)):
             out[i, r] = _uniform(states[r], i) < limit
     return out
+
+
+@kernel
+def betas(first: Array, second: Array, uniforms: Array) -> Array:
+    """Draw from Beta(first, second), both at least 1, by the rejection method BA of Cheng (1978).
+
+    Each entry's uniform number makes the first try, and its bits seed the numbers of the test and of any other try.
+    """
+    draws = np.empty_like(uniforms)
+    for i in range(len(draws)):
+        for r in range(draws.shape[1]):
+            a, b, u = first[i, r], second[i, r], uniforms[i, r]
+            spread = 1.0 if min(a, b) == 1 else math.sqrt((a + b - 2) / (2 * a * b - a - b))
+            state, tries = np.float64(u).view(np.uint64), 0
+            while True:
+                v = spread * math.log(u / (1 - u))
+                w = a * math.exp(v)
+                limit = (a + b) * math.log((a + b) / (b + w)) + (a + 1 / spread) * v - math.log(4)
+                if math.log(u * u * _uniform(state, 2 * tries)) <= limit:
+                    break
+                u, tries = _uniform(state, 2 * tries + 1), tries + 1
+            draws[i, r] = w / (b + w)
+    return draws

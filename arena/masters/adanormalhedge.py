@@ -19,8 +19,10 @@ from arena.core.component import as_tuple
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
-from arena.core.weighted import Complexities, WeightedMaster, complexities_for, softmax
-from arena.kernels.layout import Array, zeros
+from arena.core.steps import Steps
+from arena.core.weighted import Complexities, WeightedMaster, complexities_for, if_awake, softmax
+from arena.kernels.compiler import step
+from arena.kernels.layout import Array, as_row, zeros
 from arena.masters.second_order import second_order_bound
 
 
@@ -28,6 +30,26 @@ class State(NamedTuple):
     R: Array
     C: Array
     k: Array
+
+
+@step
+def log_potential(R: Array, C: Array) -> Array:
+    return np.maximum(R, 0) ** 2 / (3 * C)
+
+
+@step
+def weights(_: Any, state: State, turn: Turn) -> Array:
+    high, low = log_potential(state.R + 1, state.C + 1), log_potential(state.R - 1, state.C + 1)
+    backed = high > low
+    logits = np.where(backed, high + log(np.where(backed, -np.expm1(low - high), 1)), -np.inf)
+    is_any_backed = if_awake(backed, turn.awake, False).any(axis=1, keepdims=True)
+    return softmax(np.where(is_any_backed, logits, 0) - as_row(state.k), turn.awake)
+
+
+@step
+def update(_: Any, state: State, feedback: Feedback) -> State:
+    g = feedback.regrets
+    return State(state.R + g, state.C + abs(g), state.k)
 
 
 @attrs.frozen
@@ -40,16 +62,8 @@ class AdaNormalHedge(WeightedMaster):
         start = zeros(rng.replicas, game.experts)
         return State(start, start, complexities_for(self.complexities, game))
 
-    def weights(self, state: State, turn: Turn) -> Array:
-        high, low = (np.maximum(state.R + step, 0) ** 2 / (3 * (state.C + 1)) for step in (1, -1))
-        with np.errstate(divide="ignore"):
-            logits = high + log(-np.expm1(low - high))
-        backed = (high > low) & (True if turn.awake is None else turn.awake)
-        return softmax(np.where(backed.any(axis=1, keepdims=True), logits, 0) - state.k, turn.awake)
-
-    def update(self, state: State, feedback: Feedback) -> State:
-        g = feedback.regrets
-        return State(state.R + g, state.C + abs(g), state.k)
+    def steps(self, game: Game) -> Steps:
+        return Steps((), weights, update)
 
     def bounds(self, game: Game) -> list[Bound]:
         k = complexities_for(self.complexities, game)
@@ -64,6 +78,6 @@ class AdaNormalHedge(WeightedMaster):
                 allowed,
                 "l - s <= sqrt(3 C (k + ln B + ln(1 + ln n)))",
                 "Luo and Schapire 2015",
-                fold=lambda C, s: C + abs(s.last.regrets),
+                fold=lambda C, s: s.running_sum(C, abs(s.last.regrets)),
             )
         ]

@@ -10,8 +10,8 @@
 [('swap', 'holds'), ('swap', 'holds')]
 """
 
-import math
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -20,9 +20,28 @@ from arena.core.bounds import Bound, Theorem
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
+from arena.core.steps import Steps
 from arena.core.weighted import WeightedMaster, exponential_weights
-from arena.kernels.games import stationary
-from arena.kernels.layout import Array
+from arena.kernels.compiler import step
+from arena.kernels.games import plus_products, stationary
+from arena.kernels.layout import Array, by_expert
+
+
+@step
+def eta(is_anytime: bool, game: Game, round: Any) -> Any:
+    return np.sqrt(game.experts * game.log_experts * (4 / round if is_anytime else 8 / game.rounds))
+
+
+@step
+def weights(is_anytime: bool, charges: Array, turn: Turn) -> Array:
+    n = turn.game.experts
+    rows = exponential_weights(by_expert(charges).reshape(n, -1).T, eta(is_anytime, turn.game, turn.round))
+    return stationary(by_expert(rows).reshape(n, n, -1)).T
+
+
+@step
+def add_charges(is_anytime: bool, charges: Array, feedback: Feedback) -> Array:
+    return plus_products(by_expert(charges), by_expert(feedback.weights), by_expert(feedback.losses)).T
 
 
 @attrs.frozen
@@ -38,36 +57,26 @@ class BlumMansour(WeightedMaster):
     def footprint(self, game: Game) -> int:
         return 3 * game.experts**2
 
-    def eta(self, game: Game, round: int) -> float:
-        return math.sqrt(game.experts * game.log_experts * (4 / round if self.rate == "time" else 8 / game.rounds))
-
     def init(self, game: Game, rng: Rng) -> Array:
-        return np.zeros((rng.replicas, game.experts, game.experts))
+        return np.zeros((rng.replicas, game.experts, game.experts), order="F")
 
-    def weights(self, charges: Array, turn: Turn) -> Array:
-        rows = exponential_weights(charges.reshape(-1, turn.game.experts), self.eta(turn.game, turn.round))
-        return stationary(np.ascontiguousarray(rows).reshape(charges.shape))
-
-    def update(self, charges: Array, feedback: Feedback) -> Array:
-        return charges + feedback.weights[:, :, None] * feedback.losses[:, None, :]
+    def steps(self, game: Game) -> Steps:
+        return Steps(self.rate == "time", weights, add_charges)
 
     def bounds(self, game: Game) -> list[Bound]:
         size, is_anytime = game.experts * game.log_experts, self.rate == "time"
         tuned = "sqrt(T n ln n)" if is_anytime else "sqrt(T n ln(n) / 2)"
+        theorem = partial(Theorem, source="derived", metric="swap", takes_stretches=True)
         return [
-            Theorem(
+            theorem(
                 "Swap regret",
-                lambda s: math.sqrt(size * (s.round if is_anytime else game.rounds / 2)),
+                lambda s: np.sqrt(size * (s.round if is_anytime else game.rounds / 2)),
                 f"swap regret <= {tuned}",
-                "derived",
-                metric="swap",
             ),
-            Theorem(
+            theorem(
                 "Any falling rate",
-                lambda s: size / self.eta(game, s.round) + s.memo / 8,
+                lambda s: size / eta(is_anytime, game, s.round) + s.memo / 8,
                 "swap regret <= n ln(n) / eta_T + sum eta_t / 8",
-                "derived",
-                fold=lambda rates, s: rates + self.eta(game, s.round),
-                metric="swap",
+                fold=lambda rates, s: s.running_sum(rates, eta(is_anytime, game, s.round)),
             ),
         ]

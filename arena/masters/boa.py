@@ -20,13 +20,16 @@ from arena.core.bounds import Bound, Tally
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
-from arena.core.weighted import normalise, softmax
+from arena.core.steps import Steps
+from arena.core.weighted import if_awake, normalise, softmax
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array, zeros
 from arena.masters.second_order import (
     NO_BOUND,
     RatePerExpert,
     adaptive_rate,
     fixed_rate_bound,
+    published_rates,
     second_order_bound,
 )
 
@@ -34,6 +37,37 @@ from arena.masters.second_order import (
 class State(NamedTuple):
     X: Array
     V: Array
+
+
+@step
+def weights(fixed: float, state: State, turn: Turn) -> Array:
+    eta = published_rates(fixed, turn.game, state.V)
+    return softmax(np.log(eta) + eta * state.X, turn.awake)
+
+
+@step
+def update(fixed: float, state: State, feedback: Feedback) -> State:
+    g = feedback.regrets
+    return State(state.X + g - published_rates(fixed, feedback.game, state.V) * g**2, state.V + g**2)
+
+
+@step
+def operas_rates(V: Array) -> Array:
+    return 1 / np.sqrt(2.2 * np.where(V > 0, V, 1))
+
+
+@step
+def operas_weights(_: Any, state: State, turn: Turn) -> Array:
+    eta, rated = operas_rates(state.V), if_awake(state.V > 0, turn.awake, False)
+    among_rated = softmax(np.log(eta) + eta * state.X, rated | ~rated.any(axis=1, keepdims=True))
+    return normalise(np.where(rated, among_rated * rated.sum(axis=1, keepdims=True), 1.0), turn.awake)
+
+
+@step
+def operas_update(_: Any, state: State, feedback: Feedback) -> State:
+    g = feedback.regrets * feedback.game.scale
+    V = state.V + g**2
+    return State(state.X + g - operas_rates(V) * g**2, V)
 
 
 @attrs.frozen
@@ -44,24 +78,10 @@ class BOA(RatePerExpert):
         start = zeros(rng.replicas, game.experts)
         return State(start, start)
 
-    def rates(self, game: Game, V: Array) -> Any:
+    def steps(self, game: Game) -> Steps:
         if self.form == "opera":
-            return 1 / np.sqrt(2.2 * np.where(V > 0, V, 1))
-        return self.eta or adaptive_rate(game, V)
-
-    def weights(self, state: State, turn: Turn) -> Array:
-        eta = self.rates(turn.game, state.V)
-        logits = np.log(eta) + eta * state.X
-        if self.form == "published":
-            return softmax(logits, turn.awake)
-        rated = (state.V > 0) & (True if turn.awake is None else turn.awake)
-        shares = softmax(logits, rated | ~rated.any(axis=1, keepdims=True)) * rated.sum(axis=1, keepdims=True)
-        return normalise(np.where(rated, shares, 1.0), turn.awake)
-
-    def update(self, state: State, feedback: Feedback) -> State:
-        g = self.regrets(feedback)
-        V = state.V + g**2
-        return State(state.X + g - self.rates(feedback.game, V if self.form == "opera" else state.V) * g**2, V)
+            return Steps((), operas_weights, operas_update)
+        return Steps(float(self.eta or 0), weights, update)
 
     def bounds(self, game: Game) -> list[Bound]:
         if self.eta is not None:
@@ -70,8 +90,10 @@ class BOA(RatePerExpert):
         def fold(memo: Any, s: Tally) -> Any:
             V, paid, Y = memo or (0.0, 0.0, 0.0)
             squares = s.last.regrets**2
-            old, new = adaptive_rate(game, V), adaptive_rate(game, V + squares)
-            return V + squares, paid + old * squares, Y + (old / new - 1).mean(axis=1, keepdims=True)
+            later = s.running_sum(V, squares)
+            old, new = adaptive_rate(game, s.previous(V, later)), adaptive_rate(game, later)
+            fall = (old / new - 1).mean(axis=1, keepdims=True)
+            return later, s.running_sum(paid, old * squares), s.running_sum(Y, fall)
 
         def allowed(s: Tally) -> Any:
             V, paid, Y = s.memo

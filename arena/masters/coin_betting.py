@@ -9,7 +9,7 @@ and then G_i += h_i and V_i += h_i b_i, from G = 0 and V = 1. d is T / 2, or 0 f
 False
 """
 
-import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import attrs
@@ -19,13 +19,27 @@ from arena.core.bounds import Bound, Theorem
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
+from arena.core.steps import Steps
 from arena.core.weighted import WeightedMaster, normalise
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array, zeros
 
 
 class State(NamedTuple):
     gains: Array
     wealth: Array
+
+
+@step
+def weights(d: float, state: State, turn: Turn) -> Array:
+    return normalise(np.maximum(state.wealth * state.gains, 0), turn.awake)
+
+
+@step
+def update(d: float, state: State, feedback: Feedback) -> State:
+    g, bets = feedback.regrets, state.wealth * state.gains / (feedback.round + d)
+    coins = np.where(bets > 0, g, np.maximum(g, 0))
+    return State(state.gains + coins, state.wealth + coins * bets)
 
 
 @attrs.frozen
@@ -41,39 +55,31 @@ class CoinBetting(WeightedMaster):
     def init(self, game: Game, rng: Rng) -> State:
         return State(zeros(rng.replicas, game.experts), zeros(rng.replicas, game.experts) + 1)
 
-    def weights(self, state: State, turn: Turn) -> Array:
-        return normalise((state.wealth * state.gains).clip(min=0), turn.awake)
-
-    def update(self, state: State, feedback: Feedback) -> State:
-        bets = state.wealth * state.gains / (feedback.round + (0 if self.anytime else feedback.game.rounds / 2))
-        coins = np.where(bets > 0, feedback.regrets, feedback.regrets.clip(min=0))
-        return State(state.gains + coins, state.wealth + coins * bets)
+    def steps(self, game: Game) -> Steps:
+        return Steps(0.0 if self.anytime else game.rounds / 2, weights, update)
 
     def bounds(self, game: Game) -> list[Bound]:
         def allowed(round: int, eps: Any) -> Any:
             if self.anytime:
-                return np.sqrt(2 * round * np.log(2 * math.sqrt(round) / eps))
+                return np.sqrt(2 * round * np.log(2 * np.sqrt(round) / eps))
             return np.sqrt(3 * game.rounds * (3 - np.log(eps)))
 
         formula = "sqrt(2 T ln(2 sqrt(T) / eps))" if self.anytime else "sqrt(3 T (3 + ln(1 / eps)))"
-        source, shares = (
-            "derived" if self.anytime else "Orabona and Pal 2016",
-            np.arange(game.experts, 0, -1) / game.experts,
-        )
+        source = "derived" if self.anytime else "Orabona and Pal 2016"
+        shares = np.arange(game.experts, 0, -1)[None] / game.experts
+        theorem = partial(Theorem, source=source, takes_stretches=True)
         return [
-            Theorem("Best expert", lambda s: allowed(s.round, 1 / s.experts), f"l - s <= {formula}, eps = 1/n", source),
-            Theorem(
+            theorem("Best expert", lambda s: allowed(s.round, 1 / s.experts), f"l - s <= {formula}, eps = 1/n"),
+            theorem(
                 "Median expert",
                 lambda s: allowed(s.round, 0.5),
                 f"quantile regret <= {formula}, eps = 1/2",
-                source,
                 metric="quantile:eps=0.5",
             ),
-            Theorem(
+            theorem(
                 "Every quantile",
-                lambda s: allowed(s.round, shares)[None],
+                lambda s: allowed(s.round, shares),
                 f"quantile regret <= {formula}, for every eps",
-                source,
                 observed=lambda s: np.sort(s.expected - s.totals, axis=1),
             ),
         ]

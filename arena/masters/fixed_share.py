@@ -21,9 +21,26 @@ from arena.core.component import between, positive
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
+from arena.core.steps import Steps
 from arena.core.weighted import WeightedMaster, softmax
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array, zeros
-from arena.metrics.tracking import extend_best_sequences
+from arena.metrics.tracking import BestSequences
+
+
+@step
+def weights(parameters: tuple[float, float], log_weights: Array, turn: Turn) -> Array:
+    return softmax(log_weights, turn.awake)
+
+
+@step
+def update(parameters: tuple[float, float], log_weights: Array, feedback: Feedback) -> Array:
+    a, eta = parameters
+    logits = log_weights - eta * feedback.losses
+    if a == 0:
+        return logits
+    v = softmax(logits)
+    return np.log((1 - a) * v + a * (1 - v) / (feedback.game.experts - 1))
 
 
 @attrs.frozen
@@ -61,11 +78,11 @@ class FixedShare(WeightedMaster):
             return min(evenly, self.most_switches(game) / max(1, game.rounds - 1))
         return self.alpha * (evenly if self.share == "all" else 1)
 
-    def code_length(self, game: Game, rounds: int) -> float:
+    def code_length(self, game: Game, rounds: Any) -> Any:
         """C: minus the log prior of the least likely sequence with at most m switches."""
-        a, m = self.shared(game), min(self.most_switches(game), rounds - 1)
+        a, m = self.shared(game), np.minimum(self.most_switches(game), rounds - 1)
         stay = -math.log1p(-a)
-        switch = math.log((game.experts - 1) / a) if m else 0
+        switch = math.log((game.experts - 1) / a) if a else 0
         return game.log_experts + m * max(switch, stay) + (rounds - 1 - m) * stay
 
     def rate(self, game: Game) -> float:
@@ -78,23 +95,14 @@ class FixedShare(WeightedMaster):
     def init(self, game: Game, rng: Rng) -> Array:
         return zeros(rng.replicas, game.experts)
 
-    def weights(self, state: Array, turn: Turn) -> Array:
-        return softmax(state, turn.awake)
-
-    def update(self, state: Array, feedback: Feedback) -> Array:
-        game = feedback.game
-        a, logits = self.shared(game), state - self.rate(game) * feedback.losses
-        if a == 0:
-            return logits
-        v = softmax(logits)
-        return np.log((1 - a) * v + a * (1 - v) / (game.experts - 1))
+    def steps(self, game: Game) -> Steps:
+        return Steps((float(self.shared(game)), float(self.rate(game))), weights, update)
 
     def bounds(self, game: Game) -> list[Bound]:
         m, eta = self.most_switches(game), self.rate(game)
 
-        def extend(least: Any, s: Tally) -> Array:
-            before = np.zeros((len(s.totals), m + 1, s.experts)) if s.round == 1 else least
-            return extend_best_sequences(before, s.last.losses)
+        def extend(best: Any, s: Tally) -> BestSequences:
+            return (best or BestSequences.none(len(s.totals), m + 1, s.experts)).after(s.last.losses)
 
         return [
             Theorem(
@@ -102,8 +110,9 @@ class FixedShare(WeightedMaster):
                 lambda s: self.code_length(game, s.round) / eta + eta * s.round / 8,
                 "l - (best sequence) <= (ln n + m ln((n-1)/a) - (T-1-m) ln(1-a)) / eta + eta T / 8",
                 "Herbster and Warmuth 1998",
-                observed=lambda s: s.expected - s.memo[:, -1].min(axis=1, keepdims=True),
+                observed=lambda s: s.expected - s.memo.least[:, None],
                 fold=extend,
+                takes_stretches=True,
             ),
             self._on_every_interval(game),
         ]
@@ -117,4 +126,5 @@ class FixedShare(WeightedMaster):
             "derived",
             unmet=None if 0 < a <= 1 - 1 / n else "it needs a share above 0 and at most (n - 1) / n",
             metric="interval",
+            takes_stretches=True,
         )

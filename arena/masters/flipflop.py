@@ -18,9 +18,11 @@ from arena.core.bounds import Bound, Tally, Theorem
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
+from arena.core.steps import Steps
 from arena.core.weighted import WeightedMaster, normalise
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array, zeros
-from arena.masters.adahedge import PAPER, gap, loss_variation, weights_at
+from arena.masters.adahedge import PAPER, gap, loss_variation, odds_at
 from arena.masters.ftl import leaders
 
 PHI = 2.37  # The paper's phi, which is tuned with alpha for the bounds.
@@ -33,8 +35,23 @@ class State(NamedTuple):
     flop_gaps: Array
     flopping: Array
 
-    def temperature(self, game: Game) -> Array:
-        return self.flopping * self.flop_gaps / game.log_experts
+
+@step
+def temperature(state: State, game: Game) -> Array:
+    return state.flopping * state.flop_gaps / game.log_experts
+
+
+@step
+def weights(_: Any, state: State, turn: Turn) -> Array:
+    return normalise(odds_at(temperature(state, turn.game), state.totals, turn.awake), turn.awake)
+
+
+@step
+def learn(_: Any, state: State, feedback: Feedback) -> State:
+    added = gap(temperature(state, feedback.game), state.totals, feedback)
+    flip, flop = state.flip_gaps + added * ~state.flopping, state.flop_gaps + added * state.flopping
+    flopping = np.where(state.flopping, flop <= ALPHA * flip, flip > PHI / ALPHA * flop)
+    return State(state.totals + feedback.losses, flip, flop, flopping)
 
 
 class FlipFlop(WeightedMaster):
@@ -49,21 +66,16 @@ class FlipFlop(WeightedMaster):
         column = zeros(rng.replicas, 1)
         return State(zeros(rng.replicas, game.experts), column, column, column > 0)
 
-    def weights(self, state: State, turn: Turn) -> Array:
-        return weights_at(state.temperature(turn.game), state.totals, turn.awake)
-
-    def update(self, state: State, feedback: Feedback) -> State:
-        added = gap(state.temperature(feedback.game), state.totals, feedback)
-        flip, flop = state.flip_gaps + added * ~state.flopping, state.flop_gaps + added * state.flopping
-        flopping = np.where(state.flopping, flop <= ALPHA * flip, flip > PHI / ALPHA * flop)
-        return State(state.totals + feedback.losses, flip, flop, flopping)
+    def steps(self, game: Game) -> Steps:
+        return Steps((), weights, learn)
 
     def bounds(self, game: Game) -> list[Bound]:
         ln_n = game.log_experts
 
         def add_leaders_loss(memo: Any, s: Tally) -> tuple[Array, Array]:
-            loss, weights = memo or (0, 1 / s.experts)
-            return loss + (weights * s.last.losses).sum(axis=1, keepdims=True), normalise(leaders(s.totals))
+            loss, before = memo or (0, 1 / s.experts)
+            now = normalise(leaders(s.totals))
+            return s.running_sum(loss, (s.previous(before, now) * s.last.losses).sum(axis=1, keepdims=True)), now
 
         return [
             Theorem(
@@ -71,6 +83,7 @@ class FlipFlop(WeightedMaster):
                 lambda s: 5.64 * sqrt(loss_variation(s) * ln_n) + 35.53 * ln_n + 7.78 * sqrt(ln_n) + 7.54,
                 "l - s <= 5.64 sqrt(Q ln n) + 35.53 ln n + 7.78 sqrt(ln n) + 7.54",
                 PAPER,
+                takes_stretches=True,
             ),
             Theorem(
                 "Against the leader",
@@ -78,5 +91,6 @@ class FlipFlop(WeightedMaster):
                 "l - s <= 5.64 (regret of FTL) + 4.64",
                 PAPER,
                 fold=add_leaders_loss,
+                takes_stretches=True,
             ),
         ]

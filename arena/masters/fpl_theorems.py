@@ -145,7 +145,7 @@ def regret_bound(kind: Rate, tuning: Tuning, tuned: Tuned) -> Bound:
         metric="pseudo-regret" if on_actual else "regret",
         anytime=kind != "static" and not on_actual,
         observed=(lambda s: s.expected - target_total(s)) if tuning == "expert" else None,
-        fold=(lambda loss, s: loss + s.last.weighted_loss[:, None]) if kind == "static" else None,
+        fold=(lambda loss, s: s.running_sum(loss, s.last.weighted_loss[:, None])) if kind == "static" else None,
         premise=premise if kind == "static" else None,
         survives={"entry"},
         takes_stretches=True,
@@ -160,7 +160,7 @@ def master_inequality(tuned: Tuned) -> Bound:
         lambda s: k / noted(s, "rate") + s.memo,
         "l - s <= k / eta_T + sum eta_t l_t",
         f"{PAPER}, Corollary 3 with Theorem 4",
-        fold=lambda paid, s: paid + noted(s, "rate") * s.last.weighted_loss[:, None],
+        fold=lambda paid, s: s.running_sum(paid, noted(s, "rate") * s.last.weighted_loss[:, None]),
         survives={"entry"},
         takes_stretches=True,
     )

@@ -14,17 +14,26 @@ import numpy as np
 from arena.core.bounds import Bound, Tally, Theorem
 from arena.core.game import Game
 from arena.core.messages import Turn
-from arena.core.weighted import TotalsMaster, normalise
-from arena.kernels.layout import Array
+from arena.core.steps import Steps
+from arena.core.weighted import TotalsMaster, if_awake, normalise
+from arena.kernels.compiler import step
+from arena.kernels.layout import Array, least
 
 TIE = 1e-13
 """Totals this close, relative to their size, differ by rounding only."""
 
 
+@step
 def leaders(totals: Array, awake: Array | None = None) -> Array:
+    """Return a mask of the awake experts with the least total."""
     size = np.where(np.isfinite(totals), abs(totals), 0).max(axis=1, keepdims=True)
-    totals = totals if awake is None else np.where(awake, totals, np.inf)
-    return totals <= totals.min(axis=1, keepdims=True) + TIE * size
+    usable = if_awake(totals, awake, np.inf)
+    return usable <= least(usable) + TIE * size
+
+
+@step
+def weights(_: Any, totals: Array, turn: Turn) -> Array:
+    return normalise(leaders(totals, turn.awake), turn.awake)
 
 
 class FTL(TotalsMaster):
@@ -33,8 +42,8 @@ class FTL(TotalsMaster):
     def needs_range(self) -> bool:
         return False
 
-    def weights(self, state: Array, turn: Turn) -> Array:
-        return normalise(leaders(state, turn.awake), turn.awake)
+    def steps(self, game: Game) -> Steps:
+        return Steps((), weights)
 
     def symmetries(self, game: Game) -> list[str]:
         return ["shift", "permutation"]
@@ -43,7 +52,10 @@ class FTL(TotalsMaster):
         def count_changes(memo: Any, s: Tally) -> tuple[Any, Array]:
             changes, before = memo or (0, True)
             now = leaders(s.totals)
-            return changes + (before & ~now).any(axis=1, keepdims=True), now
+            return s.running_sum(changes, (s.previous(before, now) & ~now).any(axis=1, keepdims=True)), now
 
         formula = "l - s <= rounds in which a leader loses the lead"
-        return [Theorem("Leader changes", lambda s: s.memo[0], formula, "de Rooij et al. 2014", fold=count_changes)]
+        source = "de Rooij et al. 2014"
+        return [
+            Theorem("Leader changes", lambda s: s.memo[0], formula, source, fold=count_changes, takes_stretches=True)
+        ]

@@ -75,9 +75,10 @@ def scheduled(rate: Callable[[RateInputs], Any]) -> Callable[[Parameters, State,
 
 @step
 def add_losses(parameters: Parameters, state: State, feedback: Feedback) -> State:
-    totals = totals_in(parameters, state, feedback.round) + feedback.losses
-    period = np.maximum(state.period, period_of(feedback.round)) if parameters.restarts else state.period
-    return State(totals, state.own + feedback.weighted_loss[:, None], period, state.k)
+    totals, period = state.totals, state.period
+    if parameters.restarts:
+        totals, period = totals_in(parameters, state, feedback.round), np.maximum(period, period_of(feedback.round))
+    return State(totals + feedback.losses, state.own + feedback.weighted_loss[:, None], period, state.k)
 
 
 @attrs.frozen
@@ -133,7 +134,7 @@ class Hedge(WeightedMaster):
             lambda s: k / noted(s, "rate") + s.memo / 8,
             "l - s <= k / eta_T + sum eta_t / 8",
             "Chernov and Zhdanov 2010",
-            fold=lambda rates, s: rates + noted(s, "rate"),
+            fold=lambda rates, s: s.running_sum(rates, noted(s, "rate")),
             takes_stretches=True,
         )
         if self.eta is not None:

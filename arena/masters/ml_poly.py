@@ -10,7 +10,7 @@ The paper has B = 1. opera takes the largest g^2 seen so far, which frees the ru
 3.89146
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -19,8 +19,9 @@ from arena.core.bounds import Bound
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
+from arena.core.steps import Steps
 from arena.core.weighted import WeightedMaster, normalise
-from arena.kernels.compiler import kernel
+from arena.kernels.compiler import kernel, step
 from arena.kernels.layout import Array, zeros
 from arena.masters.second_order import NO_BOUND, second_order_bound
 
@@ -44,14 +45,25 @@ def _mass(R: Array, V: Array, B: Array) -> Array:
 
 
 @kernel
-def _advance(R: Array, V: Array, B: Array, own: Array, losses: Array) -> None:
+def _advanced(R: Array, V: Array, B: Array, own: Array, losses: Array) -> tuple[Array, Array, Array]:
     """On scaled losses g^2 is at most 1, so the published form keeps B = 1."""
+    later_R, later_V, later_B = np.empty_like(R), np.empty_like(V), B.copy()
     for i in range(R.shape[1]):
         for r in range(len(R)):
             g = own[r] - losses[r, i]
-            R[r, i] += g
-            V[r, i] += g * g
-            B[r, 0] = max(B[r, 0], g * g)
+            later_R[r, i], later_V[r, i] = R[r, i] + g, V[r, i] + g * g
+            later_B[r, 0] = max(later_B[r, 0], g * g) + 0.0
+    return later_R, later_V, later_B
+
+
+@step
+def weights(_: Any, state: State, turn: Turn) -> Array:
+    return normalise(_mass(state.R, state.V, state.B), turn.awake)
+
+
+@step
+def update(_: Any, state: State, feedback: Feedback) -> State:
+    return State(*_advanced(state.R, state.V, state.B, feedback.own, feedback.losses))
 
 
 @attrs.frozen
@@ -73,13 +85,8 @@ class MLPoly(WeightedMaster):
         start = zeros(rng.replicas, game.experts)
         return State(start, start, zeros(rng.replicas, 1) + (1 if self.is_published(game) else TINY))
 
-    def weights(self, state: State, turn: Turn) -> Array:
-        return normalise(_mass(*state), turn.awake)
-
-    def update(self, state: State, feedback: Feedback) -> State:
-        R, V, B = state.R.copy("F"), state.V.copy("F"), state.B.copy()
-        _advance(R, V, B, feedback.own, feedback.losses)
-        return State(R, V, B)
+    def steps(self, game: Game) -> Steps:
+        return Steps((), weights, update)
 
     def admit(self, state: State, newcomers: int) -> State:
         room = ((0, 0), (0, newcomers))

@@ -19,13 +19,25 @@ from arena.core.component import positive
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
+from arena.core.steps import Steps
 from arena.core.weighted import WeightedMaster, exponential_weights
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array, zeros
 
 
 class State(NamedTuple):
     totals: Array
     last: Array
+
+
+@step
+def weights(eta: float, state: State, turn: Turn) -> Array:
+    return exponential_weights(state.totals + state.last, eta, turn.awake)
+
+
+@step
+def learn(eta: float, state: State, feedback: Feedback) -> State:
+    return State(state.totals + feedback.losses, feedback.losses + 0.0)  # A copy: the state outlives the round.
 
 
 @attrs.frozen
@@ -49,42 +61,45 @@ class OptimisticHedge(WeightedMaster):
     def init(self, game: Game, rng: Rng) -> State:
         return State(zeros(rng.replicas, game.experts), zeros(rng.replicas, game.experts))
 
-    def weights(self, state: State, turn: Turn) -> Array:
-        return exponential_weights(state.totals + state.last, self.rate(turn.game), turn.awake)
-
-    def update(self, state: State, feedback: Feedback) -> State:
-        return State(state.totals + feedback.losses, feedback.losses.copy(order="F"))
+    def steps(self, game: Game) -> Steps:
+        return Steps(float(self.rate(game)), weights, learn)
 
     def bounds(self, game: Game) -> list[Bound]:
         eta, ln_n = self.rate(game), game.log_experts
         return [
             Theorem(
                 "By the losses' path",
-                lambda s: ln_n / eta + eta * s.memo.H / 8,
+                lambda s: ln_n / eta + eta * s.memo.length / 8,
                 "l - s <= ln(n) / eta + eta H / 8",
                 "derived",
-                fold=_extended,
+                fold=_add_to_H,
+                takes_stretches=True,
             ),
             Theorem(
                 "By both paths",
-                lambda s: ln_n / eta + eta * s.memo.H / 4,
+                lambda s: ln_n / eta + eta * s.memo[0].length / 4,
                 "l - s + W / (4 eta) <= ln(n) / eta + eta H / 4",
                 "derived; it sharpens Syrgkanis et al. 2015, Proposition 7",
-                observed=lambda s: s.regret + s.memo.W / (4 * eta),
-                fold=_extended,
+                observed=lambda s: s.regret + s.memo[1].length / (4 * eta),
+                fold=_add_to_both,
+                takes_stretches=True,
             ),
         ]
 
 
-class Paths(NamedTuple):
-    losses: Any
-    weights: Any
-    H: Any
-    W: Any
+class Path(NamedTuple):
+    last: Any
+    length: Any
 
 
-def _extended(paths: Any, tally: Tally) -> Paths:
-    losses, weights = tally.last.losses, tally.last.weights
-    paths = Paths(0, weights, 0, 0) if tally.round == 1 else paths
-    H = paths.H + np.ptp(losses - paths.losses, axis=1, keepdims=True) ** 2
-    return Paths(losses, weights, H, paths.W + abs(weights - paths.weights).sum(axis=1, keepdims=True) ** 2)
+def _add_to_H(path: Any, s: Tally) -> Path:
+    losses = s.last.losses
+    last, H = path or (0, 0)
+    return Path(losses, s.running_sum(H, np.ptp(losses - s.previous(last, losses), axis=1, keepdims=True) ** 2))
+
+
+def _add_to_both(paths: Any, s: Tally) -> tuple[Path, Path]:
+    weights = s.last.weights
+    of_losses, (last, W) = paths or (None, (weights, 0))
+    step = abs(weights - s.previous(last, weights)).sum(axis=1, keepdims=True)
+    return _add_to_H(of_losses, s), Path(weights, s.running_sum(W, step**2))

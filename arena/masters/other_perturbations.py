@@ -59,8 +59,9 @@ class GaussianFPL(TotalsMaster):
         return [
             Theorem(
                 "Gaussian noise",
-                lambda s: 2 * math.sqrt(s.round * game.log_experts),
+                lambda s: 2 * np.sqrt(s.round * game.log_experts),
                 "l - s <= 2 sqrt(T ln n)",
                 "derived",
+                takes_stretches=True,
             )
         ]

@@ -11,7 +11,7 @@ that needs the term in the least complexity: r - s <= sqrt(T (k + 4)) is false w
 []
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -22,13 +22,32 @@ from arena.core.game import Game
 from arena.core.messages import Decision, Feedback, Hindsight, Turn
 from arena.core.players import Master
 from arena.core.rng import Rng
-from arena.core.weighted import NEEDS_RANGE, Complexities, complexities_for
-from arena.kernels.layout import Array, zeros
+from arena.core.steps import Steps
+from arena.core.weighted import NEEDS_RANGE, Complexities, complexities_for, least_awake
+from arena.kernels.compiler import step
+from arena.kernels.layout import Array, as_row, zeros
 
 
 class State(NamedTuple):
     totals: Array
     k: Array
+
+
+@step
+def perturbed_leader(by_time: bool, state: State, totals: Array, turn: Turn) -> Array:
+    k = as_row(state.k)
+    eta = np.sqrt(k / turn.round) if by_time else np.sqrt(k / (state.totals + 1))
+    return least_awake(totals + (k - turn.rng.exponential(turn.game.experts)) / eta, turn.awake)
+
+
+@step
+def decide(by_time: bool, state: State, turn: Turn) -> Any:
+    return None, (), perturbed_leader(by_time, state, state.totals, turn)
+
+
+@step
+def add_losses(by_time: bool, state: State, feedback: Feedback) -> State:
+    return State(state.totals + feedback.losses, state.k)
 
 
 @attrs.frozen
@@ -48,16 +67,8 @@ class PerExpertFPL(Master):
     def init(self, game: Game, rng: Rng) -> State:
         return State(zeros(rng.replicas, game.experts), self.positive_complexities(game))
 
-    def decide(self, state: State, turn: Turn) -> Decision:
-        return self.follow(state, state.totals, turn)
-
-    def follow(self, state: State, totals: Array, turn: Turn) -> Decision:
-        eta = np.sqrt(state.k / (turn.round if self.rate == "time" else state.totals + 1))
-        scores = totals + (state.k - turn.rng.exponential(turn.game.experts)) / eta
-        return Decision((scores if turn.awake is None else np.where(turn.awake, scores, np.inf)).argmin(axis=1))
-
-    def update(self, state: State, feedback: Feedback) -> State:
-        return State(state.totals + feedback.losses, state.k)
+    def steps(self, game: Game) -> Steps:
+        return Steps(self.rate == "time", decide, add_losses)
 
 
 @attrs.frozen
@@ -65,7 +76,7 @@ class InfeasiblePerExpertFPL(PerExpertFPL):
     """Expert-dependent rates with sight of the current round: the only form with a bound."""
 
     def revise(self, state: State, hindsight: Hindsight) -> Decision:
-        return self.follow(state, state.totals + hindsight.losses, hindsight.turn)
+        return Decision(perturbed_leader(self.rate == "time", state, state.totals + hindsight.losses, hindsight.turn))
 
     def bounds(self, game: Game) -> list[Bound]:
         k = self.positive_complexities(game)

@@ -11,14 +11,33 @@ The weights are equal where no R_i is positive.
 0.025527774
 """
 
-import math
+from typing import Any
+
+import numpy as np
 
 from arena.core.bounds import Bound, Tally, Theorem
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
+from arena.core.steps import Steps
 from arena.core.weighted import WeightedMaster, normalise
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array, zeros
+
+
+@step
+def weights(_: Any, regrets: Array, turn: Turn) -> Array:
+    return normalise(np.maximum(regrets, 0), turn.awake)
+
+
+@step
+def add_regrets(_: Any, regrets: Array, feedback: Feedback) -> Array:
+    return regrets + feedback.regrets
+
+
+@step
+def add_regrets_and_forget(_: Any, regrets: Array, feedback: Feedback) -> Array:
+    return np.maximum(regrets + feedback.regrets, 0)
 
 
 class RegretMatching(WeightedMaster):
@@ -32,26 +51,24 @@ class RegretMatching(WeightedMaster):
     def init(self, game: Game, rng: Rng) -> Array:
         return zeros(rng.replicas, game.experts)
 
-    def weights(self, regrets: Array, turn: Turn) -> Array:
-        return normalise(regrets.clip(min=0), turn.awake)
-
-    def update(self, regrets: Array, feedback: Feedback) -> Array:
-        return regrets + feedback.regrets
+    def steps(self, game: Game) -> Steps:
+        return Steps((), weights, add_regrets)
 
     def bounds(self, game: Game) -> list[Bound]:
-        return [Theorem("Regret matching", _allowed, "l - s <= sqrt((n - 1) T)", "derived")]
+        return [Theorem("Regret matching", _allowed, "l - s <= sqrt((n - 1) T)", "derived", takes_stretches=True)]
 
 
 class RegretMatchingPlus(RegretMatching):
     """Regret matching that forgets negative regrets, so that its regret is small on every interval."""
 
-    def update(self, regrets: Array, feedback: Feedback) -> Array:
-        return (regrets + feedback.regrets).clip(min=0)
+    def steps(self, game: Game) -> Steps:
+        return Steps((), weights, add_regrets_and_forget)
 
     def bounds(self, game: Game) -> list[Bound]:
         formula = "interval regret <= sqrt((n - 1) T)"
-        return [*super().bounds(game), Theorem("On every interval", _allowed, formula, "derived", metric="interval")]
+        interval = Theorem("On every interval", _allowed, formula, "derived", metric="interval", takes_stretches=True)
+        return [*super().bounds(game), interval]
 
 
-def _allowed(tally: Tally) -> float:
-    return math.sqrt((tally.experts - 1) * tally.round)
+def _allowed(tally: Tally) -> Any:
+    return np.sqrt((tally.experts - 1) * tally.round)

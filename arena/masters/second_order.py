@@ -12,22 +12,22 @@ import numpy as np
 from arena.core.bounds import Bound, Formula, Tally, Theorem
 from arena.core.component import between
 from arena.core.game import Game
-from arena.core.messages import Feedback
 from arena.core.weighted import WeightedMaster
 from arena.errors import InputError
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array
 
 NO_BOUND = "opera's form of the rule has no proved bound"
 
 
 def add_squares(variance: Any, s: Tally) -> Any:
-    return variance + s.last.regrets**2
+    return s.running_sum(variance, s.last.regrets**2)
 
 
 def second_order_bound(name: str, allowed: Formula, formula: str, source: str, **options: Any) -> Bound:
     """A bound whose `memo` is V."""
     options.setdefault("fold", add_squares)
-    return Theorem(name, allowed, formula, source, survives={"sleep"}, **options)
+    return Theorem(name, allowed, formula, source, survives={"sleep"}, takes_stretches=True, **options)
 
 
 def fixed_rate_bound(game: Game, eta: float, source: str) -> Bound:
@@ -36,8 +36,15 @@ def fixed_rate_bound(game: Game, eta: float, source: str) -> Bound:
     )
 
 
+@step
 def adaptive_rate(game: Game, variance: Array | float, cap: Any = 0.5) -> Array:
     return np.minimum(cap, np.sqrt(game.log_experts / (1 + variance)))
+
+
+@step
+def published_rates(eta: float, game: Game, variance: Array) -> Array:
+    """Return the fixed rate eta for every expert, or the adaptive rates where eta is 0."""
+    return np.full_like(variance, eta) if eta else adaptive_rate(game, variance)
 
 
 @attrs.frozen
@@ -57,6 +64,3 @@ class RatePerExpert(WeightedMaster):
 
     def needs_range(self) -> bool:
         return self.form == "published"
-
-    def regrets(self, feedback: Feedback) -> Array:
-        return feedback.regrets * feedback.game.scale if self.form == "opera" else feedback.regrets

@@ -11,20 +11,32 @@ False
 
 import math
 
+import numpy as np
+
 from arena.core.bounds import Bound, Theorem
 from arena.core.game import Game
 from arena.core.messages import Turn
+from arena.core.steps import Steps
 from arena.core.weighted import TotalsMaster, tsallis_weights
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array
+
+
+@step
+def weights(spread: float, totals: Array, turn: Turn) -> Array:
+    return tsallis_weights(totals, 2 * math.sqrt(spread / turn.round), turn.awake)
 
 
 class TsallisFTRL(TotalsMaster):
     """Weights that fall with the inverse square of the lag, and so recover faster than Hedge's."""
 
-    def weights(self, totals: Array, turn: Turn) -> Array:
-        spread = math.sqrt(max(2, turn.game.experts)) - 1
-        return tsallis_weights(totals, 2 * math.sqrt(spread / turn.round), turn.awake)
+    def steps(self, game: Game) -> Steps:
+        return Steps(math.sqrt(max(2, game.experts)) - 1, weights)
 
     def bounds(self, game: Game) -> list[Bound]:
         spread, formula = math.sqrt(game.experts) - 1, "l - s <= 2 sqrt((sqrt(n) - 1) T)"
-        return [Theorem("Tsallis entropy", lambda s: 2 * math.sqrt(spread * s.round), formula, "derived")]
+        return [
+            Theorem(
+                "Tsallis entropy", lambda s: 2 * np.sqrt(spread * s.round), formula, "derived", takes_stretches=True
+            )
+        ]

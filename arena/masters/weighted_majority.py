@@ -21,9 +21,17 @@ from arena.core.component import as_tuple, between
 from arena.core.game import Game
 from arena.core.losses import ZeroOne
 from arena.core.messages import Decision, Turn
+from arena.core.steps import Steps
 from arena.core.weighted import Complexities, TotalsMaster, collapse, complexities_for, normalise, odds
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array
 from arena.masters.hedge import multiplicative_bound
+
+
+@step
+def weights(parameters: tuple[float, Array], totals: Array, turn: Turn) -> Array:
+    eta, k = parameters
+    return normalise(odds(totals, eta, k, turn.awake))
 
 
 @attrs.frozen
@@ -33,9 +41,8 @@ class RandomisedWeightedMajority(TotalsMaster):
     beta: float = attrs.field(default=0.5, validator=between(0, 1, "()"))
     complexities: Complexities = attrs.field(default=None, converter=as_tuple)
 
-    def weights(self, state: Array, turn: Turn) -> Array:
-        k = complexities_for(self.complexities, turn.game)
-        return normalise(odds(state, -math.log(self.beta), k, turn.awake))
+    def steps(self, game: Game) -> Steps:
+        return Steps((-math.log(self.beta), complexities_for(self.complexities, game)), weights)
 
     def bounds(self, game: Game) -> list[Bound]:
         return [multiplicative_bound(collapse(complexities_for(self.complexities, game)), -math.log(self.beta))]

@@ -7,7 +7,7 @@ With g_p the losses of player p's actions against the others, and M_p = sum_t x_
     duality     max_j (x A)_j - min_i (A y)_i                     for a zero-sum game with the losses A
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -16,8 +16,9 @@ from arena.core.game import Game
 from arena.core.losses import Interval
 from arena.core.metric import Metric, Played
 from arena.core.normal_form import NormalForm
-from arena.kernels.layout import Array, zeros
-from arena.metrics.swap import swap_savings
+from arena.kernels.layout import Array, by_expert, least, zeros
+from arena.kernels.scoring import moments
+from arena.metrics.swap import Savings
 
 
 class Sums(NamedTuple):
@@ -25,7 +26,7 @@ class Sums(NamedTuple):
 
     game: Game
     weight: Array
-    each_player: list[Array]
+    each_player: list[Any]
 
 
 class Gap(Metric):
@@ -51,6 +52,7 @@ class Duality(Gap):
 
     of: Literal["average", "linear-average", "last"] = "average"
     """The linear average weighs round t by t."""
+    takes_stretches = True
 
     def refusal(self, game: Game) -> str | None:
         return super().refusal(game) or (None if form_of(game).is_zero_sum else "the game is not zero-sum")
@@ -59,36 +61,49 @@ class Duality(Gap):
         return Sums(game, np.zeros((replicas, 1)), [zeros(replicas, actions) for actions in form_of(game).actions])
 
     def update(self, sums: Sums, played: Played) -> Sums:
-        kept = 0 if self.of == "last" else 1
-        weight = played.round if self.of == "linear-average" else 1
-        pairs = zip(sums.each_player, played.strategies, strict=True)
-        return Sums(sums.game, kept * sums.weight + weight, [kept * total + weight * now for total, now in pairs])
+        """Add up each player's losses, since those against an average strategy are the averages of the losses."""
+        if self.of == "last":
+            losses = [played.where_wanted(each) for each in played.losses_by_player]
+            return Sums(sums.game, np.ones((len(losses[0]), 1)), losses)
+        terms, weight = list(played.losses_by_player), 1
+        if self.of == "linear-average":
+            terms, weight = [played.round * losses for losses in terms], played.round
+        totals = [_added(played, total, term) for total, term in zip(sums.each_player, terms, strict=True)]
+        return Sums(sums.game, _added(played, sums.weight, weight), totals)
 
     def value(self, sums: Sums) -> Array:
-        return form_of(sums.game).duality_gap([total / sums.weight for total in sums.each_player])
+        """Return what the players lose together, which is constant, less what their best replies would lose."""
+        constant = form_of(sums.game).losses[:, 0, 0].sum()
+        gap = constant - sum(least(totals) for totals in sums.each_player) / sums.weight
+        return np.maximum(gap[:, 0], 0)  # Only rounding can make it negative.
 
 
 class Coarse(Gap):
     """The gap to a coarse correlated equilibrium: the largest mean regret of any player. It can be negative."""
 
+    takes_stretches = True
+
     def init(self, game: Game, replicas: int) -> Sums:
-        return Sums(game, np.zeros(replicas), [zeros(replicas, actions) for actions in form_of(game).actions])
+        return Sums(game, zeros(replicas, 1), [self.no_savings(replicas, actions) for actions in form_of(game).actions])
 
     def update(self, sums: Sums, played: Played) -> Sums:
-        form, strategies = form_of(sums.game), list(played.strategies)
-        for player, total in enumerate(sums.each_player):
-            total += self.savings(strategies[player], form.losses_of(player, strategies))
-        return sums._replace(weight=sums.weight + 1)
+        each_player = zip(sums.each_player, played.strategies, played.losses_by_player, strict=True)
+        savings = [self.with_savings(before, strategy, losses, played) for before, strategy, losses in each_player]
+        return Sums(sums.game, _added(played, sums.weight, 1), savings)
 
-    def savings(self, strategy: Array, losses: Array) -> Array:
-        """Return what each deviation from the strategy would have saved in one round."""
-        return (strategy * losses).sum(axis=1, keepdims=True) - losses
+    def no_savings(self, replicas: int, actions: int) -> Any:
+        """Return the total loss of a player, and that of each of its actions."""
+        return np.zeros(replicas), zeros(replicas, actions)
 
-    def most_saved(self, savings: Array) -> Array:
-        return savings.max(axis=1)
+    def with_savings(self, savings: Any, strategy: Array, losses: Array, played: Played) -> Any:
+        own = moments(by_expert(strategy), by_expert(losses))[0]
+        return _added(played, savings[0], own), _added(played, savings[1], losses)
+
+    def most_saved(self, savings: Any) -> Any:
+        return savings[0] - least(savings[1])[:, 0]
 
     def value(self, sums: Sums) -> Array:
-        return np.max([self.most_saved(total) for total in sums.each_player], axis=0) / sums.weight
+        return np.max([self.most_saved(savings) for savings in sums.each_player], axis=0) / sums.weight[:, 0]
 
 
 class Correlated(Coarse):
@@ -97,15 +112,18 @@ class Correlated(Coarse):
     def footprint(self, game: Game) -> int:
         return 0 if self.refusal(game) else 2 * sum(actions**2 for actions in form_of(game).actions)
 
-    def init(self, game: Game, replicas: int) -> Sums:
-        tables = [np.zeros((replicas, actions, actions), order="F") for actions in form_of(game).actions]
-        return Sums(game, np.zeros(replicas), tables)
+    def no_savings(self, replicas: int, actions: int) -> Savings:
+        return Savings.none(replicas, actions)
 
-    def savings(self, strategy: Array, losses: Array) -> Array:
-        return swap_savings(strategy, losses)
+    def with_savings(self, savings: Savings, strategy: Array, losses: Array, played: Played) -> Savings:
+        return savings.after(strategy, losses, played.wanted)
 
-    def most_saved(self, savings: Array) -> Array:
-        return savings.max(axis=2).sum(axis=1)
+    def most_saved(self, savings: Savings) -> Any:
+        return savings.most.sum(axis=1)
+
+
+def _added(played: Played, total: Any, terms: Any) -> Array:
+    return played.where_wanted(played.running_sum(total, terms))
 
 
 def form_of(game: Game) -> NormalForm:

@@ -6,7 +6,8 @@ import numpy as np
 
 from arena.core.game import Game
 from arena.core.metric import Played, RegretMetric
-from arena.kernels.layout import Array, zeros
+from arena.kernels.layout import Array, by_expert, zeros
+from arena.kernels.regrets import best_intervals
 
 
 class State(NamedTuple):
@@ -17,12 +18,15 @@ class State(NamedTuple):
 class IntervalRegret(RegretMetric):
     """The largest regret over any run of consecutive rounds."""
 
+    takes_stretches = True
+
     def init(self, game: Game, replicas: int) -> State:
         return State(zeros(replicas, game.experts), np.zeros(replicas))
 
     def update(self, state: State, played: Played) -> State:
-        ending_now = np.maximum(0, state.ending_now + played.own[:, None] - played.losses)
-        return State(ending_now, np.maximum(state.largest, ending_now.max(axis=1)))
+        ending_now, own = by_expert(state.ending_now), np.ascontiguousarray(played.own)
+        largest = best_intervals(ending_now, state.largest.copy(), own, by_expert(played.losses))
+        return State(ending_now.T, largest)
 
     def value(self, state: State) -> Array:
         return state.largest

@@ -31,14 +31,17 @@ class Switches(PathLength):
     """Half the distance that the weights travel, sum |w_t - w_(t-1)|_1 / 2. On draws, the number of switches."""
 
     has_two_forms = True
+    takes_stretches = True
 
     def of_step(self, distance: Array) -> Array:
         """Return a round's term, for the L1 distance that the weights moved in it."""
         return distance / 2
 
     def update(self, path: Path, played: Played) -> Path:
-        weights, begun = played.weights.copy(order="F"), path.last.any(axis=1)
-        return Path(weights, path.length + begun * self.of_step(abs(weights - path.last).sum(axis=1)))
+        weights = played.weights.copy(order="F")
+        before = played.previous(path.last, weights)
+        step = before.any(axis=1) * self.of_step(abs(weights - before).sum(axis=1))
+        return Path(weights, played.running_sum(path.length, step))
 
     def range(self, game: Game) -> Interval:
         return 0.0, (game.rounds - 1) * float(self.of_step(np.array(2.0)))
@@ -56,6 +59,7 @@ class SwitchingCost(RegretMetric):
     """The regret plus c for each switch."""
 
     c: float = attrs.field(default=1.0, validator=between(0))
+    takes_stretches = True
 
     def init(self, game: Game, replicas: int) -> tuple[Path, Array]:
         return Switches().init(game, replicas), np.zeros(replicas)
@@ -77,11 +81,12 @@ class LossPath(PathLength):
     """With d = s_t - s_(t-1) and s_0 = 0: P = sum max_i d_i^2, or with norm=span, H = sum (max d - min d)^2."""
 
     norm: Literal["max", "span"] = "max"
+    takes_stretches = True
 
     def update(self, path: Path, played: Played) -> Path:
-        step = played.losses - path.last
+        step = played.losses - played.previous(path.last, played.losses)
         size = abs(step).max(axis=1) if self.norm == "max" else np.ptp(step, axis=1)
-        return Path(played.losses, path.length + size**2)
+        return Path(played.losses, played.running_sum(path.length, size**2))
 
     def range(self, game: Game) -> Interval | None:
         if game.loss_range is None:

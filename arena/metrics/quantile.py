@@ -16,12 +16,13 @@ class OnEachExpert(RegretMetric):
     """The base of the metrics whose state is the regret against each expert."""
 
     needs_each_round = False
+    takes_stretches = True
 
     def init(self, game: Game, replicas: int) -> Array:
         return zeros(replicas, game.experts)
 
     def update(self, regrets: Array, played: Played) -> Array:
-        return played.regrets
+        return played.where_wanted(played.regrets)
 
 
 class PseudoRegret(OnEachExpert):
@@ -35,6 +36,7 @@ class Quantile(OnEachExpert):
     """The regret against the ceil(eps n)-th best of the n experts."""
 
     eps: float = attrs.field(default=0.5, validator=between(0, 1, "(]"))
+    takes_stretches = True
 
     def value(self, regrets: Array) -> Array:
         rank = math.ceil(Fraction(str(self.eps)) * regrets.shape[1])  # In floats, 0.07 * 100 is above 7.

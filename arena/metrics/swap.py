@@ -9,37 +9,54 @@
 1.1667
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from arena.core.game import Game
 from arena.core.metric import Played, RegretMetric
-from arena.kernels.layout import Array
+from arena.kernels.layout import Array, by_expert, zeros
+from arena.kernels.regrets import swap_savings
 
 
-def swap_savings(weights: Array, losses: Array) -> Array:
-    """Return one round's term of M."""
-    return weights[:, :, None] * (losses[:, :, None] - losses[:, None, :])
+class Savings(NamedTuple):
+    M: Array
+    """(replicas, i, j)."""
+    most: Array
+    """max_j M_ij."""
+
+    @classmethod
+    def none(cls, replicas: int, experts: int) -> "Savings":
+        return cls(np.zeros((replicas, experts, experts), order="F"), zeros(replicas, experts))
+
+    def after(self, weights: Array, losses: Array, wanted: Array) -> "Savings":
+        """Add a round or a stretch. It may change M in place."""
+        M = by_expert(self.M)
+        return Savings(M.T, swap_savings(M, by_expert(weights), by_expert(losses), wanted).T)
 
 
 class Internal(RegretMetric):
     """The most that the master would have saved by replacing one expert with another."""
 
+    takes_stretches = True
+
     def footprint(self, game: Game) -> int:
         return 2 * game.experts**2
 
-    def init(self, game: Game, replicas: int) -> Array:
-        return np.zeros((replicas, game.experts, game.experts), order="F")
+    def init(self, game: Game, replicas: int) -> Savings:
+        return Savings.none(replicas, game.experts)
 
-    def update(self, savings: Array, played: Played) -> Array:
-        savings += swap_savings(played.weights, played.losses)
-        return savings
+    def update(self, savings: Savings, played: Played) -> Savings:
+        return savings.after(played.weights, played.losses, played.wanted)
 
-    def value(self, savings: Array) -> Array:
-        return savings.max(axis=(1, 2))
+    def value(self, savings: Savings) -> Array:
+        return savings.most.max(axis=1)
 
 
 class Swap(Internal):
     """The most that the master would have saved by any map from experts to experts."""
 
-    def value(self, savings: Array) -> Array:
-        return savings.max(axis=2).sum(axis=1)
+    takes_stretches = True
+
+    def value(self, savings: Savings) -> Array:
+        return savings.most.sum(axis=1)

@@ -11,23 +11,31 @@ import numpy as np
 from arena.core.component import between
 from arena.core.game import Game
 from arena.core.metric import Played, RegretMetric
-from arena.kernels.layout import Array
+from arena.kernels.layout import Array, by_expert
+from arena.kernels.regrets import best_sequences
 
 MOST_STEPS = 10**10  # Rounds times switches times experts, which is the work for one replica: about a minute.
 
 
-def extend_best_sequences(least: Array, losses: Array) -> Array:
-    """Return D after one more round. It is (replicas, switches + 1, experts)."""
-    least = least.copy()
-    least[:, 1:] = np.minimum(least[:, 1:], least[:, :-1].min(axis=2, keepdims=True))
-    return least + losses[:, None, :]
+class BestSequences(NamedTuple):
+    D: Array
+    """(replicas, switches + 1, experts). Where switches are not counted, it has one row, for any number of them."""
+    least: Array
+    """The loss of the best sequence."""
+
+    @classmethod
+    def none(cls, replicas: int, rows: int, experts: int) -> "BestSequences":
+        return cls(np.zeros((replicas, rows, experts), order="F"), np.zeros(replicas))
+
+    def after(self, losses: Array, switches_count: bool = True) -> "BestSequences":
+        """Add a round or a stretch."""
+        D = self.D.copy("F")
+        return BestSequences(D, best_sequences(D.T, by_expert(losses), switches_count))
 
 
 class State(NamedTuple):
-    """The master's total loss, and D. Where switches are not counted, D has one row, for any number of them."""
-
     own: Array
-    least: Array
+    best: BestSequences
 
 
 @attrs.frozen
@@ -35,6 +43,7 @@ class Tracking(RegretMetric):
     """The regret against the best sequence of experts with at most so many switches."""
 
     switches: int = attrs.field(default=1, validator=between(0))
+    takes_stretches = True
 
     def _counts_switches(self, game: Game) -> bool:
         """Whether the limit on switches can bind. If it cannot, this regret is the dynamic one."""
@@ -52,21 +61,20 @@ class Tracking(RegretMetric):
         return 3 * self._rows(game) * game.experts
 
     def init(self, game: Game, replicas: int) -> State:
-        return State(np.zeros(replicas), np.zeros((replicas, self._rows(game), game.experts)))
+        return State(np.zeros(replicas), BestSequences.none(replicas, self._rows(game), game.experts))
 
     def update(self, state: State, played: Played) -> State:
-        if self._counts_switches(played.game):
-            least = extend_best_sequences(state.least, played.losses)
-        else:
-            least = state.least.min(axis=2, keepdims=True) + played.losses[:, None, :]
-        return State(state.own + played.own, least)
+        best = state.best.after(played.losses, self._counts_switches(played.game))
+        return State(played.running_sum(state.own, played.own), best)
 
     def value(self, state: State) -> Array:
-        return state.own - state.least[:, -1].min(axis=1)
+        return state.own - state.best.least
 
 
 class Dynamic(RegretMetric):
     """The regret against the best expert of each round."""
+
+    takes_stretches = True
 
     def of_round(self, played: Played) -> Array:
         return played.own - played.losses.min(axis=1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from arena.core.rounds import Stretch
 from arena.core.totals import Totals, difference
-from arena.kernels.layout import Array, totals_along
+from arena.kernels.layout import add_rounds, by_expert
 from arena.scoring.scorecard import Scorecard
 from arena.store.record import Record
 
@@ -33,7 +33,7 @@ class FirstReplica:
             round = min(point, rounds[-1])
             row = stretch.rows_of(round).start
             if weights is not None:
-                self.mass = _added_in_order(self.mass, weights[stretch.rows_of(first).start : row + 1 : replicas])
+                add_rounds(self.mass[:, None], by_expert(weights[stretch.rows_of(first).start : row + 1 : replicas]))
             first = round + 1
             if round < point:
                 return
@@ -56,8 +56,3 @@ class FirstReplica:
             "master_behind": behind[:, -1].tolist(),
         }
         return Record({"first_replica": course}, {})
-
-
-def _added_in_order(total: Array, rows: Array) -> Array:
-    """Return the total plus the rows, added one by one so that the length of a stretch changes no digit."""
-    return total + rows[0] if len(rows) == 1 else totals_along(total[None], rows)[1][0]

@@ -50,12 +50,12 @@ class Recorder:
         self.followers += protocol.followers(match, replicas)
 
     def sampled_rounds(self) -> list[int]:
-        """Return the rounds that must be a stretch by themselves, because the bounds are sampled there."""
+        """Return the rounds at which a stretch must end, because the bounds are sampled there."""
         return list(self.distribution.places)
 
     def observe(self, report: RoundReport) -> None:
-        stops = self.curves.points_in(report.stretch.rounds) if self.curves.measurements else []
-        totals = self.card.add_stretch(report.stretch, stops, self.curves.observe_metrics)
+        stops = self.curves.rounds[self.curves.points_in(report.stretch.rounds)]
+        totals = self.card.add_stretch(report.stretch, stops)
         for course in self.courses:
             course.observe(report.stretch, totals)
         for follower in self.followers:
@@ -135,23 +135,21 @@ class Curves:
         widths = [1, *(match.game.experts if metric.by_expert else 1 for metric in match.metrics)]
         self.curves = [[Curve(len(self.rounds), width) for _ in FORMS] for width in widths]
 
-    def points_in(self, rounds: range) -> list[int]:
-        """Return those of the rounds that the curves keep."""
-        first, end = self.rounds.searchsorted((rounds.start, rounds.stop))
-        return list(self.rounds[first:end].tolist())
+    def points_in(self, rounds: range) -> slice:
+        """Return the points of the curves that lie among these rounds."""
+        return slice(*self.rounds.searchsorted((rounds.start, rounds.stop)).tolist())
 
     def observe(self, stretch: Stretch, totals: Totals) -> None:
-        if points := self.points_in(stretch.rounds):
-            first = int(self.rounds.searchsorted(points[0]))
-            for curve, regrets in zip(self.curves[0], (totals.expected_regret, totals.actual_regret), strict=True):
-                for point, round in enumerate(points, first):
-                    curve.add(point, regrets[stretch.rows_of(round)])
-
-    def observe_metrics(self, round: int) -> None:
-        point = int(self.rounds.searchsorted(round))
+        points, replicas = self.points_in(stretch.rounds), stretch.replicas
+        if points.start == points.stop:
+            return
+        steps = self.rounds[points] - stretch.rounds.start
+        for curve, regrets in zip(self.curves[0], (totals.expected_regret, totals.actual_regret), strict=True):
+            curve.add(points, regrets, steps * replicas, replicas)
         for curves, measurement in zip(self.curves[1:], self.measurements, strict=True):
+            places = measurement.wanted.cumsum()[steps] - 1
             for curve, form in zip(curves, FORMS, strict=True):
-                curve.add(point, measurement.value(form))
+                curve.add(points, measurement.values(form), places * replicas, replicas)
 
     def record(self) -> Record:
         arrays: dict[str, Array] = {}

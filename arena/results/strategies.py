@@ -1,20 +1,27 @@
 """What the players of a matrix game played, block by block, and what follows from all of its matches together."""
 
+import math
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from arena.audit.examination import observations
 from arena.core.match import Match
 from arena.engine.referee import RoundReport
-from arena.kernels.layout import zeros
+from arena.kernels.layout import Array, add_rounds, by_expert, zeros
 from arena.results.merging import Merged
 from arena.rules.self_play import SelfPlay
 from arena.store.record import Record
 
 PATH_ROUNDS = 2000  # A path is the first rounds, all of them: a sample of a spiral would draw false shapes.
 MOST_DRAWN_ACTIONS = 3  # A strategy over more cannot be drawn in the plane.
+SMALL_PROGRAMME = 10**8  # Entries times the fewer actions. Such a linear programme takes a third of a second.
+ROUNDS_AN_ACTION = 10  # A programme takes less time than so many rounds of one replica for each of those actions.
+NO_VALUE = (
+    "The exact value of the game is left out, since it would take longer than the run. It lies within the duality "
+    "gap of what the average strategies reached."
+)
 DIFFERENT_PLAYS = (
     "The players' matches are different plays of the game, since a player takes random numbers or other data from "
     "outside its messages. The gaps and the average strategies are those of player 1's match."
@@ -32,21 +39,27 @@ class Strategies:
         self.paths: dict[int, list[Any]] = {player: [] for player, is_drawn in enumerate(drawn) if is_drawn}
 
     def observe(self, report: RoundReport) -> None:
-        for played in report.stretch.each():
-            self.rounds += 1
-            for total, strategy in zip(self.sums, played.strategies, strict=True):
-                total += strategy
-            if self.rounds > PATH_ROUNDS:
-                continue
-            for player, path in self.paths.items():
-                own = played.of_each_player[player].decision.weights
-                path.append((played.strategies[player] if own is None else own)[0].tolist())
+        stretch, earlier = report.stretch, self.rounds
+        strategies, count = cast(list[Array], stretch.rows.strategies), len(stretch.rounds)
+        self.rounds += count
+        for total, strategy in zip(self.sums, strategies, strict=True):
+            add_rounds(total.T, by_expert(strategy))
+        for player, path in self.paths.items():
+            own = stretch.of_each_player[player].rows.decision.weights
+            shown = (strategies[player] if own is None else own)[:: stretch.replicas]
+            path += shown[: max(0, PATH_ROUNDS - earlier)].tolist()
 
     def record(self) -> Record:
         averages = [total / self.rounds for total in self.sums]
         arrays = {f"strategy-{player}": average.sum(axis=0) for player, average in enumerate(averages)}
         arrays["first_players_loss"] = (averages[0] * self.protocol.form.losses_of(0, averages)).sum(keepdims=True)
         return Record({}, arrays | {f"path-{player}": np.array(path) for player, path in self.paths.items()})
+
+
+def affords_value(protocol: SelfPlay, replicas: int) -> bool:
+    """Whether the linear programme for the game's value is quick, or at least quicker than the run."""
+    entries, fewest = math.prod(protocol.form.actions), min(protocol.form.actions)
+    return entries * fewest <= SMALL_PROGRAMME or ROUNDS_AN_ACTION * fewest <= protocol.games[0].rounds * replicas
 
 
 def play_of(protocol: SelfPlay, labels: list[Any], records: Iterable[Record], replicas: int) -> dict[str, Any]:
@@ -70,7 +83,7 @@ def play_of(protocol: SelfPlay, labels: list[Any], records: Iterable[Record], re
     return {
         "players": players,
         "unit": "payoff" if protocol.matrix.in_payoffs else "loss",
-        "value": sign * form.value + 0.0 if form.is_zero_sum else None,
+        "value": sign * form.value + 0.0 if form.is_zero_sum and affords_value(protocol, replicas) else None,
         "reached": sign * sums["first_players_loss"].item() / replicas,
     }
 

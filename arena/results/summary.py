@@ -15,7 +15,7 @@ from arena.metrics.equilibrium import Gap
 from arena.plugins.specs import spec_of
 from arena.results.comparisons import growth_exponents, tournament
 from arena.results.merging import Measured, Merged, Rows, measure
-from arena.results.strategies import JointPlay, joint_plays, play_of
+from arena.results.strategies import NO_VALUE, JointPlay, joint_plays, play_of
 from arena.rules.self_play import SelfPlay
 from arena.scenario.claims import bounds_of
 from arena.scenario.matrix_matches import GAPS
@@ -63,6 +63,8 @@ def summarise(plan: Plan, folder: Folder) -> tuple[dict[str, Any], list[Rows]]:
             labels = [player.label for player in (match.master, *match.rivals)]
             if not (protocol.followed or joint.why_not_played):
                 entry["play"] = play_of(protocol, labels, merged.records(), looks[-1])
+                if protocol.form.is_zero_sum and entry["play"]["value"] is None:
+                    entry["notes"].append(NO_VALUE)
     rankings, growth = {}, []
     for metric in dict.fromkeys(name for match in matches for name in match.ranked):
         entrants = [match for match in matches if metric in match.ranked]

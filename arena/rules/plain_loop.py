@@ -5,9 +5,8 @@ from typing import Any, cast
 
 from arena.core.lifting import lift
 from arena.core.rounds import Round
-from arena.core.tree import snapshot
 from arena.rules.protocol import Ask
-from arena.rules.seating import Delivery, Seating, learned
+from arena.rules.seating import Seating
 
 
 def rounds_of(seating: Seating) -> Iterator[Round]:
@@ -17,13 +16,8 @@ def rounds_of(seating: Seating) -> Iterator[Round]:
 
     def answer(ask: Ask) -> Any:
         for delivery in ask.mail:
-            states[ask.seat] = learn(delivery)
+            states[ask.seat] = seating.learn(states[ask.seat], delivery)
         return ask.check(getattr(players[ask.seat], ask.method)(states[ask.seat], ask.message))
-
-    def learn(delivery: Delivery) -> Any:
-        state = states[delivery.seat]
-        before = state if delivery.reached is None else snapshot(state)
-        return learned(before, players[delivery.seat].update(state, seating.handed_over(delivery)), delivery.reached)
 
     def as_player(seat: str, round: int, action: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -51,7 +45,7 @@ def rounds_of(seating: Seating) -> Iterator[Round]:
             deliveries = seating.deliveries(played)
             yield played
             for delivery in deliveries:
-                states[delivery.seat] = as_player(delivery.seat, round, learn, delivery)
+                states[delivery.seat] = as_player(delivery.seat, round, seating.learn, states[delivery.seat], delivery)
     finally:
         for seat, state in states.items():
             players[seat].close(state)

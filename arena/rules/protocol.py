@@ -86,6 +86,10 @@ class Protocol(Component):
         """Return the seats of any other masters."""
         return []
 
+    def master_seats(self) -> list[str]:
+        """Return the seats of all masters, in the order of the players."""
+        return ["master"]
+
     def stream_of(self, seat: str) -> str:
         """Return the name that a seat's random numbers are made from."""
         return seat

@@ -1,53 +1,20 @@
 """The players of one block in their seats: their random numbers, the adversary's sight, and who is told what when."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
-
-import numpy as np
+from contextlib import suppress
+from typing import Any
 
 from arena.core.game import Game
+from arena.core.lifting import lift
 from arena.core.match import Match
 from arena.core.messages import Decision, Feedback, Hidden, Reveal, Turn, View
 from arena.core.players import Adversary, Master, Player
 from arena.core.rng import Rng, Tap, Watch, stream_keys
 from arena.core.rounds import Round
-from arena.core.tree import select, with_own_arrays
+from arena.core.tree import select, snapshot, with_own_arrays
 from arena.errors import Foul, blame_plugin
 from arena.kernels.layout import Array, chosen
-
-
-class Delivery(NamedTuple):
-    """What one player is to learn of a round."""
-
-    seat: str
-    observation: Any
-    reached: Array | None = None
-    """The replicas that it is for. None means all."""
-    is_copy: bool = False
-    """Whether it was made for this player alone, who may then change its arrays."""
-
-
-class Delay:
-    """The observations that are on their way, under delayed feedback."""
-
-    def __init__(self, shortest: int, longest: int) -> None:
-        self.shortest, self.longest = shortest, longest
-        self.due: dict[int, list[Delivery]] = {}
-
-    def exchange(self, round: int, sent: list[Delivery], rng: Rng, delays: Array | None = None) -> list[Delivery]:
-        """Take in this round's deliveries, and give out those that are due by its end."""
-        groups: dict[int, Any] = {self.shortest: True}
-        if delays is None and self.longest > self.shortest:
-            delays = self.shortest + rng.integers(self.longest - self.shortest + 1)
-        if delays is not None:
-            groups = {int(delay): delays == delay for delay in np.unique(delays)}
-        for seat, observation, reached, _ in sent:
-            for delay, group in groups.items():
-                mask = group if reached is None else group & reached
-                if np.any(mask):
-                    delivery = Delivery(seat, observation, None if np.all(mask) else mask)
-                    self.due.setdefault(round + delay, []).append(delivery)
-        return self.due.pop(round, [])
+from arena.rules.delay import Delay, Delivery as Delivery, Queues
 
 
 class AdversaryView:
@@ -112,10 +79,15 @@ class Seating:
         self.keys = {name: stream_keys(match.seed, protocol.stream_of(name), replicas) for name in streams}
         self.memory: dict[str, Any] = {}
         """What the protocol carries from one round to the next."""
-        self.watch = Watch()
-        self.taps: dict[str, Tap] = {"master": self.watch, **(taps or {})}
+        self.watches = {seat: Watch() for seat in protocol.master_seats()}
+        self.watch = self.watches["master"]
+        self.taps: dict[str, Tap] = {**self.watches, **(taps or {})}
         self.view = AdversaryView(match)
         self.delay = Delay(*match.delay)
+        if match.delay[0] < match.delay[1] and len(replicas) > 1 and protocol.delays(1, replicas) is None:
+            slots = min(match.delay[1], match.game.rounds) + 2
+            plain = [seat for seat in self.watches if self.players[seat].batch and not self.players[seat].is_async]
+            self.delay.queues = {seat: Queues(seat, slots, len(replicas)) for seat in plain}
         self.lends_feedback = False
         """Whether the master gets the round's own arrays, since nobody reads them after it. That spares a copy."""
 
@@ -142,8 +114,23 @@ class Seating:
         """Send these observations on their way, and return those that are due at the end of this round."""
         if not self.delay.longest:
             return sent
-        delays = self.match.game.protocol.delays(round, self.replicas)
-        return self.delay.exchange(round, sent, self.rng("delay", round), delays)
+        delays, (shortest, longest) = self.match.game.protocol.delays(round, self.replicas), self.match.delay
+        if delays is None and longest > shortest:
+            delays = shortest + self.rng("delay", round).integers(longest - shortest + 1)
+        return self.delay.exchange(round, sent, delays)
+
+    def learn(self, state: Any, delivery: Delivery) -> Any:
+        """Return the state of a player without async methods, once it has learned from a delivery."""
+        before = state if delivery.reached is None else snapshot(state)
+        update = lift(self.players[delivery.seat]).update
+        if delivery.rounds is None:
+            return learned(before, update(state, self.handed_over(delivery)), delivery.reached)
+        queues = self.delay.queues[delivery.seat]
+        with suppress(Exception):  # It needs the round. Or it has a fault, which it will meet again.
+            return learned(before, update(state, queues.feedback_of(delivery.rounds)), delivery.reached)
+        for of_one_round in queues.by_round(delivery.rounds[None]):
+            before = self.learn(before, of_one_round)
+        return before
 
     def told_to_the_adversary(self, revealed: Reveal) -> list[Delivery]:
         """Keep the round for the adversary's next view, and return a delivery for it if it learns."""
@@ -152,7 +139,7 @@ class Seating:
 
     def handed_over(self, delivery: Delivery) -> Any:
         """Return the observation as its player gets it: with random numbers, and in arrays that it may change."""
-        seat, observation, _, is_copy = delivery
+        seat, observation, _, is_copy, _ = delivery
         if isinstance(observation, Feedback):
             if observation.rng is None:
                 observation = observation._replace(rng=self.rng(seat, observation.round, 1))

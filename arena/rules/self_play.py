@@ -17,7 +17,7 @@ from arena.core.match import Match
 from arena.core.messages import Decision, Turn
 from arena.core.normal_form import MatrixGame, NormalForm
 from arena.core.players import Adversary
-from arena.core.rounds import Offer, Round
+from arena.core.rounds import Offer, Round, Stretch
 from arena.kernels.layout import Array, chosen
 from arena.rules.loss_game import LossGame
 from arena.rules.protocol import Ask, Asking
@@ -62,6 +62,9 @@ class SelfPlay(LossGame):
     def rival_seats(self) -> list[str]:
         return [self.seat_of(player) for player in range(len(self.games)) if player != self.followed]
 
+    def master_seats(self) -> list[str]:
+        return [self.seat_of(player) for player in range(len(self.games))]
+
     def footprint(self, match: Match) -> int:
         actions, rivals = self.form.actions, zip(self.rival_seats(), match.rivals, strict=True)
         held = sum(rival.footprint(self.game_of(seat, match.game)) for seat, rival in rivals)
@@ -92,11 +95,14 @@ class SelfPlay(LossGame):
     def round(self, seating: Seating, round: int) -> Asking[Round]:
         if self.alternate:
             rounds, strategies = yield from self._in_turn(seating, round)
+            losses = [self.form.losses_of(0, strategies), rounds[1].move]
         else:
             moves = yield from self._ask(seating, round, range(len(self.games)))
-            strategies = [self._strategy(player, move) for player, move in enumerate(moves)]
+            strategies = [self.strategy(player, move.decision) for player, move in enumerate(moves)]
             rounds = [self._settled(seating, player, move, strategies) for player, move in enumerate(moves)]
-        return rounds[self.followed]._replace(of_each_player=tuple(rounds), strategies=tuple(strategies))
+            losses = [each.move for each in rounds]
+        rounds = [each._replace(strategies=strategies, losses_by_player=losses) for each in rounds]
+        return rounds[self.followed]._replace(of_each_player=tuple(rounds))
 
     def _in_turn(self, seating: Seating, round: int) -> Asking[tuple[list[Round], list[Array]]]:
         """Play a round in turn: player 1 learns from it and moves again, and player 2 is scored against that move."""
@@ -104,11 +110,11 @@ class SelfPlay(LossGame):
             (seating.memory["first"],) = yield from self._ask(seating, round, [0])
         first = seating.memory["first"]
         (second,) = yield from self._ask(seating, round, [1])
-        strategies = [self._strategy(0, first), self._strategy(1, second)]
+        strategies = [self.strategy(0, first.decision), self.strategy(1, second.decision)]
         of_first = self._settled(seating, 0, first, strategies)
         news = Delivery(self.seat_of(0), self.games[0].protocol.observation(of_first, "master"))
         (seating.memory["first"],) = yield from self._ask(seating, round + 1, [0], (news,))
-        strategies[0] = self._strategy(0, seating.memory["first"])
+        strategies[0] = self.strategy(0, seating.memory["first"].decision)
         return [of_first, self._settled(seating, 1, second, strategies)], strategies
 
     def _ask(self, seating: Seating, round: int, players: Any, mail: tuple[Delivery, ...] = ()) -> Asking[list[Move]]:
@@ -120,16 +126,25 @@ class SelfPlay(LossGame):
             asks.append(Ask(seat, "decide", turn, check, mail if seat in seating.learners else ()))
         return [Move(ask.message, decision) for ask, decision in zip(asks, (yield asks), strict=True)]
 
-    def _strategy(self, player: int, move: Move) -> Array:
+    def strategy(self, player: int, decision: Decision) -> Array:
         """Return what the others' losses are worked out from: this player's weights, or its draw."""
-        decision: Any = move.decision
         if decision.choice is None or self.counts_by_weights[player]:
             return cast(Array, decision.weights)
         return chosen(decision.choice, self.games[player].experts).astype(float)
 
+    def together(self, views: list[Stretch]) -> Stretch:
+        """Return the followed player's stretch, from each player's own."""
+        strategies = [self.strategy(player, view.rows.decision) for player, view in enumerate(views)]
+        losses = [view.rows.move for view in views]
+        rows = [view.rows._replace(strategies=strategies, losses_by_player=losses) for view in views]
+        if len(views[0].rounds) == 1:
+            return Stretch.of(rows[self.followed]._replace(of_each_player=tuple(rows)))
+        views = [view._replace(rows=each) for view, each in zip(views, rows, strict=True)]
+        return views[self.followed]._replace(of_each_player=tuple(views))
+
     def _settled(self, seating: Seating, player: int, move: Move, strategies: list[Array]) -> Round:
         game, master = self.games[player], seating.players[self.seat_of(player)]
-        losses = self.form.losses_of(player, strategies).clip(*self.form.ranges[player])  # A mean may round past it.
+        losses = self.form.losses_of(player, strategies)
         coin = None
         if game.feedback.tosses_coin:
             coin = seating.rng("chance", move.turn.round).uniform(len(self.games))[:, player]

@@ -13,7 +13,7 @@ import os
 import pickle
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 from itertools import islice
@@ -29,7 +29,7 @@ from arena.running.block import BlockInPlay, Job
 from arena.running.pickling import StatePickles, Unsavable
 from arena.store.environment import processor
 from arena.store.files import StoredFile
-from arena.store.log import Write, lines_of, logged_replies
+from arena.store.log import RoundLog, Write, lines_of, logged_replies
 from arena.store.record import Record
 
 SECONDS = 5.0
@@ -68,20 +68,19 @@ class CheckpointRules(NamedTuple):
 class BlockFiles(NamedTuple):
     """The files that a block writes while it is played."""
 
-    log: StoredFile
+    logs: tuple[StoredFile, ...]
+    """One for each job that the play serves."""
     checkpoint: StoredFile
 
 
 class Checkpoint(NamedTuple):
     """A block between two rounds."""
 
-    block: list[Any]
-    """The identity of its job."""
+    blocks: list[Any]
+    """The identities of its jobs."""
     processor: str
-    log_size: int
-    """The bytes that had been logged by then."""
-    log_checksum: str
-    """Of those bytes."""
+    logs: list[tuple[int, str]]
+    """For each log, the number of bytes that it had by then, and their checksum."""
     state: bytes
     """What the block handed over, pickled."""
 
@@ -90,58 +89,31 @@ class Stale(Exception):
     """The checkpoint cannot be used. The text says why."""
 
 
-def play_block(job: Job, rules: CheckpointRules, files: BlockFiles, tell: Write = lambda lines: None) -> bytes:
-    """Play a block, from its checkpoint if it can, and return its record. `tell` is given the log's new lines."""
+def play_block(
+    jobs: Sequence[Job], rules: CheckpointRules, files: BlockFiles, tell: Write = lambda lines: None
+) -> list[bytes]:
+    """Play a block, from its checkpoint if it can, and return each job's record. `tell` gets the logs' new lines."""
     gc.collect(1)  # An attempt and its block refer to each other, so the arrays of the last are still there.
-    if files.checkpoint.exists() and not job.match.recorded:
+    if files.checkpoint.exists() and not jobs[0].match.recorded:
         try:
-            return _Attempt(job, rules, files, tell).from_the_checkpoint().to_bytes()
+            return [record.to_bytes() for record in _Attempt(jobs, rules, files, tell).from_the_checkpoint()]
         except Stale as why:
-            notify(f"The checkpoint of {job.block} is not used, as {why}. The block starts again.")
+            notify(f"The checkpoint of {jobs[0].block} is not used, as {why}. The block starts again.")
     files.checkpoint.remove()
-    return _Attempt(job, rules, files, tell).from_the_start().to_bytes()
+    return [record.to_bytes() for record in _Attempt(jobs, rules, files, tell).from_the_start()]
 
 
-class _Attempt:
-    """One playing of a block, which writes its log."""
+class _LogWriter:
+    """Takes a log's lines. It first compares them with any that are expected, since the file has those already."""
 
     file: BinaryIO
 
-    def __init__(self, job: Job, rules: CheckpointRules, files: BlockFiles, tell: Write) -> None:
-        self.log, self.tell, self.is_recorded = files.log, tell, job.match.recorded
-        self.open_files = ExitStack()
-        self.playing = BlockInPlay(job, self._write, self._earlier_replies() if self.is_recorded else None)
-        self.checkpoints = _Checkpoints(self.playing, rules, files.checkpoint)
+    def __init__(self, log: StoredFile, tell: Write, is_recorded: bool) -> None:
+        self.log, self.tell, self.is_recorded = log, tell, is_recorded
         self.expected: Iterator[bytes] = iter(())
         """The lines that were logged after the checkpoint, and have not been played again yet."""
 
-    def from_the_start(self) -> Record:
-        with self.open_files:
-            opening = self.log.replacing() if self.is_recorded else self.log.appending(keep=0)
-            self.file = self.open_files.enter_context(opening)
-            return self.playing.play(self._save)
-
-    def from_the_checkpoint(self) -> Record:
-        logged_before = self.checkpoints.restore(self.log)
-        later = _whole_lines(self.log, logged_before)
-        self.expected = iter(later)
-        with self.log.appending(keep=logged_before + sum(map(len, later))) as self.file:
-            try:
-                return self.playing.play(self._save)
-            except (Stale, OSError):
-                raise
-            except Exception:
-                if next(self.expected, None) is None:
-                    raise
-                raise Stale("a round after it fails that was played before") from None
-
-    def _earlier_replies(self) -> Iterator[Replies]:
-        """Yield an earlier attempt's replies. Its log is replaced only when the new one has caught up."""
-        yield from logged_replies(self.log)
-        self.open_files.close()
-        self.file = self.open_files.enter_context(self.log.appending())
-
-    def _write(self, lines: list[bytes]) -> None:
+    def __call__(self, lines: list[bytes]) -> None:
         logged = list(islice(self.expected, len(lines)))
         if logged != lines[: len(logged)]:
             raise Stale("the rounds after it differ from their log (does a player keep anything outside its state?)")
@@ -150,10 +122,51 @@ class _Attempt:
             self.file.flush()
         self.tell(lines)
 
+
+class _Attempt:
+    """One playing of a block, which writes its logs."""
+
+    def __init__(self, jobs: Sequence[Job], rules: CheckpointRules, files: BlockFiles, tell: Write) -> None:
+        self.is_recorded, self.open_files = jobs[0].match.recorded, ExitStack()
+        self.writers = [_LogWriter(log, tell, self.is_recorded) for log in files.logs]
+        self.playing = BlockInPlay(jobs, self.writers, self._earlier_replies() if self.is_recorded else None)
+        self.checkpoints = _Checkpoints(self.playing, rules, files.checkpoint)
+
+    def from_the_start(self) -> list[Record]:
+        with self.open_files:
+            for writer in self.writers:
+                opening = writer.log.replacing() if self.is_recorded else writer.log.appending(keep=0)
+                writer.file = self.open_files.enter_context(opening)
+            return self.playing.play(self._save)
+
+    def from_the_checkpoint(self) -> list[Record]:
+        sizes = self.checkpoints.restore([writer.log for writer in self.writers])
+        with self.open_files:
+            for writer, size in zip(self.writers, sizes, strict=True):
+                later = _whole_lines(writer.log, size)
+                writer.expected = iter(later)
+                writer.file = self.open_files.enter_context(writer.log.appending(keep=size + sum(map(len, later))))
+            try:
+                return self.playing.play(self._save)
+            except (Stale, OSError):
+                raise
+            except Exception:
+                if next(self.writers[-1].expected, None) is None:
+                    raise
+                raise Stale("a round after it fails that was played before") from None
+
+    def _earlier_replies(self) -> Iterator[Replies]:
+        """Yield an earlier attempt's replies. Its log is replaced only when the new one has caught up."""
+        (writer,) = self.writers
+        yield from logged_replies(writer.log)
+        self.open_files.close()
+        writer.file = self.open_files.enter_context(writer.log.appending())
+
     def _save(self, report: RoundReport) -> None:
         if self.checkpoints.is_due_to_be_written():
-            self.file.flush()
-            os.fsync(self.file.fileno())
+            for writer in self.writers:
+                writer.file.flush()
+                os.fsync(writer.file.fileno())
             self.checkpoints.write()
         elif self.checkpoints.is_due_to_be_taken() and self.playing.can_pause_after(report):
             self.checkpoints.take()
@@ -192,14 +205,15 @@ class _Checkpoints:
 
     def take(self) -> None:
         """Take a checkpoint and hold it. If the block cannot be saved, say so once."""
-        job, log = self.playing.job, self.playing.log
+        job = self.playing.job
         try:
             state = self._pickled_state()
         except Unsavable as why:
             self.is_savable = False
             notify(f"'{job.match.master.label}' against '{job.match.adversary.label}' has no checkpoints: {why}.")
             return
-        self.held = Checkpoint(job.identity, processor(), log.size, log.checksum.hexdigest(), state)
+        logs = [(log.size, log.checksum.hexdigest()) for log in self.playing.logs]
+        self.held = Checkpoint([job.identity for job in self.playing.jobs], processor(), logs, state)
         self.taken_at = time.monotonic()
 
     def _pickled_state(self) -> bytes:
@@ -218,29 +232,30 @@ class _Checkpoints:
         self.file.write(_signed(pickle.dumps(self.held, pickle.HIGHEST_PROTOCOL), self.rules.key))
         self.held = None
 
-    def restore(self, log: StoredFile) -> int:
-        """Put the block where the checkpoint left it, and return the size of its log then. Or raise Stale."""
+    def restore(self, logs: Sequence[StoredFile]) -> list[int]:
+        """Put the block where the checkpoint left it, and return the sizes of its logs then. Or raise Stale."""
         content = _verified(self.file.read(), self.rules)
         try:
             checkpoint = Checkpoint(*pickle.loads(content))
             state = self.pickles.loads(checkpoint.state)
         except Exception:  # A pickle can fail in any way.
             raise Stale("its state cannot be rebuilt") from None
-        if (checkpoint.block, checkpoint.processor) != (self.playing.job.identity, processor()):
+        if (checkpoint.blocks, checkpoint.processor) != ([job.identity for job in self.playing.jobs], processor()):
             raise Stale("it is for another size of study or another type of processor")
-        if not log.exists() or self._sum_log(log, checkpoint.log_size) != checkpoint.log_checksum:
-            raise Stale("the log before it is damaged")
+        for log, sums, (size, checksum) in zip(logs, self.playing.logs, checkpoint.logs, strict=True):
+            if not log.exists() or _summed(log, size, sums) != checksum:
+                raise Stale("the log before it is damaged")
         self.playing.restore(state)
         self.taken_at = time.monotonic()
-        return checkpoint.log_size
+        return [size for size, _ in checkpoint.logs]
 
-    def _sum_log(self, log: StoredFile, size: int) -> str:
-        """Add the first bytes of the log to the block's sums, and return their checksum."""
-        sums = self.playing.log
-        with closing(lines_of(log)) as lines:
-            while sums.size < size and (line := next(lines, None)):
-                sums.take_in(line)
-        return sums.checksum.hexdigest()
+
+def _summed(log: StoredFile, size: int, sums: RoundLog) -> str:
+    """Add the first bytes of a log to its sums, and return their checksum."""
+    with closing(lines_of(log)) as lines:
+        while sums.size < size and (line := next(lines, None)):
+            sums.take_in(line)
+    return sums.checksum.hexdigest()
 
 
 # Telling the checkpoints that this user's Arena wrote from anyone else's. The key never enters a run folder.

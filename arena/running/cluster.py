@@ -43,12 +43,12 @@ class Attempt:
     """It names the attempt on the scheduler, and its folder on the worker."""
     checkpoint_time: int = 0
     """When the worker wrote the checkpoint that was last fetched, in nanoseconds."""
-    log_fetched: int = 0
-    """In bytes."""
+    fetched: dict[int, int] = attrs.Factory(dict)
+    """The bytes of each log that have been fetched."""
 
 
-class DaskPool(Pool[BlockTask, bytes]):
-    """The workers of a cluster. They play blocks, and the result of each is its record."""
+class DaskPool(Pool[BlockTask, list[bytes]]):
+    """The workers of a cluster. They play blocks, and the result of each is its records."""
 
     @classmethod
     def at(cls, address: str) -> "DaskPool":
@@ -86,40 +86,42 @@ class DaskPool(Pool[BlockTask, bytes]):
 
     def submit(self, task: BlockTask) -> Future[Any]:
         """Send a block, with its log and its checkpoint if it can go on from those."""
-        job, rules, files = task
-        has_checkpoint = files.checkpoint.exists()
-        goes_on = job.match.recorded or (has_checkpoint and files.log.size() <= LARGEST_SENT_LOG)
-        earlier = [file.read() if goes_on and file.exists() else b"" for file in files]
+        jobs, rules, (logs, checkpoint) = task
+        has_checkpoint = checkpoint.exists()
+        goes_on = jobs[0].match.recorded or (has_checkpoint and sum(log.size() for log in logs) <= LARGEST_SENT_LOG)
+        earlier = [file.read() if goes_on and file.exists() else b"" for file in (*logs, checkpoint)]
         attempt = Attempt(task, takes_checkpoints=goes_on or not has_checkpoint)
-        packed = pickle_task(partial(play_block, job, rules))
+        packed = pickle_task(partial(play_block, jobs, rules))
         future: Future[Any] = self.executor.submit(_remote_task(), packed, earlier, versions(), attempt.ticket)
         self.attempts[future] = attempt
         return future
 
-    def collect(self, future: Future[Any]) -> bytes:
-        """Fetch a finished block's log, and return its record."""
+    def collect(self, future: Future[Any]) -> list[bytes]:
+        """Fetch a finished block's logs, and return its records."""
         from distributed import Event, KilledWorker
 
         attempt = self.attempts.pop(future)
-        died = WorkerDied(f"The cluster could not finish {attempt.task.job.block}. Its workers' own logs may say why.")
+        block, logs = attempt.task.jobs[0].block, attempt.task.files.logs
+        died = WorkerDied(f"The cluster could not finish {block}. Its workers' own logs may say why.")
         try:
             answer = future.result()
         except KilledWorker:
             raise died from None
         except CancelledError as error:
-            raise WorkerLost(f"The cluster could not finish {attempt.task.job.block}: {error!r}") from None
+            raise WorkerLost(f"The cluster could not finish {block}: {error!r}") from None
         Event(attempt.ticket, self.client).clear()
         if answer is None:
             raise died
         if isinstance(answer, str):
             raise InputError(answer)
         worker, pickled = answer
-        with attempt.task.files.log.replacing() as file:
-            self._copy_log(worker, attempt, 0, file, is_finished=True)
+        for number, log in enumerate(logs):
+            with log.replacing() as file:
+                self._copy_log(worker, attempt, number, 0, file, is_last=log is logs[-1])
         outcome = pickle.loads(pickled)
         if isinstance(outcome, Exception):
             raise outcome
-        return bytes(outcome)
+        return list(outcome)
 
     def close(self) -> None:
         """Leave the cluster. A worker finishes the block that it has begun."""
@@ -140,20 +142,22 @@ class DaskPool(Pool[BlockTask, bytes]):
         self.last_fetch = time.monotonic()
 
     def _fetch_checkpoint(self, worker: str, attempt: Attempt) -> None:
-        """Copy a checkpoint, and the log that it needs. A failure leaves the folder's older checkpoint usable."""
-        log, stored = attempt.task.files
+        """Copy a checkpoint, and the logs that it needs. A failure leaves the folder's older checkpoint usable."""
+        logs, stored = attempt.task.files
         checkpoint = self._ask(worker, dask_worker.read_checkpoint, attempt.ticket)
         if stored.exists() and stored.read() == checkpoint:
             return  # It is the one that was sent.
-        with log.appending(keep=attempt.log_fetched) if attempt.log_fetched else log.replacing() as file:
-            fetched = self._copy_log(worker, attempt, attempt.log_fetched, file, is_finished=False)
-        attempt.log_fetched = fetched
+        for number, log in enumerate(logs):
+            offset = attempt.fetched.get(number, 0)
+            with log.appending(keep=offset) if offset else log.replacing() as file:
+                end = self._copy_log(worker, attempt, number, offset, file, is_last=False)
+            attempt.fetched[number] = end
         stored.write(checkpoint)
 
-    def _copy_log(self, worker: str, attempt: Attempt, offset: int, file: BinaryIO, is_finished: bool) -> int:
-        """Copy the worker's log from an offset to its present end, and return that end."""
+    def _copy_log(self, worker: str, attempt: Attempt, number: int, offset: int, file: BinaryIO, is_last: bool) -> int:
+        """Copy one of the worker's logs from an offset to its present end, and return that end."""
         while True:
-            piece = self._ask(worker, dask_worker.read_log_piece, attempt.ticket, offset, is_finished)
+            piece = self._ask(worker, dask_worker.read_log_piece, attempt.ticket, number, offset, is_last)
             offset += file.write(piece)
             if len(piece) < dask_worker.PIECE_BYTES:
                 return offset
@@ -180,6 +184,6 @@ def _remote_task() -> Callable[..., Any]:
             from arena.running.dask_worker import files_on, work
         except ImportError as error:
             return f"The worker {worker.address} cannot import Arena: {error}. Install it there."
-        return worker.address, work(packed, earlier, expected, files_on(worker, ticket))
+        return worker.address, work(packed, earlier, expected, files_on(worker, ticket, len(earlier) - 1))
 
     return task

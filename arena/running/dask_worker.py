@@ -18,19 +18,22 @@ PIECE_BYTES = 2**23
 """The most of a log that is sent in one message."""
 
 
-def files_on(worker: Any, ticket: str) -> BlockFiles:
+def files_on(worker: Any, ticket: str, logs: int = 1) -> BlockFiles:
     """Return the places of a block's files on this worker."""
     folder = Path(worker.local_directory, ticket)
-    return BlockFiles(StoredFile(folder, "log.jsonl"), StoredFile(folder, "checkpoint"))
+    return BlockFiles(
+        tuple(StoredFile(folder, f"{number}.jsonl") for number in range(logs)), StoredFile(folder, "checkpoint")
+    )
 
 
 def work(packed: bytes, earlier: list[bytes], expected: dict[str, str], files: BlockFiles) -> bytes:
-    """Play a block, and return its record or its error, pickled. `expected` has the versions of the sender.
+    """Play a block, and return its records or its error, pickled. `expected` has the versions of the sender.
 
     The files start as the `earlier` ones, so that what is fetched never has fewer replies than what it replaces.
     """
-    log, checkpoint = earlier
-    files.log.write(log)
+    *logs, checkpoint = earlier
+    for file, log in zip(files.logs, logs, strict=True):
+        file.write(log)
     if checkpoint:
         files.checkpoint.write(checkpoint)
     try:
@@ -54,12 +57,12 @@ def read_checkpoint(ticket: str, dask_worker: Any) -> bytes:
     return files_on(dask_worker, ticket).checkpoint.read()
 
 
-def read_log_piece(ticket: str, offset: int, is_finished: bool, dask_worker: Any) -> bytes:
-    """Return the next piece of a block's log. A finished block's files are removed with its last piece."""
-    log = files_on(dask_worker, ticket).log
+def read_log_piece(ticket: str, number: int, offset: int, is_last: bool, dask_worker: Any) -> bytes:
+    """Return the next piece of one of a block's logs. The block's files are removed at the end of the last log."""
+    log = files_on(dask_worker, ticket, number + 1).logs[number]
     with log.open() as file:
         file.seek(offset)
         piece = file.read(PIECE_BYTES)
-    if is_finished and len(piece) < PIECE_BYTES:
+    if is_last and len(piece) < PIECE_BYTES:
         shutil.rmtree(log.root)
     return piece

@@ -125,7 +125,9 @@ def _verdict_difference(entry: Entry, records: list[Record], place: str) -> str 
         return f"{place} has {len(entry['bounds'])} bounds, not {len(findings)}"
     for index, (bound, found) in enumerate(zip(entry["bounds"], findings, strict=True)):
         # A finding tells a sure bound by its keys, so that renaming its kind hides nothing.
-        is_sure = bound["kind"] == "sure" or any("observed" in each or each["violation"] for each in found)
+        is_statistical = "exceedances" in found[0] or f"samples-{index}" in records[0].arrays
+        is_sure = bound["kind"] == "sure" or any(each["violation"] for each in found)
+        is_sure = is_sure or (not is_statistical and all("observed" in each for each in found))
         # Whether a bound applies at all is for the rules to say.
         if is_sure and bound["verdict"] not in ("not-applicable", _sure_verdict(found)):
             return f"{place}.bounds[{index}] is {bound['verdict']!r:.80}, not {_sure_verdict(found)!r}"

@@ -45,13 +45,13 @@ def tell(observers: tuple[Observer, ...], line: bytes) -> None:
 
 
 class BlockTask(NamedTuple):
-    """A block to be played. Calling it plays the block and returns its record."""
+    """A block to be played. Calling it plays the block and returns a record for each job that the play serves."""
 
-    job: Job
+    jobs: tuple[Job, ...]
     rules: CheckpointRules
     files: BlockFiles
 
-    def __call__(self) -> bytes:
+    def __call__(self) -> list[bytes]:
         return play_block(*self)
 
 
@@ -71,20 +71,22 @@ def in_process(tasks: list[BlockTask], observers: tuple[Observer, ...], advance:
                 tell(observers, line)
 
     for task in tasks:
-        yield task.job, play_block(*task, partial(follow, len(task.job.block.replicas)))
+        records = play_block(*task, partial(follow, len(task.jobs[0].block.replicas)))
+        for job in task.jobs:  # A record may be large, so none is kept.
+            yield job, records.pop(0)
 
 
 def in_pool(
-    pool: Pool[BlockTask, bytes], tasks: list[BlockTask], observers: tuple[Observer, ...], advance: Advance
+    pool: Pool[BlockTask, list[bytes]], tasks: list[BlockTask], observers: tuple[Observer, ...], advance: Advance
 ) -> Finished:
     """Play the blocks on a pool's workers. The observers get a block's rounds from its log, when it is finished."""
-    with closing(pool.completed(tasks)) as records:
-        for position, record in records:
+    with closing(pool.completed(tasks)) as finished:
+        for position, records in finished:
             task = tasks[position]
-            advance(replica_rounds(task.job))
-            yield task.job, record
-            if observers:
-                for line in lines_of(task.files.log):
+            advance(sum(map(replica_rounds, task.jobs)))
+            yield from zip(task.jobs, records, strict=True)
+            for log in task.files.logs if observers else ():
+                for line in lines_of(log):
                     tell(observers, line)
 
 

@@ -122,7 +122,7 @@ class Comparison:
 
 def _play_again(job: Job, folder: Folder, write: Write, watch: Watch) -> Record:
     replies = logged_replies(folder.log(job.block)) if job.match.recorded else None
-    return BlockInPlay(job, write, replies, live=False, checks_bounds=folder.release.is_current).play(watch)
+    return BlockInPlay([job], [write], replies, live=False, checks_bounds=folder.release.is_current).play(watch)[0]
 
 
 def _is_same(stored: Array | None, again: Array) -> bool:

@@ -15,7 +15,7 @@ from arena.errors import InputError, PlayerFault, unknown
 from arena.files import as_path
 from arena.plugins.sources import Source
 from arena.progress import progress_bar
-from arena.running.block import Job, jobs_of
+from arena.running.block import Job, jobs_of, played_together
 from arena.running.checkpoints import BlockFiles, CheckpointRules
 from arena.running.cluster import DaskPool
 from arena.running.conclusions import write_conclusions
@@ -110,8 +110,10 @@ def complete(
     rules = CheckpointRules.of_run(folder.manifest["id"], trust)
     # A worker, or a player, may be in another directory.
     absolute = Folder(folder.path.absolute())
-    jobs = [job._replace(engine=options.engine) for job in jobs]
-    tasks = [BlockTask(job, rules, BlockFiles(absolute.log(job.block), absolute.checkpoint(job.block))) for job in jobs]
+    tasks = []
+    for group in played_together([job._replace(engine=options.engine) for job in jobs]):
+        logs = tuple(absolute.log(job.block) for job in group)
+        tasks.append(BlockTask(group, rules, BlockFiles(logs, absolute.checkpoint(group[0].block))))
     # An adversary whose moves are recorded may be a person at this terminal.
     shows_bar = options.progress and not any(match.adversary.recorded for match in planned.matches)
     try:

@@ -6,8 +6,9 @@ import numpy as np
 
 from arena.core.bounds import Bound
 from arena.core.rounds import Stretch
-from arena.core.totals import Totals, difference
-from arena.kernels.layout import Array, totals_along
+from arena.core.totals import Totals, after_the_last_round, difference
+from arena.core.tree import with_own_arrays
+from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING, compare
 from arena.scoring.facts import SLEEP
 from arena.scoring.formulas import Formulas, FormulasByRound, Standing
@@ -59,32 +60,31 @@ class Checker:
         """Whether `step` has anything to do before the last round."""
         return self.reason is None and (self.bound.fold is not None or self.bound.is_anytime)
 
-    def passes(self, stretch: Stretch, totals: Totals) -> bool:
+    @property
+    def is_checked_in_each_round(self) -> bool:
+        return self.reason is None and self.bound.is_anytime
+
+    def passes(self, stretch: Stretch, rows: Standing) -> bool:
         """Check a whole stretch at once, and return whether that worked.
 
         It does not if the formulas need one round at a time, or if a failure needs its round named. Nothing has
         changed then, and the caller uses `step` on each round.
         """
-        bound, memo, takes_stretches = self.bound, self.formulas.memo, self.bound.takes_stretches
+        bound, totals = self.bound, rows.totals
         minds_sleep = totals.slept and not (bound.kind == "sure" and "sleep" in bound.survives)
-        if minds_sleep or bound.metric != "regret" or (bound.fold is not None and not takes_stretches):
+        if minds_sleep or (bound.fold is not None and not bound.takes_stretches):
             return False
-        formulas = Formulas(bound) if takes_stretches else FormulasByRound(bound, stretch)
+        formulas = Formulas(bound) if bound.takes_stretches else FormulasByRound(bound, stretch)
+        formulas.memo = with_own_arrays(self.formulas.memo)
         try:
-            rows = Standing(totals, stretch.rows.feedback)
-            if bound.fold is not None:
-                formulas.fold(rows)
-                terms = formulas.memo + np.zeros((len(totals.experts), 1))
-                before, memo = totals_along(memo + np.zeros((stretch.replicas, 1)), terms)
-                formulas.memo = before + terms
+            formulas.fold(rows)
             sides = formulas.sides(rows) if bound.is_anytime else None
         except SystemError:  # How numba reports Ctrl-C.
             raise
         except (Exception, SystemExit):  # Stepping meets it again, in its round.
             return False
         if sides is not None:
-            observed, allowed = (_flat(stretch.by_round(side).T if side.ndim else side) for side in sides)
-            tightness, suspect = compare(observed, allowed, self.tightness)
+            tightness, suspect = compare(_flat(sides[0]), _flat(sides[1]), self.tightness)
             if suspect:
                 excess = _excess(*sides, totals)
                 is_new = bound.kind == "sure" and self.violation is None
@@ -93,7 +93,7 @@ class Checker:
             self.tightness = tightness
             if suspect:
                 self._note_exceedances(excess, sides[1])
-        self.formulas.memo = memo
+        self.formulas.memo = after_the_last_round(formulas.memo, len(totals.experts), stretch.replicas)
         self.formulas.read |= formulas.read
         return True
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from arena.kernels.layout import Array, by_expert
-from arena.kernels.scoring import mean_and_squares
+from arena.kernels.scoring import means_and_squares
 from arena.scoring.statistics import quantile_ranks
 
 BURST = 4  # Consecutive rounds in a burst, which show a short period.
@@ -44,8 +44,9 @@ class Curve:
     def __init__(self, points: int, columns: int) -> None:
         self.moments = np.full((points, 2, columns), np.nan)
 
-    def add(self, point: int, values: Array) -> None:
-        mean_and_squares(by_expert(values), self.moments[point])
+    def add(self, points: slice, values: Array, firsts: Array, replicas: int) -> None:
+        """Fill in these points. The values of each are so many rows, from its entry of `firsts` on."""
+        means_and_squares(by_expert(values), firsts, replicas, self.moments[points])
 
 
 class MergedCurve:

@@ -15,7 +15,7 @@ from arena.core.messages import Feedback
 from arena.core.players import Master
 from arena.core.rounds import Stretch
 from arena.core.totals import Totals
-from arena.core.tree import read_only
+from arena.core.tree import map_leaves, read_only
 from arena.errors import Foul, blame_plugin
 from arena.kernels.layout import Array, zeros
 
@@ -47,8 +47,11 @@ class Formulas:
     def fold(self, now: Standing) -> None:
         """Update the memo with the latest round, if the bound has a fold."""
         fold = self.bound.fold
-        if fold is not None:
-            self.memo = self._call(lambda tally: fold(self.memo, tally), now)
+        if fold is None:
+            return
+        self.memo = self._call(lambda tally: fold(self.memo, tally), now)
+        if self.bound.takes_stretches and now.totals.rounds == 1:  # The tally's arrays may be used again.
+            self.memo = map_leaves(_unless_lent, self.memo)
 
     def premise(self, now: Standing) -> Array:
         """Return where the premise holds, in a shape that broadcasts against the sides."""
@@ -83,6 +86,10 @@ class Formulas:
 
     def _call(self, formula: Callable[[Tally], Any], now: Standing) -> Any:
         return _without_writing(formula, Tally(now.totals, now.last, self.memo, self.read), self.bound)
+
+
+def _unless_lent(leaf: Any) -> Any:
+    return leaf.copy("F") if isinstance(leaf, np.ndarray) and not leaf.flags.writeable else leaf
 
 
 @contextmanager

@@ -5,17 +5,21 @@ They apply only where the adversary states its means. Those reach the bound's fo
 
 import functools
 import math
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 from arena.core.bounds import Bound
+from arena.core.declarations import takes_stretches
 from arena.core.match import Match
+from arena.core.rounds import round_column
 from arena.errors import InputError, blame_plugin
 from arena.kernels.layout import Array
 
 FALSE_ALARM = 1e-9  # The probability of calling true means false.
+MOST_MEANS_AT_ONCE = 2**16  # Rounds times experts.
 SAME_MEAN = 1e-12  # Means in [0, 1] that differ by no more than this are equal.
 
 
@@ -56,7 +60,7 @@ def given_gaps(bound: Bound, match: Match) -> Bound:
 def why_means_are_false(match: Match, mean_totals: Array, replicas: int) -> str | None:
     """Return a reason if the mean totals are further from the stated ones than Hoeffding's inequality allows."""
     game = match.game
-    stated = sum(_means(match, round) for round in range(1, game.rounds + 1))
+    stated = _stated_means(match).total
     allowed = math.sqrt(game.rounds * math.log(2 * game.experts / FALSE_ALARM) / (2 * replicas))
     errors = abs(mean_totals - stated)
     if errors.max() > allowed:
@@ -67,15 +71,13 @@ def why_means_are_false(match: Match, mean_totals: Array, replicas: int) -> str 
 def _gaps(match: Match, needs_fixed_means: bool) -> Array:
     adversary, game = match.adversary, match.game
     lineage = [vars(cls) for cls in type(adversary).__mro__]
-    stated_last = next("means" in own for own in lineage if own.keys() & {"means", "move", "update", "init"})
+    stated_last = next("means" in own for own in lineage if own.keys() & {"means", "move", "steps", "update", "init"})
     is_plain = adversary.sight == "oblivious" and adversary.sets == "losses" and not (game.arms or game.decisions)
     if not (is_plain and game.bounded and adversary.overrides("means") and stated_last):
         raise NoGaps("it needs independent rounds with known gaps, and the adversary states no means")
-    first = _means(match, 1)
-    for round in range(2, game.rounds + 1):
-        change = _means(match, round) - first
-        if np.ptp(change) > SAME_MEAN or (needs_fixed_means and abs(change[0]) > SAME_MEAN):
-            raise NoGaps(f"the {'means' if needs_fixed_means else 'gaps'} must stay fixed, and change in round {round}")
+    first, _, gaps_change, means_change = _stated_means(match)
+    if round := means_change if needs_fixed_means else gaps_change:
+        raise NoGaps(f"the {'means' if needs_fixed_means else 'gaps'} must stay fixed, and change in round {round}")
     gaps = np.where(first - first.min() > SAME_MEAN, first - first.min(), 0.0)
     if not needs_fixed_means and (gaps == 0).sum() > 1:
         raise NoGaps("it needs a single best expert")
@@ -83,8 +85,46 @@ def _gaps(match: Match, needs_fixed_means: bool) -> Array:
     return gaps
 
 
+class StatedMeans(NamedTuple):
+    """What the adversary's means come to over the game, scaled to [0, 1] as the losses are."""
+
+    first: Array
+    total: Array
+    gaps_change: int | None
+    """The first round in which they do."""
+    means_change: int | None
+
+
+@functools.lru_cache(4)
+def _stated_means(match: Match) -> StatedMeans:
+    game, first = match.game, _means(match, 1)
+    lowest, length = game.loss_range[0] if game.loss_range else 0.0, max(1, MOST_MEANS_AT_ONCE // game.experts)
+    total = np.zeros(game.experts)
+    changes: list[int | None] = [None, None]
+    for start in range(1, game.rounds + 1, length):
+        rounds = range(start, min(start + length, game.rounds + 1))
+        means = _means_at_once(match, rounds) if takes_stretches(match.adversary) else None
+        means = np.array([_means(match, round) for round in rounds]) if means is None else means
+        total += (means - lowest).sum(axis=0) / game.scale
+        change = np.asfortranarray(means - first) / game.scale
+        of_gaps = np.ptp(change, axis=1) > SAME_MEAN
+        for kind, changed in enumerate((of_gaps, of_gaps | (abs(change[:, 0]) > SAME_MEAN))):
+            changes[kind] = changes[kind] or (rounds[changed.argmax()] if changed.any() else None)
+    return StatedMeans((first - lowest) / game.scale, total, *changes)
+
+
+def _means_at_once(match: Match, rounds: range) -> Array | None:
+    """Return a row of means for each round from one call, unless that fails or its last row is wrong."""
+    with suppress(Exception):  # Asking round by round meets any real fault again.
+        stated = match.adversary.means(match.game, round_column(rounds, 1))
+        means = np.broadcast_to(np.asarray(stated, float), (len(rounds), match.game.experts))
+        if np.isfinite(means).all() and (means[-1] == _means(match, rounds[-1])).all():
+            return means
+    return None
+
+
 def _means(match: Match, round: int) -> Array:
-    """Return the mean losses that the adversary states for a round, scaled to [0, 1] as the losses are."""
+    """Return the mean losses that the adversary states for a round."""
     adversary, game = match.adversary, match.game
     try:
         means = np.asarray(adversary.means(game, round), float)
@@ -93,5 +133,4 @@ def _means(match: Match, round: int) -> Array:
         raise
     if means.shape not in ((), (game.experts,)) or not np.isfinite(means).all():
         raise InputError(f"means() of '{adversary.label}' must give a number for each expert, not {means!r:.80}.")
-    lowest = game.loss_range[0] if game.loss_range else 0.0
-    return (np.zeros(game.experts) + means - lowest) / game.scale
+    return np.zeros(game.experts) + means

@@ -139,6 +139,7 @@ def _bounds_at(delta: float, match: Match, regret: Bound | None, facts: Facts) -
         name, formula = f"{regret.name} with Azuma", f"u - s <= ({regret.name}) + sqrt(T ln(1/delta) / 2)"
         inherited = {
             "fold": regret.fold,
+            "takes_stretches": regret.takes_stretches,
             "premise": regret.premise,
             "survives": set(regret.survives) - {"sleep"},
             "against": regret.against,

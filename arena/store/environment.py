@@ -11,7 +11,7 @@ import numba
 from numba.core.codegen import get_host_cpu_features
 from numpy._core._multiarray_umath import __cpu_features__
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 """This release. The installed metadata would not do, since an editable install keeps the number that it began with."""
 PACKAGES = ("arena", "adversaries")
 NUMBA_SETTINGS = ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "DISABLE_JIT", "DISABLE_INTEL_SVML", "OPT")

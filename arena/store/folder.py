@@ -300,7 +300,18 @@ def _new_folder() -> Path:
 def write_sealed(file: StoredFile, content: dict[str, Any]) -> None:
     """Write the content as JSON, with a format number and a seal."""
     plain = upgrade.numbered(as_stored(content))
-    file.write(orjson.dumps(plain | {"seal": seal(plain)}, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+    laid_out = _with_lists_on_one_line(plain | {"seal": seal(plain)})
+    file.write(orjson.dumps(laid_out, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+
+def _with_lists_on_one_line(content: Any) -> Any:
+    """Keep lists of numbers from being indented, which would double the size of a summary."""
+    if isinstance(content, dict):
+        return {key: _with_lists_on_one_line(part) for key, part in content.items()}
+    if not (isinstance(content, list) and content):
+        return content
+    is_numbers = isinstance(content[-1], int | float | None)
+    return orjson.Fragment(orjson.dumps(content)) if is_numbers else list(map(_with_lists_on_one_line, content))
 
 
 def read_sealed(file: StoredFile) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from itertools import islice, repeat
+from itertools import groupby, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ LONGEST_LINE = 2**30
 DIGEST_KEY = b'"digest":"'
 Write = Callable[[list[bytes]], object]
 """Takes some lines of a log."""
+Pieces = list[bytes | list[bytes]]
 
 
 class RoundLog:
@@ -35,31 +36,29 @@ class RoundLog:
         self.size, self.checksum, self.digest = 0, xxhash.xxh3_64(), xxhash.xxh3_64()
 
     def write(self, stretch: Stretch, last: int, replies: dict[str, Any]) -> None:
-        """Write a line for each round of the stretch up to `last`. The replies go into that of `last`."""
+        """Write a line for each round of the stretch up to `last`. The replies go into that of `last`.
+
+        A line is joined from pieces that are either the same in every round or a list with an entry for each.
+        """
         score, rounds = stretch.rows.score, range(stretch.rounds.start, min(last + 1, stretch.rounds.stop))
-        expected = _totals(stretch, score.expected) if self.has_expected else [None] * len(rounds)
         digests = _digests(stretch)[: len(rounds)]
-        traces = [trace(stretch, self.replicas, row, self.has_expected) for row in self.traced]
-        traced: Iterable[Any] = zip(*traces, strict=True) if traces else repeat(())
-        columns = zip(rounds, expected, _totals(stretch, score.actual), digests, traced, strict=False)
-        match, block, events, lines = self.block.match, self.block.number, stretch.events, []
-        for round, mean, actual, digest, in_full in columns:
-            entry = {
-                "match": match,
-                "block": block,
-                "round": round,
-                "expected_loss": mean,
-                "actual_loss": actual,
-                "digest": digest,
-                "traced": in_full,
-            }
-            if round in events:
-                entry["events"] = events[round]
-            if replies and round == last:
-                entry["replies"] = replies
-            entry["event"] = "round"
-            lines.append(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
-        self._add_to_sums(b"".join(lines), "".join(digests).encode())
+        pieces: Pieces = [b'{"match":%d,"block":%d,"round":' % (self.block.match, self.block.number)]
+        pieces += [*_as_json(np.arange(rounds.start, rounds.stop)), b',"expected_loss":']
+        pieces += _as_json(_totals(stretch, score.expected)) if self.has_expected else [b"null"]
+        pieces += [b',"actual_loss":', *_as_json(_totals(stretch, score.actual)), b',"digest":"', digests]
+        pieces.append(b'","traced":[')
+        for row in self.traced:
+            pieces.append(b'%s{"replica":%d' % (b"," if row else b"", self.replicas[row]))
+            for name, column in _traced(stretch, row, self.has_expected).items():
+                pieces += [b',"%s":' % name.encode(), *_as_json(column)]
+            pieces.append(b"}")
+        pieces.append(b"]")
+        if events := stretch.events:
+            pieces.append([b',"events":' + orjson.dumps(events[round]) if round in events else b"" for round in rounds])
+        if replies:
+            pieces.append([b',"replies":' + orjson.dumps(replies) if round == last else b"" for round in rounds])
+        lines = _joined([*pieces, b',"event":"round"}\n'])
+        self._add_to_sums(b"".join(lines), b"".join(digests))
         self._write(lines)
 
     def take_in(self, line: bytes) -> None:
@@ -73,24 +72,49 @@ class RoundLog:
         self.digest.update(digests)
 
 
-def _totals(stretch: Stretch, losses: Array) -> list[Any]:
+def _as_json(column: Array) -> Pieces:
+    """Return the JSON of each row of an array, from one call of the encoder."""
+    text, depth = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY), column.ndim - 1
+    opening, closing = b"[" * depth, b"]" * depth
+    return [opening, text[depth + 1 : -depth - 1].split(closing + b"," + opening), closing]
+
+
+def _joined(pieces: Pieces) -> list[bytes]:
+    """Return the lines that the pieces make: as many as the shortest list has entries."""
+    columns: list[Iterable[bytes]] = []
+    for is_same, group in groupby(pieces, lambda piece: isinstance(piece, bytes)):
+        run: list[Any] = list(group)
+        columns += [repeat(b"".join(run))] if is_same else run
+    return list(map(b"".join, zip(*columns, strict=False)))
+
+
+def _totals(stretch: Stretch, losses: Array) -> Array:
     """Return each round's loss, summed over the block."""
     count = len(stretch.rounds)
-    totals = losses if len(losses) == count else losses.reshape(count, -1).sum(axis=1)
-    return list(totals.astype(float, copy=False).tolist())
+    return np.asarray(losses if len(losses) == count else losses.reshape(count, -1).sum(axis=1), float)
 
 
-def _digests(stretch: Stretch) -> list[str]:
-    """Return for each round a hash of all that was exchanged, in every replica."""
-    digests = [xxhash.xxh3_64() for _ in stretch.rounds]
-    for part in stretch.rows.exchanged():
-        for digest, said in zip(digests, stretch.by_round(part), strict=True):
-            digest.update(said)
-    return [digest.hexdigest() for digest in digests]
+def _digests(stretch: Stretch) -> list[bytes]:
+    """Return for each round a hash of all that was exchanged, in every replica, with each array in Fortran order."""
+    count, parts = len(stretch.rounds), stretch.rows.exchanged()
+    if count == 1:  # Its arrays may be large, and need no copy.
+        digest = xxhash.xxh3_64()
+        for part in parts:
+            digest.update(part.ravel("F").data)
+        return [digest.hexdigest().encode()]
+    size = sum(part.nbytes for part in parts) // count
+    said, start = np.empty((count, size), np.uint8), 0
+    for part in parts:
+        by_round = part.T.reshape(-1, count, stretch.replicas).swapaxes(0, 1)
+        end = start + part.nbytes // count
+        said[:, start:end].view(part.dtype).reshape(by_round.shape)[:] = by_round
+        start = end
+    data = said.reshape(-1).data
+    return [xxhash.xxh3_64_hexdigest(data[first : first + size]).encode() for first in range(0, len(data), size)]
 
 
-def trace(stretch: Stretch, replicas: range, row: int, has_expected: bool) -> list[dict[str, Any]]:
-    """Return the rounds of one replica in full. `row` is its place in the block."""
+def _traced(stretch: Stretch, row: int, has_expected: bool) -> dict[str, Array]:
+    """Return the parts of one replica's rounds by name, each with a row for each round."""
     played = stretch.rows
     offer, decision, score = played.offer, played.decision, played.score
     advice = offer.advice
@@ -103,15 +127,20 @@ def trace(stretch: Stretch, replicas: range, row: int, has_expected: bool) -> li
         parts += (("losses", score.losses), ("expected_loss", expected), ("actual_loss", score.actual))
     if played.feedback.glimpse is not None:
         parts.append(("seen", played.feedback.glimpse.seen))
-    rows = slice(row, None, len(replicas))
-    columns = {name: array[rows].tolist() for name, array in parts if array is not None}
+    rows = slice(row, None, stretch.replicas)
+    columns = {name: array[rows] for name, array in parts if array is not None}
     if advice is not None and offer.awake is not None:
-        columns["advice"] = np.where(offer.awake[rows].T, advice[rows].T, np.nan).T.tolist()
-    entries: list[dict[str, Any]] = [{"replica": replicas[row]} for _ in stretch.rounds]
-    for name, column in columns.items():
-        for entry, value in zip(entries, column, strict=True):
-            entry[name] = value
-    return entries
+        columns["advice"] = np.where(offer.awake[rows].T, advice[rows].T, np.nan).T
+    return columns
+
+
+def trace(stretch: Stretch, replicas: range, row: int, has_expected: bool) -> list[dict[str, Any]]:
+    """Return the rounds of one replica in full. `row` is its place in the block."""
+    columns = {name: column.tolist() for name, column in _traced(stretch, row, has_expected).items()}
+    return [
+        {"replica": replicas[row]} | {name: column[step] for name, column in columns.items()}
+        for step in range(len(stretch.rounds))
+    ]
 
 
 def lines_of(log: StoredFile, offset: int = 0) -> Generator[bytes, None, None]:

@@ -18,6 +18,7 @@ from arena.core.component import parts_of
 from arena.core.match import Match
 from arena.errors import InputError
 from arena.kernels.guarded import ROUNDS_ASIDE
+from arena.masters.bandits.thompson import Thompson
 from arena.masters.bandits.ucb1 import UCB1
 from arena.masters.guarded import GuardedMLPoly
 from arena.store.environment import VERSION
@@ -214,8 +215,8 @@ def upgraded_forecast_record(record: Record, manifest: Content, log: Iterable[Co
 class PlayChange(NamedTuple):
     """A change to how some matches are played, which a replay names in place of a mismatch."""
 
-    last_format: int
-    """Runs of this format and of earlier ones were played before the change."""
+    last_release: Release
+    """Runs of this release and of earlier ones were played before the change."""
     concerns: Callable[[Match, Content], bool]
     """Whether it can alter this match of the run with this manifest."""
     sentence: str
@@ -235,19 +236,33 @@ def _sets_experts_aside(match: Match, manifest: Content) -> bool:
     return any(isinstance(part, GuardedMLPoly) and part.set_aside is not None for part in parts_of(match.master))
 
 
+def _has_thompson(match: Match, manifest: Content) -> bool:
+    return any(isinstance(part, Thompson) for part in parts_of(match.players))
+
+
+RELEASES = [Release("0.1.0", 1), Release("0.1.0", 2), Release("0.2.0", 3)]
+"""The earlier ones, in order."""
 PLAY_CHANGES = [
-    PlayChange(2, _sets_experts_aside, "Since Arena 0.2.0, a subclass of guarded-ml-poly sets hopeless experts aside."),
+    PlayChange(RELEASES[2], _has_thompson, "Since Arena 0.3.0, thompson makes its draws by a faster method."),
     PlayChange(
-        1,
+        RELEASES[1],
+        _sets_experts_aside,
+        "Since Arena 0.2.0, a subclass of guarded-ml-poly sets hopeless experts aside.",
+    ),
+    PlayChange(
+        RELEASES[0],
         _has_a_stored_master,
         "Since run format 2, a master that changes its feedback or its weights in place works on a copy, "
         "and weights() of a subclass of Hedge is no longer ignored.",
     ),
-    PlayChange(2, _has_a_waiting_ucb1, "Since Arena 0.2.0, ucb1 tries the arms in turn while it awaits feedback."),
+    PlayChange(
+        RELEASES[1], _has_a_waiting_ucb1, "Since Arena 0.2.0, ucb1 tries the arms in turn while it awaits feedback."
+    ),
 ]
 
 
 def play_changes(match: Match, manifest: Content) -> list[str]:
     """Return a sentence for each change since the run's release that can alter how this match is played."""
-    since = [change for change in PLAY_CHANGES if manifest["format"] <= change.last_format]
+    release = Release.of(manifest)
+    since = [change for change in PLAY_CHANGES if release in RELEASES[: RELEASES.index(change.last_release) + 1]]
     return [change.sentence for change in since if change.concerns(match, manifest)]

@@ -86,8 +86,27 @@ OF_CLAIMS = {
     "the same, in a metric": ({}, {"metric": above_the_least}, MIXES),
     "the same, only on the weights": ({}, {"metric": LargestWeight(), "anytime": False}, MIXES),
 }
+
+
+class LastRoundOnly(arena.Metric):
+    takes_stretches = True
+
+    def update(self, total, played):
+        return np.tile(total, len(played.wanted)) + played.actual
+
+
 OF_DECLARATIONS = {
     "a false takes_stretches": ({}, {"allowed": lambda s: np.max(s.round), "takes_stretches": True}, "takes_stretches"),
+    "a fold that adds up a stretch wrongly": (
+        {},
+        {
+            "allowed": lambda s: 999 + s.memo,
+            "fold": lambda memo, s: memo + 1 + 0 * s.best[-1:],
+            "takes_stretches": True,
+        },
+        "takes_stretches",
+    ),
+    "a metric that does": ({}, {"metric": LastRoundOnly()}, "takes_stretches"),
 }
 
 

@@ -2,18 +2,17 @@
 
 import inspect
 import shutil
+import time
+from collections import Counter
 from typing import NamedTuple
 
 import attrs
-import numba
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings, strategies as st
 
 import arena
-from arena.engine.fusable import why_not_fused
 from arena.engine.fused import FusedPlay
-from arena.scenario.plan import plan
 
 
 @pytest.fixture
@@ -154,18 +153,20 @@ def with_step(reply):
 
 
 @arena.step
-def numpy_exp(rate, totals, turn):
-    return arena.normalise(np.exp(-rate * totals))
+def with_arctan(rate, totals, turn):
+    return arena.softmax(np.arctan(-rate * totals))
 
 
-@numba.njit
-def compiled_exp(values):
-    return np.exp(values)
+@arena.kernel
+def compiled_arctan(values):
+    return np.arctan(values)
 
 
 @arena.step
-def numba_exp(rate, totals, turn):
-    return arena.normalise(compiled_exp(-rate * totals))
+def in_plain_numpy(rate, totals, turn):
+    logits = compiled_arctan(-rate * totals / np.log(1 + turn.round))
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1)[:, None]
 
 
 @arena.step
@@ -177,11 +178,11 @@ def with_alphabet(rate, totals, turn):
     ("fields", "reason"),
     [
         ({"masters": "squint"}, "the master 'squint' has no steps"),
-        ({"adversaries": "predictor"}, "the adversary 'predictor' has no steps"),
-        ({"adversaries": "greedy"}, "only two games are fused"),
+        ({"adversaries": "simulator"}, "the adversary 'simulator' has no steps"),
+        ({"deadline": 1, "latency": 1}, "In neither may an expert sleep"),
         ({"masters": with_step(lambda rate, totals, turn: totals * 0 + 0.5)}, "is not marked with @arena.step"),
         ({"delay": 2}, "feedback is late"),
-        ({"masters": with_step(numpy_exp)}, r"exp \(.*test_steps.py, line \d+\), in a step .* may round otherwise"),
+        ({"masters": with_step(with_arctan)}, r"arctan \(.*test_steps.py, line \d+\) may round otherwise"),
     ],
 )
 def test_a_match_that_cannot_be_fused_says_why_and_plays_by_tasks(fields, reason, fused_rounds):
@@ -189,11 +190,26 @@ def test_a_match_that_cannot_be_fused_says_why_and_plays_by_tasks(fields, reason
     with pytest.raises(arena.InputError, match=reason):
         outcome("fused", **game)
     assert outcome("auto", **game) == outcome("tasks", **game)
-    assert fused_rounds == []
+    assert not any(fused_rounds)
 
 
-def test_a_function_that_is_always_compiled_may_round_as_it_likes():
-    assert why_not_fused(plan(arena.Scenario(masters=with_step(numba_exp), adversaries="chaser")).matches[0]) is None
+@pytest.mark.slow
+@pytest.mark.parametrize("replicas", [1, 6])
+def test_a_step_may_be_plain_numpy_and_call_kernels(replicas):
+    game = {"masters": with_step(in_plain_numpy), "adversaries": "drift", "experts": 20, "replicas": replicas}
+    assert outcome("fused", **game) == outcome("tasks", **game)
+
+
+@pytest.mark.slow
+def test_auto_compiles_only_once_the_runs_add_up_to_its_cost(monkeypatch, fused_rounds):
+    monkeypatch.setattr("arena.engine.fused.ROUNDS_TO_COMPILE", 5000)
+    exec(EDITED.format(rate=time.time()), notebook := {"__name__": "notebook"})  # No cache has this loop.
+    game = {"masters": notebook["Mine"](), "adversaries": "small-gap", "rounds": 2000, "replicas": 1}
+    for is_fused in (False, False, True, True):
+        fused_rounds.clear()
+        monkeypatch.setattr("arena.engine.fused._rounds_wanted", Counter())  # As in a new process.
+        outcome("auto", **game)
+        assert any(fused_rounds) == is_fused
 
 
 @pytest.mark.slow
@@ -310,6 +326,6 @@ def test_a_parameter_may_be_named_steps():
 
 
 def test_steps_must_be_steps():
-    master = type("Mine", (arena.TotalsMaster,), {"steps": lambda self, game: numpy_exp})()
+    master = type("Mine", (arena.TotalsMaster,), {"steps": lambda self, game: with_arctan})()
     with pytest.raises(arena.InputError, match=r"must return an arena\.Steps"):
         outcome("auto", masters=master, adversaries="chaser")

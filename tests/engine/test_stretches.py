@@ -203,6 +203,14 @@ GAMES = {
     "huge note": {"masters": Boasting()},
     "metrics": {"masters": "hedge", "metrics": ["swap", spread], "curve_points": 70},
     "metrics of the totals": {"masters": "exp3", "feedback": "bandit", "metrics": "quantile", "curve_points": 70},
+    "all metrics": {"masters": "fixed-share", "adversaries": "drift", "curve_points": 70}
+    | {
+        "metrics": ["internal", "interval", "tracking:switches=3", "dynamic", "switching-cost", "loss-path", "quantile"]
+    },
+    **{
+        f"folds of {master}": {"masters": master, "adversaries": "multi-scale-walk"}
+        for master in ("ftl", "flipflop", "boa", "optimistic-hedge", "blum-mansour", "coin-betting", "adanormalhedge")
+    },
     "users' players": {"masters": InPlace(), "adversaries": Counting()},
     "false declaration": {"masters": "hedge", "adversaries": FalselyDeclared()},
     "users' players, adaptive": {"masters": InPlace(), "adversaries": "chaser"},
@@ -223,7 +231,7 @@ GAMES = {
 
 def block_of(write, replicas=3, **scenario):
     match = plan(arena.Scenario(**{"adversaries": "small-gap", "experts": 10, "rounds": ROUNDS} | scenario)).matches[0]
-    return BlockInPlay(Job("run", match, Block(0, 0, range(replicas)), 2), write)
+    return BlockInPlay([Job("run", match, Block(0, 0, range(replicas)), 2)], [write])
 
 
 def contents(record):
@@ -240,7 +248,9 @@ def played(monkeypatch):
         monkeypatch.setattr(pace, "SECONDS", 1e3)
         lines, lengths = [], []
         try:
-            record = block_of(lines.extend, **scenario).play(lambda report: lengths.append(len(report.stretch.rounds)))
+            (record,) = block_of(lines.extend, **scenario).play(
+                lambda report: lengths.append(len(report.stretch.rounds))
+            )
         except (PlayerFault, ZeroDivisionError) as error:
             return lines, [str(error), *getattr(error, "__notes__", ())], lengths
         return lines, contents(record), lengths
@@ -378,7 +388,7 @@ def test_a_state_that_holds_its_feedback_can_be_saved(monkeypatch):
     monkeypatch.setattr(pace, "SECONDS", 1e3)
     monkeypatch.setattr(pace, "SHORTEST", 2)
     block, saved = block_of(lambda lines: None, masters=Optimist()), []
-    record = block.play(lambda _: saved.append(StatePickles(block.constants()).dumps(block.state())))
+    (record,) = block.play(lambda _: saved.append(StatePickles(block.constants()).dumps(block.state())))
     assert len(saved) < ROUNDS and not record.facts["master"]["read_its_draw"]
 
 

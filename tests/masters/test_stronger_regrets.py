@@ -82,7 +82,7 @@ def test_the_last_weights_equal_the_definition(spec, seed):
 
 def test_a_chain_that_nearly_falls_apart_has_its_stationary_law():
     chain = np.array([[1, 1e-60, 0], [0, 1, 3e-60], [1, 0, 0]])
-    assert stationary(chain[None])[0] == pytest.approx([0.75, 0.25, 0.75e-60], rel=1e-12, abs=0)
+    assert stationary(chain.T[:, :, None].copy())[:, 0] == pytest.approx([0.75, 0.25, 0.75e-60], rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("spec", ["gumbel-fpl:eta=1", "gaussian-fpl", "shrinking-dartboard:eta=1", "lazy-leader:e=0.7"])

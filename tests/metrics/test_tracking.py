@@ -6,7 +6,7 @@ from arena.metrics.tracking import Tracking
 
 def test_a_switch_in_every_round_is_the_dynamic_regret_and_costs_no_more(monkeypatch):
     rows, update = set(), Tracking.update
-    monkeypatch.setattr(Tracking, "update", lambda *given: rows.add(given[1].least.shape[1]) or update(*given))
+    monkeypatch.setattr(Tracking, "update", lambda *given: rows.add(given[1].best.D.shape[1]) or update(*given))
     metrics = ["tracking:switches=1000000000", "tracking:switches=49", "dynamic"]
     table = arena.run(masters="hedge", adversaries="drift", rounds=50, replicas=3, metrics=metrics).replicas
     assert rows == {1}

@@ -114,7 +114,9 @@ def test_the_named_games_have_their_equilibria():
     for name, (first, second, loss) in equilibria.items():
         form = NormalForm(arena.Scenario(game=name, players="ftl").game)
         strategies = [np.array([first]), np.array([second])]
-        assert (form.duality_gap(strategies)[0], form.losses_of(0, strategies).min()) == pytest.approx((0, loss))
+        losses = [form.losses_of(player, strategies) for player in range(2)]
+        paid = [(strategy * each).sum() for strategy, each in zip(strategies, losses, strict=True)]
+        assert [each.min() for each in losses] == pytest.approx(paid) and paid[0] == pytest.approx(loss)
         assert not form.is_zero_sum or form.value == pytest.approx(loss)
 
 
@@ -271,8 +273,30 @@ def test_refuted_weights_give_no_gaps(players):
     assert gaps(fed_draws)["duality"] > 0
 
 
+def test_the_players_matches_are_one_play():
+    turns = []
+
+    class Counted(Unseeded):
+        def weights(self, totals, turn):
+            turns.append(turn.round)
+            return super().weights(totals, turn)
+
+    result = arena.run(game="random:actions=[2,2,2]", players=["hedge", Counted(), "ftl"], rounds=150, workers=1)
+    assert turns.count(150) == 1
+    assert not any("different plays" in note for note in result.summary["matches"][0]["notes"])
+
+
+def test_the_value_of_a_large_game_is_left_out_where_it_would_outlast_the_run(monkeypatch):
+    monkeypatch.setattr("arena.results.strategies.SMALL_PROGRAMME", 0)
+    short, long = (arena.run(game="weighted-rps", players="hedge", rounds=rounds, replicas=1) for rounds in (29, 30))
+    assert long.summary["matches"][0]["play"]["value"] == pytest.approx(0.5)
+    assert short.summary["matches"][0]["play"]["value"] is None
+    assert "exact value of the game is left out" in short.summary["matches"][0]["notes"][-1]
+
+
 @pytest.mark.parametrize(("player", "differ"), [(Unseeded(), True), (Lawless(), False)])
-def test_matches_that_are_different_plays_say_so(player, differ):
+def test_matches_that_are_different_plays_say_so(player, differ, monkeypatch):
+    monkeypatch.setattr("arena.running.run.played_together", lambda jobs: [(job,) for job in jobs])
     result = arena.run(game="biased-pennies", players=["hedge", player], rounds=20, replicas=1)
     assert any("different plays" in note for note in result.summary["matches"][0]["notes"]) == differ
 

@@ -17,6 +17,7 @@ GAMES = [
     *({"masters": name, **ADVICE} for name in registry.entries("master") if name not in NEED_MORE),
     {"masters": "guarded-ml-poly", "loss": "square", **ADVICE},
     {"masters": "exp3", "adversaries": "multi-scale-walk", "feedback": "labels:p=0.5", "delay": 2},
+    {"masters": "hedge", "adversaries": "chaser", "delay": (0, 5)},
     {"players": ["regret-matching-plus", "lazy-leader"], "game": "biased-pennies"},
     {"players": ["regret-matching-plus", "gumbel-fpl"], "game": "shapley", "alternate": True},
     {"masters": "exp4", "adversaries": "chaser", "experts": "mixtures", "feedback": "bandit"},

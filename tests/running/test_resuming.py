@@ -32,13 +32,13 @@ def stopped_after_40_replies(adversary="markov-source"):
 
 
 def interrupt_in(round, patch):
-    def write(self, lines, real=checkpoints._Attempt._write):
+    def write(self, lines, real=checkpoints._LogWriter.__call__):
         earlier = [line for line in lines if json.loads(line)["round"] < round]
         real(self, earlier)
         if len(earlier) < len(lines):
             raise KeyboardInterrupt
 
-    patch.setattr(checkpoints._Attempt, "_write", write)
+    patch.setattr(checkpoints._LogWriter, "__call__", write)
 
 
 def test_replies_survive_resumes_that_fail(cli, monkeypatch):

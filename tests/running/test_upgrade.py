@@ -137,6 +137,12 @@ def test_a_change_to_ucb1_is_named_only_under_a_delay(cli, monkeypatch):
     assert (prompt.status, "in turn" in prompt.out) == (1, False)
 
 
+def test_a_run_of_thompson_before_its_draws_changed_says_so(cli):
+    copied("played-otherwise/thompson-v3")
+    replayed = cli("replay old")
+    assert (replayed.status, "thompson makes its draws by a faster method" in replayed.out) == (0, True)
+
+
 class Scaling(arena.TotalsMaster):
     def weights(self, totals, turn):
         return arena.softmax(-totals)

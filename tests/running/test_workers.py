@@ -62,6 +62,13 @@ def test_a_dask_cluster_in_which_a_worker_dies(digest, cluster, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_cluster_returns_the_log_of_each_player_of_a_matrix_game(cluster):
+    game = {"game": "shapley", "players": ["hedge", "fpl"], "rounds": 50, "replicas": 3}
+    assert arena.run(**game, cluster=cluster, out="run").digest == arena.run(**game).digest
+    assert arena.replay("run")
+
+
+@pytest.mark.slow
 def test_a_plugin_that_a_worker_cannot_import_is_an_error(cluster, monkeypatch):
     module = types.ModuleType("only_here")
     module.Stranger = type("Stranger", (Chaser,), {"__module__": "only_here"})

@@ -13,8 +13,7 @@ from arena.core.rng import Rng
 from arena.core.weighted import WeightedMaster
 from arena.kernels.bandits import add_at
 from arena.kernels.compiler import step
-from arena.kernels.layout import Array, by_expert, zeros
-from arena.kernels.scoring import pick
+from arena.kernels.layout import Array, by_expert, picked, zeros
 
 DEFAULT_DELTA = 0.05
 SURVEY = "Bubeck and Cesa-Bianchi 2012"
@@ -34,7 +33,7 @@ class OnEstimates(WeightedMaster):
 @step
 def weight_of_choice(feedback: Feedback) -> Array:
     """As it was at the draw, however late the feedback comes."""
-    return np.maximum(pick(by_expert(feedback.weights), feedback.choice), SMALLEST_CHANCE)
+    return np.maximum(picked(feedback.weights, feedback.choice), SMALLEST_CHANCE)
 
 
 @step

@@ -53,7 +53,7 @@ def weights(schedule: Schedule, state: State, turn: Turn) -> Array:
 
 @step
 def learn(schedule: Schedule, state: State, feedback: Feedback) -> State:
-    eta = exp3_rate(schedule, feedback.game, feedback.round)
+    eta = exp3_rate(schedule, feedback.game, 1 if schedule.is_static else feedback.round)
     estimate = feedback.actual / (weight_of_choice(feedback) + eta / 2)
     return State(plus_at_choice(state.totals, feedback, estimate), state.q)
 

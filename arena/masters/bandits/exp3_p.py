@@ -23,7 +23,9 @@ from arena.core.bounds import Bound, Theorem
 from arena.core.component import between
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
+from arena.core.steps import Steps
 from arena.core.weighted import exponential_weights
+from arena.kernels.compiler import step
 from arena.kernels.layout import Array
 from arena.masters.bandits.estimates import (
     SURVEY,
@@ -42,6 +44,19 @@ class Tuning(NamedTuple):
     beta: float = 0.0
 
 
+@step
+def weights(tuning: Tuning, gains: Array, turn: Turn) -> Array:
+    gamma, eta, _ = tuning
+    return (1 - gamma) * exponential_weights(-gains, eta, turn.awake) + gamma / turn.game.experts
+
+
+@step
+def add_gains(tuning: Tuning, gains: Array, feedback: Feedback) -> Array:
+    if tuning.beta:
+        gains += tuning.beta / np.where(feedback.weights > 0, feedback.weights, np.inf)
+    return plus_at_choice(gains, feedback, (1 - feedback.actual) / weight_of_choice(feedback))
+
+
 @attrs.frozen
 class Exp3OnGains(OnEstimates):
     """The original Exp3, which estimates gains and explores uniformly."""
@@ -52,14 +67,8 @@ class Exp3OnGains(OnEstimates):
         gamma = min(1.0, math.sqrt(game.experts * game.log_experts / ((math.e - 1) * game.rounds)))
         return Tuning(gamma, gamma / game.experts)
 
-    def weights(self, gains: Array, turn: Turn) -> Array:
-        gamma, eta, _ = self.tuning(turn.game)
-        return (1 - gamma) * exponential_weights(-gains, eta, turn.awake) + gamma / turn.game.experts
-
-    def update(self, gains: Array, feedback: Feedback) -> Array:
-        if beta := self.tuning(feedback.game).beta:
-            gains = gains + beta / np.where(feedback.weights > 0, feedback.weights, np.inf)
-        return plus_at_choice(gains, feedback, (1 - feedback.actual) / weight_of_choice(feedback))
+    def steps(self, game: Game) -> Steps:
+        return Steps(self.tuning(game), weights, add_gains)
 
     def bounds(self, game: Game) -> list[Bound]:
         allowed = 2 * math.sqrt((math.e - 1) * game.experts * game.rounds * game.log_experts)

@@ -13,26 +13,39 @@ is its law. The integrand is a polynomial of degree below t + n, which Gauss-Leg
 True
 """
 
+from typing import Any
+
 import attrs
 import numpy as np
-from scipy.special import betainc, betaincinv, betaln, roots_sh_legendre
+from scipy.special import betainc, betaln, roots_sh_legendre
 
 from arena.core.game import Game
-from arena.core.messages import Decision, Feedback, Turn
+from arena.core.messages import Feedback, Turn
 from arena.core.players import Master
 from arena.core.rng import Rng
-from arena.core.weighted import NEEDS_RANGE, normalise
-from arena.kernels.layout import Array
+from arena.core.steps import Steps
+from arena.core.weighted import NEEDS_RANGE, least_awake, normalise
+from arena.kernels.compiler import step
+from arena.kernels.layout import Array, by_expert
+from arena.kernels.splitmix import betas
 from arena.masters.bandits.estimates import OnEstimates
-from arena.masters.bandits.ucb1 import Pulls, least_awake
+from arena.masters.bandits.ucb1 import Pulls, with_a_pull
 
 MOST_EXACT_ROUNDS = 500
 
 
-def _with_a_bit(pulls: Pulls, feedback: Feedback) -> Pulls:
+@step
+def decide(_: Any, pulls: Pulls, turn: Turn) -> Any:
+    ones, zeros = by_expert(pulls.losses), by_expert(pulls.counts - pulls.losses)
+    draws = betas(1 + ones, 1 + zeros, by_expert(turn.rng.uniform(turn.game.experts)))
+    return None, (), least_awake(draws.T, turn.awake)
+
+
+@step
+def add_a_bit(_: Any, pulls: Pulls, feedback: Feedback) -> Pulls:
     loss = feedback.actual
     is_a_bit = ((loss == 0) | (loss == 1)).all()
-    return pulls.after(feedback, loss if is_a_bit else feedback.rng.bernoulli(loss).astype(float))
+    return with_a_pull(pulls, feedback, loss if is_a_bit else feedback.rng.bernoulli(loss) * 1.0)
 
 
 class Thompson(Master):
@@ -44,12 +57,8 @@ class Thompson(Master):
     def init(self, game: Game, rng: Rng) -> Pulls:
         return Pulls.none(game, rng)
 
-    def decide(self, pulls: Pulls, turn: Turn) -> Decision:
-        uniforms = turn.rng.uniform(turn.game.experts)
-        return least_awake(betaincinv(1 + pulls.losses, 1 + pulls.counts - pulls.losses, uniforms), turn)
-
-    def update(self, pulls: Pulls, feedback: Feedback) -> Pulls:
-        return _with_a_bit(pulls, feedback)
+    def steps(self, game: Game) -> Steps:
+        return Steps((), decide, add_a_bit)
 
 
 @attrs.frozen
@@ -77,4 +86,4 @@ class ExactThompson(OnEstimates):
         return normalise((masses * density / above * above.prod(axis=1, keepdims=True)).sum(axis=2), turn.awake)
 
     def update(self, pulls: Pulls, feedback: Feedback) -> Pulls:
-        return _with_a_bit(pulls, feedback)
+        return add_a_bit((), pulls, feedback)

@@ -19,12 +19,31 @@ import attrs
 from arena.core.bounds import Bound, Tally, Theorem
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
+from arena.core.steps import Steps
 from arena.core.weighted import tsallis_weights
-from arena.kernels.layout import Array, by_expert
-from arena.kernels.scoring import pick
+from arena.kernels.compiler import step
+from arena.kernels.layout import Array, picked
 from arena.masters.bandits.estimates import OnEstimates, on_pseudo_regret, plus_at_choice, weight_of_choice
 
 SOURCE = "Zimmert and Seldin 2021, Theorem 1"
+
+
+@step
+def weights(first_rate: float, totals: Array, turn: Turn) -> Array:
+    eta = first_rate / math.sqrt(turn.round)
+    return tsallis_weights(totals, eta / 2, turn.awake)
+
+
+@step
+def add_importance_weighted(first_rate: float, totals: Array, feedback: Feedback) -> Array:
+    return plus_at_choice(totals, feedback, feedback.actual / weight_of_choice(feedback))
+
+
+@step
+def add_with_reduced_variance(first_rate: float, totals: Array, feedback: Feedback) -> Array:
+    baseline = (feedback.weights >= 16 / feedback.round) / 2
+    loss = feedback.actual - picked(baseline, feedback.choice)
+    return plus_at_choice(totals + baseline, feedback, loss / weight_of_choice(feedback))
 
 
 @attrs.frozen
@@ -33,16 +52,10 @@ class TsallisINF(OnEstimates):
 
     estimator: Literal["importance", "reduced-variance"] = "importance"
 
-    def weights(self, totals: Array, turn: Turn) -> Array:
-        eta = (2 if self.estimator == "importance" else 4) / math.sqrt(turn.round)
-        return tsallis_weights(totals, eta / 2, turn.awake)
-
-    def update(self, totals: Array, feedback: Feedback) -> Array:
-        loss = feedback.actual
-        if self.estimator == "reduced-variance":
-            baseline = (feedback.weights >= 16 / feedback.round) / 2
-            totals, loss = totals + baseline, loss - pick(by_expert(baseline), feedback.choice)
-        return plus_at_choice(totals, feedback, loss / weight_of_choice(feedback))
+    def steps(self, game: Game) -> Steps:
+        if self.estimator == "importance":
+            return Steps(2.0, weights, add_importance_weighted)
+        return Steps(4.0, weights, add_with_reduced_variance)
 
     def bounds(self, game: Game) -> list[Bound]:
         n, T, ln_T = game.experts, game.rounds, math.log(game.rounds)

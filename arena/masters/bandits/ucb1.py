@@ -17,11 +17,13 @@ import numpy as np
 
 from arena.core.bounds import Bound, Tally, Theorem
 from arena.core.game import Game
-from arena.core.messages import Decision, Feedback, Turn
+from arena.core.messages import Feedback, Turn
 from arena.core.players import Master
 from arena.core.rng import Rng
-from arena.core.weighted import NEEDS_RANGE
-from arena.kernels.layout import Array, zeros
+from arena.core.steps import Steps
+from arena.core.weighted import NEEDS_RANGE, if_awake, least_awake
+from arena.kernels.compiler import kernel, step
+from arena.kernels.layout import Array, by_expert, least, zeros
 from arena.masters.bandits.estimates import plus_at_choice
 
 
@@ -33,14 +35,45 @@ class Pulls(NamedTuple):
     def none(cls, game: Game, rng: Rng) -> "Pulls":
         return cls(zeros(rng.replicas, game.experts), zeros(rng.replicas, game.experts))
 
-    def after(self, feedback: Feedback, loss: Array) -> "Pulls":
-        return Pulls(
-            plus_at_choice(self.counts, feedback, np.ones(len(loss))), plus_at_choice(self.losses, feedback, loss)
-        )
+
+@step
+def with_a_pull(pulls: Pulls, feedback: Feedback, loss: Array) -> Pulls:
+    counts = plus_at_choice(pulls.counts, feedback, np.ones(len(loss)))
+    return Pulls(counts, plus_at_choice(pulls.losses, feedback, loss))
 
 
-def least_awake(scores: Array, turn: Turn) -> Decision:
-    return Decision((scores if turn.awake is None else np.where(turn.awake, scores, np.inf)).argmin(axis=1))
+@kernel
+def lower_confidence_bounds(counts: Array, losses: Array, twice_the_log: float) -> Array:
+    bounds = np.empty_like(losses)
+    for i in range(len(bounds)):
+        for r in range(bounds.shape[1]):
+            pulls = max(counts[i, r], 1.0)
+            bounds[i, r] = losses[i, r] / pulls - math.sqrt(twice_the_log / pulls)
+    return bounds
+
+
+@kernel
+def put_an_unheard_arm_first(bounds: Array, counts: Array, is_unheard: Array, round: int) -> None:
+    """While feedback is late, it takes turns among these arms: one step on for each pull that it still awaits."""
+    for r in range(len(bounds)):
+        arms = np.flatnonzero(is_unheard[r])
+        if len(arms):
+            awaited = round - 1 - int(counts[r].sum())
+            bounds[r, arms[awaited % len(arms)]] = -np.inf
+
+
+@step
+def decide(_: Any, pulls: Pulls, turn: Turn) -> Any:
+    twice_the_log = 2 * math.log(max(1, turn.round - 1))
+    bounds = lower_confidence_bounds(by_expert(pulls.counts), by_expert(pulls.losses), twice_the_log).T
+    if least(pulls.counts).min() == 0:
+        put_an_unheard_arm_first(bounds, pulls.counts, if_awake(pulls.counts == 0, turn.awake, False), turn.round)
+    return None, (), least_awake(bounds, turn.awake)
+
+
+@step
+def update(_: Any, pulls: Pulls, feedback: Feedback) -> Pulls:
+    return with_a_pull(pulls, feedback, feedback.actual)
 
 
 class UCB1(Master):
@@ -54,22 +87,8 @@ class UCB1(Master):
     def init(self, game: Game, rng: Rng) -> Pulls:
         return Pulls.none(game, rng)
 
-    def decide(self, pulls: Pulls, turn: Turn) -> Decision:
-        counts = pulls.counts.clip(min=1)
-        optimistic = pulls.losses / counts - np.sqrt(2 * math.log(max(1, turn.round - 1)) / counts)
-        is_unheard = pulls.counts == 0
-        if not is_unheard.any():
-            return least_awake(optimistic, turn)
-        if turn.awake is not None:
-            is_unheard &= turn.awake
-        # While feedback is late, it takes turns among these arms: one step on for each pull that it still awaits.
-        awaited = turn.round - 1 - pulls.counts.sum(axis=1)
-        place = awaited % is_unheard.sum(axis=1).clip(min=1)
-        is_next = is_unheard & (is_unheard.cumsum(axis=1) == place[:, None] + 1)
-        return least_awake(np.where(is_next, -np.inf, optimistic), turn)
-
-    def update(self, pulls: Pulls, feedback: Feedback) -> Pulls:
-        return pulls.after(feedback, feedback.actual)
+    def steps(self, game: Game) -> Steps:
+        return Steps((), decide, update)
 
     def bounds(self, game: Game) -> list[Bound]:
         def allowed(tally: Tally) -> Any:
