@@ -148,7 +148,7 @@ def ratio(script, game, replicas, by_command):
 def first_playable(games):
     for game in games:
         try:
-            run(game, 4, 2)
+            run(game, 600, 2)
         except (arena.InputError, arena.PlayerFault):
             continue
         return game
@@ -179,7 +179,7 @@ def table(part, pattern, by_command):
         if not re.search(pattern, name):
             continue
         if (game := first_playable(games)) is None:
-            print(f"{name:28}left out, since it needs a file or a program")
+            print(f"{name:28}left out, since it needs a file, a program or a short game")
             continue
         is_fused = warm_up(game, 1) & warm_up(game, 100)
         found[name] = [ratio(script, game, replicas, by_command) for replicas in SIZES]
