@@ -23,6 +23,7 @@ from .phases import Phases as Phases
 from .playbook import Playbook as Playbook
 from .policy import Policy as Policy
 from .predictor import Predictor as Predictor
+from .reactive import Reactive as Reactive
 from .recorded import Recorded as Recorded
 from .simulator import Simulator as Simulator
 from .small_gap import SmallGap as SmallGap

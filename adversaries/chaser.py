@@ -19,6 +19,7 @@ class Chaser(arena.Adversary):
 
     noise: float = attrs.field(default=0.5, validator=arena.between(0, 1))
     sight = "adaptive"
+    remembers = 1
 
     def steps(self, game: arena.Game) -> arena.Steps:
         return arena.Steps(float(self.noise), chase)

@@ -1,9 +1,11 @@
 """The time of a round in every kind of game, beside a researcher's NumPy script, as ratios from one run.
 
-    python benchmarks/breadth.py [--command-line] [--only PATTERN] [games] [masters] [adversaries] [metrics] [feedback]
+    python benchmarks/breadth.py [--command-line] [--only PATTERN] [PART ...]
 
-`games` are those that ../shared/baselines/numpy_breadth.py has a script for, and they have the targets. The other
-parts go through everything that is built in, beside the script for Hedge.
+The parts are games, masters, adversaries, metrics, feedback and policy.
+
+`games` are those that ../shared/baselines/numpy_breadth.py has a script for, and they have the targets. The next
+four go through everything that is built in, beside the script for Hedge.
 
 Times are CPU time on one core, with the default engine, log, checks and report, and a warm cache. In Python, a round's
 time is the difference between a long run and a short one. With --command-line, whole processes are compared.
@@ -24,6 +26,7 @@ import numpy as np
 from games import BASELINES, ONE_CORE
 
 import arena
+from arena.core.rng import stream_keys
 from arena.plugins import registry
 
 sys.path.append(str(BASELINES))
@@ -160,11 +163,14 @@ def rows(part):
     if part == "games":
         yield from ((name, script, [game]) for name, (script, game) in WITH_SCRIPTS.items())
     for name in registry.entries("master") if part == "masters" else ():
-        feedback = {"feedback": "bandit"} if ".bandits." in str(registry.entries("master")[name]) else {}
+        feedback = (
+            {"feedback": "bandit"} if name == "batched" or ".bandits." in str(registry.entries("master")[name]) else {}
+        )
         yield name, "hedge", [setting | feedback | {"masters": name} for setting in SETTINGS]
     for name in registry.entries("adversary") if part == "adversaries" else ():
         if name != "person":
-            yield name, "hedge", [setting | {"masters": "hedge", "adversaries": name} for setting in SETTINGS]
+            master = "hedge:eta=0.1" if name == "gaussian" else "hedge"  # Its losses have no range.
+            yield name, "hedge", [setting | {"masters": master, "adversaries": name} for setting in SETTINGS]
     for name in registry.entries("metric") if part == "metrics" else ():
         is_of_self_play = name in ("duality", "coarse", "correlated")  # The games above have these.
         yield from () if is_of_self_play else [(name, "hedge", [FULL | {"masters": "hedge", "metrics": name}])]
@@ -173,21 +179,50 @@ def rows(part):
 
 
 def table(part, pattern, by_command):
-    print(f"\n{part:28}{'':6}" + "".join(f"{replicas:>8,}" for replicas in SIZES), flush=True)
+    print(f"\n{part:30}{'':6}" + "".join(f"{replicas:>8,}" for replicas in SIZES), flush=True)
     found = {}
     for name, script, games in rows(part):
         if not re.search(pattern, name):
             continue
         if (game := first_playable(games)) is None:
-            print(f"{name:28}left out, since it needs a file, a program or a short game")
+            print(f"{name:30}left out, since it needs a file, a program or a short game")
             continue
         is_fused = warm_up(game, 1) & warm_up(game, 100)
         found[name] = [ratio(script, game, replicas, by_command) for replicas in SIZES]
-        print(f"{name:28}{'fused' if is_fused else 'tasks':6}" + "".join(f"{x:8.2f}" for x in found[name]), flush=True)
+        print(f"{name:30}{'fused' if is_fused else 'tasks':6}" + "".join(f"{x:8.2f}" for x in found[name]), flush=True)
     with_steps = [ratios for name, ratios in found.items() if name not in BY_TASKS]
     if part == "games" and with_steps:
         means = "".join(f"{statistics.geometric_mean(column):8.2f}" for column in zip(*with_steps, strict=True))
-        print(f"{'geometric mean, with steps':34}{means}   (targets 3, 2 and 2)")
+        print(f"{'geometric mean, with steps':36}{means}   (targets 3, 2 and 2)")
+
+
+def policy_regret():
+    """Print what the metric adds to a round, in units of what an adversary adds to one. All is played by tasks."""
+    print(f"\n{'policy, in adversaries':36}" + "".join(f"{replicas:>8,}" for replicas in SIZES), flush=True)
+    base = FULL | {"masters": "own.py:Plain"}
+    for adversary in ("chaser", "predictor", "small-gap"):
+        game, added = base | {"adversaries": adversary}, []
+        for replicas in SIZES:
+            plain, measured = (a_round(game | more, replicas) for more in ({}, {"metrics": "policy"}))
+            added.append((measured - plain) / an_adversary(adversary, replicas))
+        print(
+            f"{adversary:36}"
+            + "".join(f"{x:8.1f}" for x in added)
+            + f"   (target {0 if adversary == 'small-gap' else 10})"
+        )
+
+
+def an_adversary(name, replicas):
+    """Return the time that an adversary takes for a move and an update, with the check of its losses."""
+    adversary, game, rounds = arena.adversary(name), arena.Game(10, 1000), 4 * SIZES[replicas]
+    keys, choice = stream_keys(0, "adversary", range(replicas)), np.zeros(replicas, int)
+    state, start = adversary.init(game, arena.Rng(keys, 0)), time.process_time()
+    for round in range(1, rounds + 1):
+        rng = arena.Rng(keys, round)
+        losses = adversary.move(state, arena.View(game, round, rng, last_choice=choice))
+        losses = arena.LossGame().checked_move(losses, arena.Turn(game, round, rng))
+        state = adversary.update(state, arena.Reveal(game, round, losses, choice, rng=rng))
+    return (time.process_time() - start) / rounds
 
 
 if __name__ == "__main__":
@@ -200,5 +235,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         Path("own.py").write_text(OWN)
-        for part in given.parts or ("games", "masters", "adversaries", "metrics", "feedback"):
-            table(part, given.only, given.command_line)
+        for part in given.parts or ("games", "masters", "adversaries", "metrics", "feedback", "policy"):
+            if part == "policy":
+                policy_regret()
+            else:
+                table(part, given.only, given.command_line)

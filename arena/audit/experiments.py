@@ -25,7 +25,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from arena.core.bounds import Bound
-from arena.core.declarations import arena_draws, declared, ignores_draws_by_construction
+from arena.core.declarations import arena_draws, declared, ignores_draws_by_construction, plays_the_match
 from arena.core.lifting import lift
 from arena.core.match import Match
 from arena.core.messages import Decision, Feedback
@@ -297,6 +297,9 @@ def _with_measures(match: Match, bounds: Sequence[Bound], first: Transcript, see
         return Audit(seen)
     rounds, metrics, broken = list(first.rounds()), dict[str | None, str](), dict[int, str]()
 
+    if seen.dependence:
+        metrics = {metric.label: seen.dependence for metric in match.metrics if plays_the_match(metric)}
+
     def note_differences(other: Scorecard, rows: Any, others: Any, of_a_bound: str, of_a_metric: str) -> None:
         for label in together.measurements:
             if first_difference(_values(together, label)[rows], _values(other, label)[others]):
@@ -315,7 +318,8 @@ def _with_measures(match: Match, bounds: Sequence[Bound], first: Transcript, see
                     broken.setdefault(position, NO_STRETCHES)
         note_differences(in_stretches, ..., ..., NO_STRETCHES, NO_STRETCHES)
         for row in range(len(first.replicas))[-max(1, ROUNDS // len(rounds)) :] if len(first.replicas) > 1 else ():
-            alone = _measured(match, bounds, range(2), (_one_replica(stretch, row) for stretch in first.stretches))
+            pair = range(first.replicas[row], first.replicas[row] + 2)
+            alone = _measured(match, bounds, pair, (_one_replica(stretch, row) for stretch in first.stretches))
             note_differences(alone, [row], [0], MIXES_REPLICAS, MIXING)
     except PlayerFault as fault:
         return Audit(seen, fault=fault)

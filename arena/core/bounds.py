@@ -1,6 +1,6 @@
 """A guarantee as an object that a run can check, and the tally of the game that its formulas read."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from numbers import Real
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -17,6 +17,7 @@ from arena.kernels.layout import Array
 
 Formula = Callable[["Tally"], Any]
 Departure = Literal["sleep", "delay", "entry", "unbounded", "seen-draws", "hidden-draws"]
+Assumption = Literal["fixed-gaps", "fixed-means", "memory"]
 KINDS = ("sure", "mean", "tail")
 
 
@@ -91,8 +92,13 @@ class Tally(Recurrences):
 
     @property
     def gaps(self) -> Array:
-        """How far each expert's mean loss lies above the best one's. See scoring/gap_bounds.py."""
+        """How far each expert's mean loss lies above the best one's. See scoring/assumptions.py."""
         raise InputError("A formula that reads gaps needs assumes='fixed-gaps' or assumes='fixed-means' in its bound.")
+
+    @property
+    def memory(self) -> int:
+        """On how many of the master's last choices a round's losses depend. See scoring/assumptions.py."""
+        raise InputError("A formula that reads memory needs assumes='memory' in its bound.")
 
     def rivals(self, complexities: Any = None) -> Array:
         """Return the totals that a bound must cover: with one complexity for all, the best expert's suffices."""
@@ -111,6 +117,7 @@ class MeanTally:
 
     rivals = Tally.rivals
     gaps = Tally.gaps
+    memory = Tally.memory
 
     def __getattr__(self, name: str) -> Any:
         raise InputError(f"The formula of a mean bound may read round, experts, game, totals and best, not {name}.")
@@ -161,8 +168,8 @@ class Bound:
     """What it is about: the regret, or any metric or its spec. A `sure` bound takes it on weights, others on draws."""
     against: Sight = "informed"
     """The strongest adversaries for which it is claimed. By default, all that cannot see the draw."""
-    assumes: Literal["fixed-gaps", "fixed-means"] | None = None
-    """For a bound on independent rounds, whose formula reads `gaps`: what must stay the same from round to round."""
+    assumes: Assumption | None = None
+    """What the adversary must declare. The formula may then read `gaps`, or `memory`."""
     takes_stretches: bool = attrs.field(default=False, kw_only=True)
     """Declares that the formulas and the fold work on a stretch, where `round` is a column."""
 
@@ -188,8 +195,8 @@ class Bound:
     def __attrs_post_init__(self) -> None:
         if self.kind not in KINDS:
             raise unknown("kind of bound", self.kind, KINDS)
-        if self.assumes not in (None, "fixed-gaps", "fixed-means"):
-            raise unknown("assumption", self.assumes, ("fixed-gaps", "fixed-means"))
+        if self.assumes not in (None, *get_args(Assumption)):
+            raise unknown("assumption", self.assumes, get_args(Assumption))
         if self.against not in SIGHTS:
             raise unknown("sight", self.against, SIGHTS)
         survives = [self.survives] if isinstance(self.survives, str) else self.survives
@@ -227,3 +234,10 @@ class Bound:
 
 class Theorem(Bound):
     """A bound that is proved for the usual rules of play. It does not apply in a kind of game that changes them."""
+
+
+def only_if_tuned(bounds: Iterable[Bound], **parameters: Any) -> list[Bound]:
+    """Return the bounds, marked as unmet if any of the parameters is given in place of its tuned value."""
+    given = [name for name, value in parameters.items() if value is not None]
+    reason = f"it is proved for the tuned {given[0]}, and another was given" if given else None
+    return [attrs.evolve(bound, unmet=bound.unmet or reason) for bound in bounds]

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from arena.core.component import Component, between, positive
+from arena.core.losses import Interval
 from arena.kernels.layout import Array, zeros
 
 
@@ -20,11 +21,14 @@ class Oracle(Component):
     diameter: float = attrs.field(validator=positive)
     """At least the L1 distance between any two decisions."""
     max_loss: float = attrs.field(validator=positive)
-    """At least a decision's loss in a round, and the difference between two decisions' losses."""
+    """At least a decision's loss in a round, and the difference between two decisions' losses, in its game."""
     nonnegative: bool = False
     """Whether every coordinate of every decision is at least 0."""
     batch: bool = False
     """Whether `argmin` takes (replicas, dimension) costs at once."""
+
+    def largest_loss(self, loss_range: Interval | None) -> float:
+        return self.max_loss
 
     def cheapest(self, costs: Array) -> Array:
         """Return the cheapest decision for each replica's costs."""
@@ -55,6 +59,11 @@ class GridPaths(Component):
     @property
     def diameter(self) -> float:
         return 2 * self.max_loss
+
+    def largest_loss(self, loss_range: Interval | None) -> float:
+        """Return a limit on a path's loss in a round, and on the difference between two paths' losses."""
+        low, high = loss_range or (-np.inf, np.inf)
+        return self.max_loss * (max(high, 0) - min(low, 0))
 
     def _graph(self) -> tuple[Array, Array, Array]:
         """Return the nodes, and each edge's tail and head."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from arena.core.component import Component
+from arena.core.metric import Metric
 from arena.core.players import Master, Player
 from arena.core.weighted import TotalsMaster, WeightedMaster
 
@@ -54,6 +55,11 @@ def replaced_method(component: Component, base: type, methods: Iterable[str]) ->
 def takes_stretches(player: Player) -> bool:
     """Whether a player declares that. A subclass may have changed the reply, so the declaration is not inherited."""
     return player.batch and vars(type(player)).get("takes_stretches") is True
+
+
+def plays_the_match(metric: Metric) -> bool:
+    """Whether a metric needs the match's own players and random numbers, which a solver or a far tail replaces."""
+    return replaced_method(metric, Metric, ["in_block"]) is not None
 
 
 def arena_draws(master: Master) -> bool:

@@ -129,11 +129,23 @@ class Game(Immutable):
     def _width(self) -> float | None:
         if self.gradient:
             return self.loss_function.linearised_width
-        return None if self.loss_range is None else self.loss_range[1] - self.loss_range[0]
+        if self.loss_range is None:
+            return None
+        return self.loss_range[1] - self.loss_range[0] if self.is_rescaled else 1.0
+
+    @cached_property
+    def is_rescaled(self) -> bool:
+        """Whether masters and bounds see the losses moved to [0, 1]. On a decision set they never do."""
+        return self.loss_range not in (None, (0, 1)) and self.decisions is None
+
+    @property
+    def seen_range(self) -> Interval:
+        """Where the losses lie as masters and bounds see them, in a bounded game."""
+        return self.loss_range if self.decisions is not None and self.loss_range else (0.0, 1.0)
 
     @cached_property
     def bounded(self) -> bool:
-        """Whether masters are fed losses in [0, 1]. If not, they are fed the losses as they are."""
+        """Whether the losses have a range. If not, masters are fed them as they are."""
         return self._width is not None
 
     @property

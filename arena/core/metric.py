@@ -141,6 +141,10 @@ class Metric(Component):
         """Return the metric after the rounds so far, of shape (replicas,)."""
         return np.asarray(state)
 
+    def in_block(self, match: Any, replicas: range) -> "Metric":
+        """Return the metric that measures these replicas, if it needs the Match's players or random numbers."""
+        return self
+
     def unit(self, game: Game) -> float:
         """Return the amount of the metric that a bound's formula sees as 1."""
         return game.scale if self.is_loss_difference else 1.0

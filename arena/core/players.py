@@ -158,6 +158,11 @@ class Adversary(Player):
     """Whether a NaN outcome means that the round is not scored. Otherwise it is a fault."""
 
     @property
+    def remembers(self) -> int | None:
+        """Declares that its losses depend on the master only through so many last choices. That is its memory."""
+        return None
+
+    @property
     def why_unbounded(self) -> str | None:
         """Where its losses leave [0, 1], if the user may not have meant them to."""
         return None

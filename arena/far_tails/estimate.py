@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 import attrs
 
 from arena.audit.examination import examine, examined_at_once, facts_from, needs_law_check
-from arena.core.declarations import arena_draws
+from arena.core.declarations import arena_draws, plays_the_match
 from arena.core.match import Match
 from arena.errors import InputError
 from arena.far_tails.allowances import Allowances, Extremes
@@ -89,6 +89,8 @@ def estimate_tail(
     metrics: tuple[Any, ...] = () if subject in ("deviation", "regret") else (as_metric(subject),)
     if any(metric.by_expert for metric in metrics):
         raise InputError(f"'{metrics[0].label}' is a mean over games, so a single game has no value of it.")
+    if any(map(plays_the_match, metrics)):
+        raise InputError(f"'{metrics[0].label}' has no far tail, since it needs the adversary's own, untilted numbers.")
     name = str(metrics[0].label if metrics else subject)
     if not (isinstance(exceed, Real) and math.isfinite(exceed)):
         raise InputError(f"exceed must be a finite number, not {exceed!r}.")

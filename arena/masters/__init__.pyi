@@ -10,6 +10,7 @@ from .bandits.semi_bandit_fpl import SemiBanditFPL as SemiBanditFPL
 from .bandits.thompson import ExactThompson as ExactThompson, Thompson as Thompson
 from .bandits.tsallis_inf import TsallisINF as TsallisINF
 from .bandits.ucb1 import UCB1 as UCB1
+from .batched import Batched as Batched
 from .bayes import Bayes as Bayes
 from .blum_mansour import BlumMansour as BlumMansour
 from .boa import BOA as BOA

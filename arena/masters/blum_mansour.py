@@ -16,7 +16,8 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from arena.core.bounds import Bound, Theorem
+from arena.core.bounds import Bound, Theorem, only_if_tuned
+from arena.core.component import positive
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
@@ -28,19 +29,22 @@ from arena.kernels.layout import Array, by_expert
 
 
 @step
-def eta(is_anytime: bool, game: Game, round: Any) -> Any:
+def rate_in(schedule: tuple[bool, float], game: Game, round: Any) -> Any:
+    is_anytime, eta = schedule
+    if eta:
+        return eta / np.sqrt(round if is_anytime else 1)
     return np.sqrt(game.experts * game.log_experts * (4 / round if is_anytime else 8 / game.rounds))
 
 
 @step
-def weights(is_anytime: bool, charges: Array, turn: Turn) -> Array:
+def weights(schedule: tuple[bool, float], charges: Array, turn: Turn) -> Array:
     n = turn.game.experts
-    rows = exponential_weights(by_expert(charges).reshape(n, -1).T, eta(is_anytime, turn.game, turn.round))
+    rows = exponential_weights(by_expert(charges).reshape(n, -1).T, rate_in(schedule, turn.game, turn.round))
     return stationary(by_expert(rows).reshape(n, n, -1)).T
 
 
 @step
-def add_charges(is_anytime: bool, charges: Array, feedback: Feedback) -> Array:
+def add_charges(schedule: tuple[bool, float], charges: Array, feedback: Feedback) -> Array:
     return plus_products(by_expert(charges), by_expert(feedback.weights), by_expert(feedback.losses)).T
 
 
@@ -49,6 +53,8 @@ class BlumMansour(WeightedMaster):
     """Small swap regret, so that self-play approaches a correlated equilibrium. A round takes n^3 steps."""
 
     rate: Literal["time", "static"] = "time"
+    eta: float | None = attrs.field(default=None, validator=positive)
+    """The rate per unit of the game's own loss, in place of the tuned one. With rate=time, eta_t = eta / sqrt(t)."""
 
     @property
     def needs_horizon(self) -> bool:
@@ -57,17 +63,21 @@ class BlumMansour(WeightedMaster):
     def footprint(self, game: Game) -> int:
         return 3 * game.experts**2
 
+    def schedule(self, game: Game) -> tuple[bool, float]:
+        return self.rate == "time", float(self.eta or 0) * game.scale
+
     def init(self, game: Game, rng: Rng) -> Array:
         return np.zeros((rng.replicas, game.experts, game.experts), order="F")
 
     def steps(self, game: Game) -> Steps:
-        return Steps(self.rate == "time", weights, add_charges)
+        return Steps(self.schedule(game), weights, add_charges)
 
     def bounds(self, game: Game) -> list[Bound]:
         size, is_anytime = game.experts * game.log_experts, self.rate == "time"
         tuned = "sqrt(T n ln n)" if is_anytime else "sqrt(T n ln(n) / 2)"
         theorem = partial(Theorem, source="derived", metric="swap", takes_stretches=True)
-        return [
+        schedule = self.schedule(game)
+        at_its_rate, at_any_rate = [
             theorem(
                 "Swap regret",
                 lambda s: np.sqrt(size * (s.round if is_anytime else game.rounds / 2)),
@@ -75,8 +85,9 @@ class BlumMansour(WeightedMaster):
             ),
             theorem(
                 "Any falling rate",
-                lambda s: size / eta(is_anytime, game, s.round) + s.memo / 8,
+                lambda s: size / rate_in(schedule, game, s.round) + s.memo / 8,
                 "swap regret <= n ln(n) / eta_T + sum eta_t / 8",
-                fold=lambda rates, s: s.running_sum(rates, eta(is_anytime, game, s.round)),
+                fold=lambda rates, s: s.running_sum(rates, rate_in(schedule, game, s.round)),
             ),
         ]
+        return [*only_if_tuned([at_its_rate], eta=self.eta), at_any_rate]

@@ -11,10 +11,12 @@ Delta_flop > alpha Delta_flip. Each regime sums its own gaps; both use the losse
 
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 from numpy import sqrt
 
-from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.bounds import Bound, Tally, Theorem, only_if_tuned
+from arena.core.component import between, positive
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
@@ -47,16 +49,22 @@ def weights(_: Any, state: State, turn: Turn) -> Array:
 
 
 @step
-def learn(_: Any, state: State, feedback: Feedback) -> State:
+def learn(parameters: tuple[float, float], state: State, feedback: Feedback) -> State:
+    phi, alpha = parameters
     added = gap(temperature(state, feedback.game), state.totals, feedback)
     flip, flop = state.flip_gaps + added * ~state.flopping, state.flop_gaps + added * state.flopping
-    flopping = np.where(state.flopping, flop <= ALPHA * flip, flip > PHI / ALPHA * flop)
+    flopping = np.where(state.flopping, flop <= alpha * flip, flip > phi / alpha * flop)
     return State(state.totals + feedback.losses, flip, flop, flopping)
 
 
+@attrs.frozen
 class FlipFlop(WeightedMaster):
     """Alternates Follow the Leader and AdaHedge, and is nearly as good as the better of them."""
 
+    phi: float | None = attrs.field(default=None, validator=between(1, ends="(]"))
+    """In place of 2.37."""
+    alpha: float | None = attrs.field(default=None, validator=positive)
+    """In place of 1.243."""
     takes_infinite_losses = False
 
     def needs_range(self) -> bool:
@@ -67,7 +75,7 @@ class FlipFlop(WeightedMaster):
         return State(zeros(rng.replicas, game.experts), column, column, column > 0)
 
     def steps(self, game: Game) -> Steps:
-        return Steps((), weights, learn)
+        return Steps((float(self.phi or PHI), float(self.alpha or ALPHA)), weights, learn)
 
     def bounds(self, game: Game) -> list[Bound]:
         ln_n = game.log_experts
@@ -77,7 +85,7 @@ class FlipFlop(WeightedMaster):
             now = normalise(leaders(s.totals))
             return s.running_sum(loss, (s.previous(before, now) * s.last.losses).sum(axis=1, keepdims=True)), now
 
-        return [
+        theorems = [
             Theorem(
                 "Worst case",
                 lambda s: 5.64 * sqrt(loss_variation(s) * ln_n) + 35.53 * ln_n + 7.78 * sqrt(ln_n) + 7.54,
@@ -94,3 +102,4 @@ class FlipFlop(WeightedMaster):
                 takes_stretches=True,
             ),
         ]
+        return only_if_tuned(theorems, phi=self.phi, alpha=self.alpha)

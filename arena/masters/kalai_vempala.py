@@ -1,6 +1,7 @@
 """FPL on a general decision set (Kalai and Vempala 2005, Theorem 1.1): play M(s(<t) + p).
 
-M is the set's arg-min, m its dimension, D its diameter, B its largest loss, and A = m bounds |s_t|_1.
+M is the set's arg-min, m its dimension, D its diameter, B its largest loss, and A bounds |s_t|_1.
+The losses may be signed, except for the multiplicative variant.
 
     additive        p uniform on [0, 1 / e]
     anytime         p uniform on [0, sqrt(t) / e]
@@ -39,15 +40,20 @@ class KalaiVempala(Master):
     def refusal(self, game: Game) -> str | None:
         if self.variant == "multiplicative" and not (game.decisions and game.decision_set.nonnegative):
             return "the multiplicative variant needs a decision set declared nonnegative"
+        if game.loss_range is None:
+            return "it is tuned to the range of the losses, and these have none"
+        if self.variant == "multiplicative" and game.loss_range != (0, 1):
+            return "the multiplicative variant needs losses in [0, 1]"
         return None
 
     def constants(self, game: Game) -> tuple[float, float, float, float]:
         """A, B, D and e."""
-        A, B, D, T = game.experts, game.decision_set.max_loss, game.decision_set.diameter, game.rounds
+        A, B = game.experts * max(map(abs, game.seen_range)), game.decision_set.largest_loss(game.seen_range)
+        D, T = game.decision_set.diameter, game.rounds
         squared = {
             "additive": D / (B * A * T),
             "anytime": D / (2 * B * A),
-            "multiplicative": 4 * A * D * (1 + math.log(A)) / (B * T),
+            "multiplicative": 4 * A * D * (1 + math.log(game.experts)) / (B * T),
         }
         return A, B, D, self.epsilon or min(1.0, math.sqrt(squared[self.variant]))
 
@@ -72,7 +78,7 @@ class KalaiVempala(Master):
             "anytime": ("(2 e B A + D / e) sqrt(T)", lambda s: (2 * e * B * A + D / e) * np.sqrt(s.round)),
             "multiplicative": (
                 "e s + 4 A D (1 + ln m) / e",
-                lambda s: e * s.best + 4 * A * D * (1 + math.log(A)) / e,
+                lambda s: e * s.best + 4 * A * D * (1 + math.log(game.experts)) / e,
             ),
         }[self.variant]
         name = f"Theorem 1.1, {self.variant}"

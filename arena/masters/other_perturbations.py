@@ -14,7 +14,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from arena.core.bounds import Bound, Theorem
+from arena.core.bounds import Bound, Theorem, only_if_tuned
+from arena.core.component import positive
 from arena.core.game import Game
 from arena.core.messages import Decision, Turn
 from arena.core.weighted import TotalsMaster, normalise
@@ -42,21 +43,25 @@ class GumbelFPL(Hedge):
         return super().state_from_totals(game, totals)
 
 
+@attrs.frozen
 class GaussianFPL(TotalsMaster):
     """FPL with normal noise. Its weights are computed by quadrature, which is slow beside the other masters."""
 
+    sigma: float | None = attrs.field(default=None, validator=positive)
+    """The noise has the deviation sigma sqrt(t), in the game's own unit, in place of sqrt(t / 2)."""
     gives_law = True
     ignores_own_draws = True
 
     def decide(self, totals: Array, turn: Turn) -> Decision:
         n, totals = turn.game.experts, totals if turn.awake is None else np.where(turn.awake, totals, np.inf)
-        lags = np.ascontiguousarray((totals - totals.min(axis=1, keepdims=True)) / math.sqrt(turn.round / 2))
+        deviation = self.sigma / turn.game.scale * math.sqrt(turn.round) if self.sigma else math.sqrt(turn.round / 2)
+        lags = np.ascontiguousarray((totals - totals.min(axis=1, keepdims=True)) / deviation)
         step = 0.6 / math.sqrt(1 + math.log(n))  # The least of n normal numbers narrows like that.
         weights = normalise(least_with_normal_noise(lags, step, REACH), turn.awake)
         return Decision((lags + turn.rng.normal(n)).argmin(axis=1) if self.randomised else None, weights)
 
     def bounds(self, game: Game) -> list[Bound]:
-        return [
+        theorems = [
             Theorem(
                 "Gaussian noise",
                 lambda s: 2 * np.sqrt(s.round * game.log_experts),
@@ -65,3 +70,4 @@ class GaussianFPL(TotalsMaster):
                 takes_stretches=True,
             )
         ]
+        return only_if_tuned(theorems, sigma=self.sigma)

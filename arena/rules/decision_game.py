@@ -1,4 +1,7 @@
-"""The linear game: the master plays a vector d from a decision set, and loses d . s where the adversary sets s."""
+"""The linear game: the master plays a vector d from a decision set, and loses d . s where the adversary sets s.
+
+The losses may have any range and either sign. The master sees them as they are, since a shift would change the game.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -30,8 +33,6 @@ class DecisionGame(LossGame):
     def refusal(self, match: Match) -> tuple[str, str] | None:
         if match.adversary.sets != self.sets:
             return super().refusal(match)
-        if match.game.loss_range != (0, 1):
-            return "adversary", "a decision set takes losses in [0, 1]"
         return None if match.master.plays_vectors else ("master", "it picks experts, and this game has a decision set")
 
     def notes(self, game: Game) -> Iterator[str]:
@@ -70,5 +71,6 @@ class DecisionGame(LossGame):
         return (game.decision_set.cheapest(totals) * totals).sum(axis=1, keepdims=True)
 
     def total_range(self, game: Game) -> Interval:
-        most = game.rounds * game.decision_set.max_loss
-        return (0.0 if game.decision_set.nonnegative else -most), most
+        most = game.rounds * game.decision_set.largest_loss(game.loss_range)
+        is_signed = not (game.decision_set.nonnegative and game.loss_range and game.loss_range[0] >= 0)
+        return -most if is_signed else 0.0, most

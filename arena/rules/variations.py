@@ -104,7 +104,7 @@ def variations_of(game: Game) -> list[Variation]:
     variations: list[Variation] = [Sleep()] if game.entry is None else [Entry(), Sleep()]
     if game.gradient:
         variations.append(GradientTrick())
-    elif game.loss_range not in (None, (0, 1)):
+    elif game.is_rescaled:
         variations.append(Rescaling())
     return variations
 

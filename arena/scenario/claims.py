@@ -9,9 +9,9 @@ from arena.core.bounds import Bound, Theorem
 from arena.core.match import Match
 from arena.errors import InputError
 from arena.scenario.fields import as_metric
+from arena.scoring.assumptions import given_its_assumption
 from arena.scoring.facts import Facts, Observations, facts_of
 from arena.scoring.formulas import allowed_in_the_mean, blaming_formulas
-from arena.scoring.gap_bounds import given_gaps
 from arena.scoring.inequalities import tail_bounds
 from arena.scoring.scorecard import metric_of
 
@@ -32,7 +32,7 @@ def stated_bounds(match: Match, facts: Facts | None = None) -> list[Bound]:
         for each in (*own, *match.claims)
     ]
     stated = [_unless_out_of_scope(bound, match, position < len(own)) for position, bound in enumerate(stated)]
-    stated = [given_gaps(bound, match) if bound.assumes else bound for bound in stated]
+    stated = [given_its_assumption(bound, match) if bound.assumes else bound for bound in stated]
     for bound in stated:
         if (metric := metric_of(bound)) and metric.by_expert and bound.kind != "mean":
             raise InputError(f"'{metric.label}' is a mean over games, so the bound '{bound.name}' needs kind='mean'.")

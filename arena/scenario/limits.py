@@ -25,7 +25,8 @@ MOST_BLOCKS = 10**6  # In a run, since each block has files of its own.
 def replica_memory(match: Match) -> int:
     """Return about how many bytes one replica takes during play."""
     game = match.game
-    parts: tuple[Player | Metric, ...] = (match.master, match.adversary, *match.experts, *match.metrics)
+    metrics = (metric.in_block(match, range(1)) for metric in match.metrics)
+    parts: tuple[Player | Metric, ...] = (match.master, match.adversary, *match.experts, *metrics)
     state = sum(part.footprint(game) for part in parts) + game.protocol.footprint(match)
     in_transit = 4 * min(game.longest_delay, game.rounds) * (game.experts + game.features + 2)
     working = WORKING_ARRAYS * (game.experts + game.arms) + 4 * game.experts * game.arms + 4 * game.features

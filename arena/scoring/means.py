@@ -97,7 +97,7 @@ def _by_the_excess(
 ) -> Judged:
     mean, observed = excess.total[0] / replicas, subject.total[0] / replicas
     judged = Judged(observed, observed - mean)
-    lowest, highest = formula_range(bound, game, np.zeros(game.experts), np.full(game.experts, game.rounds))
+    lowest, highest = formula_range(bound, game, *np.outer(game.seen_range, np.full(game.experts, game.rounds)))
     low, high = limits[0] - highest.max(), limits[1] - lowest.min()
     if not (np.isfinite(high - low) and excess.within(low, high)):
         return judged._replace(test="its formula must be finite and monotone for all totals from 0 to T")

@@ -25,7 +25,8 @@ class Measurement:
     """One metric's state in one block: a state for each form, or a single one where the forms cannot differ."""
 
     def __init__(self, metric: Metric, match: Match, replicas: range) -> None:
-        self.metric, self.replicas, self.round = metric, replicas, 0
+        self.metric = metric = metric.in_block(match, replicas)
+        self.replicas, self.round = replicas, 0
         master, self.game = match.master, match.game
         self.randomised = master.randomised
         self.reason = metric.refusal(self.game)

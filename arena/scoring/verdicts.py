@@ -8,8 +8,8 @@ from arena.core.game import Game
 from arena.core.match import Match
 from arena.kernels.layout import Array
 from arena.kernels.scoring import ROUNDING
+from arena.scoring.assumptions import why_means_are_false
 from arena.scoring.facts import Facts, why_no_expected_loss, why_not_applicable
-from arena.scoring.gap_bounds import why_means_are_false
 from arena.scoring.inequalities import Markov
 from arena.scoring.means import Sample, judge_mean
 from arena.scoring.scorecard import metric_of, unit_of
@@ -54,7 +54,7 @@ def judge(bound: Bound, findings: list[dict[str, Any]], evidence: Evidence) -> d
     verdict |= {"anytime": bound.is_anytime}
     replicas = len(evidence.actual_loss)
     reason = why_not_judged(bound, findings, evidence.match, evidence.facts)
-    if bound.assumes and not reason:
+    if bound.assumes in ("fixed-gaps", "fixed-means") and not reason:
         reason = why_means_are_false(evidence.match, evidence.mean_totals, replicas)
     if reason:
         return verdict | {"reason": reason}

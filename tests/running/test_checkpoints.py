@@ -12,7 +12,7 @@ from arena.running import checkpoints
 
 ROOT = Path(__file__).parents[2]
 ADVICE = {"adversaries": "habit-learner", "experts": ["markov", "constant:value=[0,1]"], "delay": (0, 2)}
-NEED_MORE = ("outside", "kalai-vempala", "semi-bandit-fpl", "bayes", "aggregating", "guarded-ml-poly")
+NEED_MORE = ("outside", "kalai-vempala", "semi-bandit-fpl", "bayes", "aggregating", "guarded-ml-poly", "batched")
 GAMES = [
     *({"masters": name, **ADVICE} for name in registry.entries("master") if name not in NEED_MORE),
     {"masters": "guarded-ml-poly", "loss": "square", **ADVICE},

@@ -18,7 +18,8 @@ from typing import Literal, NamedTuple
 
 import attrs
 
-from arena.core.bounds import Bound
+from arena.core.bounds import Bound, only_if_tuned
+from arena.core.component import positive
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.steps import Steps
@@ -42,10 +43,14 @@ Rate = Literal["static", "time"]
 class Schedule(NamedTuple):
     m: float
     is_static: bool
+    eta: float = 0.0
+    """The rate of round 1, or 0 for the tuned one."""
 
 
 @step
 def exp3_rate(schedule: Schedule, game: Game, round: int) -> float:
+    if schedule.eta:
+        return schedule.eta / (1.0 if schedule.is_static else math.sqrt(round))
     return math.sqrt(game.log_experts / schedule.m * (2 / game.rounds if schedule.is_static else 1 / round))
 
 
@@ -64,8 +69,22 @@ def add_all_estimates(schedule: Schedule, totals: Array, feedback: Feedback) -> 
     return totals + feedback.estimates()
 
 
-def exp3_bounds(name: str, rate: Rate, m: float, letter: str, game: Game, source: str) -> list[Bound]:
-    factor, text = (2, f"sqrt(2 {letter} T ln n)") if rate == "static" else (4, f"2 sqrt({letter} T ln n)")
+def schedule_for(m: float, rate: Rate, eta: float | None, game: Game) -> Schedule:
+    return Schedule(m, rate == "static", float(eta or 0) * game.scale)
+
+
+def sum_of_rates(schedule: Schedule, game: Game) -> float:
+    """Return a limit on the sum of eta_t over the game."""
+    return (1 if schedule.is_static else 2) * game.rounds * exp3_rate(schedule, game, game.rounds)
+
+
+def exp3_bounds(name: str, schedule: Schedule, letter: str, game: Game, source: str) -> list[Bound]:
+    m = schedule.m
+    if schedule.eta:
+        allowed = game.log_experts / exp3_rate(schedule, game, game.rounds) + m * sum_of_rates(schedule, game) / 2
+        text = f"ln(n) / eta_T + {letter} T eta_T{' / 2' if schedule.is_static else ''}"
+        return on_pseudo_regret(name, lambda tally: allowed, text, source)
+    factor, text = (2, f"sqrt(2 {letter} T ln n)") if schedule.is_static else (4, f"2 sqrt({letter} T ln n)")
     return on_pseudo_regret(name, lambda tally: math.sqrt(factor * m * tally.round * game.log_experts), text, source)
 
 
@@ -75,24 +94,29 @@ class Exp3(OnEstimates):
 
     rate: Rate = "static"
     """static knows the horizon, and time does not."""
+    eta: float | None = attrs.field(default=None, validator=positive)
+    """The rate per unit of the game's own loss, in place of the tuned one. With rate=time, eta_t = eta / sqrt(t)."""
 
     @property
     def needs_horizon(self) -> bool:
-        return self.rate == "static"
+        return self.rate == "static" and self.eta is None
+
+    def schedule(self, game: Game) -> Schedule:
+        return schedule_for(game.variance_factor or game.experts, self.rate, self.eta, game)
 
     def steps(self, game: Game) -> Steps:
-        schedule = Schedule(game.variance_factor or game.experts, self.rate == "static")
-        return Steps(schedule, weights, add_all_estimates if game.variance_factor else add_own_estimate)
+        return Steps(self.schedule(game), weights, add_all_estimates if game.variance_factor else add_own_estimate)
 
     def bounds(self, game: Game) -> list[Bound]:
-        m = game.variance_factor
-        if m is None:
-            return exp3_bounds("Exp3", self.rate, game.experts, "n", game, f"{SURVEY}, Theorem 3.1")
+        schedule = self.schedule(game)
+        if game.variance_factor is None:
+            return exp3_bounds("Exp3", schedule, "n", game, f"{SURVEY}, Theorem 3.1")
         if not isinstance(game.feedback, Labels):
-            return exp3_bounds("Exp3-SET", self.rate, m, "m", game, "Alon et al. 2017")
+            return exp3_bounds("Exp3-SET", schedule, "m", game, "Alon et al. 2017")
         source = "Cesa-Bianchi, Lugosi and Stoltz 2005"
-        tails = _label_tails(game, game.feedback.p, source) if self.rate == "static" else ()
-        return [*exp3_bounds("Label-efficient", self.rate, m, "(1/p)", game, source), *tails]
+        tails = list(_label_tails(game, game.feedback.p, source)) if self.rate == "static" else []
+        tails = only_if_tuned(tails, eta=self.eta)
+        return [*exp3_bounds("Label-efficient", schedule, "(1/p)", game, source), *tails]
 
 
 def _label_tails(game: Game, p: float, source: str) -> Iterator[Bound]:

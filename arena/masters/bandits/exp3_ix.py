@@ -1,4 +1,4 @@
-"""Exp3-IX (Neu 2015): Hedge on the estimates e_I = x / (w_I + eta_t / 2), at either of Exp3's rates.
+"""Exp3-IX (Neu 2015): Hedge on the estimates e_I = x / (w_I + gamma_t), with gamma_t = eta_t / 2 and Exp3's rates.
 
 The bias keeps one unlucky draw from crushing an arm, which gives bounds that hold with high probability.
 
@@ -15,12 +15,14 @@ False
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from arena.core.bounds import Bound, Theorem
+from arena.core.bounds import Bound, Theorem, only_if_tuned
+from arena.core.component import between, positive
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
@@ -36,8 +38,14 @@ from arena.masters.bandits.estimates import (
     plus_at_choice,
     weight_of_choice,
 )
-from arena.masters.bandits.exp3 import Rate, Schedule, exp3_rate
+from arena.masters.bandits.exp3 import Rate, Schedule, exp3_rate, schedule_for, sum_of_rates
 from arena.rules.feedback.graph import Graph
+
+
+class Rates(NamedTuple):
+    schedule: Schedule
+    bias: float
+    """gamma_t / eta_t."""
 
 
 class State(NamedTuple):
@@ -47,14 +55,15 @@ class State(NamedTuple):
 
 
 @step
-def weights(schedule: Schedule, state: State, turn: Turn) -> Array:
-    return exponential_weights(state.totals, exp3_rate(schedule, turn.game, turn.round), turn.awake)
+def weights(rates: Rates, state: State, turn: Turn) -> Array:
+    return exponential_weights(state.totals, exp3_rate(rates.schedule, turn.game, turn.round), turn.awake)
 
 
 @step
-def learn(schedule: Schedule, state: State, feedback: Feedback) -> State:
+def learn(rates: Rates, state: State, feedback: Feedback) -> State:
+    schedule, bias = rates
     eta = exp3_rate(schedule, feedback.game, 1 if schedule.is_static else feedback.round)
-    estimate = feedback.actual / (weight_of_choice(feedback) + eta / 2)
+    estimate = feedback.actual / (weight_of_choice(feedback) + bias * eta)
     return State(plus_at_choice(state.totals, feedback, estimate), state.q)
 
 
@@ -81,10 +90,23 @@ class Exp3IX(OnEstimates):
 
     rate: Rate = "static"
     """static knows the horizon, and time does not. With a feedback graph, neither is used."""
+    eta: float | None = attrs.field(default=None, validator=positive)
+    """The rate per unit of the game's own loss, in place of the tuned one. With rate=time, eta_t = eta / sqrt(t)."""
+    gamma: float | None = attrs.field(default=None, validator=between(0))
+    """The implicit exploration, in place of eta / 2. With rate=time, gamma_t = gamma / sqrt(t)."""
 
     @property
     def needs_horizon(self) -> bool:
-        return self.rate == "static"
+        return self.rate == "static" and self.eta is None
+
+    def refusal(self, game: Game) -> str | None:
+        if isinstance(game.feedback, Graph) and (self.eta, self.gamma) != (None, None):
+            return "with a feedback graph it sets its own rates, so leave out eta and gamma"
+        return super().refusal(game)
+
+    def rates(self, game: Game) -> Rates:
+        schedule = schedule_for(game.experts, self.rate, self.eta, game)
+        return Rates(schedule, 0.5 if self.gamma is None else self.gamma / exp3_rate(schedule, game, 1))
 
     def init(self, game: Game, rng: Rng) -> State:
         return State(zeros(rng.replicas, game.experts), zeros(rng.replicas, 1))
@@ -92,7 +114,7 @@ class Exp3IX(OnEstimates):
     def steps(self, game: Game) -> Steps:
         if isinstance(game.feedback, Graph):
             return Steps((), weights_on_a_graph, learn_on_a_graph)
-        return Steps(Schedule(game.experts, self.rate == "static"), weights, learn)
+        return Steps(self.rates(game), weights, learn)
 
     def bounds(self, game: Game) -> list[Bound]:
         if not isinstance(game.feedback, Graph):
@@ -105,13 +127,31 @@ class Exp3IX(OnEstimates):
         c = 2 if self.rate == "static" else 4
         leading, slope = 2 * math.sqrt(c * n * T * ln_n), math.sqrt(c * n * T / ln_n) + 1
         formula = f"2 sqrt({c} n T ln n) + (sqrt({c} n T / ln n) + 1)"
-        first, last = (exp3_rate(Schedule(n, self.rate == "static"), game, round) for round in (1, T))
-        rates = T * last if self.rate == "static" else 2 * T * last
+        tuned = partial(only_if_tuned, eta=self.eta, gamma=self.gamma)
         for delta in deltas_of(game):
             allowed = leading + slope * math.log(2 / delta)
-            yield on_the_tail("Exp3-IX", allowed, f"{formula} ln(2 / delta)", "Neu 2015, Theorem 1", delta)
-            allowed = (ln_n + (1 + first) * math.log((n + 1) / delta)) / last + n * rates
-            text = f"(ln n + (1 + eta_1) ln((n + 1) / delta)) / eta_T + {c // 2} n T eta_T"
-            yield on_the_tail("Exp3-IX, by its rates", allowed, text, "re-derived from Neu 2015", delta)
+            yield from tuned(
+                [on_the_tail("Exp3-IX", allowed, f"{formula} ln(2 / delta)", "Neu 2015, Theorem 1", delta)]
+            )
+            yield self._by_its_rates(game, delta)
         mean, text = leading + slope * (1 + math.log(2)), f"E[u - min s] <= {formula} (1 + ln 2)"
-        yield Theorem("Exp3-IX, mean regret", lambda tally: mean, text, "its tail bound, integrated", kind="mean")
+        source = "its tail bound, integrated"
+        yield from tuned([Theorem("Exp3-IX, mean regret", lambda tally: mean, text, source, kind="mean")])
+
+    def _by_its_rates(self, game: Game, delta: float) -> Bound:
+        """Return the bound of Neu's proof before it is tuned, which holds for any eta and any gamma above 0."""
+        (schedule, bias), n, name = self.rates(game), game.experts, "Exp3-IX, by its rates"
+        first, last = (exp3_rate(schedule, game, round) for round in (1, game.rounds))
+        times = 1 if schedule.is_static else 2
+        text = f"(ln n + (1 + eta_1) ln((n + 1) / delta)) / eta_T + {times} n T eta_T"
+        if self.gamma is not None:
+            text = (
+                "ln(n) / eta_T + (1 + eta_1 / 2 + gamma_1) ln((n + 1) / delta) / (2 gamma_T) "
+                f"+ {times} n T (eta_T / 2 + gamma_T)"
+            )
+        if not bias:
+            unproved = on_the_tail(name, math.inf, text, "re-derived from Neu 2015", delta)
+            return attrs.evolve(unproved, unmet="it needs a gamma above 0")
+        confidence = (1 + (0.5 + bias) * first) * math.log((n + 1) / delta) / (2 * bias * last)
+        allowed = game.log_experts / last + confidence + n * (0.5 + bias) * sum_of_rates(schedule, game)
+        return on_the_tail(name, allowed, text, "re-derived from Neu 2015", delta)

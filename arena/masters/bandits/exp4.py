@@ -14,13 +14,14 @@ import attrs
 import numpy as np
 
 from arena.core.bounds import Bound
+from arena.core.component import positive
 from arena.core.game import Game
 from arena.core.losses import ZeroOne
 from arena.core.messages import SMALLEST_CHANCE, Feedback, Turn
 from arena.core.weighted import exponential_weights
 from arena.kernels.layout import Array
 from arena.masters.bandits.estimates import SURVEY, OnEstimates
-from arena.masters.bandits.exp3 import Rate, Schedule, exp3_bounds, exp3_rate
+from arena.masters.bandits.exp3 import Rate, Schedule, exp3_bounds, exp3_rate, schedule_for
 
 
 @attrs.frozen
@@ -29,17 +30,22 @@ class Exp4(OnEstimates):
 
     rate: Rate = "static"
     """static knows the horizon, and time does not."""
+    eta: float | None = attrs.field(default=None, validator=positive)
+    """The rate per unit of the game's own loss, in place of the tuned one. With rate=time, eta_t = eta / sqrt(t)."""
 
     @property
     def needs_horizon(self) -> bool:
-        return self.rate == "static"
+        return self.rate == "static" and self.eta is None
 
     def refusal(self, game: Game) -> str | None:
         has_arms = game.arms or isinstance(game.loss, ZeroOne)
         return super().refusal(game) if has_arms else "it needs experts that advise labels, or distributions over arms"
 
+    def schedule(self, game: Game) -> Schedule:
+        return schedule_for(game.arms or len(game.alphabet), self.rate, self.eta, game)
+
     def weights(self, totals: Array, turn: Turn) -> Array:
-        eta = exp3_rate(Schedule(_arms(turn.game), self.rate == "static"), turn.game, turn.round)
+        eta = exp3_rate(self.schedule(turn.game), turn.game, turn.round)
         return exponential_weights(totals, eta, turn.awake)
 
     def update(self, totals: Array, feedback: Feedback) -> Array:
@@ -52,8 +58,4 @@ class Exp4(OnEstimates):
         return totals + on_the_arm * (feedback.actual / chance)[:, None]
 
     def bounds(self, game: Game) -> list[Bound]:
-        return exp3_bounds("Exp4", self.rate, _arms(game), "K", game, f"{SURVEY}, Theorem 4.2")
-
-
-def _arms(game: Game) -> int:
-    return game.arms or len(game.alphabet)
+        return exp3_bounds("Exp4", self.schedule(game), "K", game, f"{SURVEY}, Theorem 4.2")

@@ -13,9 +13,11 @@ up to M, and e_j = K_j times that coordinate's loss. With h = 1 + ln(n / k),
 
 import math
 
+import attrs
 import numpy as np
 
-from arena.core.bounds import Bound, Theorem
+from arena.core.bounds import Bound, Theorem, only_if_tuned
+from arena.core.component import between, positive
 from arena.core.game import Game
 from arena.core.messages import Decision, Feedback, Turn
 from arena.core.players import Master
@@ -25,15 +27,22 @@ from arena.kernels.layout import Array, zeros
 from arena.masters.bandits.bandit_fpl import resampling_tuning
 
 
+@attrs.frozen
 class SemiBanditFPL(Master):
     """FPL for shortest paths and other sets of 0/1 vectors, from the losses of the coordinates that it used."""
 
+    eta: float | None = attrs.field(default=None, validator=positive)
+    """The rate, in place of the tuned one."""
+    cap: int | None = attrs.field(default=None, validator=between(1))
+    """M, in place of its tuned value."""
     plays_vectors = True
     needs_horizon = True
 
     def refusal(self, game: Game) -> str | None:
         if not game.feedback.shows_own_loss and game.hides_losses:
             return "it needs the losses of the coordinates that it used"
+        if game.loss_range != (0, 1):
+            return "it needs losses in [0, 1]"
         is_usable = game.decisions is not None and game.decisions.nonnegative
         return None if is_usable else "it needs 0/1 vectors, in a decision set declared nonnegative"
 
@@ -41,7 +50,7 @@ class SemiBanditFPL(Master):
         return zeros(rng.replicas, game.experts)
 
     def decide(self, totals: Array, turn: Turn) -> Decision:
-        _, eta, _ = resampling_tuning(turn.game, _ones(turn.game))
+        eta = self.eta or resampling_tuning(turn.game, _ones(turn.game))[1]
         vector = turn.game.decision_set.cheapest(eta * totals - turn.rng.exponential(turn.game.experts))
         require((vector == 0) | (vector == 1), vector, "coordinate", "0 or 1")
         return Decision(vector=vector, notes={"costs": eta * totals, "played": vector > 0})
@@ -49,7 +58,7 @@ class SemiBanditFPL(Master):
     def update(self, totals: Array, feedback: Feedback) -> Array:
         game, costs, waiting = feedback.game, feedback.notes["costs"], feedback.notes["played"].copy()
         counts, (*_, most) = waiting.astype(float), resampling_tuning(game, _ones(game))
-        for _ in range(most - 1):  # A count of M does not depend on the last draw.
+        for _ in range((self.cap or most) - 1):  # A count of M does not depend on the last draw.
             rows = np.flatnonzero(waiting.any(axis=1))
             if not rows.size:
                 break
@@ -63,7 +72,8 @@ class SemiBanditFPL(Master):
         h, *_ = resampling_tuning(game, k)
         allowed, formula = 3 * k * math.sqrt(2 * game.experts * game.rounds * h), "3 k sqrt(2 n T (1 + ln(n / k)))"
         text, source = f"E[u - min s] <= {formula}", "Neu and Bartok 2016, Theorem 1"
-        return [Theorem("Semi-bandit FPL", lambda tally: allowed, text, source, kind="mean", against="oblivious")]
+        theorem = Theorem("Semi-bandit FPL", lambda tally: allowed, text, source, kind="mean", against="oblivious")
+        return only_if_tuned([theorem], eta=self.eta, cap=self.cap)
 
 
 def _ones(game: Game) -> float:

@@ -16,7 +16,8 @@ from typing import Any, Literal
 
 import attrs
 
-from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.bounds import Bound, Tally, Theorem, only_if_tuned
+from arena.core.component import positive
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.steps import Steps
@@ -51,11 +52,13 @@ class TsallisINF(OnEstimates):
     """The best of both worlds: regret of order sqrt(n T) on any losses, and ln T on stochastic ones."""
 
     estimator: Literal["importance", "reduced-variance"] = "importance"
+    eta: float | None = attrs.field(default=None, validator=positive)
+    """eta_t = eta / sqrt(t), in place of 2 or 4, for losses scaled to [0, 1]."""
 
     def steps(self, game: Game) -> Steps:
         if self.estimator == "importance":
-            return Steps(2.0, weights, add_importance_weighted)
-        return Steps(4.0, weights, add_with_reduced_variance)
+            return Steps(float(self.eta or 2), weights, add_importance_weighted)
+        return Steps(float(self.eta or 4), weights, add_with_reduced_variance)
 
     def bounds(self, game: Game) -> list[Bound]:
         n, T, ln_T = game.experts, game.rounds, math.log(game.rounds)
@@ -74,4 +77,5 @@ class TsallisINF(OnEstimates):
         stochastic = Theorem(
             "Tsallis-INF, by gaps", with_gaps, text, SOURCE, "mean", metric="pseudo-regret", assumes="fixed-gaps"
         )
-        return [*on_pseudo_regret("Tsallis-INF", lambda tally: allowed, formula, SOURCE), stochastic]
+        adversarial = on_pseudo_regret("Tsallis-INF", lambda tally: allowed, formula, SOURCE)
+        return only_if_tuned([*adversarial, stochastic], eta=self.eta)

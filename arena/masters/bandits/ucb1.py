@@ -1,6 +1,6 @@
 """UCB1 (Auer, Cesa-Bianchi and Fischer 2002): each arm once, and then
 
-    I = argmin_i { mean loss of i - sqrt(2 ln(t - 1) / pulls of i) },    the lowest on a tie
+    I = argmin_i { mean loss of i - sqrt(alpha ln(t - 1) / pulls of i) },    with alpha = 2, and the lowest on a tie
 
 While feedback is late, it takes turns among the arms of which it has heard nothing.
 
@@ -13,9 +13,11 @@ While feedback is late, it takes turns among the arms of which it has heard noth
 import math
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from arena.core.bounds import Bound, Tally, Theorem
+from arena.core.component import between
 from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.players import Master
@@ -43,12 +45,12 @@ def with_a_pull(pulls: Pulls, feedback: Feedback, loss: Array) -> Pulls:
 
 
 @kernel
-def lower_confidence_bounds(counts: Array, losses: Array, twice_the_log: float) -> Array:
+def lower_confidence_bounds(counts: Array, losses: Array, bonus: float) -> Array:
     bounds = np.empty_like(losses)
     for i in range(len(bounds)):
         for r in range(bounds.shape[1]):
             pulls = max(counts[i, r], 1.0)
-            bounds[i, r] = losses[i, r] / pulls - math.sqrt(twice_the_log / pulls)
+            bounds[i, r] = losses[i, r] / pulls - math.sqrt(bonus / pulls)
     return bounds
 
 
@@ -63,22 +65,25 @@ def put_an_unheard_arm_first(bounds: Array, counts: Array, is_unheard: Array, ro
 
 
 @step
-def decide(_: Any, pulls: Pulls, turn: Turn) -> Any:
-    twice_the_log = 2 * math.log(max(1, turn.round - 1))
-    bounds = lower_confidence_bounds(by_expert(pulls.counts), by_expert(pulls.losses), twice_the_log).T
+def decide(alpha: float, pulls: Pulls, turn: Turn) -> Any:
+    bonus = alpha * math.log(max(1, turn.round - 1))
+    bounds = lower_confidence_bounds(by_expert(pulls.counts), by_expert(pulls.losses), bonus).T
     if least(pulls.counts).min() == 0:
         put_an_unheard_arm_first(bounds, pulls.counts, if_awake(pulls.counts == 0, turn.awake, False), turn.round)
     return None, (), least_awake(bounds, turn.awake)
 
 
 @step
-def update(_: Any, pulls: Pulls, feedback: Feedback) -> Pulls:
+def update(alpha: float, pulls: Pulls, feedback: Feedback) -> Pulls:
     return with_a_pull(pulls, feedback, feedback.actual)
 
 
+@attrs.frozen
 class UCB1(Master):
     """A deterministic baseline for independent rounds with fixed means. An adversary can make its regret linear."""
 
+    alpha: float = attrs.field(default=2.0, validator=between(0))
+    """How much it explores. Its bound needs at least 2."""
     randomised = False
 
     def refusal(self, game: Game) -> str | None:
@@ -88,15 +93,22 @@ class UCB1(Master):
         return Pulls.none(game, rng)
 
     def steps(self, game: Game) -> Steps:
-        return Steps((), decide, update)
+        return Steps(float(self.alpha), decide, update)
 
     def bounds(self, game: Game) -> list[Bound]:
         def allowed(tally: Tally) -> Any:
             gaps = tally.gaps[tally.gaps > 0]
-            return (8 * math.log(tally.round) / gaps + (1 + math.pi**2 / 3) * gaps).sum()
+            return (4 * self.alpha * math.log(tally.round) / gaps + (1 + math.pi**2 / 3) * gaps).sum()
 
-        formula, source = (
-            "max_i E[u - s_i] <= sum 8 ln T / D_i + (1 + pi^2 / 3) D_i",
-            "Auer, Cesa-Bianchi and Fischer 2002",
-        )
-        return [Theorem("UCB1", allowed, formula, source, kind="mean", metric="pseudo-regret", assumes="fixed-means")]
+        return [
+            Theorem(
+                "UCB1",
+                allowed,
+                f"max_i E[u - s_i] <= sum {4 * self.alpha:g} ln T / D_i + (1 + pi^2 / 3) D_i",
+                "Auer, Cesa-Bianchi and Fischer 2002",
+                kind="mean",
+                metric="pseudo-regret",
+                assumes="fixed-means",
+                unmet=None if self.alpha >= 2 else "it needs an alpha of at least 2",
+            )
+        ]
