@@ -5,5 +5,6 @@ from pathlib import Path
 
 project = tomllib.loads(Path(__file__).parents[1].joinpath("pyproject.toml").read_text())["project"]
 for requirement in project["dependencies"] + project["optional-dependencies"]["cluster"]:
-    name, floor = requirement.split(">=")
-    print(f"{name}=={floor}")
+    if ";" not in requirement:  # The others are upper limits for other systems.
+        name, floor = requirement.split(">=")
+        print(f"{name}=={floor}")

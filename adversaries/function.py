@@ -6,7 +6,6 @@
 3.0
 """
 
-import inspect
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal
@@ -42,7 +41,7 @@ class Function(arena.Adversary):
 
     @cached_property
     def wanted(self) -> list[str]:
-        parameters = inspect.signature(self.function).parameters.values()
+        parameters = arena.parameters_of(self.function)
         return [
             each.name
             for each in parameters

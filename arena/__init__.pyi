@@ -8,7 +8,7 @@ from .api import (
 )
 from .conformance import CHECKS as CHECKS, assert_conforms as assert_conforms, check as check
 from .core.bounds import Bound as Bound, Premise as Premise, Tally as Tally, Theorem as Theorem
-from .core.component import as_tuple as as_tuple, between as between
+from .core.component import as_tuple as as_tuple, between as between, parameters_of as parameters_of
 from .core.countable import Countable as Countable
 from .core.decisions import GridPaths as GridPaths, Oracle as Oracle
 from .core.game import FeedbackModel as FeedbackModel, Game as Game

@@ -9,7 +9,7 @@ import attrs
 
 from arena.core.game import FeedbackModel
 from arena.engine.fused import Engine
-from arena.errors import InputError, blame_plugin
+from arena.errors import InputError, blame_plugin, entry_point
 from arena.files import as_path
 from arena.plugins.sources import load_file
 from arena.report.page import write_page
@@ -28,6 +28,7 @@ Place = str | os.PathLike[str]
 Observers = Observer | Logger | Sequence[Observer | Logger]
 
 
+@entry_point
 def run(
     scenario: Scenario | Place | None = None,
     /,
@@ -66,6 +67,7 @@ def _scenario_from(scenario: Scenario | None, fields: dict[str, Any]) -> Scenari
     return attrs.evolve(scenario, **fields)
 
 
+@entry_point
 def resume(
     run: Place,
     *,
@@ -88,6 +90,7 @@ def resume(
         return _reported(folder, resuming.resume(folder, replicas, Restorer(folder, trust, scenario), options))
 
 
+@entry_point
 def replay(
     run: Place,
     *,

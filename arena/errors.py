@@ -1,9 +1,16 @@
-"""The errors that users see as one message, without a traceback."""
+"""The errors that users see: as one message, or with only their own frames."""
 
 import difflib
+import functools
 import re
-from collections.abc import Iterable
+import traceback
+from collections.abc import Callable, Iterable
+from types import TracebackType
+from typing import Any, TypeVar, cast
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+PLUMBING = ("arena", "trio", "outcome", "loky", "concurrent", "contextlib")
+"""The packages whose frames a user's traceback is spared."""
 FROZEN = (
     "A player is frozen: declare its parameters as annotated fields under @attrs.frozen, "
     "and keep what changes in the state that init and update return."
@@ -54,6 +61,54 @@ def blame_plugin(error: Exception, note: str) -> None:
     if not isinstance(error, ArenaError):
         error.add_note(f"{note} {FROZEN}" if type(error).__name__ == "FrozenInstanceError" else note)
         error.raised_by_plugin = True  # type: ignore[attr-defined]
+
+
+def users_frames(error: BaseException) -> list[TracebackType]:
+    """Return the entries of a traceback that are not in Arena, nor in the libraries that it plays with."""
+    entries, entry = [], error.__traceback__
+    while entry is not None:
+        if str(entry.tb_frame.f_globals.get("__name__")).partition(".")[0] not in PLUMBING:
+            entries.append(entry)
+        entry = entry.tb_next
+    return entries
+
+
+def keep_frames_as_a_note(error: BaseException) -> None:
+    """Put the user's frames into a note of a plug-in's exception, since a traceback cannot leave a worker."""
+    if hasattr(error, "raised_by_plugin") and (entries := users_frames(error)):
+        frames = traceback.StackSummary.extract((entry.tb_frame, entry.tb_lineno) for entry in entries)
+        error.add_note(f"On a worker, at:\n{''.join(frames.format()).rstrip()}")
+        error.has_frames_in_a_note = True  # type: ignore[attr-defined]
+
+
+def without_plumbing(error: BaseException) -> BaseException:
+    """Return a plug-in's exception with only the user's own frames. Any other is returned as it is."""
+    entries = users_frames(error)
+    if hasattr(error, "has_frames_in_a_note"):
+        error.__cause__ = None  # The pool's copy of the worker's whole traceback.
+    elif not (hasattr(error, "raised_by_plugin") and entries):
+        return error
+    shortened = None
+    for entry in reversed(entries):
+        shortened = TracebackType(shortened, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return error.with_traceback(shortened)
+
+
+def entry_point(function: Function) -> Function:
+    """Decorate a function that users call. A mistake of theirs then shows their own frames, and none of Arena's."""
+
+    @functools.wraps(function)
+    def called(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return function(*arguments, **keywords)
+        except ArenaError as error:
+            error.__traceback__ = None
+            raise
+        except Exception as error:
+            without_plumbing(error)
+            raise
+
+    return cast(Function, called)
 
 
 def printable(text: str, keep: str = "") -> str:

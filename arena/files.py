@@ -19,10 +19,10 @@ COPIES = 3  # Of a file in memory while it is read: as bytes, as text, and in pa
 
 
 def as_path(value: object, what: str = "The name of a file") -> Path:
-    """Return a user's argument as a path. `what` names the argument in the message if it is none."""
+    """Return a user's argument as a path, with ~ for the home folder. `what` names the argument in a message."""
     if not isinstance(value, str | os.PathLike) or "\0" in str(value):
         raise InputError(f"{what} must be a path, not {value!r:.80}.")
-    return Path(value)
+    return Path(os.path.expanduser(value))  # noqa: PTH111  # Path's own method raises for a name such as ~notes.
 
 
 @contextmanager
@@ -49,6 +49,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def with_unix_line_ends(content: bytes) -> bytes:
+    """Return text as it was before Git, on Windows, may have changed its line ends."""
+    return content.replace(b"\r\n", b"\n")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

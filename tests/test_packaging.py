@@ -9,6 +9,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 import arena
 from adversaries.table import Table
@@ -30,7 +31,7 @@ def test_the_requirements_are_exactly_what_is_imported():
     imported = {providers[name][0].lower() for name in modules - sys.stdlib_module_names - {"arena"}}
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     loaded_by_others = {"tzdata"}  # By zoneinfo.
-    assert (imported - OPTIONAL) | loaded_by_others == {requirement.partition(">=")[0] for requirement in requirements}
+    assert (imported - OPTIONAL) | loaded_by_others == {Requirement(requirement).name for requirement in requirements}
 
 
 def test_importing_a_built_in_gives_the_registered_class():

@@ -1,4 +1,4 @@
-"""Ctrl-C ends the command within two seconds, whatever it is doing.
+"""Ctrl-C ends the command within two seconds, whatever it is doing. SIGTERM counts as Ctrl-C.
 
 Python acts on a signal only between two bytecodes, and polars has the system restart any call that SIGINT
 interrupts. So one thread takes the signal for the whole process. It raises KeyboardInterrupt in the main thread, which
@@ -31,6 +31,9 @@ def watch(last_words: Callable[[], None]) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         signal.signal(signal.SIGURG, lambda *_: None)
         threading.Thread(target=_stop_on_interrupt, args=(last_words,), daemon=True).start()
+        signal.signal(signal.SIGTERM, lambda *_: os.kill(os.getpid(), signal.SIGINT))
+    else:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def _stop_on_interrupt(last_words: Callable[[], None]) -> None:

@@ -19,7 +19,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from arena.cli import interrupts, output
-from arena.errors import ArenaError, InputError, printable, unknown
+from arena.errors import ArenaError, InputError, printable, unknown, without_plumbing
 
 COMMANDS = {
     "run": "play a scenario and check its bounds",
@@ -156,7 +156,11 @@ def _fail(error: BaseException, as_json: bool) -> int:
         output.tell(message)
     else:
         message = f"{type(error).__name__}: {error}"
-        print(printable("".join(traceback.format_exception(error)), keep="\n\t"), end="", file=sys.stderr)
+        print(
+            printable("".join(traceback.format_exception(without_plumbing(error))), keep="\n\t"),
+            end="",
+            file=sys.stderr,
+        )
     if as_json:
         output.show_json({"error": message})
         sys.stdout.flush()

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import sys
 import typing
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -40,6 +41,15 @@ class Component(Immutable):
         """Return the error for a method that a subclass had to write and did not."""
         parameters = ", ".join(["self", *inspect.signature(getattr(self, method)).parameters])
         return InputError(f"{type(self).__name__} has no method {method}({parameters}), which it needs.")
+
+
+def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """Return a function's parameters. Its annotations are not evaluated, since they may name what is not imported."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return list(inspect.signature(function, annotation_format=Format.STRING).parameters.values())
+    return list(inspect.signature(function).parameters.values())
 
 
 def parameter_types(cls: Any) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from arena.core.component import parameters_of
 from arena.core.game import Game
 from arena.core.messages import Lesson, Turn
 from arena.core.players import Expert
@@ -33,7 +34,7 @@ class Function(Expert):
         return 4 * game.rounds
 
     def init(self, game: Game, rng: Rng) -> tuple[list[Any], bool]:
-        parameters = inspect.signature(self.function).parameters.values()
+        parameters = parameters_of(self.function)
         required = [each for each in parameters if each.default is each.empty or each.name == "context"]
         return [], len(required) > 1
 

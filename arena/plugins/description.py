@@ -1,7 +1,7 @@
 """Components as plain data for the manifest, and back.
 
 A registered component is rebuilt from its name and parameters, as far as trust.py allows. One from
-a user's file needs that file to be trusted. Anything else is only named, and must be supplied again.
+a user's file or notebook needs the stored code to be trusted. Anything else is only named, and must be supplied again.
 """
 
 import hashlib
@@ -16,9 +16,11 @@ import attrs
 import numpy as np
 
 from arena.core.component import Component
+from arena.files import with_unix_line_ends
 from arena.kernels.layout import Array
 from arena.plugins import registry
-from arena.plugins.sources import Source, source_of
+from arena.plugins.cells import gathered_source
+from arena.plugins.sources import NOTEBOOK, Source, source_of
 from arena.plugins.trust import construct_untrusted
 
 
@@ -67,13 +69,15 @@ class Describer:
             origin: dict[str, Any] = {"kind": registry.kind_of(cls), "name": name}
             if cls.__module__.partition(".")[0] != "arena":
                 file = Path(sys.modules[cls.__module__].__file__ or "")
-                self.code[cls.__qualname__] = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
-        elif source is not None:
+                self.code[cls.__qualname__] = hashlib.sha256(with_unix_line_ends(file.read_bytes())).hexdigest()[:16]
+        elif source is not None and source.path != NOTEBOOK:
             self.sources[source.key] = source
             self._named(cls)
             origin = {"source": source.key, "class": cls.__qualname__}
         else:
             origin = self._named(cls)
+            if gathered := gathered_source(cls):
+                self.sources[gathered.key], origin["gathered"] = gathered, gathered.key
         parameters = {key: self.describe(part) for key, part in given.items()}
         return origin | {"label": component.label, "parameters": parameters}
 
@@ -99,7 +103,7 @@ class Rebuilder:
             return tuple(map(self.rebuild, data))
         if not isinstance(data, dict):
             return data
-        if "code" in data:
+        if "code" in data and "gathered" not in data:
             raise NeedsCode(data["code"])
         if "float" in data:
             return float(data["float"])
@@ -119,6 +123,8 @@ class Rebuilder:
         parameters = {key: self.rebuild(item) for key, item in data["parameters"].items()}
         if "source" in data:
             cls = getattr(self.module(data["source"]), data["class"])
+        elif "gathered" in data:
+            cls = getattr(self.module(data["gathered"]), data["code"])
         else:
             cls = registry.find(data["kind"], data["name"])
         if self.trusted:

@@ -15,6 +15,8 @@ from arena.files import read_bytes
 from arena.plugins import built_in
 
 LONGEST_SCRIPT = 10**8  # Bytes. The file is held in memory and copied into the run folder.
+NOTEBOOK = Path("(notebook)", "cells.py")
+"""Stands for the path of code that was gathered from a notebook or a program."""
 
 
 class Source(NamedTuple):

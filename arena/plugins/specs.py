@@ -42,7 +42,7 @@ def build(kind: str, spec: Any, **keywords: Any) -> Any:
     for item in split(rest):
         key, equals, text = (part.strip() for part in item.partition("="))
         key = key.replace("-", "_")
-        if key not in annotations and key in getattr(cls, "__annotations__", ()):
+        if key not in annotations and key in vars(cls) and not callable(vars(cls)[key]):
             raise InputError(f"To make {key} a parameter, put @attrs.frozen above the class {cls.__name__}.")
         if key not in annotations:
             raise unknown(f"parameter of {registry.name_of(cls) or cls.__name__}", key, known)

@@ -29,6 +29,14 @@ class PaperFigure(matplotlib.figure.Figure):
         with matplotlib.rc_context(REAL_FONTS):
             super().savefig(*arguments, **options)
 
+    def _repr_html_(self) -> Any:
+        """Called as a notebook shows the figure. pyplot must then let go of it, or would show it once more."""
+        if "inline" in matplotlib.get_backend():
+            from matplotlib import pyplot
+
+            pyplot.close(self)
+        return super()._repr_html_()
+
 
 def new_figure(size: tuple[float, float], shown: bool) -> Any:
     """Return an empty figure. One that is to be shown belongs to pyplot, which keeps it until it is closed."""

@@ -13,7 +13,7 @@ import os
 import pickle
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 from itertools import islice
@@ -43,6 +43,8 @@ COMPARED_BYTES = 2**24
 KEY_BYTES = 32
 CHECKSUM_BYTES = 8
 SIGNATURE_BYTES = 32
+Announce = Callable[..., None]
+"""Takes the name of an event, and its fields as keywords."""
 
 
 class CheckpointRules(NamedTuple):
@@ -90,17 +92,21 @@ class Stale(Exception):
 
 
 def play_block(
-    jobs: Sequence[Job], rules: CheckpointRules, files: BlockFiles, tell: Write = lambda lines: None
+    jobs: Sequence[Job],
+    rules: CheckpointRules,
+    files: BlockFiles,
+    tell: Write = lambda lines: None,
+    announce: Announce = lambda event, **fields: None,
 ) -> list[bytes]:
     """Play a block, from its checkpoint if it can, and return each job's record. `tell` gets the logs' new lines."""
     gc.collect(1)  # An attempt and its block refer to each other, so the arrays of the last are still there.
     if files.checkpoint.exists() and not jobs[0].match.recorded:
         try:
-            return [record.to_bytes() for record in _Attempt(jobs, rules, files, tell).from_the_checkpoint()]
+            return [record.to_bytes() for record in _Attempt(jobs, rules, files, tell, announce).from_the_checkpoint()]
         except Stale as why:
             notify(f"The checkpoint of {jobs[0].block} is not used, as {why}. The block starts again.")
     files.checkpoint.remove()
-    return [record.to_bytes() for record in _Attempt(jobs, rules, files, tell).from_the_start()]
+    return [record.to_bytes() for record in _Attempt(jobs, rules, files, tell, announce).from_the_start()]
 
 
 class _LogWriter:
@@ -126,8 +132,10 @@ class _LogWriter:
 class _Attempt:
     """One playing of a block, which writes its logs."""
 
-    def __init__(self, jobs: Sequence[Job], rules: CheckpointRules, files: BlockFiles, tell: Write) -> None:
-        self.is_recorded, self.open_files = jobs[0].match.recorded, ExitStack()
+    def __init__(
+        self, jobs: Sequence[Job], rules: CheckpointRules, files: BlockFiles, tell: Write, announce: Announce
+    ) -> None:
+        self.is_recorded, self.open_files, self.announce = jobs[0].match.recorded, ExitStack(), announce
         self.writers = [_LogWriter(log, tell, self.is_recorded) for log in files.logs]
         self.playing = BlockInPlay(jobs, self.writers, self._earlier_replies() if self.is_recorded else None)
         self.checkpoints = _Checkpoints(self.playing, rules, files.checkpoint)
@@ -168,6 +176,8 @@ class _Attempt:
                 writer.file.flush()
                 os.fsync(writer.file.fileno())
             self.checkpoints.write()
+            block = self.playing.job.block
+            self.announce("checkpoint", match=block.match, block=block.number, round=self.checkpoints.round)
         elif self.checkpoints.is_due_to_be_taken() and self.playing.can_pause_after(report):
             self.checkpoints.take()
 
@@ -192,6 +202,8 @@ class _Checkpoints:
         self.taken_at = time.monotonic()
         self.held: Checkpoint | None = None
         self.is_savable = True
+        self.round = 0
+        """That of the latest checkpoint."""
 
     @cached_property
     def pickles(self) -> StatePickles:
@@ -214,7 +226,7 @@ class _Checkpoints:
             return
         logs = [(log.size, log.checksum.hexdigest()) for log in self.playing.logs]
         self.held = Checkpoint([job.identity for job in self.playing.jobs], processor(), logs, state)
-        self.taken_at = time.monotonic()
+        self.taken_at, self.round = time.monotonic(), self.playing.referee.round
 
     def _pickled_state(self) -> bytes:
         match = self.playing.job.match

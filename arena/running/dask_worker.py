@@ -41,7 +41,7 @@ def work(packed: bytes, earlier: list[bytes], expected: dict[str, str], files: B
             raise InputError(f"A worker's software differs from this machine's: {'; '.join(changed)} there.")
         return pickle.dumps(call_packed(packed, files))
     except Exception as error:
-        if not isinstance(error, ArenaError):
+        if not (isinstance(error, ArenaError) or hasattr(error, "raised_by_plugin")):
             error.add_note("On the worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
         return bytes(cloudpickle.dumps(error))
 

@@ -13,6 +13,7 @@ import orjson
 
 from arena.core.match import Match
 from arena.errors import InputError
+from arena.files import with_unix_line_ends
 from arena.plugins.description import Describer, NeedsCode, Rebuilder
 from arena.plugins.sources import Source, load_file
 from arena.plugins.trust import NeedsTrust, holds_text
@@ -24,7 +25,7 @@ from arena.scenario.scenario import Scenario
 from arena.scenario.sweeps import untrusted_sweep, with_typed_sweep
 from arena.store.compare import as_stored
 from arena.store.environment import differences, versions
-from arena.store.files import names_in
+from arena.store.files import StoredFile, names_in
 from arena.store.folder import Folder, seal
 from arena.store.record import array_to_bytes
 
@@ -221,18 +222,30 @@ class Restorer:
         listed = [name for name in folder.manifest["files"] if name.startswith(f"{home}/")]
         for name in sorted({*importable, *listed}):
             copy, current = folder.stored(name), original.parent / name.removeprefix(f"{home}/")
-            if current.is_file() and (current.stat().st_size != copy.size() or current.read_bytes() != copy.read()):
+            if current.is_file() and not _is_same_text(current, copy):
                 self.edited.append(f"{current} differs from its stored copy, {copy.path}")
         return load_file(folder.stored(f"{home}/{original.name}").path, stands_for=original)
+
+
+def _is_same_text(file: Path, copy: StoredFile) -> bool:
+    is_near = file.stat().st_size <= 2 * copy.size()
+    return is_near and with_unix_line_ends(file.read_bytes()) == with_unix_line_ends(copy.read())
 
 
 def _require_same(stored: dict[str, Any], given: dict[str, Any]) -> None:
     """Refuse a scenario whose description differs from the stored one in more than its size and its question."""
     for field, data in stored.items():
-        if field not in ("replicas", "question") and given[field] != data:
+        if field not in ("replicas", "question") and _without_gathered(given[field]) != _without_gathered(data):
             raise InputError(
                 f"The scenario differs from the run's in {field}: {_names(given[field])}, not {_names(data)}."
             )
+
+
+def _without_gathered(data: Any) -> Any:
+    """Return described data without the keys of a notebook's code. Whether that has changed shows in its play."""
+    if isinstance(data, dict):
+        return {key: _without_gathered(part) for key, part in data.items() if key != "gathered" or "code" not in data}
+    return list(map(_without_gathered, data)) if isinstance(data, list) else data
 
 
 def _names(data: Any) -> str:

@@ -3,6 +3,8 @@
 A task carries its code with it. A state only refers to code, since whoever loads it has the same match already.
 """
 
+import importlib
+import inspect
 import io
 import marshal
 import pickle
@@ -11,8 +13,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from types import CodeType
-from typing import Any
+from types import CodeType, FunctionType
+from typing import Any, ForwardRef
 
 import cloudpickle
 import numpy as np
@@ -41,11 +43,24 @@ class _TaskPickler(cloudpickle.Pickler):
         """Keep the file name of code, which a traceback needs, and send a script's caches. cloudpickle does neither."""
         if isinstance(value, CodeType):
             return marshal.loads, (marshal.dumps(value),)
+        if sys.version_info >= (3, 14) and isinstance(value, FunctionType):
+            _spell_out_unknown_annotations(value)
+        if isinstance(value, ForwardRef):  # An annotation of a field, which may refer to its whole scope.
+            return str, (value.__forward_arg__,)
         if isinstance(value, CACHED_FUNCTION) and _travels_by_value(value.__module__):
             return _cached_again, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, cached_property):
             return cached_property, (value.func,), {"attrname": value.attrname}
         return super().reducer_override(value)
+
+
+def _spell_out_unknown_annotations(function: FunctionType) -> None:
+    """Replace annotations by their text if they name what is not imported. cloudpickle would evaluate them."""
+    try:
+        inspect.get_annotations(function)
+    except NameError:
+        annotations = importlib.import_module("annotationlib")
+        function.__annotations__ = annotations.get_annotations(function, format=annotations.Format.STRING)
 
 
 def _travels_by_value(module: str) -> bool:

@@ -4,7 +4,7 @@ import os
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import Any, cast, get_args
 
 import attrs
 import numpy as np
@@ -19,7 +19,7 @@ from arena.running.block import Job, jobs_of, played_together
 from arena.running.checkpoints import BlockFiles, CheckpointRules
 from arena.running.cluster import DaskPool
 from arena.running.conclusions import write_conclusions
-from arena.running.executors import BlockTask, Executor, Observer, as_observers, in_pool, in_process, replica_rounds
+from arena.running.executors import Audience, BlockTask, Executor, audience_of, in_pool, in_process, replica_rounds
 from arena.running.manifest import describe, write_manifest
 from arena.running.workers import LocalPool, WorkerLost
 from arena.scenario import limits
@@ -38,7 +38,7 @@ class RunOptions:
     workers: int | None = None
     cluster: str | None = None
     progress: bool = True
-    observers: tuple[Observer, ...] = attrs.field(default=(), converter=as_observers)
+    audience: Audience = attrs.field(factory=cast(Any, tuple), converter=audience_of)
     engine: Engine = "auto"
 
     def __attrs_post_init__(self) -> None:
@@ -64,6 +64,7 @@ def start(
     out = None if out is None else as_path(out, "out")
     if scenario.variance_budget is not None and not scenario.deltas:
         raise InputError("A variance budget is for Freedman's inequality, which is checked only if a delta is given.")
+    Folder.require_free(out)
     describe(scenario)  # What no manifest can hold is refused before a folder is made.
     planned = plan(scenario)
     limits.require_disk(planned, scenario.replicas, Path(out or "runs"))
@@ -78,7 +79,7 @@ def workers_for(planned: Plan, replicas: int, options: RunOptions) -> int:
     """Return how many workers to start: those asked for, or all cores where that pays, as far as memory allows."""
     wanted = int(options.workers or 1)
     is_small = sum(limits.rough_seconds(match, replicas) for match in planned.matches) < SMALL_RUN_SECONDS
-    needs_this_process = options.observers or any(match.recorded for match in planned.matches)
+    needs_this_process = options.audience.observers or any(match.recorded for match in planned.matches)
     if options.workers is None and not is_small and not needs_this_process:
         from loky import cpu_count
 
@@ -119,16 +120,29 @@ def complete(
     try:
         with (
             progress_bar(sum(map(replica_rounds, jobs)), shows_bar) as advance,
-            closing(executor(tasks, options.observers, advance)) as finished,
+            closing(executor(tasks, options.audience, advance)) as finished,
         ):
             for job, record in finished:
                 folder.record_file(job.block).write(record)
                 folder.checkpoint(job.block).remove()
                 del record  # That of a combination is as large as its table.
+                block = job.block
+                options.audience.announce(
+                    "block done", match=block.match, block=block.number, replicas=len(block.replicas)
+                )
         write_conclusions(planned, folder)
+        if options.audience.loggers:
+            _announce_verdicts(folder, options.audience)
     except PlayerFault as fault:
         fault.add_note(f"The log so far is in {folder.path}.")
         raise
     except (KeyboardInterrupt, OSError, WorkerLost) as error:
         error.add_note(f"Finished blocks and checkpoints are kept; go on with: arena resume {folder.path}")
         raise
+
+
+def _announce_verdicts(folder: Folder, audience: Audience) -> None:
+    for index, match in enumerate(folder.summary()["matches"]):
+        for bound in match["bounds"]:
+            about = {"match": index, "master": match["master"], "adversary": match["adversary"], "bound": bound["name"]}
+            audience.announce("verdict", **about, **{key: bound[key] for key in ("verdict", "reason", "tightness")})

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
@@ -19,7 +19,7 @@ from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
-from arena.errors import ArenaError, InputError, blame_plugin
+from arena.errors import ArenaError, InputError, blame_plugin, keep_frames_as_a_note
 from arena.running.pickling import pickle_task
 
 Task = TypeVar("Task")
@@ -204,9 +204,13 @@ def _holding_back_interrupts() -> Iterator[None]:
 
 
 def _start_worker(parent: int) -> None:
+    import psutil
+
     def exit_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
+        with suppress(psutil.Error):  # os.getppid() would not do: on Windows it stays the same.
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
@@ -223,6 +227,7 @@ def call_packed(packed: bytes, *arguments: Any) -> Any:
     try:
         return task(*arguments)
     except Exception as error:
+        keep_frames_as_a_note(error)
         try:
             pickle.loads(cloudpickle.dumps(error))
         except Exception:

@@ -11,6 +11,8 @@ import numba
 from numba.core.codegen import get_host_cpu_features
 from numpy._core._multiarray_umath import __cpu_features__
 
+from arena.files import with_unix_line_ends
+
 VERSION = "0.3.0"
 """This release. The installed metadata would not do, since an editable install keeps the number that it began with."""
 PACKAGES = ("arena", "adversaries")
@@ -31,7 +33,7 @@ def source_hash(root: Path) -> str:
     digest = hashlib.sha256()
     for package in PACKAGES:
         for file in sorted((root / package).rglob("*.py"), key=Path.as_posix):
-            digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
+            digest.update(with_unix_line_ends(file.read_bytes()))
     return digest.hexdigest()[:12]
 
 

@@ -4,6 +4,7 @@ No link inside the folder is followed, and only regular files are opened. A hard
 file, so a file that has a second name is never changed in place.
 """
 
+import errno
 import os
 import shutil
 import stat
@@ -16,12 +17,14 @@ import attrs
 import xxhash
 
 from arena.errors import InputError
-from arena.files import failures_naming, replacing
+from arena.files import failures_naming, replacing, with_unix_line_ends
 from arena.memory import free_memory
+from arena.progress import notify
 
 PIECE = 2**20
 """The bytes that are read at a time."""
 WRITE_BUFFER_BYTES = 2**18
+TEXT = (".json", ".jsonl", ".csv", ".py")
 CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 """Flags that follow no link and wait for no pipe, should one take a file's place just after it was checked."""
 
@@ -66,6 +69,19 @@ class StoredFile:
         for piece in self._pieces():
             checksum.update(piece)
         return checksum.hexdigest()
+
+    def has_checksum(self, checksum: str | None) -> bool:
+        """Say whether its content has this checksum. Git may have changed the line ends of text, which is no damage."""
+        if checksum is None or not self.exists():
+            return False
+        if checksum == self.checksum():
+            return True
+        unix, windows, held = xxhash.xxh3_64(), xxhash.xxh3_64(), b""
+        for piece in self._pieces() if self.name.endswith(TEXT) else ():
+            piece, held = (held + piece[:-1], b"\r") if piece.endswith(b"\r") else (held + piece, b"")
+            unix.update(with_unix_line_ends(piece))
+            windows.update(with_unix_line_ends(piece).replace(b"\n", b"\r\n"))
+        return self.name.endswith(TEXT) and not held and checksum in (unix.hexdigest(), windows.hexdigest())
 
     def write(self, content: bytes) -> None:
         """Replace its content. A crash leaves the old content or the new."""
@@ -115,6 +131,10 @@ class StoredFile:
             lock.acquire(blocking=False)
         except Timeout:
             raise InputError(f"Another process is writing the run {self.root}.") from None
+        except (OSError, NotImplementedError) as error:
+            if isinstance(error, OSError) and error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
+            notify(f"The file system of {self.root} has no locks, so let only one command write to that run at a time.")
         try:
             yield
         finally:

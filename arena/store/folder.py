@@ -4,6 +4,7 @@ The manifest is written first and the summary last. A block counts as finished o
 vouches for its log.
 """
 
+import errno
 import hashlib
 import itertools
 import json
@@ -29,6 +30,8 @@ from arena.store.record import LARGEST_RECORD, Block, Record, array_from
 SHEET = "inputs/sheet.json"
 """The texts of the table that a combination of forecasts was made from."""
 LOCK = ".lock"
+LEFT_BY_FILE_BROWSERS = (".DS_Store", "Thumbs.db", "desktop.ini")
+LONGEST_NAME = 255  # In bytes, on the common file systems.
 PLAYED = ("logs", "blocks")
 """The folders that blocks write to."""
 
@@ -50,7 +53,13 @@ class Folder:
         if path is None:
             return
         place = as_path(path, "out")
-        if place.exists() and not (place.is_dir() and _holds_nothing(place)):
+        try:
+            is_taken = place.exists() and not (place.is_dir() and _holds_nothing(place))
+            if any(len(os.fsencode(name)) > LONGEST_NAME for name in place.parts):
+                raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
+        except OSError as error:
+            raise InputError(f"A run cannot be written to {place}: {error.strerror}.") from None
+        if is_taken:
             raise InputError(f"{place} is not empty, and a run is never overwritten. Choose another folder.")
 
     def lock(self) -> AbstractContextManager[None]:
@@ -166,7 +175,7 @@ class Folder:
     def is_whole(self, block: Block) -> bool:
         """Say whether a block is finished, and its log is as its record says."""
         record = self.record(block)
-        return record is not None and record.facts.get("log") == (self.log(block).checksum() or "")
+        return record is not None and self.log(block).has_checksum(record.facts.get("log"))
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         """Write the summary, with the checksum of the results table. That finishes the run."""
@@ -233,11 +242,11 @@ class Folder:
         broken = next((block for block in self.blocks() if not self.is_whole(block)), None)
         if broken is not None:
             return f"the log or the record of {broken} is missing or altered"
-        if self.summary()["results"] != self.results.checksum():
+        if not self.results.has_checksum(self.summary()["results"]):
             return f"{self.results.name} is missing or altered"
         if self.combines_forecasts:
             combination = self.combination()
-            if combination is None or combination["table"] != self.forecasts.checksum():
+            if combination is None or not self.forecasts.has_checksum(combination["table"]):
                 return f"{self.forecasts.name} is missing or altered"
         return None
 
@@ -254,7 +263,7 @@ class Folder:
     def stored(self, name: str) -> StoredFile:
         """Return a stored input or source, after checking it against the manifest."""
         file, listed = self.file(name), self.manifest["files"].get(name)
-        if listed is None or listed != file.checksum():
+        if not file.has_checksum(listed):
             raise InputError(f"{file.path} is missing or was changed after the run.")
         return file
 
@@ -276,7 +285,7 @@ def claimed(path: Path | None) -> Iterator[Folder]:
 
 def _holds_nothing(path: Path) -> bool:
     """Say whether a folder is empty, or as a run leaves it that stops before its manifest is written."""
-    names = {entry.name for entry in path.iterdir() if entry.suffix != DRAFT} - {LOCK}
+    names = {entry.name for entry in path.iterdir() if entry.suffix != DRAFT} - {LOCK, *LEFT_BY_FILE_BROWSERS}
     if names.issuperset(PLAYED):
         names -= {"inputs", "sources"}
     return names.issubset(PLAYED) and not any(any(names_in(path, name)) for name in names)

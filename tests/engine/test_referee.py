@@ -289,7 +289,7 @@ def test_regret_counts_the_rounds_that_an_expert_was_awake():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", [name for name in registry.entries("master") if name not in ("outside", "kalai-vempala", "semi-bandit-fpl")]
+    "name", sorted(registry.entries("master").keys() - {"outside", "kalai-vempala", "semi-bandit-fpl", "batched"})
 )
 def test_every_master_plays_the_advice_game_with_sleep_and_random_delay(name):
     loss = {"aggregating": "square", "guarded-ml-poly": "square", "bayes": "log"}.get(name)
