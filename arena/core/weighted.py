@@ -111,6 +111,8 @@ class TotalsMaster(WeightedMaster):
 @step
 def normalise(mass: Array, awake: Array | None = None) -> Array:
     """Return weights proportional to the mass of the awake experts; equal weights where they have none."""
+    if hasattr(mass, "holds_intervals"):  # They cannot enter a kernel. numba leaves this branch out.
+        return mass.normalised()  # type: ignore[attr-defined]
     if mass.ndim == 1:
         return _normalise_rows(mass[None], None if awake is None else awake[None])[0]
     return _normalise_rows(mass, awake)
@@ -140,6 +142,8 @@ def softmax(logits: Array, awake: Array | None = None) -> Array:
     >>> softmax(np.array([[-1000.0, -1001.0]])).round(6)
     array([[0.731059, 0.268941]])
     """
+    if hasattr(logits, "holds_intervals"):
+        return logits.softmax()  # type: ignore[attr-defined]
     if logits.ndim == 1:
         return normalise(odds(-logits[None], 1.0, np.zeros(len(logits)), awake))[0]
     return normalise(odds(-logits, 1.0, np.zeros(logits.shape[1]), awake))

@@ -31,7 +31,7 @@ EXACT_IN_MATH = ("ceil", "exp", "expm1", "floor", "frexp", "isfinite", "isinf", 
 EXACT = (
     *(getattr(np, name) for name in EXACT_IN_NUMPY),
     *(getattr(math, name) for name in EXACT_IN_MATH),
-    *(abs, isinstance, len, max, min),
+    *(abs, hasattr, isinstance, len, max, min),
 )
 """The library functions that give the same last digits as Python and compiled. NumPy's exp and log do not."""
 INEXACT_METHODS = ("dot", "mean", "prod", "std", "sum", "var")

@@ -41,6 +41,8 @@ def chosen(choice: Array, experts: int) -> Array:
 @step
 def least(values: Array) -> Array:
     """Return each replica's least value, as a column. Unlike `min(axis=1, keepdims=True)`, it can be compiled."""
+    if hasattr(values, "holds_intervals"):  # They cannot enter a kernel. numba leaves this branch out.
+        return values.min(axis=1, keepdims=True)
     return _least(by_expert(values)).reshape(-1, 1)
 
 
