@@ -125,11 +125,16 @@ def _verdict_difference(entry: Entry, records: list[Record], place: str) -> str 
         return f"{place} has {len(entry['bounds'])} bounds, not {len(findings)}"
     for index, (bound, found) in enumerate(zip(entry["bounds"], findings, strict=True)):
         # A finding tells a sure bound by its keys, so that renaming its kind hides nothing.
-        is_sure = bound["kind"] == "sure" or any("observed" in each or each["violation"] for each in found)
+        is_sure = bound["kind"] == "sure" or any(map(_is_of_a_sure_bound, found))
         # Whether a bound applies at all is for the rules to say.
         if is_sure and bound["verdict"] not in ("not-applicable", _sure_verdict(found)):
             return f"{place}.bounds[{index}] is {bound['verdict']!r:.80}, not {_sure_verdict(found)!r}"
     return None
+
+
+def _is_of_a_sure_bound(finding: Entry) -> bool:
+    """Whether a finding can only be that of a sure bound. Since it has `has_no_constant`, every kind has `observed`."""
+    return bool(finding["violation"]) or ("observed" in finding and "has_no_constant" not in finding)
 
 
 def _sure_verdict(findings: Iterable[Entry]) -> str:
