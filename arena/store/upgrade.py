@@ -23,7 +23,7 @@ from arena.masters.guarded import GuardedMLPoly
 from arena.store.environment import VERSION
 from arena.store.record import Record
 
-FORMAT = 3
+FORMAT = 4
 """The format of new runs. Every earlier one is read too."""
 
 Content = dict[str, Any]
@@ -121,6 +121,25 @@ def _worst_case_on_a_grid(stored: Content) -> Content:
     return stored | {"found": found | {"form": None, "adaptive": adaptive, "tail": tail}}
 
 
+def _worst_case_as_a_bracket(stored: Content) -> Content:
+    """A figure had an upper end only where it was exact, and no adversary was drawn."""
+    found = stored["found"]
+
+    def with_upper(part: Content | None, lower: str) -> Content | None:
+        if part is None:
+            return None
+        part = {"why_searched": None if part["exact"] else "it was not solved"} | part
+        grid = None if part["why_searched"] else found["levels"] or 1
+        return part | {"upper": part[lower] if part["exact"] else None, "grid": grid, "why_no_upper": None}
+
+    lowers = {"witness": "mean", "adaptive": "mean", "tail": "probability"}
+    parts = {key: with_upper(found[key], lower) for key, lower in lowers.items()}
+    parts["upper"] = (found["probability"] if found["tail"] else found["regret"]) if found["exact"] else None
+    bounds = [with_upper(bound, "tightness") for bound in found["bounds"]]
+    added = {"bounds": bounds, "curve": {"rounds": [], "lower": [], "upper": []}, "pictures": []}
+    return stored | {"found": found | parts | added}
+
+
 def _with_earlier_defaults(part: Any) -> Any:
     """Give each described `guarded-ml-poly` the rule that it had before it learned to set experts aside."""
     if isinstance(part, list):
@@ -138,6 +157,7 @@ MIGRATIONS = [
     Migration("manifest.json", 2, _with_earlier_defaults),
     Migration("summary.json", 2, _summary_with_anytime),
     Migration("worst-case.json", 2, _worst_case_on_a_grid),
+    Migration("worst-case.json", 3, _worst_case_as_a_bracket),
 ]
 """Oldest first."""
 

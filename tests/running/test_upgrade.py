@@ -81,7 +81,7 @@ def test_an_earlier_run_does_not_depend_on_todays_bounds(cli, monkeypatch, name)
 def test_a_run_of_another_version_with_todays_format_is_not_judged_again(cli, forge):
     cli("run --master hedge --adversary chaser --rounds 5 --metric pseudo-regret --metric switches --out run")
     forge("run/manifest.json", lambda manifest: manifest["versions"].update({"regret-arena": "0.1.9"}))
-    assert "from Arena 0.1.9 with run format 3, so its verdicts" in cli("replay run").out
+    assert "from Arena 0.1.9 with run format 4, so its verdicts" in cli("replay run").out
     assert arena.replay("run")
 
 
