@@ -46,6 +46,8 @@ class Series(NamedTuple):
     width: float = 1.4
     symbol: str = ""
     """A matplotlib marker, to be drawn at a few places."""
+    boxes: Any = None
+    """Filled rectangles, each as (left, right, bottom, top). `x` is then their extent."""
 
 
 class Chart(NamedTuple):

@@ -96,7 +96,11 @@ def _chart(chart: Chart, axis: Any) -> list[tuple[str | None, Any]]:
         x = numbers(series.x)
         if series.low is not None:
             axis.fill_between(x, numbers(series.low), numbers(series.high), color=series.colour, alpha=0.16, lw=0)
-        if series.y is None:
+        if series.boxes is not None:
+            left, right, bottom, top = numbers(series.boxes).T
+            axis.bar(left, top - bottom, right - left, bottom, align="edge", color=series.colour, antialiased=False)
+            handles.append(Patch(color=series.colour, lw=0))
+        elif series.y is None:
             bare_bands += 1
             handles.append(Patch(color=series.colour, alpha=0.16 * bare_bands, lw=0))
         else:

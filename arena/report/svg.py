@@ -54,6 +54,7 @@ class Axis:
 def geometry(chart: Chart) -> dict[str, Any]:
     """Return the box, the ticks and the shapes that the template draws for a chart."""
     heights = [numbers(part) for s in chart.series for part in (s.y, s.low, s.high) if part is not None]
+    heights += [numbers(s.boxes)[:, 2:].ravel() for s in chart.series if s.boxes is not None]
     x = Axis(np.concatenate([numbers(s.x) for s in chart.series]), LEFT, RIGHT, chart.log_x, pad=0.01)
     y = Axis(np.concatenate(heights), BOTTOM, TOP, chart.log_y, chart.y_floor, pad=0.04)
     return {
@@ -78,6 +79,9 @@ def _shape(series: Series, x: Axis, y: Axis) -> dict[str, Any]:
         if known.size:
             lower, upper = _thinned(across[known], low[known]), _thinned(across[known], high[known])
             shape["band"] = _path(*np.hstack([lower, upper[:, ::-1]])) + "Z"
+    if series.boxes is not None:
+        corners = np.hstack([x.pixels(numbers(series.boxes)[:, :2]), y.pixels(numbers(series.boxes)[:, 2:])])
+        shape["boxes"] = "".join("M{0:.1f} {2:.1f}H{1:.1f}V{3:.1f}H{0:.1f}Z".format(*box) for box in corners.tolist())
     return shape
 
 
