@@ -32,8 +32,11 @@ def regret(match: Entry, index: int) -> Chart:
             label = f"{top['level'] * 100:g}% quantile, with its limits"
             series.append(Series(label, rounds, top["value"], PALETTE[3], top["low"], top["high"]))
     mean = "mean " if match["replicas"] > 1 else ""
-    series.append(line(match, "actual_regret", f"{mean}actual regret", colour=PALETTE[0]))
-    if "expected_regret" in curves["means"]["series"]:
+    has_expected = "expected_regret" in curves["means"]["series"]
+    # One game's luck may cross a bound on the expected regret, which would look like a violation.
+    if match["replicas"] > 1 or not has_expected or final_bound(match) is None:
+        series.append(line(match, "actual_regret", f"{mean}actual regret", colour=PALETTE[0]))
+    if has_expected:
         if match["replicas"] > 1:
             series.append(Series("largest expected regret", rounds, curves["largest_expected_regret"], PALETTE[2]))
         series.append(line(match, "expected_regret", f"{mean}expected regret", colour=INK, dashes=1))
