@@ -22,6 +22,7 @@ from .person import Person as Person
 from .phases import Phases as Phases
 from .playbook import Playbook as Playbook
 from .policy import Policy as Policy
+from .policy_map import PolicyMap as PolicyMap
 from .predictor import Predictor as Predictor
 from .recorded import Recorded as Recorded
 from .simulator import Simulator as Simulator

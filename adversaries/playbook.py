@@ -17,6 +17,7 @@ NOBODY, LAST_CHOICE, PREDICTED, HEAVIEST, HEAVIER_HALF, DRAWN = range(6)
 class Playbook(Saved):
     """A searched adversary. A row holds a round's losses and then an aim, which raises some of them to 1."""
 
+    kind = "playbook"
     aims: ClassVar[tuple[tuple[str, str], ...]] = (
         ("nobody", "oblivious"),
         ("the last choice", "adaptive"),
@@ -25,17 +26,19 @@ class Playbook(Saved):
         ("the heavier half", "informed"),
         ("the expert drawn", "clairvoyant"),
     )
-    """Whom each aim hits, and the sight that this takes."""
+    """Whom each aim hits, and the sight that this takes. An aim of -c hits the c heaviest experts."""
 
     def __attrs_post_init__(self) -> None:
         rows = self.rows
         self.require(rows.ndim == 2 and len(rows) and rows.shape[1] >= 2, "a row holds n losses and an aim")
         self.require(((rows[:, :-1] >= 0) & (rows[:, :-1] <= 1)).all(), "its losses must lie in [0, 1]")
-        self.require(np.isin(rows[:, -1], range(len(self.aims))).all(), f"an aim is one of 0 to {len(self.aims) - 1}")
+        known = range(-self.natural_experts, len(self.aims))
+        self.require(np.isin(rows[:, -1], known).all(), f"an aim is one of {known[0]} to {known[-1]}")
 
     @property
     def sight(self) -> Any:  # type: ignore[override]
-        return self.aims[int(self.rows[:, -1].max())][1]
+        aims = self.rows[:, -1]
+        return self.aims[int(np.where(aims < 0, HEAVIEST, aims).max())][1]
 
     @property
     def natural_experts(self) -> int:
@@ -59,10 +62,11 @@ class Playbook(Saved):
             if experts is not None:
                 aimed = np.flatnonzero(aims == aim)
                 losses[aimed, experts[aimed]] = 1
-        for aim, count in ((HEAVIEST, 1), (HEAVIER_HALF, (n + 1) // 2)):
-            if view.weights is not None:
-                aimed = np.flatnonzero(aims == aim)
-                losses[aimed[:, None], np.argsort(-view.weights[aimed], axis=1, kind="stable")[:, :count]] = 1
+        counts = np.where(aims == HEAVIEST, 1, np.where(aims == HEAVIER_HALF, (n + 1) // 2, -aims))
+        aimed = np.flatnonzero(counts > 0)
+        if aimed.size and view.weights is not None:
+            ranks = np.argsort(-view.weights[aimed], axis=1, kind="stable").argsort(axis=1)
+            losses[aimed] = np.maximum(losses[aimed], ranks < counts[aimed, None])
         return losses
 
     def update(self, state: State | None, reveal: arena.Reveal) -> State | None:

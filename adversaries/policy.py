@@ -12,6 +12,7 @@ from .saved import Saved
 class Policy(Saved):
     """A solved adversary. A row holds its round, n losses, and the row to go to after each of the n choices."""
 
+    kind = "policy"
     sight = "adaptive"
 
     def __attrs_post_init__(self) -> None:

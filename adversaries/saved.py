@@ -1,6 +1,6 @@
 """The base of adversaries that are a table of numbers, as `arena worst-case` saves them."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -15,11 +15,13 @@ class Saved(arena.Adversary):
     path: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
     rows: arena.Array = attrs.field(converter=as_table)
     withheld = ("path",)
+    kind: ClassVar[str]
+    """Its name in a spec, for messages."""
 
     @rows.default
     def _read(self) -> arena.Array:
         if self.path is None:
-            raise arena.InputError(f"{type(self).__name__.lower()} needs a file, as path=adversary.npy, or rows=.")
+            raise arena.InputError(f"{self.kind} needs a file, as path=adversary.npy, or rows=.")
         try:  # A mapped file is never unpickled, and its header cannot promise more than it holds.
             return np.lib.format.open_memmap(self.path, mode="r").astype(float, casting="safe")
         except OSError as error:
@@ -29,7 +31,7 @@ class Saved(arena.Adversary):
 
     def require(self, fits: Any, rule: str) -> None:
         if not fits:
-            raise arena.InputError(f"{self.path or 'The table'} is no {type(self).__name__.lower()}: {rule}.")
+            raise arena.InputError(f"{self.path or 'The table'} is no {self.kind}: {rule}.")
 
     def refusal(self, game: arena.Game) -> str | None:
         if game.decisions:

@@ -21,6 +21,9 @@ WITH_PARAMETERS = {
     ("adversary", "table"): Table(losses=np.eye(3)),
     ("adversary", "function"): arena.adversary("function", function=lambda rng, experts: rng.uniform(experts)),
     ("adversary", "playbook"): arena.adversary("playbook", rows=[(0, 0.5, aim) for aim in range(5)]),
+    ("adversary", "policy-map"): arena.adversary(
+        "policy-map", rows=[(1, 0, 0, 3, 0, 1), (1, 0.5, 0, 3, 1, 0), (9, 0, 0, 3, 1, 1)]
+    ),
     ("adversary", "policy"): arena.adversary("policy", rows=[(1, 0, 1, 0, 1), (9, 1, 0, 0, 1)]),
     ("adversary", "recorded"): "recorded:outcomes=0110101",
     ("adversary", "dataset"): Dataset(rows=np.eye(3), labels=list("aba"), shuffle=True),
