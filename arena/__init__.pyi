@@ -4,6 +4,7 @@ from .api import (
     replay as replay,
     resume as resume,
     run as run,
+    solve as solve,
     worst_case as worst_case,
 )
 from .conformance import CHECKS as CHECKS, assert_conforms as assert_conforms, check as check
@@ -60,4 +61,4 @@ from .scenario.scenario import Scenario as Scenario
 from .tables.losses import read_numbers as read_numbers
 from .winnow import BalancedWinnow as BalancedWinnow
 from .winnow.reading.svmlight import read_svmlight as read_svmlight
-from .worst_cases.result import WorstCase as WorstCase
+from .worst_cases.result import Solution as Solution, WorstCase as WorstCase

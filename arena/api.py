@@ -22,7 +22,7 @@ from arena.scenario.fields import Bounds, MasterLike, MetricLike, ScenarioFields
 from arena.scenario.plan import Plan
 from arena.scenario.scenario import Scenario
 from arena.store.folder import Folder
-from arena.worst_cases.result import WorstCase
+from arena.worst_cases.result import Solution, WorstCase
 
 Place = str | os.PathLike[str]
 Observers = Observer | Logger | Sequence[Observer | Logger]
@@ -167,3 +167,24 @@ def worst_case(
     found = answer(base, exceed, out, run, levels=levels, may_solve=not search, progress=progress)
     write_page(Folder(found.run))
     return found
+
+
+def solve(
+    master: MasterLike,
+    experts: SupportsInt = 2,
+    rounds: SupportsInt = 100,
+    *,
+    exceed: float | None = None,
+    feedback: str | FeedbackModel = "full",
+    levels: int | None = None,
+    seed: SupportsInt = 0,
+    progress: bool = True,
+) -> Solution:
+    """Return the bracket of a master's worst mean regret, or with `exceed` of the probability that it is reached.
+
+    It is against any adversary that cannot see the draw. No claim is judged, and nothing is written.
+    """
+    from arena.worst_cases.answer import solution
+
+    game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "feedback": feedback}
+    return solution(Scenario(masters=master, adversaries="bernoulli", **game), exceed, levels, progress)

@@ -32,9 +32,9 @@ from arena.rules.kinds import LossGame
 from arena.running.run import RunOptions, start
 from arena.scenario.plan import plan
 from arena.scenario.scenario import Scenario
-from arena.worst_cases.exact import try_to_refute, why_not_exact
-from arena.worst_cases.search import search
-from arena.worst_cases.target import NotExact, target_of
+from arena.worst_cases.solving import broken_by_a_search
+from arena.worst_cases.spaces.totals import why_totals_are_refuted
+from arena.worst_cases.target import target_of
 
 ROLES = ("master", "adversary", "expert")
 BLOCK = range(7)
@@ -134,13 +134,8 @@ def _declarations(scenario: Scenario) -> str | None:
         return "it declares gives_law, but with the same losses and choices its weights depend on the seed"
     if not _can_be_searched(match):
         return None
-    target = target_of(match, seen)
-    if not why_not_exact(target):
-        try:
-            try_to_refute(target)
-        except NotExact as refuted:
-            return None if isinstance(master, TotalsMaster) else f"it declares state_from_totals, but {refuted}"
-    return None
+    refuted = why_totals_are_refuted(target_of(match, seen))
+    return f"it declares state_from_totals, but {refuted}" if refuted and not isinstance(master, TotalsMaster) else None
 
 
 def _bounds(scenario: Scenario) -> str | None:
@@ -151,8 +146,7 @@ def _bounds(scenario: Scenario) -> str | None:
         if bound["verdict"] == "violated":
             return f"'{bound['name']}' is violated against {match.adversary.label}: {bound['reason']}"
     if _can_be_searched(match):
-        target = target_of(match, observations([examine(match)]))
-        broken = list(search(target, seed=1, share=0.05).breaches)
+        broken = broken_by_a_search(target_of(match, observations([examine(match)]), effort=0.05))
         if broken:
             size = f"--master {match.master.label} --experts {match.game.experts} --rounds {match.game.rounds}"
             return f"a search violates '{broken[0].name}'; arena worst-case {size} gives a counter-example"

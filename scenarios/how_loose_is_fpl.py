@@ -18,7 +18,7 @@ def explain(result):
     experts, rounds = result.matches.select("experts", "rounds").row(0)
     threshold = round(3 * math.sqrt(rounds))
     worst = arena.worst_case("fpl", experts, rounds, exceed=threshold, out=result.path / "worst-tail")
-    how = "found" if worst.tail["why_searched"] else "with 0/1 losses"
+    how = "found" if worst.tail["why_searched"] else f"in steps of 1/{worst.tail['grid']}"
     game = arena.Scenario(masters="fpl", adversaries="alternating", experts=experts, rounds=rounds, replicas=10_000)
     rows = {
         "against alternating, estimated": arena.estimate_tail(game, threshold, "regret").probability,

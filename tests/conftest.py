@@ -76,6 +76,4 @@ def learners(shared):
 
 @pytest.fixture
 def short_search(monkeypatch):
-    monkeypatch.setattr("arena.worst_cases.search.GENERATIONS", 8)
-    monkeypatch.setattr("arena.worst_cases.search.POPULATION", 64)
-    monkeypatch.setattr("arena.worst_cases.tactics.GENERATIONS", 2)
+    monkeypatch.setattr("arena.worst_cases.target.EFFORT", 0.04)

@@ -8,7 +8,8 @@ from adversaries.table import Table
 from arena.audit.examination import examine, observations
 from arena.engine.referee import play
 from arena.scenario.plan import plan
-from arena.worst_cases.search import search
+from arena.worst_cases import solving
+from arena.worst_cases.solvers import search
 from arena.worst_cases.target import target_of
 
 SIX_ROUNDS = [(0.5, 0), (0, 1), (1, 0), (0, 1), (1, 0), (0, 1)]
@@ -50,8 +51,16 @@ def target(spec, game):
     )
 
 
+def narrowed(attacked, solver, bound=None):
+    """The bracket of a bound, or of the worst fixed sequence, after this solver alone."""
+    bracket = solving.worst_mean(attacked, "oblivious") if bound is None else solving.posed(attacked, bound)
+    solver.narrow(attacked, [bracket])
+    return bracket
+
+
 def searched(spec, game, share):
-    return search(target(spec, game), seed=0, share=share)
+    """The largest regret that the search alone finds."""
+    return narrowed(attrs.evolve(target(spec, game), effort=share), search).lower.tightness
 
 
 def run_on(master, losses, replicas=1, **scenario):

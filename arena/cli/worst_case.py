@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--exceed", type=float, metavar="X", help="find the largest probability that it reaches X")
     add("--delta", dest="deltas", type=float, action="append", default=[], metavar="P", help="judge tail bounds at P")
     add("--levels", type=flags.whole, metavar="M", help="ask about losses in steps of 1/M alone, not all of [0, 1]")
-    add("--search", action="store_true", help="search even where an exact answer is possible")
+    add("--search", action="store_true", help="solve nothing, and only search")
     add("--seed", type=flags.whole, default=0, metavar="S", help="of the search (default 0)")
     flags.add_out(parser)
 

@@ -20,7 +20,8 @@ DESCRIBED = {
     "has_usual_rules": ("round", "score", "settle", "feedback", "observation", "reaches"),
 }
 """The methods that each of these declarations is about. Any other is about every method that plays."""
-NOT_PLAYING = ("bounds", "refusal", "needs_range", "footprint", "admit", "close", "state_from_totals", "symmetries")
+OF_THE_TOTALS = ("state_from_totals", "weights_from_totals", "symmetries")
+NOT_PLAYING = ("bounds", "refusal", "needs_range", "footprint", "admit", "close", *OF_THE_TOTALS)
 
 
 def declared(component: Component, name: str) -> Any:

@@ -115,6 +115,10 @@ class Master(Player):
         """Return the state after any losses with these totals. That declares that the weights depend on no more."""
         return None
 
+    def weights_from_totals(self, totals: Any, turn: Turn) -> Any:
+        """Return the weights at these totals in plain NumPy, for a master whose own code intervals cannot enter."""
+        return None
+
     def symmetries(self, game: Game) -> Collection[str]:
         """Return "shift" if only the gaps between the totals matter, and "permutation" if experts are alike."""
         return ()

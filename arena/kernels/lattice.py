@@ -1,4 +1,4 @@
-"""Steps on the lattice of loss totals, which worst_cases/lattice.py describes.
+"""Steps on the lattice of loss totals, which worst_cases/spaces/lattice.py describes.
 
 Totals and moves are whole numbers of steps, from 0 to `levels` a round.
 """
@@ -24,7 +24,7 @@ def successors(
     levels, shifts, sorts, origin = shape
     n, bits = states.shape[1], 16
     size = (stop - first, len(moves))
-    after, rises, turned = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    after, rises, turned = np.empty(size, np.int32), np.empty(size, np.int8), np.empty(size, np.uint16)
     pairs = np.empty(n, np.int64)  # A total with its step in the low bits, so that the two are sorted together.
     for state in range(first, stop):
         before = np.int64(states[state, 0])
@@ -57,17 +57,22 @@ def successors(
 def push(
     regrets: Array,
     weights: Array,
+    bonuses: Array,
     steps: tuple[Array, Array, Array],
     moves: Array,
     levels: int,
     later: Array,
     last_moves: Array,
 ) -> None:
-    """Raise each next state's largest expected regret, in place, and note the move that gave it."""
+    """Raise each next state's largest expected regret, in place, and note the move that gave it.
+
+    A move also earns the state's bonus times its spread, which is its largest loss less its least.
+    """
     after, rises, turned = steps
+    spreads = np.array([move.max() - move.min() for move in moves])
     for state in range(len(regrets)):
         for move in range(len(moves)):
-            loss = 0.0
+            loss = bonuses[state] * spreads[move]
             for i in range(moves.shape[1]):
                 loss += weights[state, i] * moves[move, i]
             regret, to = regrets[state] + (loss - rises[state, move]) / levels, after[state, move]

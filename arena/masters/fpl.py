@@ -11,8 +11,9 @@ The rates and their theorems are in fpl_theorems.py, the exact law of I_t in ker
 3.108811776
 """
 
+import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import Any, Literal, NamedTuple
 
 import attrs
@@ -104,6 +105,22 @@ def add_actual_loss(parameters: Parameters, state: State, feedback: Feedback) ->
     return State(state.totals + feedback.losses, state.own + feedback.actual[:, None], state.tuned, state.uniforms)
 
 
+def law_of_the_leader(totals: Array, eta: Any, k: Array) -> Array:
+    """Return the law of the perturbed leader, by the formula of kernels/quadrature.py in plain NumPy."""
+    experts = totals.shape[1]
+    others = [(np.arange(experts) + offset) % experts for offset in range(1, experts)]
+    leads = (eta * (totals[:, other] - totals) + (k[other] - k) for other in others)
+    relative = np.exp(reduce(np.minimum, leads, np.zeros(totals.shape)))
+    integral = sum(
+        math.prod((1 - (node + 1) / 2 * relative[:, other] for other in others), start=mass / 2)
+        for node, mass in zip(*_gauss_legendre(math.ceil(experts / 2)), strict=True)
+    )
+    return relative * integral
+
+
+_gauss_legendre = cache(np.polynomial.legendre.leggauss)
+
+
 @attrs.frozen
 class FPL(WeightedMaster):
     """Follow the Perturbed Leader, with the rates of Theorems 5 to 8."""
@@ -171,6 +188,11 @@ class FPL(WeightedMaster):
             return None
         uniforms = None if self.draws == "fresh" else np.full_like(totals, 0.5)
         return State(totals, zeros(len(totals), 1), self.tune(game), uniforms)
+
+    def weights_from_totals(self, totals: Array, turn: Turn) -> Array:
+        schedule = Schedule.of(self.tuning, self.tune(turn.game))
+        eta = fpl_theorems.rate_of(self.rate, self.tuning)(schedule, turn.round, totals, zeros(len(totals), 1))
+        return law_of_the_leader(totals, eta, schedule.k)
 
     def symmetries(self, game: Game) -> list[str]:
         symmetries = []

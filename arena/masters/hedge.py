@@ -22,7 +22,7 @@ from arena.core.game import Game
 from arena.core.messages import Feedback, Turn
 from arena.core.rng import Rng
 from arena.core.steps import Steps
-from arena.core.weighted import Complexities, WeightedMaster, collapse, complexities_for, normalise, odds
+from arena.core.weighted import Complexities, WeightedMaster, collapse, complexities_for, normalise, odds, softmax
 from arena.errors import InputError
 from arena.kernels.compiler import step
 from arena.kernels.layout import Array, zeros
@@ -117,6 +117,14 @@ class Hedge(WeightedMaster):
 
     def state_from_totals(self, game: Game, totals: Array) -> State | None:
         return None if self.rate in ("doubling", "self-confident") else self._fresh(game, totals)
+
+    def weights_from_totals(self, totals: Array, turn: Turn) -> Array:
+        game = turn.game
+        if self.eta:
+            eta = self.eta * game.scale
+        else:
+            eta = RATES[self.rate].eta(self._inputs(game, turn.round, totals, zeros(len(totals), 1)))
+        return softmax(-eta * totals - complexities_for(self.complexities, game))
 
     def symmetries(self, game: Game) -> list[str]:
         symmetries = []

@@ -11,11 +11,31 @@ from arena.worst_cases import wording
 
 DECADES = 12
 """How far the tail's figure goes below 1, or below the probability that was asked for."""
+LANE = 0.8  # The height of a loss of 1 in the figure of a sequence, where the experts are 1 apart.
+WEIGHT_TICKS = (1e-6, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1 - 1e-6)
+STATES = {
+    "weight": "weight on expert 0",
+    "gap": "total of expert 0 less the best other's",
+    "regret": "actual regret so far",
+}
+MOVE_COLOURS = {
+    "no losses": "#d4d4d4",
+    "equal losses": "#e9c46a",
+    "hits expert 0": colour(0),
+    "hits expert 1": colour(1),
+    "hits the leader": colour(2),
+    "spares the leader": colour(3),
+}
+"""These moves look alike in every map. The others take the rest of the palette."""
 
 
 def figures(found: Entry) -> Iterator[Figure]:
     if found["tail"]:
         yield _tail(found)
+    for picture in found["pictures"]:
+        yield _sequence(picture) if picture["kind"] == "sequence" else _map(picture)
+    if len(found["curve"]["rounds"]) > 1:
+        yield _regret(found)
     if drawn := [bound for bound in found["bounds"] if bound["curve"]["rounds"]]:
         yield _tightness(drawn, found["rounds"])
 
@@ -26,24 +46,64 @@ def section(found: Entry) -> dict[str, object]:
     for bound in found["bounds"]:
         shown = bound["example"] or bound["witness"] or {"pattern": ""}
         rows.append([wording.name_of(bound), bound["verdict"], bound["reason"], shown["pattern"]])
-    lines = list(wording.tail_lines(found)) if found["tail"] else []
-    lines += wording.worst_lines(found)
     claims = Table(wording.title(found), ["claim", "verdict", "how far, and by how much", "adversary"], rows)
-    return {"claims": claims, "text": "\n".join(lines), "figures": list(figures(found))}
+    saved = "the adversary of the worst tail" if found["tail"] else "the worst fixed sequence"
+    return {
+        "saved": saved,
+        "brackets": list(wording.brackets(found)),
+        "claims": claims,
+        "figures": list(figures(found)),
+    }
+
+
+def _sequence(picture: Entry) -> Chart:
+    """Return a lane of bars for each expert, as high as its losses."""
+    edges, series, ticks = numbers(picture["rounds"]) + 0.5, [], []
+    for place, (expert, losses) in enumerate(zip(picture["experts"], picture["losses"], strict=True)):
+        floor = np.full(len(losses), -float(place))
+        boxes = np.column_stack([edges[:-1], edges[1:], floor, floor + (LANE * numbers(losses)).clip(min=0.008)])
+        series.append(Series(f"expert {expert}", edges, colour=colour(expert), boxes=boxes))
+        ticks += [(-place, "0"), (LANE - place, "1")]
+    length = picture["rounds"][1]
+    label = "each expert's loss" + (f", mean of {length} rounds" if length > 1 else "")
+    return Chart(picture["name"], picture["title"], "round", label, series, y_ticks=ticks)
+
+
+def _map(picture: Entry) -> Chart:
+    """Return the cells of rounds and states that play reaches, coloured by the commonest move in each."""
+    edges, states, cells, series = numbers(picture["rounds"]) + 0.5, numbers(picture["states"]), picture["cells"], []
+    for kind, move in enumerate(picture["moves"]):
+        columns, rows = np.nonzero(np.array(cells) == kind)
+        if columns.size:
+            boxes = np.column_stack([edges[columns], edges[columns + 1], states[rows], states[rows + 1]])
+            series.append(Series(move, edges, colour=MOVE_COLOURS.get(move, colour(2 + kind)), boxes=boxes))
+    ticks = None
+    if picture["state"] == "weight":
+        marks = ((float(np.arcsinh(np.log(weight / (1 - weight)))), f"{weight:.6g}") for weight in WEIGHT_TICKS)
+        ticks = [(mark, label) for mark, label in marks if states[0] <= mark <= states[-1]]
+    title = f"{picture['title']}: its usual move, by round and {picture['state']}"
+    return Chart(picture["name"], title, "round", STATES[picture["state"]], series, y_ticks=ticks)
+
+
+def _regret(found: Entry) -> Chart:
+    curve = found["curve"]
+    label = f"reached with {wording.losses_on(found['witness']['grid'])}"
+    series = [Series(label, curve["rounds"], curve["lower"], INK, width=2)]
+    if found["levels"] is None and None not in curve["upper"]:
+        band = {"low": curve["lower"], "high": curve["upper"]}
+        series.append(Series("proved for all losses in [0, 1]", curve["rounds"], curve["upper"], dashes=1, **band))
+    return Chart("worst-regret", "The worst expected regret after each round", "round", "regret", series)
 
 
 def _tightness(bounds: list[Entry], rounds: int) -> Chart:
-    series = [
-        Series(
-            f"{wording.name_of(bound)}, {'exact' if bound['exact'] else 'the most that was found'}",
-            bound["curve"]["rounds"],
-            bound["curve"]["tightness"],
-            colour(number),
-            dashes=0 if bound["exact"] else 1,
-            marked=len(bound["curve"]["rounds"]) <= 12,
-        )
-        for number, bound in enumerate(bounds)
-    ]
+    series = []
+    for number, bound in enumerate(bounds):
+        curve, is_proved = bound["curve"], bound["upper"] is not None
+        band = {"low": curve["tightness"], "high": curve["upper"]} if is_proved and not bound["exact"] else {}
+        how = "exact" if bound["exact"] else "shaded up to what is proved" if band else "the most that was found"
+        style: dict[str, Any] = {"dashes": 0 if is_proved else 1, "marked": len(curve["rounds"]) <= 12, **band}
+        label = f"{wording.name_of(bound)}, {how}"
+        series.append(Series(label, curve["rounds"], curve["tightness"], colour(number), **style))
     limit = Series("above this line a claim fails", [1, rounds], [1, 1], ALARM, dashes=2)
     title = "How near each claim can be pushed, by the length of the game"
     is_wide = max(max(bound["curve"]["tightness"]) for bound in bounds) > 10
@@ -55,8 +115,8 @@ def _tail(found: Entry) -> Chart:
     tail, probability = found["tail"], found["probability"]
     thresholds, chances = numbers(tail["thresholds"]), numbers(tail["probabilities"])
     shown = chances >= (probability or 1e-30) * 10.0**-DECADES
-    solved = f"the worst adversary with {wording.losses_on(found['levels'])}, for each threshold"
-    label = "the adversary that was found" if tail["why_searched"] else solved
+    solved = f"the worst adversary with {wording.losses_on(tail['grid'])}, for each threshold"
+    label = "the adversary that was found" if tail["low"] is not None or not tail["grid"] else solved
     series = [Series(label, thresholds[shown], chances[shown], INK, marked=bool(shown.sum() <= 20), width=2)]
     for number, allowed in enumerate(tail["allowed"]):
         limits = numbers(allowed["probabilities"])[shown]

@@ -1,1 +1,1 @@
-"""The losses that hurt a master most: exactly where that is possible, else by search."""
+"""The losses that hurt a master most, as a bracket: what an adversary reaches, and what none can pass."""

@@ -1,100 +1,137 @@
-"""The worst case of a master, from the question to the answer and its saved runs."""
+"""The worst case of a master, from the question to the answer: as a bracket alone, or with its saved runs."""
 
-from collections.abc import Callable
-from numbers import Integral, Real
-from typing import Any, cast
+from collections.abc import Callable, Iterator
+from typing import Any
 
-import attrs
 import numpy as np
 
-from arena.audit.examination import examine, examined_at_once, needs_law_check, observations
 from arena.core.bounds import Bound
-from arena.core.match import Match
-from arena.core.messages import SIGHTS
-from arena.errors import InputError
 from arena.files import as_path
-from arena.kernels.memory import keep_freed_memory
-from arena.memory import require_memory
 from arena.plugins.specs import spec_of
-from arena.rules import solo
-from arena.scenario.claims import require_tail_bounds, stated_bounds
-from arena.scenario.limits import replica_memory
-from arena.scenario.plan import plan
 from arena.scenario.scenario import Scenario
-from arena.scoring.facts import Observations, why_no_expected_loss, why_not_applicable
-from arena.scoring.inequalities import headline
 from arena.store.folder import Folder
-from arena.worst_cases import chance, extremes, wording
-from arena.worst_cases.chance import strongest_sight
-from arena.worst_cases.finding import NOT_APPLICABLE, REFUTED, SURVIVED, VERIFIED, ClaimFinding
+from arena.worst_cases import questions, solving, wording
+from arena.worst_cases.bracket import Bracket
+from arena.worst_cases.examining import briefly_examined, checked_match, examined
+from arena.worst_cases.judge import CURVE_POINTS, NOT_APPLICABLE, REFUTED, Finding, curve_of, ends_of, judge, plain
 from arena.worst_cases.minimax import minimax
-from arena.worst_cases.result import WorstCase
-from arena.worst_cases.search import MOST_SEQUENCE_CELLS, effort
-from arena.worst_cases.solutions import Attack
-from arena.worst_cases.sure import Sequences
+from arena.worst_cases.pictures import pictures
+from arena.worst_cases.play import estimate
+from arena.worst_cases.result import Solution, WorstCase
 from arena.worst_cases.target import Claim, Target, target_of
-from arena.worst_cases.witnesses import FRESH_REPLICAS, FactRefuted, Witness, Witnesses, answer_folder
+from arena.worst_cases.witnesses import FactRefuted, Witness, Witnesses, answer_folder
 
-MOST_LEVELS = 100  # Steps between the losses 0 and 1. The moves of a round grow as a power of it.
-LARGEST_THRESHOLD = 1e308  # Near the largest float, which a Python integer can pass.
-EXAMINED_BLOCKS = 20  # The most blocks in which a master's own draws are examined behind one expert.
-EXAMINED_ROUNDS = 400  # Over all those blocks, so that a long game takes fewer.
+BRIEF_SCRUTINY = 0.02  # The share of the usual samples on which a bracket alone tests a learner of the totals.
 BROKEN_FORMULA = "on some losses its formula gives NaN"
+
+
+def solution(base: Scenario, exceed: Any, levels: Any, progress: bool) -> Solution:
+    """Work out the bracket of the worst mean regret, or of the worst tail, and write nothing."""
+    match = checked_match(base, exceed, levels)
+    asked = {"levels": levels and int(levels), "progress": progress}
+    target = briefly_examined(match, scrutiny=BRIEF_SCRUTINY, **asked) if exceed is None else None
+    if target is not None:
+        bracket = solving.worst_mean(target)
+        solving.narrow(target, [bracket], solving.PROVERS[:1])
+    if target is None or bracket.grid is None:
+        target = examined(base, match, **asked)[0]
+        bracket = solving.worst_mean(target) if exceed is None else solving.worst_tail(target, float(exceed))
+        solving.narrow(target, [bracket])
+    elif bracket.upper is None:
+        solving.narrow(target, [bracket], solving.FINDERS)
+    best = bracket.lower
+    assert best is not None  # The regret is always a number.
+    if best.error is not None:  # The best of several estimates is partly the luckiest.
+        best = estimate(bracket, best.attack, "fresh") or best
+    lower, upper, is_exact = ends_of(bracket, best)
+    curve: dict[str, list[Any]] = {"rounds": [match.game.rounds], "lower": [lower], "upper": [upper]}
+    if exceed is not None:
+        thresholds, lowers = (each.tolist() for each in best.tail) if best.tail else ([float(exceed)], [lower])
+        uppers = (lowers if is_exact else [None] * len(lowers)) if best.tail else [upper]
+        curve = {"thresholds": thresholds, "lower": lowers, "upper": uppers}
+    elif bracket.regrets:
+        curve = _regret_curve(bracket, match.game.rounds)
+        curve["lower"][-1] = lower
+    return Solution(
+        lower=lower if upper is None else min(lower, upper),
+        upper=plain(upper),
+        exact=is_exact,
+        curve=curve,
+        standard_error=None if best.error is None else best.error * (bracket.stated.delta or 1),
+        grid=bracket.grid,
+        why_no_upper=bracket.why_no_upper if upper is None else None,
+    )
+
+
+def _regret_curve(bracket: Bracket, points: int) -> dict[str, list[Any]]:
+    """Return both ends of the worst regret after each round, as far as the lattice has given them."""
+    lower = bracket.regrets.get("lower", np.zeros(0))
+    upper = lower if bracket.target.levels else bracket.regrets.get("upper")
+    return curve_of(range(1, len(lower) + 1), points, lower=lower, upper=upper)
 
 
 def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], levels: Any, **asked: Any) -> WorstCase:
     """Work out the worst case, and save it with its runs in the folder `out`.
 
-    `base` has the master, the size of the game, the metric and any claims. Its adversary only examines the master.
+    `base` has the master, the size of the game, the metric and any claims.
     """
-    if not (levels is None or (isinstance(levels, Integral) and 1 <= int(levels) <= MOST_LEVELS)):
-        raise InputError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels!r:.80}.")
-    asked["asked_levels"] = None if levels is None else int(levels)
+    match = checked_match(base, exceed, levels)
+    asked["levels"] = levels and int(levels)
     Folder.require_free(out)
-    target, seen = _examined(base, exceed, **asked)
+    target, seen = examined(base, match, **asked)
     with answer_folder(None if out is None else as_path(out, "out")) as folder:
         witnesses = Witnesses(target, base, run, folder, seen)
         while True:
             try:
-                return WorstCase(folder.publish(_answer(witnesses.target, exceed, witnesses)))
+                return WorstCase(folder.publish(_answer(witnesses, None if exceed is None else float(exceed))))
             except FactRefuted:  # All is worked out again without that fact. The runs stay, as its evidence.
                 witnesses.target = target_of(target.match, witnesses.seen, target.metric, **asked)
 
 
-def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]:
-    sequences = Sequences(target)
-    tail = None if exceed is None else extremes.worst_tail(target, float(exceed), witnesses, sequences.worst)
-    question = f"The worst losses found for {target.match.master.label}"
-    witness = witnesses.save(Attack.of_losses(sequences.worst), "witness" if tail else "worst", question)
-    match, metric = witness.match, target.metric and target.metric.label
-    regret = match["expected_regret"] or match["actual_regret"]
-    value = regret if metric is None else match["metrics"][metric][target.form] or match["metrics"][metric]["actual"]
-    claims = target.claims
-    judged = {claim: _judged(claim, bound, sequences, witnesses, witness) for claim, bound in claims.items()}
-    bounds = [
-        finding.as_data(claim, claims[claim]) | {"reason": wording.reason(target, claims[claim], finding)}
-        for claim, finding in judged.items()
-    ]
-    may_gain_by_adapting = target.repeats > 1 or target.facts.why_own_draws or target.facts.marginal
-    first_bound = match["curves"]["bound"]
-    beaten = sequences.worst_on_the_grid if sequences.is_beaten else None
-    main = witness
-    if tail is not None:
-        main = tail.pop("witness")
-        fallen = [claim.position for claim, each in judged.items() if each.verdict in (REFUTED, NOT_APPLICABLE)]
-        tail["allowed"] = extremes.allowances(target, exceed, tail["thresholds"], sequences.worst_on_the_grid, fallen)
-        tail |= main.described()
-    worst_sequence = {**value, **extremes.how_found(target, sequences.why_searched), **witness.described()}
-    has_two_forms = target.facts.randomised and target.metric is not None and target.metric.has_two_forms
-    form, adaptive = target.form if has_two_forms else None, None
-    if may_gain_by_adapting and not tail:
-        adaptive = extremes.worst_mean(target, witnesses, sequences.worst) | {"form": form}
+def _answer(witnesses: Witnesses, exceed: float | None) -> dict[str, Any]:
+    target = witnesses.target
+    facts, label, claims = target.facts, target.match.master.label, target.claims
+    fixed, adapting = solving.worst_mean(target, "oblivious"), None
+    if exceed is not None:
+        adapting = solving.worst_tail(target, exceed)
+    elif target.repeats > 1 or facts.why_own_draws or facts.marginal:
+        adapting = solving.worst_mean(target)
+    brackets = {claim: solving.posed(target, bound, claim) for claim, bound in claims.items()}
+    solving.narrow(target, [each for each in (fixed, adapting, *brackets.values()) if each])
+
+    has_two_forms = facts.randomised and target.metric is not None and target.metric.has_two_forms
+    form = {"form": target.form if has_two_forms else None}
+    name = "worst" if exceed is None else "witness"
+    sequence, worst = questions.worst_mean(fixed, witnesses, name, f"The worst losses found for {label}", None)
+    drawn, tail, adaptive, main = [("worst-sequence", "The worst fixed sequence", worst, False)], None, None, worst
+    if adapting and exceed is not None:
+        tail, main = questions.worst_tail(adapting, witnesses, exceed)
+        drawn.insert(0, ("worst-policy", "The adversary of the worst tail", main, True))
+    elif adapting:
+        title, games = f"The worst adaptive adversary for {label}", witnesses.trial_size(questions.MEAN_DELTA)
+        adaptive, played = questions.worst_mean(adapting, witnesses, "adaptive", title, games)
+        drawn.insert(0, ("worst-policy", "The worst adaptive adversary", played, False))
+
+    findings = {claim: _judged(brackets[claim], claim, claims[claim], witnesses, worst) for claim in claims}
+    bounds = [each.as_data(claim, claims[claim], target) for claim, each in findings.items()]
+    if tail is not None and exceed is not None:
+        fallen = [claim.position for claim, each in findings.items() if each.verdict in (REFUTED, NOT_APPLICABLE)]
+        tail["allowed"] = questions.allowances(fixed, exceed, tail["thresholds"], fallen)
+    examples = {claim: each.example for claim, each in findings.items() if each.example}
+    for claim, example in examples.items():
+        title = f"The counter-example to '{claim.name}'"
+        drawn.append((f"counter-example-{claim.position}", title, example, claims[claim].kind == "tail"))
+
+    match, first_bound = worst.match, worst.match["curves"]["bound"]
+    regret = sequence if target.metric is None else match["expected_regret"] or match["actual_regret"]
     return {
         **{key: match[key] for key in ("master", "experts", "rounds")},
         "regret": regret["mean"],
         **{key: regret[key] for key in ("standard_error", "low", "high")},
-        "exact": (tail or worst_sequence)["exact"],
-        "note": wording.note(target, sequences.why_searched, beaten, value, match),
+        "upper": tail["upper"] if tail else regret.get("upper"),
+        "exact": (tail or sequence)["exact"],
+        "note": " ".join([wording.note(sequence, match["replicas"]), *match["notes"]]).strip(),
+        "curve": _regret_curve(fixed, CURVE_POINTS),
         "run": main.described()["run"],
         "bound": first_bound and {"name": first_bound["name"], "allowed": first_bound["allowed"][-1]},
         "minimax": minimax(match["experts"], match["rounds"]),
@@ -102,93 +139,36 @@ def _answer(target: Target, exceed: Any, witnesses: Witnesses) -> dict[str, Any]
         "not_hunted": [
             {"bound": each["name"], "reason": each["reason"]} for each in bounds if each["verdict"] == NOT_APPLICABLE
         ],
-        "violations": [_violation(claim, each.example, each.reason) for claim, each in judged.items() if each.example],
+        "violations": [_violation(claim, example, findings[claim].reason) for claim, example in examples.items()],
         "bounds": bounds,
-        "feedback": spec_of(target.match.game.feedback),
-        "metric": metric or "regret",
-        "form": form,
-        "levels": target.asked_levels,
-        "witness": worst_sequence | {"form": form},
-        "adaptive": adaptive,
-        "exceed": None if exceed is None else float(exceed),
+        "feedback": spec_of(target.game.feedback),
+        "metric": target.metric.label if target.metric else "regret",
+        **form,
+        "levels": target.levels,
+        "witness": sequence | form,
+        "adaptive": adaptive and adaptive | form,
+        "exceed": exceed,
         "probability": tail and tail["probability"],
         "tail": tail,
         "adversary": main.described()["adversary"],
+        "pictures": list(_pictures(target, drawn)),
     }
 
 
-def _examined(base: Scenario, exceed: Any, **asked: Any) -> tuple[Target, Observations]:
-    """Check the question and examine the master. Return the target, and what was seen of it."""
-    if len(base.masters) > 1 or len(base.metrics) > 1:
-        raise InputError("A worst case is sought for one master and one metric at a time.")
-    if not (exceed is None or (isinstance(exceed, Real) and abs(cast(float, exceed)) < LARGEST_THRESHOLD)):
-        raise InputError(f"exceed must be a finite number, not {exceed!r:.80}.")
-    match, metric = plan(base).matches[0], next(iter(base.metrics), None)
-    master, game = match.master, match.game
-    if exceed is not None and metric is not None and metric.by_expert:
-        raise InputError(f"'{metric.label}' is a mean over games, so a single game has no value of it.")
-    if match.recorded:
-        raise InputError(f"The search plays thousands of games at once, which '{master.label}' cannot.")
-    if game.experts * game.rounds > MOST_SEQUENCE_CELLS:
-        raise InputError(f"The search takes at most {MOST_SEQUENCE_CELLS:,} rounds times experts.")
-    solo.require_synchronous(master)
-    if headline(match, stated_bounds(match)) is None:  # Otherwise each delta adds that bound with Azuma's inequality.
-        require_tail_bounds(match)
-    keep_freed_memory()
-    findings = [examine(match)]
-    seen = observations(findings).with_those_of(_behind_one_expert(base, match))
-    target = target_of(match, seen, metric, **asked)
-    target.require_measurable(next(iter(findings[0]["metrics"]), None))
-    population = effort(target)[0]
-    rows = max(population * target.repeats, FRESH_REPLICAS if target.repeats > 1 else 1)
-    require_memory(
-        32 * population * game.experts * game.rounds + rows * replica_memory(match), "Use fewer experts or rounds."
-    )
-    return target, seen
-
-
-def _behind_one_expert(base: Scenario, match: Match) -> Observations:
-    """Examine a master's own draws where one expert leads. That tests its smallest weights, which the solvers trust."""
-    if not needs_law_check(match):
-        return Observations()
-    rounds, at_once = match.game.rounds, examined_at_once(match)
-    losses = np.tile(np.arange(match.game.experts) > 0, (rounds, 1)).astype(float)
-    one_sided = plan(attrs.evolve(base, adversaries=Attack.of_losses(losses).adversary())).matches[0]
-    blocks = min(EXAMINED_BLOCKS, 1 + EXAMINED_ROUNDS // rounds)
-    return observations([examine(one_sided, block * at_once) for block in range(blocks)])
-
-
-def _judged(claim: Claim, bound: Bound, sequences: Sequences, witnesses: Witnesses, worst: Witness) -> ClaimFinding:
-    if bound.kind == "sure":
-        finding = sequences.judge(claim, bound, witnesses)
-    else:
-        finding = chance.judge(sequences.target, claim, bound, witnesses, sequences.worst)
+def _judged(bracket: Bracket | None, claim: Claim, bound: Bound, witnesses: Witnesses, worst: Witness) -> Finding:
+    finding = judge(bracket, claim, witnesses) if bracket else Finding()
     if finding.verdict == NOT_APPLICABLE and finding.reason is None:
-        shown = worst.verdict(claim)
-        facts = sequences.target.facts
+        in_play, facts = worst.verdict(claim), witnesses.target.facts
         unshown = bound.unmet or facts.why_dependent or facts.why_no_law or BROKEN_FORMULA
-        finding.reason = shown["reason"] if shown["verdict"] == NOT_APPLICABLE else unshown
-    return _within_its_reach(finding, bound, sequences.target)
-
-
-def _within_its_reach(finding: ClaimFinding, bound: Bound, target: Target) -> ClaimFinding:
-    """Weaken a finding that covers fewer losses, or weaker adversaries, than the claim is about."""
-    if finding.verdict == NOT_APPLICABLE:
-        return finding
-    finding.sight = strongest_sight(target, bound)
-    if not target.solvers_cover_it:
-        finding.exact = False
-        if finding.verdict == VERIFIED:
-            finding.verdict = SURVIVED
-    # An informed adversary is an adaptive one that sees the weights, where there are any and they hide the draw.
-    claimed = "adaptive" if bound.strongest_sight == "informed" else bound.strongest_sight
-    if finding.verdict == REFUTED or SIGHTS.index(finding.sight or "oblivious") >= SIGHTS.index(claimed):
-        return finding
-    reason = why_not_applicable(bound, target.facts, claimed, target.match.game)
-    reason = reason or why_no_expected_loss(target.facts, claimed)
-    return ClaimFinding(reason=f"{reason}; to ask about weaker adversaries alone, give against='{finding.sight}'")
+        finding.reason = in_play["reason"] if in_play["verdict"] == NOT_APPLICABLE else unshown
+    return finding
 
 
 def _violation(claim: Claim, example: Witness, reason: str | None) -> dict[str, Any]:
     named = {"bound": claim.name, "position": claim.position, "reason": reason}
     return named | {"losses": example.losses()} | example.described()
+
+
+def _pictures(target: Target, drawn: list[tuple[str, str, Witness, bool]]) -> Iterator[dict[str, Any]]:
+    for name, title, witness, is_for_a_tail in drawn:
+        yield from pictures(target, witness.attack, name, title, is_for_a_tail)

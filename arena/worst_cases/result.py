@@ -1,4 +1,4 @@
-"""The types of what `arena.worst_case` returns. docs/api.md describes them for users."""
+"""The types of what `arena.worst_case` and `arena.solve` return. docs/api.md describes them for users."""
 
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -23,9 +23,15 @@ class SavedAdversary(TypedDict):
     adversary: str
 
 
-class Extreme(Estimate, SavedAdversary):
+class HowFound(SavedAdversary):
+    upper: float | None
     exact: bool
+    grid: int | None
     why_searched: str | None
+    why_no_upper: str | None
+
+
+class Extreme(Estimate, HowFound):
     form: Literal["expected", "actual"] | None
 
 
@@ -34,7 +40,10 @@ class ClaimVerdict(TypedDict):
     kind: str
     verdict: Literal["verified", "refuted", "survived", "not-applicable"]
     tightness: float | None
+    upper: float | None
     exact: bool
+    grid: int | None
+    holds: list[dict[str, Any]]
     position: int
     formula: str
     metric: str
@@ -51,29 +60,28 @@ class ClaimVerdict(TypedDict):
     searched_tightness: float | None
     sight: str | None
     why_searched: str | None
+    why_no_upper: str | None
     witness: SavedAdversary | None
     example: SavedAdversary | None
-    curve: dict[str, list[float]]
+    curve: dict[str, list[Any]]
     reason: str
 
 
-class WorstTail(SavedAdversary):
+class WorstTail(HowFound):
     probability: float
-    exact: bool
     low: float | None
     high: float | None
     replicas: int
     hits: int
-    why_searched: str | None
     thresholds: list[float]
     probabilities: list[float]
     allowed: list[dict[str, Any]]
 
 
 WorstCaseKey = Literal[
-    "master", "experts", "rounds", "regret", "standard_error", "low", "high", "exact", "note", "run", "bound",
-    "minimax", "hunted", "not_hunted", "violations", "bounds", "feedback", "metric", "form", "levels", "witness",
-    "adaptive", "exceed", "probability", "tail", "adversary", "report",
+    "master", "experts", "rounds", "regret", "standard_error", "low", "high", "upper", "exact", "note", "curve", "run",
+    "bound", "minimax", "hunted", "not_hunted", "violations", "bounds", "feedback", "metric", "form", "levels",
+    "witness", "adaptive", "exceed", "probability", "tail", "adversary", "pictures", "report",
 ]  # fmt: skip
 
 
@@ -87,8 +95,10 @@ class WorstCase(Findings):
     standard_error: float | None
     low: float | None
     high: float | None
+    upper: float | None
     exact: bool
     note: str
+    curve: dict[str, list[Any]]
     run: str
     bound: dict[str, Any] | None
     minimax: dict[str, Any] | None
@@ -106,6 +116,7 @@ class WorstCase(Findings):
     probability: float | None
     tail: WorstTail | None
     adversary: str
+    pictures: list[dict[str, Any]]
     report: str
 
     def __str__(self) -> str:
@@ -114,3 +125,15 @@ class WorstCase(Findings):
     if TYPE_CHECKING:
 
         def __getitem__(self, key: WorstCaseKey) -> Any: ...  # type: ignore[override]
+
+
+class Solution(Findings):
+    """What `arena.solve` found: the bracket of a worst case."""
+
+    lower: float
+    upper: float | None
+    exact: bool
+    curve: dict[str, list[Any]]
+    standard_error: float | None
+    grid: int | None
+    why_no_upper: str | None

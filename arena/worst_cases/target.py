@@ -6,35 +6,25 @@ from typing import Any, NamedTuple, TypeVar
 import attrs
 
 from arena.core.bounds import Bound
+from arena.core.game import Game
 from arena.core.match import Match
-from arena.core.messages import Sight, View
+from arena.core.messages import SIGHTS, Sight, View
 from arena.core.metric import Metric
 from arena.core.players import Adversary
-from arena.errors import InputError
 from arena.kernels.layout import Array
 from arena.scenario.claims import bounds_of, stated_bounds
-from arena.scenario.compatibility import refusal
-from arena.scoring.facts import Facts, Observations, facts_of, why_no_expected_loss
+from arena.scoring.facts import Facts, Observations, facts_of, why_no_expected_loss, why_not_applicable
 from arena.scoring.inequalities import Markov
 from arena.scoring.scorecard import Form
 
+EFFORT = 1.0  # Scales the work of searching and of refining the losses. It never depends on the clock.
 NOISY_REPEATS = 32  # Replicas for each candidate whose loss is random.
 UNBATCHED_SLOWDOWN = 50  # How many times slower the solvers take a master with batch = False to be.
 T = TypeVar("T")
 
 
-class NotExact(Exception):
-    """Raised, with the reason, by a method that cannot give an exact answer."""
-
-
-@attrs.frozen
-class Unsolved:
-    """The result where no method has an exact answer."""
-
-    reasons: list[str]
-
-    def __str__(self) -> str:
-        return ", and ".join(dict.fromkeys(self.reasons))
+class Unsolved(Exception):
+    """Raised by a solver or a space that cannot answer, with the reason."""
 
 
 class Claim(NamedTuple):
@@ -61,16 +51,23 @@ class Target:
     """Replicas for each candidate: several where its loss is random."""
     metric: Metric | None = None
     """What is made as large as possible. None is the regret."""
-    asked_levels: int | None = None
-    """The question is about losses in steps of 1 / asked_levels alone. None asks about all losses in [0, 1]."""
+    levels: int | None = None
+    """The question is about losses in steps of 1 / levels alone. None asks about all losses in [0, 1]."""
     may_solve: bool = True
     progress: bool = False
+    effort: float = attrs.Factory(lambda: EFFORT)
+    scrutiny: float = 1.0
+    """Scales the samples on which the master's declarations are tested."""
     known: dict[Hashable, Any] = attrs.Factory(dict)
 
     @property
-    def solver_levels(self) -> int:
-        """The solvers cover the losses in steps of 1 / solver_levels: those asked about, or else 0 and 1."""
-        return self.asked_levels or 1
+    def game(self) -> Game:
+        return self.match.game
+
+    @property
+    def first_grid(self) -> int:
+        """The levels at which a solver starts: those asked about, or else the losses 0 and 1."""
+        return self.levels or 1
 
     @property
     def slowdown(self) -> int:
@@ -78,34 +75,10 @@ class Target:
         return 1 if self.match.master.batch else UNBATCHED_SLOWDOWN
 
     @property
-    def solvers_cover_it(self) -> bool:
-        """Whether the solvers' losses are all that the question allows, so that what they find is exact."""
-        return self.asked_levels is not None
-
-    @property
     def form(self) -> Form:
         """Whether the means of the metric are taken on the master's weights or on its draws."""
         sight: Sight = "oblivious" if self.metric is None else "adaptive"
         return "actual" if why_no_expected_loss(self.facts, sight) else "expected"
-
-    def nearest_allowed(self, losses: Array) -> Array:
-        """Return a copy with the nearest losses that the question allows. Whole numbers stay as they are."""
-        return losses.copy() if self.asked_levels is None else self.nearest_on_grid(losses)
-
-    def nearest_on_grid(self, losses: Array) -> Array:
-        """Return the nearest losses that the solvers cover."""
-        return (losses * self.solver_levels).round() / self.solver_levels
-
-    def over(self, rounds: int) -> "Target":
-        """Return the same target in a game of so many rounds."""
-        return attrs.evolve(self, match=attrs.evolve(self.match, game=attrs.evolve(self.match.game, rounds=rounds)))
-
-    def once(self, question: Hashable, answer: Callable[[], T]) -> T:
-        """Return `answer()`, which is worked out only once for each question and horizon."""
-        key = (self.match.game.rounds, question)
-        if key not in self.known:
-            self.known[key] = answer()
-        return self.known[key]
 
     @property
     def claims(self) -> dict[Claim, Bound]:
@@ -117,30 +90,63 @@ class Target:
             if position < stated or not (bound.observed or isinstance(bound, Markov))
         }
 
-    def is_on_grid(self, losses: Array) -> bool:
-        """Whether these losses are among those that the solvers cover."""
-        return bool((losses == self.nearest_on_grid(losses)).all())
+    @property
+    def sequences(self) -> list[Array]:
+        """The sequences of losses that any solver has found to hurt. Every search starts from them."""
+        return self.once("sequences", list)
 
-    def require_measurable(self, why_not: str | None) -> None:
-        if self.metric is not None and why_not:
-            raise InputError(f"The metric '{self.metric.label}' cannot be measured: {why_not}.")
+    def finest_grid(self, is_affordable: Callable[[int], bool], most: int) -> int:
+        """Return the largest power of 2 up to `most` that is affordable as levels, unless levels were asked for."""
+        levels = self.first_grid
+        while self.levels is None and 2 * levels <= most and is_affordable(2 * levels):
+            levels *= 2
+        return levels
 
-    def question(self, allowed: float, **kind: Any) -> Bound:
-        """Return a bound on the metric at the end. If it allows 1, its tightness is the metric's value."""
-        survives = tuple(self.match.game.departures)
-        return Bound("", lambda _: allowed, anytime=False, metric=self.metric or "regret", survives=survives, **kind)  # type: ignore[arg-type]
+    def nearest_allowed(self, losses: Array) -> Array:
+        """Return a copy with the nearest losses that the question allows. Whole numbers stay as they are."""
+        return losses.copy() if self.levels is None else (losses * self.levels).round() / self.levels
 
-    def at_shorter_horizons(self, claim: Claim, tightness: Callable[["Target", Bound], Any]) -> dict[int, Any]:
-        """Return the claim's tightness in games of an eighth, a quarter and half of the rounds, by their length."""
-        found = {}
-        for rounds in sorted({self.match.game.rounds // share for share in (8, 4, 2)} - {0}):
-            shorter = self.over(rounds)
-            try:
-                if refusal(shorter.match) is None:
-                    found[rounds] = tightness(shorter, shorter.claims[claim])
-            except Exception:  # Nobody asked for this horizon, so a master may fail at it.
-                continue
-        return found
+    def in_game(self, **size: Any) -> "Target":
+        """Return the same target in a game of other `rounds` or `experts`."""
+        return attrs.evolve(self, match=attrs.evolve(self.match, game=attrs.evolve(self.game, **size)))
+
+    def once(self, question: Hashable, answer: Callable[[], T]) -> T:
+        """Return `answer()`, which is worked out only once for each question and size of game."""
+        key = (self.game.experts, self.game.rounds, question)
+        if key not in self.known:
+            self.known[key] = answer()
+        return self.known[key]
+
+    def strongest_sight(self, bound: Bound) -> Sight | None:
+        """Return the strongest sight against which the bound is claimed and applies to this master, if there is one."""
+        facts = self.facts
+        for sight in reversed(SIGHTS[: SIGHTS.index(bound.strongest_sight) + 1]):
+            has_no_weights = sight == "informed" and facts.why_no_law
+            may_read_l = bound.kind != "sure" and bound.observed is not None
+            lacks_l = may_read_l and why_no_expected_loss(facts, sight) != facts.why_no_law
+            if not (has_no_weights or lacks_l or why_not_applicable(bound, facts, sight, self.game)):
+                return sight
+        return None
+
+    def require_known_law(self) -> None:
+        """Raise Unsolved unless the master's play can be computed: its only chance is a draw from its weights."""
+        if not self.may_solve:
+            raise Unsolved("a search was asked for")
+        if self.match.master.overrides("revise"):
+            raise Unsolved("the master chooses after it has seen the losses")
+        if self.game.feedback.tosses_coin:
+            raise Unsolved("what the master is shown depends on a coin")
+        facts = self.facts
+        if reason := facts.why_no_law or facts.why_dependent or facts.why_hidden_draws or facts.why_draws_are_fixed:
+            raise Unsolved(reason)
+
+    def require_known_draws(self, sight: Sight) -> None:
+        """Raise Unsolved unless the weights are the law of the draw, given all that such an adversary has seen."""
+        self.require_known_law()
+        if self.facts.marginal:
+            raise Unsolved("the master's weights are not its law given its past choices")
+        if sight == "clairvoyant" and self.facts.randomised:
+            raise Unsolved("it is claimed against adversaries that see the draw")
 
 
 def target_of(match: Match, seen: Observations, metric: Metric | None = None, **asked: Any) -> Target:
@@ -150,19 +156,3 @@ def target_of(match: Match, seen: Observations, metric: Metric | None = None, **
     noisy = facts.why_no_law or facts.why_hidden_draws or seen.differs_by_choice or may_read_draws
     repeats = NOISY_REPEATS if noisy or match.game.feedback.tosses_coin else 1
     return Target(attrs.evolve(match, adversary=Anyone(label="any")), facts, repeats, metric, **asked)
-
-
-def attempt(*methods: Callable[[], T]) -> T | Unsolved:
-    """Return the answer of the first method that has an exact one, or else why none has."""
-    reasons = []
-    for method in methods:
-        try:
-            return method()
-        except NotExact as why:
-            reasons.append(str(why))
-    return Unsolved(reasons)
-
-
-def why_unsolved(result: object) -> str | None:
-    """Return the reasons of an `Unsolved` as one clause, and None for any other result."""
-    return str(result) if isinstance(result, Unsolved) else None

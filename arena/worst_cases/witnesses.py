@@ -18,20 +18,22 @@ import numpy as np
 from arena.audit.examination import observations
 from arena.audit.experiments import audit
 from arena.audit.law_check import FALSE_ALARM
+from arena.core.bounds import Bound
 from arena.errors import PlayerFault
 from arena.files import DRAFT
 from arena.kernels.scoring import ROUNDING
 from arena.plugins.specs import show
 from arena.rules.plain_loop import rounds_of
 from arena.rules.seating import Seating
+from arena.scenario.claims import stated_bounds
 from arena.scenario.plan import plan
 from arena.scenario.scenario import Scenario
 from arena.scoring.facts import Observations, facts_of
 from arena.scoring.statistics import binomial_limits
 from arena.store.folder import LOCK, PLAYED, Folder, claimed
 from arena.store.record import array_to_bytes
-from arena.worst_cases.solutions import Attack, pattern
-from arena.worst_cases.target import Claim, Target, Unsolved
+from arena.worst_cases.attacks import Attack, pattern
+from arena.worst_cases.target import Claim, Target, target_of
 
 ADVERSARY = "adversary.npy"
 FRESH_REPLICAS = 1000  # The fewest games in a saved run whose outcome is random.
@@ -39,7 +41,6 @@ MOST_REPLICAS = 20_000  # In the trial of a mean or a tail, however small its de
 MOST_TRIAL_CELLS = 2 * 10**7  # Replicas times rounds times experts in such a trial, to limit its time.
 UNBATCHED_COST = 400  # Of a cell where batch = False. Another value would change the number of games reported.
 RELIED_ON = ("why_no_law", "why_hidden_draws", "why_draws_are_fixed", "why_dependent")
-CONTRADICTED = Unsolved(["real play contradicts the solver, so a declaration of the master is false"])
 
 
 class AnswerFolder:
@@ -110,6 +111,8 @@ class Witness(NamedTuple):
     attack: Attack
     scenario: Scenario
     result: Any
+    restated: Claim | None = None
+    """A claim that the run states once more, against adversaries that see the weights."""
 
     @property
     def match(self) -> dict[str, Any]:
@@ -117,6 +120,8 @@ class Witness(NamedTuple):
 
     def verdict(self, claim: Claim) -> dict[str, Any]:
         """Return the run's verdict on the claim; empty if the master does not state the bound at this horizon."""
+        if self.restated is not None and self.restated.name == claim.name:
+            claim = self.restated
         bounds = self.match["bounds"][claim.position : claim.position + 1]
         return next((bound for bound in bounds if bound["name"] == claim.name), {})
 
@@ -147,38 +152,48 @@ class Witnesses:
         self.saved: list[Witness] = []
 
     def save(
-        self, attack: Attack, name: str, question: str, replicas: int | None = None, seed: int | None = None
+        self,
+        attack: Attack,
+        name: str,
+        question: str,
+        replicas: int | None = None,
+        seed: int | None = None,
+        restated: Bound | None = None,
     ) -> Witness:
         """Play the attack as a saved run, unless it is one already. By default it has one replica if that tells all."""
         rounds = len(attack.rows) if attack.kind == "playbook" else self.base.rounds
         seed = self.base.seed if seed is None else seed
         scenario = attrs.evolve(self.base, adversaries=attack.adversary(), rounds=rounds, question=question, seed=seed)
+        again = None
+        if restated is not None:
+            scenario = attrs.evolve(scenario, bounds=(*scenario.bounds, restated))
+            again = Claim(len(stated_bounds(self.target.match)), restated.name)
         replicas = replicas or (1 if self._one_game_tells_all(scenario) else FRESH_REPLICAS)
         for witness in self.saved:
             is_enough = witness.scenario.replicas >= replicas and witness.scenario.seed == seed
-            if is_enough and np.array_equal(witness.attack.rows, attack.rows):
+            if is_enough and not (restated or witness.restated) and np.array_equal(witness.attack.rows, attack.rows):
                 return witness
         scenario, out = attrs.evolve(scenario, replicas=replicas), self.folder.new_run(name)
-        witness = Witness(attack, scenario, self.run(scenario, out=out, progress=self.target.progress))
+        witness = Witness(attack, scenario, self.run(scenario, out=out, progress=self.target.progress), again)
         folder = Folder(witness.result.path)
         folder.file(ADVERSARY).write(array_to_bytes(attack.rows))
         self.saved.append(witness)
-        self._learn_from(observations([record.facts["master"] for record in folder.records(0)]))
+        self.learn_from(observations([record.facts["master"] for record in folder.records(0)]))
         return witness
 
-    def confirm(self, probability: float, hits: int, games: int) -> bool:
-        """Whether real games of a solved policy fit its probability. If not, the master's law is withdrawn."""
+    def confirm(self, probability: float, hits: int, games: int) -> None:
+        """Withdraw the master's law unless real games of a solved policy fit its probability."""
         low, high = binomial_limits(hits, games, FALSE_ALARM)
-        if low - ROUNDING <= probability <= high + ROUNDING:
-            return True
-        seen = f"{hits:,} of {games:,} games did what they give a probability of {probability:.3g}"
-        self._learn_from(Observations(contradiction=seen))
-        return False
+        if not low - ROUNDING <= probability <= high + ROUNDING:
+            seen = f"{hits:,} of {games:,} games did what they give a probability of {probability:.3g}"
+            self.learn_from(Observations(contradiction=seen, differs_by_seed=not self.target.facts.randomised))
 
-    def _learn_from(self, seen: Observations) -> None:
+    def learn_from(self, seen: Observations) -> None:
+        """Add to what has been seen of the master. Raise FactRefuted if the answer so far rests on the opposite."""
         self.seen = self.seen.with_those_of(seen)
-        facts, assumed = facts_of(self.target.match.master, self.seen), self.target.facts
-        if any(getattr(facts, name) and not getattr(assumed, name) for name in RELIED_ON):
+        known, assumed = target_of(self.target.match, self.seen, self.target.metric), self.target
+        is_lost = any(getattr(known.facts, name) and not getattr(assumed.facts, name) for name in RELIED_ON)
+        if is_lost or known.repeats > assumed.repeats:
             raise FactRefuted
 
     def trial_size(self, delta: float | None = None) -> int:

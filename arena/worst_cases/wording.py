@@ -3,95 +3,97 @@
 import math
 from collections.abc import Iterator, Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from typing import TYPE_CHECKING, Any
-
-from arena.core.bounds import Bound
-
-if TYPE_CHECKING:
-    from arena.worst_cases.finding import ClaimFinding
-    from arena.worst_cases.target import Target
+from typing import Any
 
 Entry = Mapping[str, Any]
 FORMS = {None: "", "expected": " on the weights", "actual": " on the draws"}
 
 
 def losses_on(levels: int | None) -> str:
-    """Name the losses that the solvers cover. Without levels they are 0 and 1."""
-    return "0/1 losses" if levels in (1, None) else f"losses in steps of 1/{levels}"
+    """Name the losses of a grid, or without levels all of them."""
+    return {None: "losses in [0, 1]", 1: "0/1 losses"}.get(levels, f"losses in steps of 1/{levels}")
 
 
-def _scope(levels: int | None) -> str:
-    """Say what a solved figure is the worst of."""
-    return f"exact over all {losses_on(levels)}" + ("" if levels else ", and only a lower bound for losses in [0, 1]")
-
-
-def note(target: "Target", why_searched: str | None, beaten: float | None, value: Entry, match: Entry) -> str:
-    """Say how the worst sequence was found. `beaten` is the solvers' figure, if the search has found a worse one."""
-    sentences = [f"This is {_scope(target.asked_levels)}."]
-    if why_searched:
-        sentences = [f"This is a lower bound on the worst case, from a search, because {why_searched}."]
-    elif beaten is not None:
-        sentences = [
-            f"This is a lower bound, from a search. With {losses_on(target.asked_levels)}, the worst is {beaten:.9g}."
-        ]
-    if value["low"] is not None:
-        sentences.append(f"It is the mean over {match['replicas']:,} fresh games.")
-    return " ".join([*sentences, *match["notes"]])
-
-
-def reason(target: "Target", bound: Bound, finding: "ClaimFinding") -> str | None:
-    """Say how far the verdict reaches, and by how much."""
-    if finding.verdict == "not-applicable":
-        return finding.reason
-    losses, rounds = losses_on(target.solver_levels), target.match.game.rounds
-    known = _known_to_hold(bound, finding, losses, finding.verified_rounds or rounds)
-    if finding.verdict == "verified":
-        parts = [known]
-    elif finding.verdict == "survived":
-        parts = [_what_was_tried(target, bound, finding)]
+def note(extreme: Entry, games: int | None = None) -> str:
+    """Say how the two ends of a mean or a tail were found."""
+    if extreme["exact"]:
+        return ""
+    if extreme["why_searched"]:
+        sentences = [f"The lower end comes from a search, because {extreme['why_searched']}."]
     else:
-        parts = [_failure(bound, finding, losses)]
-    if finding.verdict != "verified" and finding.verified_rounds:
-        parts.append(f"it holds {known}")
-    if bound.delta and finding.verdict != "refuted":
-        if finding.replicas:
-            parts.append(f"it fails in {finding.value:.2%} of {finding.replicas:,} fresh games")
+        sentences = [f"No {losses_on(extreme['grid'])} do worse than the lower end."]
+    if extreme["low"] is not None:
+        sentences.append(f"It is the mean over {games:,} fresh games." if games else "It is a mean over fresh games.")
+    if extreme["upper"] is not None:
+        sentences.append("The upper end is proved.")
+    elif extreme["why_no_upper"] not in (None, extreme["why_searched"]):
+        sentences.append(f"No upper end is proved, because {extreme['why_no_upper']}.")
+    else:
+        sentences.append("No upper end is proved.")
+    return " ".join(sentences)
+
+
+def reason(claim: Entry, levels: int | None, rounds: int) -> str | None:
+    """Say how far the verdict on a claim reaches, and by how much. Its `reason` so far is that of its failure."""
+    if claim["verdict"] == "not-applicable":
+        return str(claim["reason"])
+    holds = [_proved_for(claim, **each) for each in claim["holds"]]
+    if claim["verdict"] == "verified":
+        parts = holds[:1]
+    else:
+        adversaries = "" if claim["kind"] == "sure" else f" and {claim['sight']} adversaries"
+        tried = f"a search of {rounds:,} rounds with {losses_on(levels)}{adversaries}"
+        if claim["grid"] and not claim["replicas"] and claim["searched_tightness"] is None:
+            tried = "without a proof for real losses"
+        parts = [tried if claim["verdict"] == "survived" else _failure(claim)]
+        if claim["shortest"]:  # That has named the last of them.
+            holds = [
+                text for text, each in zip(holds, claim["holds"], strict=True) if each["rounds"] < claim["round"] - 1
+            ]
+        parts += [f"it holds {', and '.join(holds)}"] if holds else []
+    if claim["delta"] and claim["verdict"] != "refuted":
+        if claim["replicas"]:
+            parts.append(f"it fails in {claim['value']:.2%} of {claim['replicas']:,} fresh games")
         else:
-            parts.append(f"its largest probability of failure with those losses is {finding.value:.3g}")
-    return "; ".join([*parts, *_tightness(finding)])
+            parts.append(f"its largest probability of failure with those losses is {claim['value']:.3g}")
+    return "; ".join([*parts, *_tightness(claim)])
 
 
-def _known_to_hold(bound: Bound, finding: "ClaimFinding", losses: str, round: int) -> str:
-    adapting = "" if bound.kind == "sure" else ", however they adapt,"
-    scope = " that are fixed in advance," if finding.sight == "oblivious" else adapting
-    return f"for all {losses}{scope} {'up to' if bound.is_anytime else 'at'} round {round:,}"
+def _proved_for(claim: Entry, levels: int | None, rounds: int) -> str:
+    adapting = "" if claim["kind"] == "sure" else ", however they adapt,"
+    scope = " that are fixed in advance," if claim["sight"] == "oblivious" else adapting
+    return f"for all {losses_on(levels)}{scope} {'up to' if claim['anytime'] else 'at'} round {rounds:,}"
 
 
-def _what_was_tried(target: "Target", bound: Bound, finding: "ClaimFinding") -> str:
-    losses = "losses in [0, 1]" if target.asked_levels is None else losses_on(target.asked_levels)
-    adversaries = "" if bound.kind == "sure" else f" and {finding.sight} adversaries"
-    return f"a search of {target.match.game.rounds:,} rounds with {losses}{adversaries}"
+def _failure(claim: Entry) -> str:
+    if claim["kind"] != "sure":
+        how = f"in {claim['replicas']:,} fresh games" if claim["replicas"] else "by computation"
+        return f"{how}: {claim['reason']}"
+    before = [each["levels"] for each in claim["holds"] if claim["shortest"] and each["rounds"] == claim["round"] - 1]
+    earliest = f", the earliest possible with {losses_on(before[0])}" if before else ""
+    game = f" of a game of {claim['horizon']:,}" if claim["horizon"] else ""
+    return f"in round {claim['round']:,}{game}{earliest}: {claim['reason'].partition(' at replica')[0]}"
 
 
-def _failure(bound: Bound, finding: "ClaimFinding", losses: str) -> str:
-    if bound.kind == "sure":
-        earliest = f", the earliest possible with {losses}" if finding.shortest else ""
-        game = f" of a game of {finding.horizon:,}" if finding.horizon else ""
-        return f"in round {finding.round:,}{game}{earliest}: {str(finding.reason).partition(' at replica')[0]}"
-    how = f"in {finding.replicas:,} fresh games" if finding.replicas else "by computation"
-    return f"{how}: {finding.reason}"
-
-
-def _tightness(finding: "ClaimFinding") -> list[str]:
-    tightness = finding.tightness
-    if tightness == math.inf:
+def _tightness(claim: Entry) -> list[str]:
+    lower, upper = claim["tightness"], claim["upper"]
+    if lower == math.inf:
         return ["no constant factor saves it, since it fails where it allows nothing"]
-    if tightness is None or not math.isfinite(tightness):
+    if lower is None or not math.isfinite(lower):
         return []
-    if finding.exact:  # Rounded up, so that the printed factor is enough.
-        return [f"tightness {_rounded(tightness, 6, ROUND_CEILING)}"]
-    digits = next((count for count in range(6, 13) if _rounded(tightness, count, ROUND_FLOOR) != "1"), 6)
-    return [f"tightness at least {_rounded(tightness, digits, ROUND_FLOOR)}"]
+    if claim["exact"]:  # Rounded up, so that the printed factor is enough.
+        return [f"tightness {_rounded(lower, 6, ROUND_CEILING)}"]
+    if claim["replicas"] and upper is None:
+        return [f"tightness about {lower:.3g} or more"]
+    digits = next((count for count in range(6, 13) if _rounded(lower, count, ROUND_FLOOR) != "1"), 6)
+    return [f"tightness {_span(lower, upper, digits)}"]
+
+
+def _span(lower: float, upper: float | None, digits: int = 6) -> str:
+    """Say where a number lies, with each end rounded outwards."""
+    if upper is None or not math.isfinite(upper):
+        return f"at least {_rounded(lower, digits, ROUND_FLOOR)}"
+    return f"between {_rounded(lower, digits, ROUND_FLOOR)} and {_rounded(upper, digits, ROUND_CEILING)}"
 
 
 def _rounded(value: float, digits: int, rounding: str) -> str:
@@ -110,53 +112,65 @@ def name_of(bound: Entry) -> str:
     return str(bound["name"]) + (f" (delta {bound['delta']:g})" if bound["delta"] else "")
 
 
-def tail_lines(found: Entry) -> Iterator[str]:
-    tail, on_draws = found["tail"], " on the draws" if found["form"] else ""
-    event = f"P[{found['metric']}{on_draws} >= {found['exceed']:g}]"
-    if not tail["why_searched"]:
-        scope = _scope(found["levels"])
-        yield f"Worst tail against adaptive adversaries: {event} = {tail['probability']:.9g}, {scope}."
-    else:
-        limits = f"with the 95% limits [{tail['low']:.3g}, {tail['high']:.3g}]"
-        yield f"Worst tail found: {event} = {tail['probability']:.3g} in {tail['replicas']:,} fresh games, {limits}."
-        yield f"  A better adversary may exist. This one comes from a search, because {tail['why_searched']}."
-    for each in tail["allowed"]:
-        if each["probability"] is not None:
-            yield f"  {each['name']} allows {each['probability']:.3g}."
-    yield f"  Adversary: {tail['pattern']}. To play it: --adversary {tail['adversary']}"
+def _bracket(extreme: Entry, lower: float, levels: int | None) -> str:
+    """Say where a worst mean or tail lies, and over which losses."""
+    if extreme["exact"]:
+        return f"{lower:.9g}, exact over all {losses_on(levels)}"
+    span = _span(lower, extreme["upper"])
+    if extreme["low"] is not None:
+        error = extreme.get("standard_error")
+        limits = (
+            f"± {error:.2g}" if error is not None else f"(95% limits {extreme['low']:.3g} to {extreme['high']:.3g})"
+        )
+        most = "" if extreme["upper"] is None else f" and at most {_rounded(extreme['upper'], 6, ROUND_CEILING)}"
+        span = f"at least {lower:.4g} {limits}{most}"
+    return f"{span}, over all {losses_on(levels)}"
 
 
-def worst_lines(found: Entry) -> Iterator[str]:
-    worst, adaptive, least = found["witness"], found["adaptive"], found["minimax"]
-    measured = found["metric"] + FORMS[found["form"]]
-    yield f"Worst mean {measured}, for a fixed sequence: {_amount(worst)}. {found['note']}"
-    yield f"  Losses: {worst['pattern']}"
-    if least and measured == "regret" and least["exact"]:
-        yield f"  No master can guarantee less than {least['regret']:.6g}."
-    elif least and measured == "regret":
-        yield f"  The minimax regret is {least['regret']:.6g}, by a formula that is not checked for so many rounds."
+def brackets(found: Entry) -> Iterator[tuple[str, list[str]]]:
+    """Yield a sentence on each bracket, the strongest adversary's first, with the lines that explain it."""
+    tail, adaptive, worst, levels = found["tail"], found["adaptive"], found["witness"], found["levels"]
+    if tail:
+        event = f"P[{found['metric']}{' on the draws' if found['form'] else ''} >= {found['exceed']:g}]"
+        amount = f"{'=' if tail['exact'] else 'is'} {_bracket(tail, tail['probability'], levels)}"
+        allowed = [each for each in tail["allowed"] if each["probability"] is not None]
+        details = [
+            note(tail, tail["replicas"]),
+            *(f"{each['name']} allows {each['probability']:.3g}." for each in allowed),
+        ]
+        yield f"Worst tail against adaptive adversaries: {event} {amount}.", [*details, _how_to_play(tail)]
     if adaptive:
-        how = "the most that a search found" if adaptive["why_searched"] else _scope(found["levels"])
-        measured = found["metric"] + FORMS[adaptive["form"]]
-        yield f"Worst mean {measured}, against an adaptive adversary: {_amount(adaptive)}, {how}."
-        yield f"  Adversary: {adaptive['pattern']}"
+        measured, amount = found["metric"] + FORMS[adaptive["form"]], _bracket(adaptive, adaptive["mean"], levels)
+        yield (
+            f"Worst mean {measured}, against an adaptive adversary: {amount}.",
+            [note(adaptive), _how_to_play(adaptive)],
+        )
+    measured, least = found["metric"] + FORMS[found["form"]], found["minimax"]
+    details = [found["note"], f"Losses: {worst['pattern']}"]
+    if least and measured == "regret" and least["exact"]:
+        details.append(f"No master can guarantee less than {least['regret']:.6g}.")
+    elif least and measured == "regret":
+        details.append(
+            f"The minimax regret is {least['regret']:.6g}, by a formula that is not checked for so many rounds."
+        )
+    yield f"Worst mean {measured}, for a fixed sequence: {_bracket(worst, worst['mean'], levels)}.", details
+
+
+def _how_to_play(extreme: Entry) -> str:
+    return f"Adversary: {extreme['pattern']}. To play it: --adversary {extreme['adversary']}"
 
 
 def lines(found: Entry) -> Iterator[str]:
     """Yield the whole answer, line by line."""
     yield from (title(found), "")
-    if found["tail"]:
-        yield from (*tail_lines(found), "")
+    for sentence, details in brackets(found):
+        yield from (sentence, *(f"  {line}" for line in details if line))
+    yield ""
     for bound in found["bounds"]:
         word = {"refuted": "REFUTED", "not-applicable": "not-applicable:"}.get(bound["verdict"], bound["verdict"])
         yield f"{name_of(bound)}: {word} {bound['reason']}."
         if example := bound["example"]:
             yield from (f"  Counter-example: {example['pattern']}", f"  Saved as the run {example['run']}")
-    yield from ([""] if found["bounds"] else ["It states no bound.", ""])
-    yield from (*worst_lines(found), "", f"Report: {found['report']}")
-
-
-def _amount(estimate: Entry) -> str:
-    if estimate["low"] is None:
-        return f"{estimate['mean']:.9g}"
-    return f"{estimate['mean']:.4g} ± {estimate['standard_error']:.2g}"
+    if not found["bounds"]:
+        yield "It states no bound."
+    yield from ("", f"Report: {found['report']}")

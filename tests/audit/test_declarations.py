@@ -33,13 +33,13 @@ def test_an_inherited_claim_about_the_totals_is_not_relied_on(learners, short_se
     master, found = learners.Restarts(eta=3), arena.worst_case(learners.Restarts(eta=3), 2, 7)
     assert found["regret"] >= 2.142
     assert found["regret"] == pytest.approx(run_on(master, witness_of(found).losses).matches["expected_regret"][0])
-    longer = arena.worst_case(master, 2, 17, levels=1)
+    longer = arena.worst_case(master, 2, 300, levels=1)
     assert (longer["exact"], "own update()" in longer["note"]) == (False, True)
 
 
 def test_the_same_holds_for_fpl_and_a_subclass_that_only_adds_a_bound_stays_exact(short_search):
     forgetful = claiming(base=FPL, update=lambda self, state, feedback: state._replace(totals=feedback.losses))
-    assert [arena.worst_case(master, 2, 17, levels=1)["exact"] for master in (forgetful, claiming(base=FPL))] == [
+    assert [arena.worst_case(master, 2, 300, levels=1)["exact"] for master in (forgetful, claiming(base=FPL))] == [
         False,
         True,
     ]

@@ -120,8 +120,7 @@ def test_exploration_that_is_left_out_of_the_weights_withdraws_them():
 
 
 def test_no_worst_tail_is_exact_on_such_weights(monkeypatch):
-    monkeypatch.setattr("arena.worst_cases.search.GENERATIONS", 2)
-    monkeypatch.setattr("arena.worst_cases.tactics.GENERATIONS", 1)
+    monkeypatch.setattr("arena.worst_cases.target.EFFORT", 0.04)
     assert not arena.worst_case(stating(lambda hedge, _: hedge, chance=0.01), 2, 8, exceed=6, levels=1).exact
 
 

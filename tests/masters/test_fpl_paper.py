@@ -377,4 +377,4 @@ def test_the_identity_catches_a_mixture_that_is_off():
 )
 def test_leading_constants(spec, proved):
     found = searched(spec, arena.Game(2, 16), share=0.1)
-    assert 16 * binom.pmf(7, 15, 0.5) / 2 <= found.regret <= proved * math.sqrt(16 * LN2)
+    assert 16 * binom.pmf(7, 15, 0.5) / 2 <= found <= proved * math.sqrt(16 * LN2)

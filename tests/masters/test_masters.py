@@ -15,7 +15,7 @@ from arena.experts.constant import AdviceTable
 from arena.masters.hedge_rates import RATES
 from arena.masters.squint import log_evidence
 from arena.plugins import registry
-from arena.worst_cases.batch import play_candidates
+from arena.worst_cases.play import Sequences, score
 
 N, T = 4, 60
 UNEQUAL = [0.7, 1.6, 1.9, 4.0]
@@ -112,9 +112,12 @@ def test_sure_bounds_hold_on_every_short_binary_sequence_and_on_random_ones(spec
         every.reshape(len(every), -1, 3),
         rng.random((20, 150, 6)) ** 4,
     ):
-        outcome = play_candidates(target(spec, arena.Game(candidates.shape[2], 20)), 0, candidates)
-        assert np.isfinite(outcome.regret).all()
-        assert all(near.max() <= 0 for near in outcome.pressure.values())
+        attacked = target(spec, arena.Game(candidates.shape[2], 20)).in_game(rounds=candidates.shape[1])
+        sure = [each for each in attacked.claims.values() if each.kind == "sure" and attacked.strongest_sight(each)]
+        bounds, keys = [arena.Bound("regret", lambda s: 1, kind="mean"), *sure], np.arange(attacked.repeats, dtype="u8")
+        regret, *others = score(attacked, bounds, "oblivious", Sequences(candidates, len(keys)), keys, len(candidates))
+        assert (abs(regret.value) <= candidates.shape[1]).all()
+        assert all(scores.fitness.max() <= 0 for scores in others if scores)
 
 
 @pytest.mark.parametrize("spec", ANY_SIZE)

@@ -26,7 +26,7 @@ def test_a_combiner_of_format_2_goes_on():
     assert combiner.predict({"a": 1, "b": 2}) == pytest.approx(1.429784876)
 
 
-@pytest.mark.parametrize("format", [2, 3])
+@pytest.mark.parametrize("format", [2, 3, 4])
 def test_a_stored_worst_case_keeps_its_answer(cli, format):
     shutil.copytree(FIXTURES / f"worst-case-v{format}", "old")
     assert cli("report old --export none").status == 0

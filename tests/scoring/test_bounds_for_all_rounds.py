@@ -76,7 +76,7 @@ def root(**options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("levels", "probability"), [(None, 0.258961748), (4, 0.261225592)])
+@pytest.mark.parametrize(("levels", "probability"), [(1, 0.258961748), (4, 0.261225592)])
 def test_the_solver(levels, probability):
     every, last = arena.worst_case(Mine(), 2, 12, bounds=[root(anytime=True), root()], levels=levels).bounds
     assert (every["verdict"], every["value"]) == ("refuted", pytest.approx(probability, abs=1e-9))

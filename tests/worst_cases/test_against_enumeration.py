@@ -66,15 +66,14 @@ def test_worst_cases(cls, monkeypatch):
     def true_regret(rows):
         return mean(every_path(cls(), Scripted(rows), len(rows)), lambda path: path.regrets.max())
 
-    monkeypatch.setattr("arena.worst_cases.search.GENERATIONS", 4)
-    monkeypatch.setattr("arena.worst_cases.tactics.GENERATIONS", 2)
+    monkeypatch.setattr("arena.worst_cases.target.EFFORT", 0.04)
     worst = max(map(true_regret, itertools.product(itertools.product((0, 1), repeat=2), repeat=ROUNDS)))
     found = arena.worst_case(
         claiming(cls, arena.Bound("true", lambda s: s.round), arena.Bound("false", lambda s: 0.1)), 2, ROUNDS, levels=1
     )
     witness = np.load(next((arena.load(found["run"]).path / "inputs").glob("*.npy")))
     assert found["regret"] == pytest.approx(true_regret(witness), abs=5 * (found["standard_error"] or 0) + 1e-9)
-    assert found["exact"] == (cls.__name__ in ("OnTotals", "StatesItsLaw", "Forgets"))
+    assert found["exact"] == (cls.__name__ in ("OnTotals", "StatesItsLaw", "Forgets", "LearnsFromItsDraw"))
     assert not found["exact"] or found["regret"] == pytest.approx(worst)
     assert [violation["bound"] for violation in found["violations"]] == ["false"] * ("false" in found["hunted"])
     assert len(found["hunted"]) + len(found["not_hunted"]) == 2

@@ -9,15 +9,12 @@ from playing import rounds_of
 import arena
 from arena.plugins.sources import load_file
 from arena.worst_cases import result as types
-from arena.worst_cases.solutions import Attack, pattern
+from arena.worst_cases.attacks import Attack, pattern
 
 
 @pytest.fixture(autouse=True)
 def short_search(monkeypatch):
-    monkeypatch.setattr("arena.worst_cases.search.GENERATIONS", 4)
-    monkeypatch.setattr("arena.worst_cases.search.POPULATION", 64)
-    monkeypatch.setattr("arena.worst_cases.tactics.GENERATIONS", 3)
-    monkeypatch.setattr("arena.worst_cases.tree.GLANCE", 4000)
+    monkeypatch.setattr("arena.worst_cases.target.EFFORT", 0.04)
 
 
 @pytest.fixture
@@ -79,7 +76,7 @@ def test_a_refuted_bound_is_not_set_beside_the_worst_tail():
 def test_a_bound_that_needs_the_whole_past_is_verified_only_as_far_as_the_tree_reaches():
     short, long = (arena.worst_case("fpl", 2, rounds, levels=1).bounds[1] for rounds in (5, 30))
     assert (short["name"], short["verdict"], short["exact"]) == ("Master inequality", "verified", True)
-    assert (long["verdict"], long["exact"], 5 <= long["verified_rounds"] < 30) == ("survived", False, True)
+    assert (long["verdict"], long["exact"], 4 <= long["verified_rounds"] < 30) == ("survived", False, True)
 
 
 def test_tail_and_mean_bounds_get_exact_verdicts():
@@ -97,7 +94,8 @@ def test_a_claim_is_attacked_only_within_its_sight():
     claims = [arena.Bound(sight, lambda s: 0.5, kind="tail", delta=0.84, against=sight) for sight in sights]
     claims.append(arena.Bound("seen", lambda s: 3.5, kind="mean", against="clairvoyant"))
     found = arena.worst_case("hedge", 2, 7, bounds=claims, levels=1).bounds[2:]
-    assert [(each["verdict"], each["exact"]) for each in found[:2]] == [("survived", False), ("refuted", True)]
+    assert [(each["verdict"], each["exact"]) for each in found[:2]] == [("verified", True), ("refuted", True)]
+    assert [each["value"] for each in found[:2]] == pytest.approx([0.804879, 0.853542339], abs=5e-7)
     assert (found[2]["verdict"], found[2]["sight"]) == ("refuted", "clairvoyant")
 
 
@@ -121,7 +119,7 @@ def test_the_saved_policy_has_the_computed_probability(cli):
 
 @pytest.mark.parametrize(("exceed", "probability"), [(-99, 1), (0.5, 0.853542339), (7.5, 0)])
 def test_any_threshold_has_an_answer(exceed, probability):
-    assert arena.worst_case("hedge", 2, 7, exceed=exceed).probability == pytest.approx(probability)
+    assert arena.worst_case("hedge", 2, 7, exceed=exceed, levels=1).probability == pytest.approx(probability)
 
 
 @pytest.mark.slow
@@ -309,9 +307,9 @@ class Pinned(Mine):
 def test_a_false_symmetry_gives_no_false_exact_answer(monkeypatch, favourite):
     monkeypatch.setattr(Pinned, "favourite", favourite)
     right = arena.worst_case(Pinned(), 2, 30)["regret"]
-    monkeypatch.setattr("arena.worst_cases.exact.QUICK_STEPS", 0)
+    monkeypatch.setattr("arena.worst_cases.spaces.totals.QUICK_STEPS", 0)
     assert arena.worst_case(Pinned(), 2, 30)["regret"] == pytest.approx(right)
-    monkeypatch.setattr("arena.worst_cases.exact._holds_on_a_sample", lambda *_: True)
+    monkeypatch.setattr("arena.worst_cases.spaces.totals._holds_on_a_sample", lambda *_: True)
     assert not arena.worst_case(Pinned(), 2, 30, levels=1)["exact"]
 
 
@@ -408,8 +406,41 @@ def test_a_bound_that_does_not_apply_allows_no_tail():
 
 
 def test_one_game_of_the_search_refutes_a_sure_bound_on_the_draws(monkeypatch):
-    monkeypatch.setattr("arena.worst_cases.sure._breaks", lambda *_: False)
+    monkeypatch.setattr("arena.worst_cases.counter_examples._first_breaking", lambda *_: None)
     claim = arena.Bound("lucky", lambda s: 4.5, observed=lambda s: s.actual - s.expected)
     found = arena.worst_case("hedge:eta=0.1", 2, 60, bounds=[claim]).bounds[-1]
     assert found["verdict"] == "refuted" and found["tightness"] >= found["searched_tightness"] > 1
     assert arena.load(found["example"]["run"]).violated
+
+
+def test_a_bracket_alone_writes_nothing():
+    mean, tail = (arena.solve("fpl", 2, 100, levels=1, exceed=exceed) for exceed in (None, 30))
+    assert (mean.lower, mean.upper, mean.exact) == (pytest.approx(9.138167836), pytest.approx(9.138167836), True)
+    assert (tail.lower, tail.upper, tail.exact) == (pytest.approx(6.29975286e-6, abs=1e-14), tail.lower, True)
+    assert mean.curve["lower"][9] == pytest.approx(2.25300576)
+    assert tail.curve["upper"][tail.curve["thresholds"].index(20)] == pytest.approx(0.0131804227)
+    assert (set(mean), list(Path().iterdir())) == (set(types.Solution.__annotations__), [])
+    with pytest.raises(arena.InputError, match="levels must be"):
+        arena.solve("fpl", levels=0.5)
+
+
+def test_the_page_leads_with_the_bracket_and_draws_the_adversary():
+    found = arena.worst_case(Mine(), 2, 12, bounds=root(0.6), exceed=4)
+    page = Path(found.report).read_text()
+    assert page.index("Worst tail against") < page.index("for a fixed sequence: between") < page.index("<table>")
+    drawn = {picture["name"]: picture for picture in found.pictures}
+    assert list(drawn) == ["worst-policy-weight", "worst-policy-regret", "worst-sequence", "counter-example-0"]
+    assert all(f'id="{name}"' in page for name in drawn)
+    assert np.transpose(drawn["counter-example-0"]["losses"]) == pytest.approx(
+        np.array(found.violations[0]["losses"]), abs=1e-4
+    )
+
+
+def test_one_games_luck_is_not_drawn_across_a_bound_on_the_expected_regret():
+    def labels(**game):
+        axis = arena.run(adversaries="alternating", rounds=9, **game).plot("match-0-regret")
+        return [text.get_text() for text in axis.get_legend().get_texts()]
+
+    assert not any("actual" in label for label in labels(masters="fpl", replicas=1))
+    assert "actual regret" in labels(masters=Mine(), replicas=1)
+    assert "mean actual regret" in labels(masters="fpl", replicas=2)

@@ -5,22 +5,26 @@ from pathlib import Path
 import attrs
 import numpy as np
 import pytest
-from playing import expected_loss, random_losses, run_on, searched, target
+from playing import expected_loss, narrowed, random_losses, run_on, searched, target
 from scipy.optimize import linprog
 
 import arena
 from arena.masters.hedge import Hedge
-from arena.worst_cases import forward
-from arena.worst_cases.batch import play_candidates
 from arena.worst_cases.minimax import minimax
+from arena.worst_cases.play import rounds_on
+from arena.worst_cases.solvers import sums
 
 EXACT = [(2, 100, 9.13816784), (3, 100, 11.79593486), (4, 30, 6.86878684)]
 
 
 def solved(spec, experts, rounds):
-    attacked = target(spec, arena.Game(experts, rounds))
-    (found,) = forward.solve(attacked, [attacked.question(1)])
-    return found.curve[-1], found.witness
+    found = narrowed(attrs.evolve(target(spec, arena.Game(experts, rounds)), levels=1), sums).lower
+    return found.tightness, found.attack.losses
+
+
+def regrets_on(spec, sequences):
+    match = target(spec, arena.Game(sequences.shape[2], sequences.shape[1])).match
+    return sum(played.score.expected for played in rounds_on(match, sequences)) - sequences.sum(axis=1).min(axis=1)
 
 
 @pytest.mark.parametrize(
@@ -36,15 +40,13 @@ def test_exact_reference_values(experts, rounds, regret):
 @pytest.mark.parametrize("spec", ["ftl", "hedge:rate=best-loss", "fpl:rate=best-loss,tuning=general,complexities=log"])
 def test_the_dynamic_programme_equals_brute_force(spec):
     every = np.array(list(itertools.product((0.0, 1.0), repeat=12))).reshape(-1, 4, 3)
-    assert solved(spec, 3, 4)[0] == pytest.approx(
-        play_candidates(target(spec, arena.Game(3, 4)), 0, every).regret.max()
-    )
+    assert solved(spec, 3, 4)[0] == pytest.approx(regrets_on(spec, every).max())
 
 
 @pytest.mark.parametrize("spec", ["fpl:rate=self-confident", "adahedge", "infeasible-fpl", "fixed-share"])
 def test_stepping_a_master_directly_equals_the_engine(spec):
     losses = random_losses(0, 30, 3)
-    stepped = play_candidates(target(spec, arena.Game(3, 30)), 0, losses[None]).regret[0]
+    stepped = regrets_on(spec, losses[None])[0]
     assert stepped == pytest.approx(run_on(spec, losses).replicas["expected_regret"][0], abs=1e-12)
 
 
@@ -54,7 +56,7 @@ def test_the_command_saves_a_witness_that_replays(cli):
     found = done.json
     assert (done.status, found["exact"], found["violations"]) == (0, False, [])
     assert found["minimax"]["regret"] == pytest.approx(3.979461869, abs=5e-9)
-    assert found["regret"] > 9.139 and "With 0/1 losses, the worst is 9.13816784." in found["note"]
+    assert 9.167 < found["regret"] < found["upper"] < 9.17 and "The upper end is proved." in found["note"]
     rounds = cli("replay", found["run"], "--replica 0 --json").json["replicas"][0]["rounds"]
     best = np.sum([entry["losses"] for entry in rounds], axis=0).min()
     assert sum(entry["expected_loss"] for entry in rounds) - best == pytest.approx(found["regret"])
@@ -65,9 +67,7 @@ def test_the_command_saves_a_witness_that_replays(cli):
     ("spec", "experts", "rounds", "least"), [*(("fpl", n, t, 0.95 * best) for n, t, best in EXACT), ("ftl", 2, 100, 49)]
 )
 def test_the_search_comes_close(spec, experts, rounds, least):
-    found = searched(spec, arena.Game(experts, rounds), share=0.25)
-    assert found.regret >= least
-    assert not found.breaches
+    assert searched(spec, arena.Game(experts, rounds), share=0.25) >= least
 
 
 def test_zeros_and_ones_cost_ftl_only_half():
@@ -78,7 +78,7 @@ def test_zeros_and_ones_cost_ftl_only_half():
 def test_other_masters_and_large_games_are_searched(cli):
     assert "from a search" in cli("worst-case --master infeasible-fpl --rounds 3").out
     large = target("fpl", arena.Game(8, 100))
-    assert "too many states" in str(forward.solve(large, [large.question(1)])[0])
+    assert "too many states" in narrowed(large, sums).why_searched
 
 
 def test_a_subclass_that_remembers_more_has_no_lattice():
@@ -88,7 +88,7 @@ def test_a_subclass_that_remembers_more_has_no_lattice():
             return super().update(state._replace(totals=0.5 * state.totals), feedback)
 
     attacked = target(Forgetful(), arena.Game(2, 8))
-    assert "own update()" in str(forward.solve(attacked, [attacked.question(1)])[0])
+    assert "own update()" in narrowed(attacked, sums).why_searched
 
 
 @pytest.mark.slow

@@ -7,14 +7,14 @@ import attrs
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings, strategies as st
-from playing import target
+from playing import narrowed, target
 from worst_cases.enumeration import brute_force
 
 import arena
 from arena.masters.hedge import Hedge
-from arena.worst_cases import backward, exact, forward, on_the_tree
-from arena.worst_cases.lattice import Lattice
-from arena.worst_cases.target import NotExact, Unsolved
+from arena.worst_cases.solvers import on_the_tree, sums, tails
+from arena.worst_cases.spaces.lattice import SYMMETRIES, Lattice
+from arena.worst_cases.spaces.totals import symmetries_of
 
 
 class Mine(arena.TotalsMaster):
@@ -23,7 +23,7 @@ class Mine(arena.TotalsMaster):
 
 
 def aimed_at(master, experts, rounds, levels=1):
-    return attrs.evolve(target(master, arena.Game(experts, rounds)), asked_levels=levels)
+    return attrs.evolve(target(master, arena.Game(experts, rounds)), levels=levels)
 
 
 def reaching(threshold):
@@ -40,14 +40,14 @@ def reaching(threshold):
 )
 def test_sure_reference_values(spec, experts, rounds, regret, tightness):
     attacked = aimed_at(spec, experts, rounds)
-    worst, theorem = forward.solve(attacked, [attacked.question(1), next(iter(attacked.claims.values()))])
-    assert (worst.curve[-1], theorem.breach) == (pytest.approx(regret, rel=1e-8), None)
+    worst, theorem = (narrowed(attacked, sums, bound).lower for bound in (None, next(iter(attacked.claims.values()))))
+    assert (worst.tightness, theorem.breach) == (pytest.approx(regret, rel=1e-8), None)
     assert tightness is None or theorem.curve.max() == pytest.approx(tightness, rel=1e-8)
 
 
 def test_the_first_failure_of_a_false_claim():
-    (solved,) = forward.solve(aimed_at(Mine(), 3, 40), [arena.Bound("claim", lambda s: 1.1 * np.sqrt(s.round))])
-    assert (solved.curve.max(), len(solved.breach)) == (pytest.approx(1.008500853, rel=1e-8), 35)
+    solved = narrowed(aimed_at(Mine(), 3, 40), sums, arena.Bound("claim", lambda s: 1.1 * np.sqrt(s.round))).lower
+    assert (solved.curve.max(), len(solved.breach.losses)) == (pytest.approx(1.008500853, rel=1e-8), 35)
     assert solved.curve[-1] * 1.1 == pytest.approx(1.109350938, rel=1e-8)
 
 
@@ -55,7 +55,7 @@ FPL_100 = {10: 0.498263263, 20: 0.0131804227, 30: 6.29975286e-6, 40: 2.45515553e
 
 
 @pytest.mark.parametrize(
-    ("spec", "experts", "rounds", "tails"),
+    ("spec", "experts", "rounds", "known"),
     [
         ("fpl", 2, 100, FPL_100),
         ("fpl", 2, 200, {20: 0.197154924, 40: 5.05063752e-5, 60: 2.3751683e-12}),
@@ -63,10 +63,10 @@ FPL_100 = {10: 0.498263263, 20: 0.0131804227, 30: 6.29975286e-6, 40: 2.45515553e
         ("hedge", 3, 12, {5: 0.150474401}),
     ],
 )
-def test_tail_reference_values(spec, experts, rounds, tails):
+def test_tail_reference_values(spec, experts, rounds, known):
     attacked = aimed_at(spec, experts, rounds)
-    for threshold, probability in tails.items():
-        odds = backward.solve(attacked, reaching(threshold))
+    for threshold, probability in known.items():
+        odds = narrowed(attacked, tails, reaching(threshold)).lower
         assert odds.value == odds.tail[1][threshold] == pytest.approx(probability, rel=1e-8, abs=0)
 
 
@@ -111,15 +111,17 @@ def test_both_solvers_agree_with_brute_force(master, size, formula, scale):
 
     peaks = brute_force(master, *size, lambda t, s, expected, _: ((expected - s) / (scale * shape(t, s))).max())[1]
     first = 1 + int((peaks > 1).argmax()) if peaks.max() > 1 else None
-    for solved in (forward.solve(attacked, [sure])[0], on_the_tree.sure(attacked, sure)):
+    for solved in (narrowed(attacked, solver, sure).lower for solver in (sums, on_the_tree)):
         assert solved.curve == pytest.approx(peaks, abs=1e-12)
-        assert (None if solved.breach is None else len(solved.breach)) == first
-        (verdict,) = arena.run(masters=master, adversaries=solved.witness, bounds=sure, replicas=1).verdicts.to_dicts()
+        assert (None if solved.breach is None else len(solved.breach.losses)) == first
+        (verdict,) = arena.run(
+            masters=master, adversaries=solved.attack.losses, bounds=sure, replicas=1
+        ).verdicts.to_dicts()
         assert verdict["tightness"] == pytest.approx(peaks.max(), abs=1e-12)
     for anytime in (False, True):
         tail = attrs.evolve(sure, kind="tail", delta=0.5, anytime=anytime)
         chance = brute_force(master, *size, exceeds, stops=anytime)[0]
-        for odds in (backward.solve(attacked, tail), on_the_tree.odds(attacked, tail)):
+        for odds in (narrowed(attacked, solver, tail).lower for solver in (tails, on_the_tree)):
             assert odds.value == pytest.approx(chance, abs=1e-12)
             assert followed(odds.attack.rows, master, rounds, tail) == pytest.approx(chance, abs=1e-12)
 
@@ -203,11 +205,15 @@ def test_the_tree_takes_any_state_and_any_formula(cls):
     attacked = aimed_at(cls(), 2, 4)
     luck = arena.Bound("luck", lambda s: 1, observed=lambda s: s.actual - s.expected)
     peaks = brute_force(Sulks(), 2, 4, 1, lambda t, s, expected, actual: actual - expected)[1]
-    assert on_the_tree.sure(attacked, luck).curve == pytest.approx(peaks)
+    assert narrowed(attacked, on_the_tree, luck).lower.curve == pytest.approx(peaks)
     chance = brute_force(Sulks(), 2, 4, 1, lambda t, s, expected, actual: actual - expected > 1)[0]
-    assert on_the_tree.odds(attacked, attrs.evolve(luck, kind="tail", delta=0.1)).value == pytest.approx(chance)
+    assert narrowed(attacked, on_the_tree, attrs.evolve(luck, kind="tail", delta=0.1)).lower.value == pytest.approx(
+        chance
+    )
     mean = brute_force(Sulks(), 2, 4, 1, lambda t, s, _, actual: actual - s.min())[0]
-    assert on_the_tree.odds(attacked, attacked.question(1, kind="mean")).value == pytest.approx(mean)
+    assert narrowed(attacked, on_the_tree, arena.Bound("b", lambda s: 1, kind="mean")).lower.value == pytest.approx(
+        mean
+    )
 
 
 def test_the_worst_pseudo_regret_is_that_against_the_best_single_expert():
@@ -215,7 +221,7 @@ def test_the_worst_pseudo_regret_is_that_against_the_best_single_expert():
     claim = arena.Bound("b", lambda s: 2, kind="mean", metric=arena.metric("pseudo-regret"))
     means = [brute_force(Quirky(1, 0.4, 0), 2, 4, 1, lambda t, s, _, u, i=i: u - s[i])[0] for i in range(2)]
     assert means[0] > means[1] + 0.1
-    assert on_the_tree.odds(attacked, claim).tightness == pytest.approx(means[0] / 2)
+    assert narrowed(attacked, on_the_tree, claim).lower.tightness == pytest.approx(means[0] / 2)
 
 
 def guarded(s):
@@ -238,8 +244,8 @@ def guarded(s):
     ],
 )
 def test_the_lattice_refuses_a_formula_that_needs_more_than_it_knows(options):
-    (answer,) = forward.solve(aimed_at("hedge", 2, 6), [arena.Bound("b", **options)])
-    assert isinstance(answer, Unsolved)
+    bracket = narrowed(aimed_at("hedge", 2, 6), sums, arena.Bound("b", **options))
+    assert (bracket.reached, bracket.proved, len(bracket.why_unsolved) > 0) == ([], [], True)
 
 
 class OddInOneState(Mine):
@@ -248,27 +254,26 @@ class OddInOneState(Mine):
 
 
 @pytest.mark.slow
-def test_a_symmetry_is_used_only_where_it_is_declared_or_seen_in_every_state():
+def test_a_symmetry_is_used_only_where_it_is_declared_or_proved_or_seen_in_every_state():
     @attrs.frozen
     class Biased(Hedge):
         def commit(self, weights, turn, **notes):
             return super().commit(weights, turn, **notes)
 
-    def used(master, rounds=20, **options):
-        lattice = exact.lattice_for(aimed_at(master, 2, rounds), **options)
-        return lattice.shifts, lattice.sorts
+    def used(master, rounds=20, untold=False):
+        found = symmetries_of(aimed_at(master, 2, rounds), 1, SYMMETRIES, untold * 10**6)
+        return "shift" in found, "permutation" in found
 
     assert used("fpl") == used("fpl", 2000) == used(Mine(), untold=True) == (True, True)
-    assert used(Mine()) == used(OddInOneState(), untold=True) == (False, False)
+    assert (used(Mine()), used(OddInOneState(), untold=True)) == ((True, False), (False, False))
     assert (used("fpl:rate=best-loss"), used("hedge:complexities=log")) == ((False, True), (True, False))
     assert used(Quirky(1, 0.4, 0), 2000) == (True, False)
-    with pytest.raises(NotExact, match="own commit"):
-        used(Biased())
+    assert "own commit" in narrowed(aimed_at(Biased(), 2, 20), tails, reaching(3)).why_searched
 
 
-@pytest.mark.parametrize("symmetries", [(), ("shift",), ("permutation",), exact.SYMMETRIES])
+@pytest.mark.parametrize("symmetries", [(), ("shift",), ("permutation",), SYMMETRIES])
 def test_a_lattice_has_each_state_once(symmetries):
-    lattice = Lattice(aimed_at("hedge", 3, 4, levels=2), symmetries)
+    lattice = Lattice(arena.Game(3, 4), 2, symmetries)
     lattice.explore()
     assert lattice.known == lattice.size(4) == len(np.unique(lattice.states, axis=0))
     assert (lattice.states[: lattice.size(2)] <= 4).all()

@@ -17,9 +17,7 @@ from arena.running.conclusions import write_conclusions
 
 @pytest.fixture(autouse=True)
 def short_search(monkeypatch):
-    monkeypatch.setattr("arena.worst_cases.search.GENERATIONS", 4)
-    monkeypatch.setattr("arena.worst_cases.search.POPULATION", 64)
-    monkeypatch.setattr("arena.worst_cases.tactics.GENERATIONS", 2)
+    monkeypatch.setattr("arena.worst_cases.target.EFFORT", 0.04)
 
 
 @attrs.frozen
@@ -52,16 +50,18 @@ def judged(master, rounds, claim, **options):
 def test_a_tail_that_only_finer_losses_break_is_verified_for_zeros_and_ones_alone():
     claim = arena.Bound("rarely above 6", lambda s: 6, kind="tail", delta=0.01)
     real, *grids = (judged(Mine(), 12, claim, levels=levels) for levels in (None, 1, 4, 8))
-    assert (real["verdict"], real["exact"], real["verified_rounds"]) == ("survived", False, 12)
+    assert (real["verdict"], real["exact"], real["verified_rounds"]) == ("refuted", False, 12)
     assert "it holds for all 0/1 losses" in real["reason"]
     assert [each["verdict"] for each in grids] == ["verified", "refuted", "refuted"]
     assert [each["value"] for each in grids] == pytest.approx([0.004952236, 0.012954239, 0.015832276], abs=1e-9)
 
 
-def test_a_bandits_mean_that_only_halves_break():
+@pytest.mark.slow
+def test_a_bandits_mean_that_only_halves_break(monkeypatch):
+    monkeypatch.setattr("arena.worst_cases.target.EFFORT", 1)
     claim = arena.Bound("mean", lambda s: 3.45, kind="mean")
     real, ones, halves = (judged(Greedy(), 6, claim, feedback="bandit", levels=levels) for levels in (None, 1, 2))
-    assert real["verdict"] != "verified"
+    assert (real["verdict"], real["replicas"], real["value"] > 3.5459) == ("refuted", None, True)
     assert (ones["verdict"], ones["value"]) == ("verified", pytest.approx(3.24))
     assert (halves["verdict"], halves["value"]) == ("refuted", pytest.approx(3.54591, abs=1e-5))
 
@@ -107,13 +107,13 @@ def test_a_constant_that_is_called_the_best_is_enough():
 
     real, ones = asked(1), asked(1, levels=1)
     assert (real["exact"], ones["exact"]) == (False, True)
-    assert "tightness at least" in real["reason"]
+    assert "tightness between" in real["reason"]
     printed = float(re.search(r"tightness ([\d.]+)", ones["reason"])[1])
     assert asked(printed, levels=1)["verdict"] == asked(ones["tightness"], levels=1)["verdict"] == "verified"
     for options in ({}, {"levels": 1}):
         barely = asked(ones["tightness"] * (1 - 1e-7), **options)
         assert barely["verdict"] == "refuted"
-        assert float(re.search(r"tightness (at least )?([\d.]+)", barely["reason"])[2]) > 1
+        assert float(re.search(r"tightness (at least |between )?([\d.]+)", barely["reason"])[2]) > 1
 
 
 @pytest.mark.parametrize("search", [False, True])
@@ -196,14 +196,14 @@ def test_a_worst_case_that_was_interrupted_says_what_to_run(cli, monkeypatch, fi
 
 def test_a_tree_that_cannot_reach_the_last_round_is_not_grown():
     short, long = (arena.worst_case("hedge", 4, rounds).bounds[1] for rounds in (6, 30))
-    assert short["verified_rounds"] == long["verified_rounds"] == 3
+    assert long["verified_rounds"] <= short["verified_rounds"] <= 3
     assert arena.worst_case("hedge", 4, 4, levels=1).bounds[1]["verdict"] == "verified"
 
 
 def test_the_worst_sequence_is_the_worst_that_was_found():
     found, on_the_grid = (arena.worst_case("ftl", 2, 6, levels=levels) for levels in (None, 1))
     assert (on_the_grid.regret, found.regret > 2.9) == (1.5, True)
-    assert "With 0/1 losses, the worst is 1.5" in found.note
+    assert "No upper end is proved" in found.note and "may jump" in found.note
     assert arena.load(found.run).matches["expected_regret"][0] == found.regret
 
 

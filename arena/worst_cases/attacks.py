@@ -1,25 +1,22 @@
-"""What the solvers and the searches hand back: adversaries as data and in a few words, and what they achieve."""
+"""Adversaries as data, and in a few words."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from arena.core.bounds import Bound
 from arena.kernels.layout import Array
-from arena.kernels.scoring import ROUNDING
 from arena.plugins import registry
 
 LONGEST_PERIOD = 6  # Rounds, of a repetition that a pattern names.
-MOST_STRETCHES = 5  # A pattern with more shows only its two longest.
+MOST_STRETCHES = 5  # A sequence with more is left to its figure.
 MOST_SHOWN = 5  # Losses in a row of a pattern.
 
 
 class Attack(NamedTuple):
-    """The rows of one of the adversaries `playbook` and `policy`."""
+    """The rows of one of the adversaries that are saved as a table."""
 
-    kind: Literal["playbook", "policy"]
+    kind: Literal["playbook", "policy", "policy-map"]
     rows: Array
 
     @classmethod
@@ -52,41 +49,6 @@ class Attack(NamedTuple):
         return registry.find("adversary", self.kind)(rows=self.rows, label="witness")
 
 
-class Solved(NamedTuple):
-    """What all sequences of up to `rounds` rounds do to a sure bound."""
-
-    rounds: int
-    curve: Array
-    """The largest tightness after each round; -inf where there is none."""
-    witness: Array | None
-    """The losses up to the round of the largest tightness."""
-    breach: Array | None
-    """A shortest counter-example."""
-    draws: Array | None = None
-    """The master's choices in it, where they were enumerated."""
-    by_luck: bool = False
-    """Whether the witness reaches that tightness only with some of the master's draws."""
-
-
-class Odds(NamedTuple):
-    """The most that any adaptive adversary can do to a mean or tail bound."""
-
-    value: float
-    """The probability that the bound is exceeded, or the mean of what it is about."""
-    tightness: float | None
-    is_broken: bool
-    attack: Attack
-    exact: bool = True
-    """False where the verdict is certain, and yet the tightness may not be the largest."""
-    tail: tuple[Array, Array] | None = None
-    """Thresholds, and the largest probability of reaching each."""
-
-    @classmethod
-    def of_tail(cls, probability: float, bound: Bound, attack: Attack) -> "Odds":
-        tightness = probability / (bound.delta or 1)
-        return cls(probability, tightness, tightness > 1 + ROUNDING, attack)
-
-
 def pattern(attack: Attack) -> str:
     """Describe an attack in a few words.
 
@@ -95,27 +57,21 @@ def pattern(attack: Attack) -> str:
     """
     if attack.kind == "policy":
         return f"an adaptive policy with {len(attack.rows):,} states"
-    rows, start, stretches = attack.rows, 0, list[tuple[int, str]]()
-    while start < len(rows):
+    if attack.kind == "policy-map":
+        return "a policy on the round, the weights and the gap"
+    rows, start, stretches = attack.rows, 0, list[str]()
+    while start < len(rows) and len(stretches) < MOST_STRETCHES:
         period, times = _repetition(rows[start:])
         unit = " ".join(map(_row, rows[start : start + period]))
         if times > 1:
             unit = f"{times} x [{unit}]" if period > 1 else f"{times} x {unit}"
-        stretches.append((period * times, unit))
+        stretches.append(unit)
         start += period * times
-    if len(stretches) <= MOST_STRETCHES:
-        return ", then ".join(text for _, text in stretches)
-    longest = sorted(range(len(stretches)), key=lambda place: -stretches[place][0])[:2]
-    named = [place for place in longest if " x " in stretches[place][1]]
-    parts = []
-    for is_named, places in groupby(range(len(stretches)), key=lambda place: place in named):
-        if is_named:
-            parts += [stretches[place][1] for place in places]
-        else:
-            rounds = sum(stretches[place][0] for place in places)
-            parts.append("1 mixed round" if rounds == 1 else f"{rounds:,} mixed rounds")
-    totals = "" if attack.losses is None else f", with the totals {_numbers(attack.losses.sum(axis=0))}"
-    return ", then ".join(parts) + totals
+    if start == len(rows):
+        return ", then ".join(stretches)
+    if attack.losses is None:
+        return "an irregular playbook that aims at the master"
+    return f"an irregular sequence with the totals {_numbers(attack.losses.sum(axis=0))}"
 
 
 def _repetition(rows: Array) -> tuple[int, int]:
@@ -134,7 +90,7 @@ def _row(row: Array) -> str:
     losses, aim = row[:-1], int(row[-1])
     if not aim:
         return _numbers(losses)
-    whom = registry.find("adversary", "playbook").aims[aim][0]
+    whom = registry.find("adversary", "playbook").aims[aim][0] if aim > 0 else f"the {-aim} heaviest"
     return f"hit {whom}" + (f" on top of {_numbers(losses)}" if losses.any() else "")
 
 
