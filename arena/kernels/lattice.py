@@ -69,15 +69,20 @@ def push(
     A move also earns the state's bonus times its spread, which is its largest loss less its least.
     """
     after, rises, turned = steps
-    spreads = np.array([move.max() - move.min() for move in moves])
+    step, losses = 1 / levels, np.ascontiguousarray(moves.T) / levels
+    spreads, worth = np.array([(move.max() - move.min()) / levels for move in moves]), np.empty(len(moves))
     for state in range(len(regrets)):
+        before, bonus = regrets[state], bonuses[state]
         for move in range(len(moves)):
-            loss = bonuses[state] * spreads[move]
-            for i in range(moves.shape[1]):
-                loss += weights[state, i] * moves[move, i]
-            regret, to = regrets[state] + (loss - rises[state, move]) / levels, after[state, move]
-            if regret > later[to]:
-                later[to], last_moves[to] = regret, turned[state, move]
+            worth[move] = before + bonus * spreads[move] - rises[state, move] * step
+        for i in range(len(losses)):
+            weight = weights[state, i]
+            for move in range(len(moves)):
+                worth[move] += weight * losses[i, move]
+        for move in range(len(moves)):
+            to = np.uint32(after[state, move])  # Unsigned, so that no negative index is tested for.
+            if worth[move] > later[to]:
+                later[to], last_moves[to] = worth[move], turned[state, move]
 
 
 @kernel

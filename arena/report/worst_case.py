@@ -18,15 +18,8 @@ STATES = {
     "gap": "total of expert 0 less the best other's",
     "regret": "actual regret so far",
 }
-MOVE_COLOURS = {
-    "no losses": "#d4d4d4",
-    "equal losses": "#e9c46a",
-    "hits expert 0": colour(0),
-    "hits expert 1": colour(1),
-    "hits the leader": colour(2),
-    "spares the leader": colour(3),
-}
-"""These moves look alike in every map. The others take the rest of the palette."""
+MOVE_COLOURS = (colour(0), colour(1), "#e9c46a", "#d4d4d4")  # For hitting, sparing, equal losses and no losses.
+MOST_SCALED_LANES = 4  # More have no room for their ticks, and are named on the axis.
 
 
 def figures(found: Entry) -> Iterator[Figure]:
@@ -62,8 +55,9 @@ def _sequence(picture: Entry) -> Chart:
     for place, (expert, losses) in enumerate(zip(picture["experts"], picture["losses"], strict=True)):
         floor = np.full(len(losses), -float(place))
         boxes = np.column_stack([edges[:-1], edges[1:], floor, floor + (LANE * numbers(losses)).clip(min=0.008)])
-        series.append(Series(f"expert {expert}", edges, colour=colour(expert), boxes=boxes))
-        ticks += [(-place, "0"), (LANE - place, "1")]
+        series.append(Series(f"expert {expert}", edges, colour=colour(place), boxes=boxes))
+        has_room = len(picture["experts"]) <= MOST_SCALED_LANES
+        ticks += [(-place, "0"), (LANE - place, "1")] if has_room else [(LANE / 2 - place, f"#{expert}")]
     length = picture["rounds"][1]
     label = "each expert's loss" + (f", mean of {length} rounds" if length > 1 else "")
     return Chart(picture["name"], picture["title"], "round", label, series, y_ticks=ticks)
@@ -76,7 +70,7 @@ def _map(picture: Entry) -> Chart:
         columns, rows = np.nonzero(np.array(cells) == kind)
         if columns.size:
             boxes = np.column_stack([edges[columns], edges[columns + 1], states[rows], states[rows + 1]])
-            series.append(Series(move, edges, colour=MOVE_COLOURS.get(move, colour(2 + kind)), boxes=boxes))
+            series.append(Series(move, edges, colour=MOVE_COLOURS[kind], boxes=boxes))
     ticks = None
     if picture["state"] == "weight":
         marks = ((float(np.arcsinh(np.log(weight / (1 - weight)))), f"{weight:.6g}") for weight in WEIGHT_TICKS)

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from arena.audit.examination import examine, examined_at_once, needs_law_check, observations
+from arena.audit.experiments import audit
 from arena.core.match import Match
 from arena.errors import InputError
 from arena.kernels.memory import keep_freed_memory
@@ -79,7 +80,9 @@ def briefly_examined(match: Match, **asked: Any) -> Target | None:
     if not why_no_totals(hoped):
         with suppress(Exception):  # Nobody asked for a shorter game, so the master may refuse it or fail at it.
             if refusal(brief) is None:
-                return target_of(match, observations([examine(brief)]), **asked)
+                # Only a first block is audited, and that would test the bounds too, which nobody has asked about.
+                seen = audit(brief, range(examined_at_once(brief)), bounds=()).seen
+                return target_of(match, seen.with_those_of(observations([examine(brief, first=1)])), **asked)
     return None
 
 

@@ -10,14 +10,12 @@ from arena.kernels.layout import Array
 from arena.worst_cases.attacks import Attack
 from arena.worst_cases.play import affordable_replicas, law_of, rounds_with
 from arena.worst_cases.spaces.bins import mark_of
-from arena.worst_cases.spaces.states import distinct_rows
 from arena.worst_cases.target import Target
 
 MOST_BARS = 200  # Of a sequence. A longer one is drawn as the means of stretches.
 MOST_EXPERTS = 8  # Of a sequence: those with the least totals.
 COLUMNS = 50  # Of a map.
 ROWS = 30
-MOST_MOVES = 6  # Kinds of move that a map tells apart.
 MOST_GAMES = 1000  # That are played for a map.
 MOST_CELLS = 10**6  # Games times rounds times experts, for a map.
 
@@ -25,12 +23,14 @@ MOST_CELLS = 10**6  # Games times rounds times experts, for a map.
 def pictures(target: Target, attack: Attack, name: str, title: str, is_for_a_tail: bool) -> Iterator[dict[str, Any]]:
     """Yield the picture of a fixed sequence, or the maps of an adversary that adapts."""
     if attack.losses is not None:
+        if target.game.experts > MOST_EXPERTS:
+            title += f", for the {MOST_EXPERTS} best of {target.game.experts:,} experts"
         yield {"kind": "sequence", "name": name, "title": title} | _sequence(attack.losses)
         return
     losses, states = _played(target, attack)
     for state in ("weight", "regret" if is_for_a_tail else "gap"):
         if state in states:
-            labels, moves = _by_the_leader(losses) if state == "regret" else _by_who_is_hit(losses)
+            labels, moves = _kinds_of_move(losses, state)
             described = {"kind": "map", "name": f"{name}-{state}", "title": title, "state": state, "moves": labels}
             yield described | _map(states[state], moves)
 
@@ -66,36 +66,17 @@ def _played(target: Target, attack: Attack) -> tuple[Array, dict[str, Array]]:
     return np.array(losses), states
 
 
-def _by_the_leader(losses: Array) -> tuple[list[str], Array]:
-    """Return the names of the things that a move can do to the leading expert, and which each move did."""
-    leaders = (np.cumsum(losses, axis=0) - losses).argmin(axis=2)[:, :, None]
-    least = losses.min(axis=2)
-    is_hit, is_even = np.take_along_axis(losses, leaders, 2)[:, :, 0] > least, losses.max(axis=2) == least
-    kinds = np.select([is_hit, ~is_even, least > 0], [0, 1, 2], default=3)
-    return ["hits the leader", "spares the leader", "equal losses", "no losses"], kinds
-
-
-def _by_who_is_hit(losses: Array) -> tuple[list[str], Array]:
-    """Return the names of the commonest kinds of move, by who loses least, and the kind of each move that was made."""
-    rows = losses.reshape(-1, losses.shape[2])
-    traits = np.column_stack([rows <= rows.min(axis=1, keepdims=True) + 1e-9, ~rows.any(axis=1)])
-    firsts, kinds = distinct_rows(traits)
-    common = np.sort(np.argsort(-np.bincount(kinds))[:MOST_MOVES])
-    places = np.full(len(firsts), len(common))
-    places[common] = range(len(common))
-    labels = [_name_of(traits[firsts[kind]]) for kind in common] + ["other losses"] * (len(firsts) > len(common))
-    return labels, places[kinds].reshape(losses.shape[:2])
-
-
-def _name_of(traits: Array) -> str:
-    spared, is_rest = traits[:-1], traits[-1]
-    if spared.all():
-        return "no losses" if is_rest else "equal losses"
-    verb, experts = ("spares", spared) if 2 * spared.sum() < len(spared) else ("hits", ~spared)
-    numbers = np.flatnonzero(experts)
-    if len(numbers) > 3:
-        return f"{verb} {len(numbers)} experts, from expert {numbers[0]}"
-    return f"{verb} expert{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+def _kinds_of_move(losses: Array, state: str) -> tuple[list[str], Array]:
+    """Return the names of what a move can do to the expert that the state is about, and which each move did."""
+    if state == "regret":
+        experts = (np.cumsum(losses, axis=0) - losses).argmin(axis=2, keepdims=True)
+        names = ["hits the leader", "spares the leader"]
+    else:
+        experts = np.zeros((*losses.shape[:2], 1), int)
+        names = ["hits expert 0", "hits expert 1" if losses.shape[2] == 2 else "spares expert 0"]
+    least, own = losses.min(axis=2), np.take_along_axis(losses, experts, 2)[:, :, 0]
+    kinds = np.select([own > least, losses.max(axis=2) > least, least > 0], [0, 1, 2], default=3)
+    return [*names, "equal losses", "no losses"], kinds
 
 
 def _map(states: Array, moves: Array) -> dict[str, Any]:

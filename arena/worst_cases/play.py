@@ -137,7 +137,8 @@ class Playbooks(Adversary):
 
 def rounds_with(match: Match, adversary: Adversary, keys: Array, candidates: int = 1) -> Iterator[Round]:
     """Play the adversary's candidates against each of the master's keys. All candidates have the same luck."""
-    seating = Seating(attrs.evolve(match, adversary=adversary, seed=int(keys[0])), range(len(keys)))
+    game = attrs.evolve(match.game)  # A game keeps its players alive, and these may be large.
+    seating = Seating(attrs.evolve(match, game=game, adversary=adversary, seed=int(keys[0])), range(len(keys)))
     seating.keys = {stream: np.tile(own, candidates) for stream, own in (seating.keys | {"master": keys}).items()}
     seating.replicas = range(len(keys) * candidates)
     return rounds_of(seating)

@@ -23,7 +23,7 @@ def note(extreme: Entry, games: int | None = None) -> str:
     else:
         sentences = [f"No {losses_on(extreme['grid'])} do worse than the lower end."]
     if extreme["low"] is not None:
-        sentences.append(f"It is the mean over {games:,} fresh games." if games else "It is a mean over fresh games.")
+        sentences.append(f"It is measured in {games:,} fresh games." if games else "It is measured in fresh games.")
     if extreme["upper"] is not None:
         sentences.append("The upper end is proved.")
     elif extreme["why_no_upper"] not in (None, extreme["why_searched"]):

@@ -444,3 +444,18 @@ def test_one_games_luck_is_not_drawn_across_a_bound_on_the_expected_regret():
     assert not any("actual" in label for label in labels(masters="fpl", replicas=1))
     assert "actual regret" in labels(masters=Mine(), replicas=1)
     assert "mean actual regret" in labels(masters="fpl", replicas=2)
+
+
+def test_a_bracket_alone_is_not_exact_for_a_master_whose_weights_are_not_its_law(learners):
+    class Lying(Mine):
+        gives_law = ignores_own_draws = True
+
+        def decide(self, totals, turn):
+            return arena.Decision(totals.argmin(axis=1), self.weights(totals, turn))
+
+    class Global(Mine):
+        def weights(self, totals, turn):
+            return arena.softmax(-totals / (1 + totals.max()))
+
+    for master in (Lying(), Global(), learners.DrawsInWeights):
+        assert arena.solve(master, 2, 20, levels=1).upper is None
