@@ -30,7 +30,7 @@ def explain(result):
     experts, rounds = result.matches.select("experts", "rounds").row(0)
     unit = math.sqrt(rounds * math.log(experts))
     lines = [f"{'master':24}{'c proved':>10}{'c in the worst case':>22}"]
-    for number, (master, proved) in enumerate(PROVED.items()):
-        worst = arena.worst_case(master, experts, rounds, out=result.path / f"worst-case-{number}")
-        lines.append(f"{master:24}{proved:10.2f}{worst['regret'] / unit:22.2f}")
+    for master, proved in PROVED.items():
+        worst = arena.solve(master, experts, rounds)
+        lines.append(f"{master:24}{proved:10.2f}{worst.lower / unit:22.2f}")
     return "\n".join(lines)
