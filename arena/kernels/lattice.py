@@ -1,4 +1,4 @@
-"""Steps on the lattice of loss totals, which worst_cases/lattice.py describes.
+"""Steps on the lattice of loss totals, which worst_cases/spaces/lattice.py describes.
 
 Totals and moves are whole numbers of steps, from 0 to `levels` a round.
 """
@@ -24,7 +24,7 @@ def successors(
     levels, shifts, sorts, origin = shape
     n, bits = states.shape[1], 16
     size = (stop - first, len(moves))
-    after, rises, turned = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    after, rises, turned = np.empty(size, np.int32), np.empty(size, np.int8), np.empty(size, np.uint16)
     pairs = np.empty(n, np.int64)  # A total with its step in the low bits, so that the two are sorted together.
     for state in range(first, stop):
         before = np.int64(states[state, 0])
@@ -57,22 +57,32 @@ def successors(
 def push(
     regrets: Array,
     weights: Array,
+    bonuses: Array,
     steps: tuple[Array, Array, Array],
     moves: Array,
     levels: int,
     later: Array,
     last_moves: Array,
 ) -> None:
-    """Raise each next state's largest expected regret, in place, and note the move that gave it."""
+    """Raise each next state's largest expected regret, in place, and note the move that gave it.
+
+    A move also earns the state's bonus times its spread, which is its largest loss less its least.
+    """
     after, rises, turned = steps
+    step, losses = 1 / levels, np.ascontiguousarray(moves.T) / levels
+    spreads, worth = np.array([(move.max() - move.min()) / levels for move in moves]), np.empty(len(moves))
     for state in range(len(regrets)):
+        before, bonus = regrets[state], bonuses[state]
         for move in range(len(moves)):
-            loss = 0.0
-            for i in range(moves.shape[1]):
-                loss += weights[state, i] * moves[move, i]
-            regret, to = regrets[state] + (loss - rises[state, move]) / levels, after[state, move]
-            if regret > later[to]:
-                later[to], last_moves[to] = regret, turned[state, move]
+            worth[move] = before + bonus * spreads[move] - rises[state, move] * step
+        for i in range(len(losses)):
+            weight = weights[state, i]
+            for move in range(len(moves)):
+                worth[move] += weight * losses[i, move]
+        for move in range(len(moves)):
+            to = np.uint32(after[state, move])  # Unsigned, so that no negative index is tested for.
+            if worth[move] > later[to]:
+                later[to], last_moves[to] = worth[move], turned[state, move]
 
 
 @kernel

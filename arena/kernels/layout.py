@@ -47,6 +47,8 @@ def picked(values: Array, choice: Array) -> Array:
 @inlined_step
 def least(values: Array) -> Array:
     """Return each replica's least value, as a column. For few replicas it is faster than NumPy's `min`."""
+    if hasattr(values, "holds_intervals"):  # They cannot enter a kernel. numba leaves this branch out.
+        return values.min(axis=1, keepdims=True)
     return _least(by_expert(values)).reshape(1, -1).T
 
 

@@ -38,7 +38,7 @@ EXACT_IN_MATH = (
 EXACT = (
     *(getattr(np, name) for name in EXACT_IN_NUMPY),
     *(getattr(math, name) for name in EXACT_IN_MATH),
-    *(isinstance, len, max, min),
+    *(hasattr, isinstance, len, max, min),
 )
 """The library functions that numba compiles with the same last digits."""
 BORROWED = (np.exp, np.expm1, np.log, np.log1p, np.log2, np.sin, np.cos, np.tanh)
