@@ -1,5 +1,6 @@
 from . import experts as experts, masters as masters, metrics as metrics
 from .api import (
+    estimate_tail as estimate_tail,
     load as load,
     replay as replay,
     resume as resume,
@@ -44,13 +45,14 @@ from .core.weighted import (
     softmax as softmax,
 )
 from .errors import ArenaError as ArenaError, InputError as InputError, PlayerFault as PlayerFault
-from .far_tails.estimate import FarTail as FarTail, estimate_tail as estimate_tail
 from .forecasting.combination import combine as combine
 from .forecasting.combiner import Combiner as Combiner
 from .forecasting.result import Combination as Combination
 from .kernels.compiler import kernel as kernel, step as step
 from .kernels.layout import Array as Array, chosen as chosen, picked as picked, zeros as zeros
 from .plugins.specs import adversary as adversary, expert as expert, master as master, metric as metric
+from .report.answers import Solution as Solution, WorstCase as WorstCase
+from .report.far_tail import FarTail as FarTail
 from .report.result import Result as Result
 from .rules import solo as solo
 from .rules.kinds import AdviceGame as AdviceGame, LossGame as LossGame
@@ -61,4 +63,3 @@ from .scenario.scenario import Scenario as Scenario
 from .tables.losses import read_numbers as read_numbers
 from .winnow import BalancedWinnow as BalancedWinnow
 from .winnow.reading.svmlight import read_svmlight as read_svmlight
-from .worst_cases.result import Solution as Solution, WorstCase as WorstCase

@@ -1,4 +1,4 @@
-"""Running, resuming, replaying and opening runs: the study and its report, joined."""
+"""The calls that users make: each joins a study with its report."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +12,8 @@ from arena.engine.fused import Engine
 from arena.errors import InputError, blame_plugin, entry_point
 from arena.files import as_path
 from arena.plugins.sources import load_file
+from arena.report.answers import Solution, WorstCase
+from arena.report.far_tail import FarTail
 from arena.report.page import write_page
 from arena.report.result import Result
 from arena.running import replay as replaying, resume as resuming
@@ -22,7 +24,6 @@ from arena.scenario.fields import Bounds, MasterLike, MetricLike, ScenarioFields
 from arena.scenario.plan import Plan
 from arena.scenario.scenario import Scenario
 from arena.store.folder import Folder
-from arena.worst_cases.result import Solution, WorstCase
 
 Place = str | os.PathLike[str]
 Observers = Observer | Logger | Sequence[Observer | Logger]
@@ -142,6 +143,7 @@ def _reported(folder: Folder, planned: Plan, explain: Callable[[Result], object]
     return result
 
 
+@entry_point
 def worst_case(
     master: MasterLike,
     experts: SupportsInt = 2,
@@ -167,11 +169,12 @@ def worst_case(
 
     game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "deltas": deltas, "feedback": feedback}
     base = Scenario(masters=master, adversaries="bernoulli", bounds=bounds, metrics=metric, **game)
-    found = answer(base, exceed, out, run, levels=levels, may_solve=not search, progress=progress)
+    found = WorstCase(answer(base, exceed, out, run, levels=levels, may_solve=not search, progress=progress))
     write_page(Folder(found.run))
     return found
 
 
+@entry_point
 def solve(
     master: MasterLike,
     experts: SupportsInt = 2,
@@ -190,4 +193,19 @@ def solve(
     from arena.worst_cases.answer import solution
 
     game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "feedback": feedback}
-    return solution(Scenario(masters=master, adversaries="bernoulli", **game), exceed, levels, progress)
+    return Solution(solution(Scenario(masters=master, adversaries="bernoulli", **game), exceed, levels, progress))
+
+
+@entry_point
+def estimate_tail(
+    scenario: Scenario, exceed: float, of: MetricLike | None = None, progress: bool = True, workers: int | None = None
+) -> FarTail:
+    """Estimate the probability that a quantity reaches `exceed`, with 95% limits and each bound beside it.
+
+    `of` is "deviation" for u - l, "regret" for u - min s, or any metric, which is taken on the draws. By default it
+    is the scenario's metric if that has just one, and otherwise the deviation. `workers` is as for a run, and changes
+    no result.
+    """
+    from arena.far_tails.estimate import far_tail
+
+    return FarTail(far_tail(scenario, exceed, of, progress, workers))

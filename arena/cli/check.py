@@ -14,7 +14,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> Answer:
     from arena.conformance import check
-    from arena.report.terminal import render
     from arena.report.wording import Table
 
     findings = check(arguments.spec, kind=arguments.kind)
@@ -23,7 +22,7 @@ def execute(arguments: Namespace) -> Answer:
     def display() -> Iterator[Any]:
         words = {True: "passed", False: "FAILED", None: "skipped"}
         rows = [[f.kind, f.name, words[f.passed], f.detail.partition("\n")[0]] for f in findings]
-        yield from render(Table(arguments.spec, ["as", "check", "verdict", "detail"], rows))
+        yield Table(arguments.spec, ["as", "check", "verdict", "detail"], rows)
         yield from next((finding.detail.split("\n")[1:] for finding in failed if "\n" in finding.detail), [])
         yield f"{len(failed)} of {len(findings)} checks failed." if failed else "No check refuted it."
 

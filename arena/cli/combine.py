@@ -2,7 +2,6 @@
 
 import shlex
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -10,7 +9,6 @@ from arena.cli import flags
 from arena.cli.output import Answer
 from arena.errors import InputError
 
-MOST_SERIES = 12
 FLAGS = {"masters": "--master", "continue_": "--continue", "gradient": "--no-gradient"}
 """The flags that are not spelled as their keywords."""
 
@@ -74,7 +72,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> Answer:
     """Combine the table. A question about it ends with the command that answers it."""
     from arena.forecasting.combination import combine
-    from arena.report import forecasts, terminal, wording
     from arena.tables.grid import Question
 
     options = {name: value for name, value in vars(arguments).items() if value is not None and name != "command"}
@@ -83,25 +80,7 @@ def execute(arguments: Namespace) -> Answer:
     except Question as question:
         command = _command(options | question.answer)
         raise InputError(f"{question.reason} To read it so, run: {command}") from None
-    found = result.findings
-
-    def display() -> Iterator[Any]:
-        """Yield the roles of the columns, what each forecast knew, the notes, and then the results."""
-        for role, names in forecasts.columns_by_role(found).items():
-            if role != "series":
-                yield f"{'Experts' if role == 'expert' else role.capitalize()}: {', '.join(names)}"
-        if key := found["series"][0]["key"]:
-            yield f"Series: {len(found['series']):,}, by {', '.join(key)}"
-        yield from [found["knew"], *found["notes"], *(pair["reason"] for pair in result.summary["skipped"]), ""]
-        for table in forecasts.result_tables(found, MOST_SERIES):
-            yield from terminal.render(table)
-        if wording.has_verdicts(result.summary):
-            yield from terminal.verdict_lines(result.summary)
-        yield found["conclusion"]
-        yield f"Forecasts and weights: {result.path / 'forecasts.csv'}"
-        yield f"Report: {result.path / 'report.html'}"
-
-    return Answer(result.to_json(), display, int(result.violated))
+    return Answer(result.to_json(), result.lines, int(result.violated))
 
 
 def _command(options: dict[str, Any]) -> str:

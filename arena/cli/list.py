@@ -16,7 +16,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> Answer:
     from arena.plugins.catalogue import catalogue
-    from arena.report.terminal import render
     from arena.report.wording import Table
 
     listing = catalogue()
@@ -30,7 +29,7 @@ def execute(arguments: Namespace) -> Answer:
             if not listing.get(kind):
                 continue
             rows = [row for entry in listing[kind] for row in _rows(entry)]
-            yield from render(Table(kind.capitalize(), ["name", "what it is; its parameters, the default first"], rows))
+            yield Table(kind.capitalize(), ["name", "what it is; its parameters, the default first"], rows)
         yield from (f"Problem: {problem}" for problem in listing["problems"])
 
     return Answer(listing, display)
@@ -46,7 +45,6 @@ def _rows(entry: dict[str, Any]) -> list[list[str]]:
 def _explain(name: str, listing: dict[str, list[Any]]) -> Answer:
     from arena.plugins import registry
     from arena.plugins.catalogue import PLURALS, explanation
-    from arena.report.terminal import render
     from arena.report.wording import Table
 
     found = [
@@ -62,6 +60,6 @@ def _explain(name: str, listing: dict[str, list[Any]]) -> Answer:
             yield from (f"{name} ({entry['kind']}): {entry['summary']}", "", *entry["about"].split("\n"), "")
             rows = [[key, values, entry["notes"].get(key, "")] for key, values in entry["parameters"].items()]
             if rows:
-                yield from render(Table("Parameters", ["name", "values, the default first", ""], rows))
+                yield Table("Parameters", ["name", "values, the default first", ""], rows)
 
     return Answer({"entries": found}, display)

@@ -17,7 +17,7 @@ class Answer(NamedTuple):
     data: dict[str, Any]
     """The object that --json prints."""
     display: Callable[[], Iterable[Any]]
-    """Makes the text: rich renderables, and strings that are each printed as one line."""
+    """Makes the text: tables, and strings that are each printed as one line."""
     status: int = 0
 
 
@@ -35,14 +35,9 @@ def spell_what_cannot_be_encoded() -> None:
 
 
 def show(parts: Iterable[Any]) -> None:
-    from rich.console import Console
+    from arena.report.terminal import write
 
-    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120)
-    for part in parts:
-        if isinstance(part, str):
-            print(printable(part, keep="\t"))
-        else:
-            console.print(part)
+    write(parts, sys.stdout)
 
 
 def show_json(data: dict[str, Any]) -> None:

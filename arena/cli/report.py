@@ -1,4 +1,4 @@
-"""`arena report`: write a run's page again, and export its figures."""
+"""`arena report`: write a run's page again, and export its figures and tables."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -8,7 +8,9 @@ from arena.cli.output import Answer
 
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_run(parser, trust=False)
-    parser.add_argument("--export", nargs="+", metavar="FORMAT", help="only these of pdf, svg and png; or none")
+    parser.add_argument(
+        "--export", nargs="+", metavar="FORMAT", help="pdf, svg or png for figures, tex for tables; or none"
+    )
     parser.add_argument("--figure", action="append", default=[], metavar="NAME", help="such as match-0-regret")
     parser.add_argument("--out", metavar="DIR", help="where the figures go (default RUN/figures)")
 
@@ -26,5 +28,5 @@ def execute(arguments: Namespace) -> Answer:
         page = write_page(folder)
     lines = [f"Report: {page}"]
     if figures:
-        lines.append(f"Figures: {len(figures)} files in {figures[0].parent}")
+        lines.append(f"Exported: {len(figures)} files in {figures[0].parent}")
     return Answer({"run": str(result.path), "report": str(page), "figures": list(map(str, figures))}, lambda: lines)

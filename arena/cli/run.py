@@ -1,9 +1,8 @@
 """`arena run`: play a scenario, given by flags or by a script, and check its bounds."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from arena.cli import flags
 from arena.cli.output import Answer
@@ -55,17 +54,4 @@ def execute(arguments: Namespace) -> Answer:
 
 def answer(result: "Result") -> Answer:
     """Return what the command prints of a finished run. The status is 1 if a bound was violated."""
-
-    def display() -> Iterator[Any]:
-        from arena.report import terminal, wording
-        from arena.store.folder import Folder
-
-        yield from terminal.of_run(result.summary)
-        needed = wording.replicas_to_decide(result.summary)
-        if needed and Folder(result.path).release.is_current:  # Only its own release can extend a run.
-            yield f"To decide the rest: arena resume {result.path} --replicas {needed}"
-        if result.explanation is not None:
-            yield from ("", *result.explanation.split("\n"), "")
-        yield f"Report: {result.path / 'report.html'}"
-
-    return Answer(result.to_json(), display, int(result.violated))
+    return Answer(result.to_json(), result.lines, int(result.violated))

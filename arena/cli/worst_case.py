@@ -25,7 +25,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> Answer:
     from arena.api import worst_case
-    from arena.worst_cases.wording import lines
 
     found = worst_case(arguments.master, **{name: getattr(arguments, name) for name in OPTIONS})
-    return Answer(found, lambda: lines(found), int(bool(found.violations)))
+    return Answer(found, found.lines, int(bool(found.violations)))

@@ -4,7 +4,7 @@ import math
 from contextlib import closing
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import Any
 
 import attrs
 
@@ -18,7 +18,6 @@ from arena.far_tails.pilots import choose_proposal
 from arena.far_tails.sampling import Event, blocks_of, paths_of
 from arena.memory import require_memory
 from arena.progress import progress_bar
-from arena.results.types import Findings
 from arena.rules import solo
 from arena.running.run import RunOptions, workers_for
 from arena.running.workers import in_order
@@ -30,57 +29,10 @@ from arena.scoring.facts import Facts, Observations, facts_of
 from arena.scoring.inequalities import why_no_martingale
 
 
-class Allowance(TypedDict):
-    name: str
-    probability: float | None
-    reason: str | None
-    violated: bool
-    failure: dict[str, float] | None
-
-
-FarTailKey = Literal[
-    "master", "adversary", "of", "exceed", "experts", "rounds", "replicas", "seed", "probability", "low", "high",
-    "standard_error", "log10_probability", "effective_paths", "reliable", "warning", "tilt", "tilts_luck", "bounds",
-]  # fmt: skip
-
-
-class FarTail(Findings):
-    """What `arena.estimate_tail` found."""
-
-    master: str
-    adversary: str
-    of: str
-    exceed: float
-    experts: int
-    rounds: int
-    replicas: int
-    seed: int
-    probability: float
-    low: float
-    high: float
-    standard_error: float
-    log10_probability: float | None
-    effective_paths: float
-    reliable: bool
-    warning: str | None
-    tilt: float
-    tilts_luck: bool
-    bounds: list[Allowance]
-
-    if TYPE_CHECKING:
-
-        def __getitem__(self, key: FarTailKey) -> Any: ...  # type: ignore[override]
-
-
-def estimate_tail(
-    scenario: Scenario, exceed: float, of: MetricLike | None = None, progress: bool = True, workers: int | None = None
-) -> FarTail:
-    """Estimate the probability that a quantity reaches `exceed`, with 95% limits and each bound beside it.
-
-    `of` is "deviation" for u - l, "regret" for u - min s, or any metric, which is taken on the draws. By default it
-    is the scenario's metric if that has just one, and otherwise the deviation. `workers` is as for a run, and changes
-    no result.
-    """
+def far_tail(
+    scenario: Scenario, exceed: float, of: MetricLike | None, progress: bool, workers: int | None
+) -> dict[str, Any]:
+    """Return the entries of a FarTail. `arena.estimate_tail` describes the arguments."""
     if not isinstance(scenario, Scenario):
         raise InputError(f"A far tail is estimated for an arena.Scenario, not for {scenario!r}.")
     if of is None and len(scenario.metrics) > 1:
@@ -119,16 +71,14 @@ def estimate_tail(
             allowances.add(extremes, weights.paths)
             advance(weights.paths)
     found, (tilts, shares) = weighing.estimate(allowances.proved()), proposal.ladder
-    return FarTail(
-        {
-            **{"master": match.master.label, "adversary": match.adversary.label, "of": name, "exceed": exceed},
-            **{"experts": match.game.experts, "rounds": match.game.rounds, "replicas": replicas, "seed": match.seed},
-            **found,
-            "tilt": float(tilts[shares[:-1].argmax()]) if tilts.any() else 0.0,
-            "tilts_luck": len(proposal.options) > 1,
-            "bounds": allowances.beside(found["low"]),
-        }
-    )
+    return {
+        **{"master": match.master.label, "adversary": match.adversary.label, "of": name, "exceed": exceed},
+        **{"experts": match.game.experts, "rounds": match.game.rounds, "replicas": replicas, "seed": match.seed},
+        **found,
+        "tilt": float(tilts[shares[:-1].argmax()]) if tilts.any() else 0.0,
+        "tilts_luck": len(proposal.options) > 1,
+        "bounds": allowances.beside(found["low"]),
+    }
 
 
 def _read_block(weighing: Weighing, allowances: Allowances, replicas: range) -> tuple[Weights, Extremes]:

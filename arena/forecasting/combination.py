@@ -9,7 +9,7 @@ import numpy as np
 
 from arena.core.losses import RealLoss
 from arena.core.tree import read_only
-from arena.errors import InputError, unknown
+from arena.errors import InputError, entry_point, unknown
 from arena.forecasting.continuing import continued, settings_of
 from arena.forecasting.inputs import KEPT, READING, checked, first_unusable, loss_of, masters_of
 from arena.forecasting.oracles import check_switches
@@ -41,6 +41,7 @@ Options = dict[str, Any]
 MOST_QUESTIONS = 12
 
 
+@entry_point
 def combine(
     source: Any,
     outcome: str | None = None,

@@ -1,5 +1,6 @@
 """A finished combination, as Python sees it."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +13,12 @@ from arena.forecasting.export import distinct_headers
 from arena.forecasting.products import COMBINER, columns_of, played_again, tracks_of
 from arena.forecasting.scores import Track
 from arena.forecasting.sheet import Sheet, read_sheet
+from arena.report import forecasts, wording
 from arena.report.result import Result, from_stored
+from arena.report.wording import Table
 from arena.store.folder import Folder
+
+MOST_SERIES = 12  # In the terminal.
 
 
 class Combination(Result):
@@ -82,6 +87,25 @@ class Combination(Result):
                 *((name, pl.Series(values, dtype=pl.Float64)) for name, values in losses),
             ]
         )
+
+    def _lines(self) -> Iterator[str | Table]:
+        """Yield the roles of the columns, what each forecast knew, the notes, and then the results."""
+        found = self.findings
+        if "series" not in found:  # Format 1 has no more than a run has.
+            yield from super()._lines()
+            return
+        for role, names in forecasts.columns_by_role(found).items():
+            if role != "series":
+                yield f"{'Experts' if role == 'expert' else role.capitalize()}: {', '.join(names)}"
+        if key := found["series"][0]["key"]:
+            yield f"Series: {len(found['series']):,}, by {', '.join(key)}"
+        yield from [found["knew"], *found["notes"], *(pair["reason"] for pair in self.summary["skipped"]), ""]
+        yield from forecasts.result_tables(found, MOST_SERIES)
+        if wording.has_verdicts(self.summary):
+            yield from wording.verdicts_by_match(self.summary)
+        yield found["conclusion"]
+        yield f"Forecasts and weights: {self.path / 'forecasts.csv'}"
+        yield f"Report: {self.path / 'report.html'}"
 
     @from_stored
     def to_json(self) -> dict[str, Any]:

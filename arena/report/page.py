@@ -1,6 +1,6 @@
 """The report: one HTML page that needs nothing else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,22 @@ def all_figures(summary: wording.Entry, folder: Folder) -> Iterator[Figure]:
         yield from [figures.regret(match, index)] if combination else figures.of_match(match, index)
 
 
+def all_tables(summary: wording.Entry, folder: Folder) -> list[wording.Table]:
+    """Return every table of a run. Those of a worst case are its brackets and its claims."""
+    if found := folder.worst_case():
+        return worst_case.tables(found)
+    verdicts = [wording.verdicts(summary)] if wording.has_verdicts(summary) else []
+    return [table for table in (*_tables(summary, folder.combination()), *verdicts) if table.rows]
+
+
+def _tables(summary: wording.Entry, combination: dict[str, Any] | None) -> list[wording.Table]:
+    if combination:
+        further = wording.further_tables({**summary, "tournament": None, "metric_tournaments": {}})
+        return [*forecasts.tables(combination, MOST_SERIES), *further]
+    measured = [*matrix_games.tables(summary), wording.regrets(summary), *wording.metrics(summary)]
+    return [*measured, *wording.further_tables(summary)]
+
+
 def write_page(folder: Folder) -> Path:
     page = folder.file("report.html")
     page.write(render(folder, folder.summary()).encode())
@@ -42,10 +58,6 @@ def render(folder: Folder, summary: wording.Entry) -> str:
     if combination:
         content = {
             "overview": forecasts.figures(combination),
-            "tables": [
-                *forecasts.tables(combination, MOST_SERIES),
-                *wording.further_tables({**summary, "tournament": None, "metric_tournaments": {}}),
-            ],
             "notes": combination["notes"] + (wording.notes(summary) if wording.has_verdicts(summary) else []),
             "details": [],
         }
@@ -54,12 +66,6 @@ def render(folder: Folder, summary: wording.Entry) -> str:
         rankings = [wording.ranking(f"Against {name}", rows) for name, rows in by_adversary.items()]
         content = {
             "overview": figures.overview(summary),
-            "tables": [
-                *matrix_games.tables(summary),
-                wording.regrets(summary),
-                *wording.metrics(summary),
-                *wording.further_tables(summary),
-            ],
             "rankings": rankings if len(rankings) > 1 else [],
             "notes": wording.notes(summary),
             "details": [(i, match, figures.of_match(match, i)) for i, match in sorted(matches[:MOST_DETAILED])],
@@ -67,18 +73,27 @@ def render(folder: Folder, summary: wording.Entry) -> str:
     known = {
         "older_release": None if folder.release.is_current else str(folder.release),
         "summary": summary,
+        "tables": _tables(summary, combination),
         "manifest": folder.manifest,
         "combination": combination,
         "explanation": folder.explanation(summary["digest"]),
         "worst": worst_case.section(found) if found else None,
         "run": folder.path.resolve().name,
     }
-    page = _template().render(wording=wording, geometry=svg.geometry, **known, **content)
+    return _filled("page.html", **known, **content)
+
+
+def render_answer(lines: Iterable[str | wording.Table], figures: Iterable[Figure]) -> str:
+    """Return the page of an answer that is not a run. Its first line is the heading."""
+    return _filled("answer.html", lines=list(lines), figures=list(figures))
+
+
+def _filled(template: str, **content: Any) -> str:
+    page = _templates().get_template(template).render(wording=wording, geometry=svg.geometry, **content)
     return printable(page, keep="\n\t")
 
 
 @cache
-def _template() -> jinja2.Template:
+def _templates() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return environment.get_template("page.html")
+    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)

@@ -1,7 +1,6 @@
 """A finished run, as Python sees it."""
 
-import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, wraps
 from numbers import Real
 from pathlib import Path
@@ -11,14 +10,14 @@ import polars as pl
 
 from arena.errors import InputError, unknown
 from arena.files import as_path, replacing
-from arena.report import curves, frames, page, wording
+from arena.report import curves, frames, matrix_games, page, wording
 from arena.report.charts import Figure
+from arena.report.display import IMAGES, Displayed, require_axis
 from arena.results.comparisons import setting_of
 from arena.results.types import Summary
 from arena.running.conclusions import read_table
 from arena.store.folder import Folder
 
-FORMATS = ("pdf", "svg", "png")
 MOST_PANELS = 36  # In one figure of curves: six by six.
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -34,7 +33,7 @@ def from_stored(method: Method) -> Method:
     return cast(Method, guarded)
 
 
-class Result:
+class Result(Displayed):
     """A finished run. Its tables are polars frames. Its plots take a matplotlib axis, or make one."""
 
     def __init__(self, folder: Folder) -> None:
@@ -98,18 +97,45 @@ class Result:
         """What the script's `explain` returned."""
         return self._folder.explanation(self.digest)
 
-    @cached_property
     @from_stored
-    def figures(self) -> dict[str, Figure]:
-        """Every figure of the run, by name."""
-        return {figure.name: figure for figure in page.all_figures(self.summary, self._folder)}
+    def lines(self) -> list[str | wording.Table]:
+        return list(self._lines())
+
+    def _lines(self) -> Iterator[str | wording.Table]:
+        summary = self.summary
+        if summary["question"]:
+            yield from (summary["question"], "")
+        yield from (wording.regrets(summary), *wording.metrics(summary), *matrix_games.tables(summary))
+        yield from (*wording.verdicts_by_match(summary), *wording.further_tables(summary))
+        yield from (*wording.notes(summary), wording.conclusion(summary))
+        needed = wording.replicas_to_decide(summary)
+        if needed and self._folder.release.is_current:  # Only its own release can extend a run.
+            yield f"To decide the rest: arena resume {self.path} --replicas {needed}"
+        if self.explanation is not None:
+            yield from ("", *self.explanation.split("\n"), "")
+        yield f"Report: {self.path / 'report.html'}"
 
     @from_stored
-    def plot(self, figure: str = "regret", ax: Any = None, match: int = 0) -> Any:
+    def _figures(self) -> list[Figure]:
+        return list(page.all_figures(self.summary, self._folder))
+
+    @from_stored
+    def _tables(self) -> list[wording.Table]:
+        return page.all_tables(self.summary, self._folder)
+
+    @from_stored
+    def _page(self) -> str:
+        return page.render(self._folder, self.summary)
+
+    def _folder_of_exports(self) -> tuple[Path, str]:
+        return self.path, "figures/"
+
+    @from_stored
+    def plot(self, figure: str = "regret", ax: Any = None, match: int = 0) -> Any:  # type: ignore[override]
         """Draw "regret", "distribution", "tail", "weights", "losses" or a metric of a match, or any of `figures`."""
         from arena.report.plots import draw
 
-        _require_axis(ax)
+        require_axis(ax)
         metrics = dict(enumerate(self.summary["matches"])).get(match, {"metrics": {}})["metrics"]
         name = f"metric-{list(metrics).index(figure)}" if figure in metrics else figure
         drawn = self.figures.get(name) or self.figures.get(f"match-{match}-{name}")
@@ -135,15 +161,15 @@ class Result:
         """
         from arena.report.plots import draw_panels, save
 
-        _require_axis(ax)
+        require_axis(ax)
         matches = _only(self.summary["matches"], "master", masters, lambda match: match["master"])
         matches = _only(matches, "adversary", against or (), setting_of)
         if log not in ("", "x", "y", "xy"):
             raise unknown("value of log", log, ["x", "y", "xy"])
         if not isinstance(y_max, Real | None):
             raise InputError(f"y_max must be a number, not {y_max!r:.80}.")
-        if to is not None and (suffix := as_path(to, "to").suffix[1:].lower()) not in FORMATS:
-            raise unknown("format", suffix, FORMATS)
+        if to is not None and (suffix := as_path(to, "to").suffix[1:].lower()) not in IMAGES:
+            raise unknown("format", suffix, IMAGES)
         options: dict[str, Any] = {"log_x": "x" in log, "log_y": "y" in log, "y_max": y_max}
         charts = [chart._replace(**options) for chart in curves.comparisons(matches, metric, banded=True)]
         if not charts:
@@ -160,17 +186,7 @@ class Result:
                 save(figure, file, suffix)
         return figure
 
-    @from_stored
-    def export(self, *formats: str, to: str | Path | None = None, only: Sequence[str] = ()) -> list[Path]:
-        """Write every figure, or those named, by default as PDF, SVG and PNG into the run's folder `figures`."""
-        from arena.report.plots import export
-
-        if strange := [name for name in formats if name not in FORMATS]:
-            raise unknown("format", strange[0], FORMATS)
-        if strange := [name for name in only if name not in self.figures]:
-            raise unknown("figure", strange[0], self.figures)
-        root, prefix = (as_path(to, "to"), "") if to else (self.path, "figures/")
-        return export([self.figures[name] for name in only or self.figures], root, formats or FORMATS, prefix)
+    export = from_stored(Displayed.export)
 
     @from_stored
     def to_json(self) -> dict[str, Any]:
@@ -186,16 +202,6 @@ class Result:
     @from_stored
     def __repr__(self) -> str:
         return f"<Arena run {self.path}. {wording.conclusion(self.summary)}>"
-
-    @from_stored
-    def _repr_html_(self) -> str:
-        document = html.escape(page.render(self._folder, self.summary))
-        return f'<iframe sandbox srcdoc="{document}" style="width:100%;height:760px;border:0"></iframe>'
-
-
-def _require_axis(ax: Any) -> None:
-    if ax is not None and not hasattr(ax, "plot"):
-        raise InputError(f"ax must be a matplotlib axis, not {ax!r:.80}.")
 
 
 def _only(matches: Sequence[Any], what: str, wanted: Sequence[str], name_of: Callable[[Any], str]) -> list[Any]:

@@ -1,48 +1,45 @@
-"""Tables for the terminal."""
+"""Lines and tables as the terminal shows them. Users' text stays text."""
 
-from collections.abc import Iterator
-from typing import Any
+import io
+from collections.abc import Iterable
+from typing import TextIO
 
 from rich import box
+from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from arena.errors import printable
-from arena.report import matrix_games, wording
+from arena.report.wording import Table
 
 STYLES = {"holds": "green", "violated": "bold red", "undecided": "yellow", "not-applicable": "dim"}
 STYLES |= {"passed": "green", "FAILED": "bold red", "skipped": "dim"}
-MOST_VERDICTS = 40  # Beyond this, only those that need attention are printed.
+WIDTH = 120  # Columns, where no terminal says how many there are.
 
 
-def render(table: wording.Table) -> Iterator[Any]:
-    """Yield a table as rich renderables, with users' text escaped."""
+def write(parts: Iterable[str | Table], file: TextIO) -> None:
+    """Write each string as one line, and each table with its title."""
+    console = Console(file=file, width=None if file.isatty() else WIDTH, force_jupyter=False)
+    for part in parts:
+        if isinstance(part, str):
+            print(printable(part, keep="\t"), file=file)
+        else:
+            console.print(Text(printable(part.title), style="bold"), _drawn(part), "", sep="\n")
+
+
+def as_text(parts: Iterable[str | Table]) -> str:
+    """Return what `write` writes to a file."""
+    file = io.StringIO()
+    write(parts, file)
+    return file.getvalue().rstrip("\n")
+
+
+def _drawn(table: Table) -> RichTable:
     drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
     for index, name in enumerate(table.header):
-        justify: Any = "right" if index in table.numeric else "left"
-        drawn.add_column(Text(printable(name)), justify=justify, overflow="fold", no_wrap=name in ("verdict", "#"))
+        is_whole = name in ("verdict", "#")
+        justify = "right" if index in table.numeric else "left"
+        drawn.add_column(Text(printable(name)), justify=justify, overflow="fold", no_wrap=is_whole)  # type: ignore[arg-type]
     for row in table.rows:
         drawn.add_row(*(Text(printable(cell), style=STYLES.get(cell, "")) for cell in row))
-    yield from (Text(printable(table.title), style="bold"), drawn, "")
-
-
-def verdict_lines(summary: wording.Entry) -> Iterator[Any]:
-    """Yield a table of verdicts for each match."""
-    is_long = sum(len(match["bounds"]) for match in summary["matches"]) > MOST_VERDICTS
-    for index, match in enumerate(summary["matches"]):
-        bounds = [bound for bound in match["bounds"] if not is_long or bound["verdict"] in ("violated", "undecided")]
-        if rows := wording.judged(match, bounds):
-            yield from render(wording.Table(f"#{index} {wording.title_of(match)}", ["bound", "verdict", "why"], rows))
-
-
-def of_run(summary: wording.Entry) -> Iterator[Any]:
-    """Yield all that the terminal shows of a run."""
-    if summary["question"]:
-        yield from (Text(printable(summary["question"]), style="bold"), "")
-    for table in (wording.regrets(summary), *wording.metrics(summary), *matrix_games.tables(summary)):
-        yield from render(table)
-    yield from verdict_lines(summary)
-    for table in wording.further_tables(summary):
-        yield from render(table)
-    yield from wording.notes(summary)
-    yield wording.conclusion(summary)
+    return drawn

@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from arena.results.comparisons import setting_of
 from arena.scenario.matrix_matches import GAPS
 
 Entry = Mapping[str, Any]
+MOST_VERDICTS = 40
 
 
 class Table(NamedTuple):
@@ -128,6 +129,15 @@ def verdicts(summary: Entry) -> Table:
         for position, row in enumerate(judged(match, match["bounds"])):
             rows.append(([str(index), match["master"], setting_of(match)] if position == 0 else [""] * 3) + row)
     return Table("Verdicts", ["#", "master", "adversary", "bound", "verdict", "why"], rows)
+
+
+def verdicts_by_match(summary: Entry) -> Iterator[Table]:
+    """Yield a table of verdicts for each match. Of very many, only those that need attention are kept."""
+    is_long = sum(len(match["bounds"]) for match in summary["matches"]) > MOST_VERDICTS
+    for index, match in enumerate(summary["matches"]):
+        bounds = [bound for bound in match["bounds"] if not is_long or bound["verdict"] in ("violated", "undecided")]
+        if rows := judged(match, bounds):
+            yield Table(f"#{index} {title_of(match)}", ["bound", "verdict", "why"], rows)
 
 
 def regrets(summary: Entry) -> Table:

@@ -1,4 +1,4 @@
-"""The figures and the table of a worst case."""
+"""The figures and the tables of a worst case."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -35,18 +35,37 @@ def figures(found: Entry) -> Iterator[Figure]:
 
 def section(found: Entry) -> dict[str, object]:
     """Return what the page shows of a worst case, above the run itself."""
-    rows = []
-    for bound in found["bounds"]:
-        shown = bound["example"] or bound["witness"] or {"pattern": ""}
-        rows.append([wording.name_of(bound), bound["verdict"], bound["reason"], shown["pattern"]])
-    claims = Table(wording.title(found), ["claim", "verdict", "how far, and by how much", "adversary"], rows)
     saved = "the adversary of the worst tail" if found["tail"] else "the worst fixed sequence"
     return {
         "saved": saved,
         "brackets": list(wording.brackets(found)),
-        "claims": claims,
+        "claims": _claims(found),
         "figures": list(figures(found)),
     }
+
+
+def tables(found: Entry) -> list[Table]:
+    """Return the brackets and the verdicts, as a paper would list them."""
+    measured, tail = found["metric"], found["tail"]
+    ends = [(f"mean {measured}", "fixed sequence", found["witness"], "mean")]
+    if found["adaptive"]:
+        ends.insert(0, (f"mean {measured}", "adaptive", found["adaptive"], "mean"))
+    if tail:
+        ends.insert(0, (f"P[{measured} >= {found['exceed']:g}]", "adaptive", tail, "probability"))
+    rows = [[what, sight, *wording.ends(extreme, extreme[key])] for what, sight, extreme, key in ends]
+    title = f"Worst case, over all {wording.losses_on(found['levels'])}, of {wording.title(found)}"
+    brackets = Table(title, ["quantity", "adversary", "at least", "at most"], rows, (2, 3))
+    claims = _claims(found)
+    verdicts = Table(f"Claims, for {claims.title}", claims.header[:3], [row[:3] for row in claims.rows])
+    return [brackets, verdicts] if verdicts.rows else [brackets]
+
+
+def _claims(found: Entry) -> Table:
+    rows = []
+    for bound in found["bounds"]:
+        shown = bound["example"] or bound["witness"] or {"pattern": ""}
+        rows.append([wording.name_of(bound), bound["verdict"], bound["reason"], shown["pattern"]])
+    return Table(wording.title(found), ["claim", "verdict", "how far, and by how much", "adversary"], rows)
 
 
 def _sequence(picture: Entry) -> Chart:

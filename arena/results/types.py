@@ -1,6 +1,6 @@
-"""The types of a run's summary, and the base of the other answers. docs/api.md describes them for users."""
+"""The types of a run's summary. docs/api.md describes them for users."""
 
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 VerdictWord = Literal["holds", "violated", "undecided", "not-applicable"]
 
@@ -79,32 +79,3 @@ class Summary(TypedDict):
     metric_tournaments: dict[str, Any]
     growth: list[dict[str, Any]]
     results: str
-
-
-class Findings(dict[str, Any]):
-    """A frozen answer whose entries are attributes too. As a dict, it is its own JSON."""
-
-    if not TYPE_CHECKING:  # A type checker is to know only the attributes that a subclass declares.
-
-        def __getattr__(self, name: str) -> Any:
-            if name not in self:
-                raise AttributeError(f"{type(self).__name__} has no '{name}'", name=name, obj=self)
-            return self[name]
-
-    def _refuse(self, *change: Any, **more: Any) -> NoReturn:
-        raise TypeError(f"A {type(self).__name__} cannot be changed. Change dict(it) instead.")
-
-    __setitem__ = __delitem__ = __setattr__ = __ior__ = update = pop = popitem = clear = setdefault = _refuse
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (dict(self),)
-
-    def __dir__(self) -> list[str]:
-        return list(self)
-
-    def __repr__(self) -> str:
-        lines = (f"  {key}: {value!r:.400}" for key, value in self.items())
-        return "\n".join([type(self).__name__, *lines])
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(repr(self))

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 from attrs import frozen
-from rich import box
-from rich.table import Table
-from rich.text import Text
 
 from arena.errors import InputError, printable
+from arena.report.wording import Table
 from arena.winnow.model import Model
 from arena.winnow.reading.labelled import Labelled
 from arena.winnow.reading.texts import Tokeniser
@@ -122,7 +120,7 @@ def evaluation_tables(result: dict[str, Any]) -> Iterator[Table]:
         [label, found["rows"], *("-" if found[key] is None else f"{found[key]:.4f}" for key in MEASURES)]
         for label, found in result["classes"].items()
     ]
-    yield _table(["label", "rows", "precision", "recall", "F1"], measures)
+    yield _table("Classes", ["label", "rows", "precision", "recall", "F1"], measures)
     yield _confusion(result["confusion"], digits=len(str(result["rows"])))
 
 
@@ -131,16 +129,11 @@ def _confusion(confusion: dict[str, dict[str, int]], digits: int) -> Table:
     widths = [max(len(printable(label)), digits) + 3 for label in confusion]
     if max(len(corner), *widths) + sum(widths) <= WIDEST_MATRIX:
         rows = [[label, *(row.get(guess, 0) for guess in confusion)] for label, row in confusion.items()]
-        return _table([corner, *confusion], rows)
+        return _table("Confusions", [corner, *confusion], rows)
     errors = [(label, guess, n) for label, row in confusion.items() for guess, n in row.items() if guess != label]
     errors.sort(key=lambda error: -error[2])
-    return _table(["most confused: true", "predicted", "rows"], errors[:CONFUSIONS_LISTED])
+    return _table("Confusions", ["most confused: true", "predicted", "rows"], errors[:CONFUSIONS_LISTED])
 
 
-def _table(headers: list[str], rows: Iterable[Iterable[Any]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD)
-    for position, header in enumerate(headers):
-        table.add_column(Text(printable(header)), justify="right" if position else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
-    return table
+def _table(title: str, header: list[str], rows: Iterable[Iterable[Any]]) -> Table:
+    return Table(title, header, [list(map(str, row)) for row in rows], range(1, len(header)))

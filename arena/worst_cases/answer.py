@@ -9,6 +9,7 @@ from arena.core.bounds import Bound
 from arena.files import as_path
 from arena.plugins.specs import spec_of
 from arena.scenario.scenario import Scenario
+from arena.scoring.scorecard import metric_of
 from arena.store.folder import Folder
 from arena.worst_cases import questions, solving, wording
 from arena.worst_cases.bracket import Bracket
@@ -17,15 +18,14 @@ from arena.worst_cases.judge import CURVE_POINTS, NOT_APPLICABLE, REFUTED, Findi
 from arena.worst_cases.minimax import minimax
 from arena.worst_cases.pictures import pictures
 from arena.worst_cases.play import estimate
-from arena.worst_cases.result import Solution, WorstCase
-from arena.worst_cases.target import Claim, Target, target_of
+from arena.worst_cases.target import Claim, Target, target_of, why_no_worst_case
 from arena.worst_cases.witnesses import FactRefuted, Witness, Witnesses, answer_folder
 
 BRIEF_SCRUTINY = 0.02  # The share of the usual samples on which a bracket alone tests a learner of the totals.
 BROKEN_FORMULA = "on some losses its formula gives NaN"
 
 
-def solution(base: Scenario, exceed: Any, levels: Any, progress: bool) -> Solution:
+def solution(base: Scenario, exceed: Any, levels: Any, progress: bool) -> dict[str, Any]:
     """Work out the bracket of the worst mean regret, or of the worst tail, and write nothing."""
     match = checked_match(base, exceed, levels)
     asked = {"levels": levels and int(levels), "progress": progress}
@@ -52,15 +52,21 @@ def solution(base: Scenario, exceed: Any, levels: Any, progress: bool) -> Soluti
     elif bracket.regrets:
         curve = _regret_curve(bracket, match.game.rounds)
         curve["lower"][-1] = lower
-    return Solution(
-        lower=lower if upper is None else min(lower, upper),
-        upper=plain(upper),
-        exact=is_exact,
-        curve=curve,
-        standard_error=None if best.error is None else best.error * (bracket.stated.delta or 1),
-        grid=bracket.grid,
-        why_no_upper=bracket.why_no_upper if upper is None else None,
-    )
+    return {
+        "master": match.master.label,
+        "experts": match.game.experts,
+        "rounds": match.game.rounds,
+        "feedback": spec_of(match.game.feedback),
+        "exceed": None if exceed is None else float(exceed),
+        "levels": target.levels,
+        "lower": lower if upper is None else min(lower, upper),
+        "upper": plain(upper),
+        "exact": is_exact,
+        "curve": curve,
+        "standard_error": None if best.error is None else best.error * (bracket.stated.delta or 1),
+        "grid": bracket.grid,
+        "why_no_upper": bracket.why_no_upper if upper is None else None,
+    }
 
 
 def _regret_curve(bracket: Bracket, points: int) -> dict[str, list[Any]]:
@@ -70,7 +76,7 @@ def _regret_curve(bracket: Bracket, points: int) -> dict[str, list[Any]]:
     return curve_of(range(1, len(lower) + 1), points, lower=lower, upper=upper)
 
 
-def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], levels: Any, **asked: Any) -> WorstCase:
+def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], levels: Any, **asked: Any) -> dict[str, Any]:
     """Work out the worst case, and save it with its runs in the folder `out`.
 
     `base` has the master, the size of the game, the metric and any claims.
@@ -83,7 +89,7 @@ def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], level
         witnesses = Witnesses(target, base, run, folder, seen)
         while True:
             try:
-                return WorstCase(folder.publish(_answer(witnesses, None if exceed is None else float(exceed))))
+                return folder.publish(_answer(witnesses, None if exceed is None else float(exceed)))
             except FactRefuted:  # All is worked out again without that fact. The runs stay, as its evidence.
                 witnesses.target = target_of(target.match, witnesses.seen, target.metric, **asked)
 
@@ -160,7 +166,8 @@ def _judged(bracket: Bracket | None, claim: Claim, bound: Bound, witnesses: Witn
     if finding.verdict == NOT_APPLICABLE and finding.reason is None:
         in_play, facts = worst.verdict(claim), witnesses.target.facts
         unshown = bound.unmet or facts.why_dependent or facts.why_no_law or BROKEN_FORMULA
-        finding.reason = in_play["reason"] if in_play["verdict"] == NOT_APPLICABLE else unshown
+        shown = in_play["reason"] if in_play["verdict"] == NOT_APPLICABLE else unshown
+        finding.reason = why_no_worst_case(metric_of(bound)) or shown
     return finding
 
 

@@ -25,7 +25,7 @@ from arena.worst_cases.attacks import Attack
 from arena.worst_cases.questions import require_measurable
 from arena.worst_cases.solvers.search import MOST_SEQUENCE_CELLS, sizes
 from arena.worst_cases.spaces.totals import why_no_totals
-from arena.worst_cases.target import Target, target_of
+from arena.worst_cases.target import Target, target_of, why_no_worst_case
 from arena.worst_cases.witnesses import FRESH_REPLICAS
 
 MOST_LEVELS = 100  # Steps between the losses 0 and 1. The moves of a round grow as a power of it.
@@ -46,6 +46,8 @@ def checked_match(base: Scenario, exceed: Any, levels: Any) -> Match:
     match, metric = plan(base).matches[0], next(iter(base.metrics), None)
     if exceed is not None and metric is not None and metric.by_expert:
         raise InputError(f"'{metric.label}' is a mean over games, so a single game has no value of it.")
+    if reason := why_no_worst_case(metric):
+        raise InputError(f"There is no worst case, since {reason}.")
     if match.recorded:
         raise InputError(f"The search plays thousands of games at once, which '{match.master.label}' cannot.")
     if match.game.experts * match.game.rounds > MOST_SEQUENCE_CELLS:

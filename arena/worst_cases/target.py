@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import attrs
 
 from arena.core.bounds import Bound
+from arena.core.declarations import plays_the_match
 from arena.core.game import Game
 from arena.core.match import Match
 from arena.core.messages import SIGHTS, Sight, View
@@ -15,7 +16,7 @@ from arena.kernels.layout import Array
 from arena.scenario.claims import bounds_of, stated_bounds
 from arena.scoring.facts import Facts, Observations, facts_of, why_no_expected_loss, why_not_applicable
 from arena.scoring.inequalities import Markov
-from arena.scoring.scorecard import Form
+from arena.scoring.scorecard import Form, metric_of
 
 EFFORT = 1.0  # Scales the work of searching and of refining the losses. It never depends on the clock.
 NOISY_REPEATS = 32  # Replicas for each candidate whose loss is random.
@@ -120,6 +121,8 @@ class Target:
     def strongest_sight(self, bound: Bound) -> Sight | None:
         """Return the strongest sight against which the bound is claimed and applies to this master, if there is one."""
         facts = self.facts
+        if why_no_worst_case(metric_of(bound)):
+            return None
         for sight in reversed(SIGHTS[: SIGHTS.index(bound.strongest_sight) + 1]):
             has_no_weights = sight == "informed" and facts.why_no_law
             may_read_l = bound.kind != "sure" and bound.observed is not None
@@ -147,6 +150,13 @@ class Target:
             raise Unsolved("the master's weights are not its law given its past choices")
         if sight == "clairvoyant" and self.facts.randomised:
             raise Unsolved("it is claimed against adversaries that see the draw")
+
+
+def why_no_worst_case(metric: Metric | None) -> str | None:
+    """Say why no solver can make this metric large, if none can."""
+    if metric is not None and plays_the_match(metric):
+        return f"'{metric.label}' asks what the adversary would have done against other choices: measure it in a run"
+    return None
 
 
 def target_of(match: Match, seen: Observations, metric: Metric | None = None, **asked: Any) -> Target:

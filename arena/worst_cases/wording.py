@@ -127,6 +127,27 @@ def _bracket(extreme: Entry, lower: float, levels: int | None) -> str:
     return f"{span}, over all {losses_on(levels)}"
 
 
+def ends(extreme: Entry, lower: float) -> list[str]:
+    """Return both ends for a table, rounded outwards. A lower end from games has its standard error or its limits."""
+    upper = lower if extreme["exact"] else extreme["upper"]
+    most = "-" if upper is None else _rounded(upper, 6, ROUND_CEILING)
+    if extreme["low"] is None or extreme["exact"]:
+        return [_rounded(lower, 6, ROUND_FLOOR), most]
+    error = extreme.get("standard_error")
+    limits = f"± {error:.2g}" if error is not None else f"({extreme['low']:.3g} to {extreme['high']:.3g})"
+    return [f"{lower:.4g} {limits}", most]
+
+
+def of_solution(found: Entry) -> Iterator[str]:
+    """Yield the lines of a bracket alone."""
+    asked = "mean regret" if found["exceed"] is None else f"P[regret >= {found['exceed']:g}]"
+    is_estimate = found["standard_error"] is not None
+    amount = _bracket({**found, "low": found["lower"] if is_estimate else None}, found["lower"], found["levels"])
+    yield from (title(found), f"Worst {asked}: {amount}.")
+    if found["why_no_upper"]:
+        yield f"No upper end is proved: {found['why_no_upper']}."
+
+
 def brackets(found: Entry) -> Iterator[tuple[str, list[str]]]:
     """Yield a sentence on each bracket, the strongest adversary's first, with the lines that explain it."""
     tail, adaptive, worst, levels = found["tail"], found["adaptive"], found["witness"], found["levels"]

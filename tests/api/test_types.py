@@ -14,11 +14,11 @@ import pytest
 
 import adversaries
 import arena
-from arena.far_tails.estimate import FarTailKey
 from arena.plugins import registry
+from arena.report.answers import WorstCaseKey
+from arena.report.far_tail import FarTailKey
 from arena.results import types
 from arena.scenario.fields import ScenarioFields
-from arena.worst_cases.result import WorstCaseKey
 
 ROOT = Path(__file__).parents[2]
 START = "import arena\nresult = arena.run(masters='fpl', adversaries='chaser')\nfound = arena.worst_case('fpl')\n"

@@ -8,7 +8,7 @@ from playing import rounds_of
 
 import arena
 from arena.plugins.sources import load_file
-from arena.worst_cases import result as types
+from arena.report import answers as types
 from arena.worst_cases.attacks import Attack, pattern
 
 
@@ -459,3 +459,11 @@ def test_a_bracket_alone_is_not_exact_for_a_master_whose_weights_are_not_its_law
 
     for master in (Lying(), Global(), learners.DrawsInWeights):
         assert arena.solve(master, 2, 20, levels=1).upper is None
+
+
+def test_a_metric_of_other_choices_has_no_worst_case():
+    with pytest.raises(arena.InputError, match="'policy' asks what the adversary would have done"):
+        arena.worst_case("hedge", 2, 3, metric="policy")
+    claim = arena.Bound("small", lambda _: 100, metric="policy", kind="mean")
+    (found,) = (each for each in arena.worst_case("ftl", 2, 3, bounds=claim).bounds if each["name"] == "small")
+    assert found["verdict"] == "not-applicable" and "other choices" in found["reason"]

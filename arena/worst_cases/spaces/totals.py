@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from arena.core.component import parameters_of
 from arena.core.declarations import arena_draws, overridden_since
 from arena.core.match import Match
 from arena.core.messages import Turn
@@ -55,7 +56,7 @@ def require_totals(target: Target) -> None:
 
 def _require_method(master: Master, name: str, *parameters: str) -> None:
     try:
-        inspect.signature(getattr(master, name)).bind(*parameters)
+        inspect.Signature(parameters_of(getattr(master, name))).bind(*parameters)
     except TypeError:
         raise InputError(f"'{master.label}' must declare {name} as {name}(self, {', '.join(parameters)}).") from None
 

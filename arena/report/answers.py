@@ -1,10 +1,16 @@
-"""The types of what `arena.worst_case` and `arena.solve` return. docs/api.md describes them for users."""
+"""What `arena.worst_case` and `arena.solve` return. docs/api.md describes it for users."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from arena.errors import printable
-from arena.results.types import Estimate, Findings
-from arena.worst_cases.wording import lines
+from arena.report import page, worst_case
+from arena.report.charts import INK, Chart, Figure, Series
+from arena.report.display import Findings
+from arena.report.wording import Table
+from arena.results.types import Estimate
+from arena.store.folder import Folder
+from arena.worst_cases import wording
 
 
 class CounterExample(TypedDict):
@@ -119,8 +125,21 @@ class WorstCase(Findings):
     pictures: list[dict[str, Any]]
     report: str
 
-    def __str__(self) -> str:
-        return "\n".join(map(printable, lines(self)))
+    def lines(self) -> Iterator[str]:
+        return wording.lines(self)
+
+    def _figures(self) -> Iterator[Figure]:
+        return worst_case.figures(self)
+
+    def _tables(self) -> list[Table]:
+        return worst_case.tables(self)
+
+    def _page(self) -> str:
+        folder = Folder(self.run)
+        return page.render(folder, folder.summary())
+
+    def _folder_of_exports(self) -> tuple[Path, str]:
+        return Path(self.run), "figures/"
 
     if TYPE_CHECKING:
 
@@ -130,6 +149,12 @@ class WorstCase(Findings):
 class Solution(Findings):
     """What `arena.solve` found: the bracket of a worst case."""
 
+    master: str
+    experts: int
+    rounds: int
+    feedback: str
+    exceed: float | None
+    levels: int | None
     lower: float
     upper: float | None
     exact: bool
@@ -137,3 +162,20 @@ class Solution(Findings):
     standard_error: float | None
     grid: int | None
     why_no_upper: str | None
+
+    def lines(self) -> Iterator[str]:
+        return wording.of_solution(self)
+
+    def _figures(self) -> Iterator[Figure]:
+        curve, is_tail = self.curve, self.exceed is not None
+        x = curve["thresholds" if is_tail else "rounds"]
+        series = [Series("reached", x, curve["lower"], INK, width=2)]
+        if not self.exact and None not in curve["upper"]:
+            series.append(Series("proved", x, curve["upper"], dashes=1, low=curve["lower"], high=curve["upper"]))
+        axes = ("x", "P[regret >= x]") if is_tail else ("round", "mean regret")
+        yield Chart("bracket", f"The worst case of {wording.title(self)}", *axes, series, log_y=is_tail)
+
+    def _tables(self) -> list[Table]:
+        is_estimate = self.standard_error is not None
+        row = wording.ends({**self, "low": self.lower if is_estimate else None}, self.lower)
+        return [Table(f"Worst case, of {wording.title(self)}", ["at least", "at most"], [row], (0, 1))]
