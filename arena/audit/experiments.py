@@ -37,7 +37,6 @@ from arena.engine.referee import Referee, RoundReport
 from arena.errors import Foul, PlayerFault
 from arena.kernels.layout import Array
 from arena.rules import solo
-from arena.rules.protocol import Protocol
 from arena.scoring.checking import Checker
 from arena.scoring.facts import Observations
 from arena.scoring.formulas import Formulas, FormulasByRound, Standing
@@ -175,15 +174,10 @@ def _transcript_unless_it_fails(match: Match, replicas: range, rounds: int) -> T
     return None
 
 
-def _has_any_replica(match: Match) -> bool:
-    """Whether there are replicas beyond the study's. A table of forecasts has only its own series."""
-    return type(match.game.protocol).in_block is Protocol.in_block
-
-
 def _rows_to_play(match: Match, replicas: range) -> range:
     """Return the replicas to audit. They are not as many as the experts, since a flat array could mean either."""
     rows = replicas[: TRIES + 2]
-    is_unclear = len(rows) == match.game.experts > 1 and _has_any_replica(match)
+    is_unclear = len(rows) == match.game.experts > 1 and match.game.protocol.has_any_replica
     return range(rows.start, rows.stop + 1) if is_unclear else rows
 
 
@@ -192,7 +186,7 @@ def _with_other_neighbours(match: Match, rows: range, place: int) -> range:
     if len(rows) == 1:
         return rows
     first = rows[1 + (place - 1) % (len(rows) - 1)]
-    return range(first, first + 2 if _has_any_replica(match) else min(first + 2, rows.stop))
+    return range(first, first + 2 if match.game.protocol.has_any_replica else min(first + 2, rows.stop))
 
 
 def _dependence(match: Match, first: Transcript, rounds: int) -> Observations:

@@ -46,6 +46,11 @@ class Tally(Recurrences):
         return self._totals.game.experts
 
     @property
+    def replicas(self) -> int:
+        """How many rows a round has. A fold that goes through a stretch in a loop of its own needs it."""
+        return self._totals.replicas
+
+    @property
     def totals(self) -> Array:
         """s_i, each expert's total loss: (replicas, experts)."""
         return self._totals.experts

@@ -12,7 +12,6 @@ from typing import Any, Literal, NamedTuple, cast
 
 import numba
 import numpy as np
-from numba.core.errors import NumbaError
 
 from arena.core.declarations import arena_draws
 from arena.core.messages import Decision, Turn
@@ -201,7 +200,7 @@ class FusedPlay:
             return machine_code(self._loop, (numba.types.Tuple(types),))
         except Inexact as error:
             reason = f"{error}; put it into a function under @arena.kernel, which is compiled in both ways of playing"
-        except (NumbaError, NotImplementedError, ValueError) as error:
+        except Exception as error:  # Whatever stops the compiler, the tasks can play the game.
             reason = _in_one_line(error)
         self._give_up(reason)
         return None

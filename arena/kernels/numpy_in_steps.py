@@ -20,13 +20,14 @@ import numpy as np
 from llvmlite import binding, ir as llvm
 from numba import types
 from numba.core import cgutils, ir, ir_utils
+from numba.core.errors import TypingError
 from numba.core.rewrites import Rewrite, register_rewrite
 from numba.extending import intrinsic, overload, overload_method
 
 from arena.kernels.compiler import is_step
 
 EXACT_IN_NUMPY = (
-    *("abs", "arange", "argsort", "array", "asarray", "ascontiguousarray", "asfortranarray", "ceil", "concatenate"),
+    *("abs", "arange", "array", "asarray", "ascontiguousarray", "asfortranarray", "ceil", "concatenate"),
     *("copy", "cumsum", "divide", "empty", "empty_like", "floor", "full", "full_like", "hstack", "isfinite", "isinf"),
     *("isnan", "logical_and", "logical_not", "logical_or", "maximum", "minimum", "ones", "ones_like", "repeat"),
     *("reshape", "searchsorted", "shape", "sign", "sort", "sqrt", "square", "vstack", "zeros", "zeros_like"),
@@ -43,7 +44,7 @@ EXACT = (
 """The library functions that numba compiles with the same last digits."""
 BORROWED = (np.exp, np.expm1, np.log, np.log1p, np.log2, np.sin, np.cos, np.tanh)
 """Those whose inner loop is taken from NumPy."""
-INEXACT_METHODS = ("dot", "prod", "std", "var")
+INEXACT_METHODS = ("argsort", "dot", "prod", "std", "var")
 PREFIX = "in_step_"
 """Of the methods that arrays are given here."""
 
@@ -207,6 +208,18 @@ def _compiled_clip(values, min=None, max=None):
     return lambda values, min=None, max=None: np.minimum(np.maximum(values, min), max)
 
 
+def _squared(values):
+    return values**2
+
+
+@overload(_squared)
+def _compiled_square(values):
+    """NumPy squares an array by multiplying, as numba does. For a single float Python calls pow, which may differ."""
+    if isinstance(values, types.Float):
+        raise TypingError("\nCannot square a single float as Python does: write x * x")
+    return lambda values: values * values
+
+
 @numba.vectorize
 def _where(condition, chosen, otherwise):
     """As a ufunc, numba merges it into the expression around it, which its own np.where prevents."""
@@ -252,6 +265,8 @@ class _UseStandIns(Rewrite):
             name = value.fn.__name__.removeprefix("i")
             if name == "matmul" or (name == "pow" and self._constant(value.rhs) != 2):
                 raise Inexact("@" if name == "matmul" else "**", value.loc)
+            if name == "pow" and value.op == "binop":
+                return ir.Global("squared", _squared, value.loc), [value.lhs], ()
         if value.op in ("getitem", "static_getitem") and self._is_new_column(value):
             return ir.Global("column", _column, value.loc), [value.value], ()
         if value.op != "call":
@@ -262,6 +277,8 @@ class _UseStandIns(Rewrite):
                 raise Inexact(f"{definition.attr}()", value.loc)
             if definition.attr in (*REDUCTIONS, "clip"):
                 return ir.Expr.getattr(definition.value, PREFIX + definition.attr, value.loc), value.args, value.kws
+        if callee is math.pow and self._constant(value.args[1]) in (-1, 0.5, 2):  # LLVM puts other operations for them.
+            raise Inexact("math.pow with this exponent", value.loc)
         if callee in STAND_INS:
             return ir.Global(callee.__name__, STAND_INS[callee], value.loc), value.args, value.kws
         is_library = (getattr(callee, "__module__", None) or "").partition(".")[0] in ("numpy", "math", "builtins")
@@ -271,7 +288,7 @@ class _UseStandIns(Rewrite):
 
     def _is_new_column(self, value) -> bool:
         """Whether the index is [:, None]."""
-        index = self._definition(getattr(value, "index_var", None) or value.index)
+        index = self._definition(value.index_var if value.op == "static_getitem" else value.index)
         if getattr(index, "op", None) != "build_tuple" or len(index.items) != 2:
             return False
         whole, new = map(self._definition, index.items)

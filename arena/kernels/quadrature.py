@@ -20,11 +20,6 @@ MOST_NODES = 20  # They are exact for up to twice as many experts.
 CUTOFF = 36.0  # With more experts, the part of the integral that is left out is below exp(-CUTOFF).
 
 
-def leader_probabilities(odds: Array) -> Array:
-    """Return P[expert i is the perturbed leader], for odds of shape (experts, replicas)."""
-    return integrate(odds, *quadrature_rule(len(odds)))
-
-
 @cache
 def quadrature_rule(experts: int) -> tuple[Array, Array]:
     """Return the nodes and their masses for so many experts, in groups."""
@@ -47,7 +42,7 @@ def _spans(odds: Array) -> Array:
 
 @multiply_add_kernel
 def integrate(odds: Array, nodes: Array, masses: Array) -> Array:
-    """Return what `leader_probabilities` does, with the quadrature rule given."""
+    """Return P[expert i is the perturbed leader], for odds of shape (experts, replicas) and a quadrature rule."""
     experts, replicas = odds.shape
     weights, spans = np.zeros((experts, replicas)), _spans(odds)
     products = np.empty(GROUP * LANES)

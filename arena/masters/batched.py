@@ -124,7 +124,7 @@ class Batched(Master):
         tau, inner_game = self.tau(game), self.inner_game(game)
         R, J = _pseudo_regret(self.master, inner_game), inner_game.rounds
         unmet = None if isinstance(game.feedback, Bandit) else "it needs bandit feedback"
-        if R is None:
+        if R is None and unmet is None:
             unmet = (
                 "the inner master states no bound on its mean regret, as one number and against adaptive adversaries"
             )

@@ -53,7 +53,7 @@ class BlumMansour(WeightedMaster):
     """Small swap regret, so that self-play approaches a correlated equilibrium. A round takes n^3 steps."""
 
     rate: Literal["time", "static"] = "time"
-    eta: float | None = attrs.field(default=None, validator=positive)
+    eta: float | None = attrs.field(default=None, validator=positive, kw_only=True)
     """The rate per unit of the game's own loss, in place of the tuned one. With rate=time, eta_t = eta / sqrt(t)."""
 
     @property

@@ -102,7 +102,8 @@ class FixedShare(WeightedMaster):
         m, eta = self.most_switches(game), self.rate(game)
 
         def extend(best: Any, s: Tally) -> BestSequences:
-            return (best or BestSequences.none(len(s.totals), m + 1, s.experts)).after(s.last.losses)
+            sizes = s.replicas, m + 1, s.experts
+            return (best or BestSequences.none(*sizes)).after(s.last.losses)
 
         return [
             Theorem(

@@ -61,9 +61,9 @@ def learn(parameters: tuple[float, float], state: State, feedback: Feedback) -> 
 class FlipFlop(WeightedMaster):
     """Alternates Follow the Leader and AdaHedge, and is nearly as good as the better of them."""
 
-    phi: float | None = attrs.field(default=None, validator=between(1, ends="(]"))
+    phi: float | None = attrs.field(default=None, validator=between(1, ends="(]"), kw_only=True)
     """In place of 2.37."""
-    alpha: float | None = attrs.field(default=None, validator=positive)
+    alpha: float | None = attrs.field(default=None, validator=positive, kw_only=True)
     """In place of 1.243."""
     takes_infinite_losses = False
 

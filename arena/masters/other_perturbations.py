@@ -47,7 +47,7 @@ class GumbelFPL(Hedge):
 class GaussianFPL(TotalsMaster):
     """FPL with normal noise. Its weights are computed by quadrature, which is slow beside the other masters."""
 
-    sigma: float | None = attrs.field(default=None, validator=positive)
+    sigma: float | None = attrs.field(default=None, validator=positive, kw_only=True)
     """The noise has the deviation sigma sqrt(t), in the game's own unit, in place of sqrt(t / 2)."""
     gives_law = True
     ignores_own_draws = True

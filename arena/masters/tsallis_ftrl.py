@@ -33,7 +33,7 @@ def weights(squared_rate: float, totals: Array, turn: Turn) -> Array:
 class TsallisFTRL(TotalsMaster):
     """Weights that fall with the inverse square of the lag, and so recover faster than Hedge's."""
 
-    eta: float | None = attrs.field(default=None, validator=positive)
+    eta: float | None = attrs.field(default=None, validator=positive, kw_only=True)
     """eta_t = eta / sqrt(t), per unit of the game's own loss, in place of the tuned rate."""
 
     def steps(self, game: Game) -> Steps:

@@ -9,7 +9,8 @@
 1.1667
 """
 
-from typing import NamedTuple
+from functools import reduce
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -59,4 +60,4 @@ class Swap(Internal):
     takes_stretches = True
 
     def value(self, savings: Savings) -> Array:
-        return savings.most.sum(axis=1)
+        return cast(Array, reduce(np.add, savings.most.T))  # `sum` adds a lone row in another order than many.

@@ -1,5 +1,7 @@
 """Copies of a match in which the master makes other choices, and all else has the same random numbers."""
 
+from typing import cast
+
 import attrs
 import numpy as np
 
@@ -7,10 +9,12 @@ from arena.core.match import Match
 from arena.core.messages import Decision, Turn
 from arena.core.players import Master
 from arena.core.rounds import Round
+from arena.errors import PlayerFault
 from arena.kernels.layout import Array, chosen
 from arena.rules.plain_loop import PlainPlay
-from arena.rules.protocol import Protocol
 from arena.rules.seating import Seating
+
+IN_A_COPY = "That was in a copy of the match in which the master makes other choices, and not in the real game."
 
 
 @attrs.frozen
@@ -35,7 +39,7 @@ def why_no_copies(match: Match) -> str | None:
         return "it takes a game in which the master chooses an expert"
     if match.deadline is not None or match.game.entry is not None or any(each.may_abstain for each in match.experts):
         return "an expert may sleep, and cannot then be chosen in every round"
-    if type(match.game.protocol).in_block is not Protocol.in_block:
+    if not match.game.protocol.has_any_replica:
         return "the replicas of this game differ by more than chance"
     return None
 
@@ -48,10 +52,17 @@ class Copies:
         match = attrs.evolve(match, master=master, claims=(), metrics=())
         seating = Seating(match, range(count * len(replicas)))
         seating.keys = {name: np.tile(keys, count) for name, keys in Seating(match, replicas).keys.items()}
+        seating.replicas = cast(range, list(replicas) * count)  # For the messages of faults.
         self._play = PlainPlay(seating)
         self._play.start()
 
     def next_round(self, choices: Array) -> Round:
         """Play a round in which the master makes these choices, one for each row."""
         self._play.states["master"] = choices
-        return self._play.next_round()
+        try:
+            return self._play.next_round()
+        except PlayerFault as fault:
+            raise PlayerFault(f"{fault} {IN_A_COPY}") from None
+        except Exception as error:
+            error.add_note(IN_A_COPY)
+            raise

@@ -68,12 +68,16 @@ class _OfSeveralRounds:
 
     queues: "Queues"
     rounds: Array
+    gathered: dict[int, Any]
+    """The fields that have been read, which the master may change in place."""
 
     def __iter__(self) -> Any:
         raise NeedsOneRound
 
     def __getitem__(self, place: Any) -> Any:
-        return self.queues.gathered(place, self.rounds)
+        if place not in self.gathered:
+            self.gathered[place] = self.queues.gathered(place, self.rounds)
+        return self.gathered[place]
 
 
 def _of_several_rounds(kind: type[Feedback]) -> type:
@@ -121,7 +125,7 @@ class Queues:
         """Return one message with each replica's feedback of its round."""
         latest = self.sent[self.round % len(self.sent)]
         feedback: Any = tuple.__new__(_OF_SEVERAL_ROUNDS[type(latest)], latest)
-        feedback.queues, feedback.rounds = self, rounds
+        feedback.queues, feedback.rounds, feedback.gathered = self, rounds, {}
         return cast(Feedback, feedback)
 
     def gathered(self, place: int, rounds: Array) -> Array | None:

@@ -140,6 +140,11 @@ class Protocol(Component):
         """Return the most replicas that may be played together, if the game has a limit of its own."""
         return None
 
+    @property
+    def has_any_replica(self) -> bool:
+        """Whether replicas differ by chance alone, so that there are more. A table has only its own series."""
+        return type(self).in_block is Protocol.in_block
+
     def in_block(self, match: Match, replicas: range) -> Match:
         """Return the match as these replicas play it, in a game whose replicas differ by more than chance."""
         return match

@@ -77,7 +77,8 @@ class Checker:
         formulas = Formulas(bound) if bound.takes_stretches else FormulasByRound(bound, stretch)
         formulas.memo = with_own_arrays(self.formulas.memo)
         try:
-            formulas.fold(rows)
+            if not formulas.fold_stretch(rows):
+                return False
             sides = formulas.sides(rows) if bound.is_anytime else None
         except SystemError:  # How numba reports Ctrl-C.
             raise

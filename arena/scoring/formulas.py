@@ -53,6 +53,18 @@ class Formulas:
         if self.bound.takes_stretches and now.totals.rounds == 1:  # The tally's arrays may be used again.
             self.memo = map_leaves(_unless_lent, self.memo)
 
+    def fold_stretch(self, rows: Standing) -> bool:
+        """Update the memo with a whole stretch, and return whether the fold can have done that right.
+
+        It cannot if it took nothing from one round's rows to the next, as `memo + term` takes nothing.
+        """
+        fold = self.bound.fold
+        if fold is None:
+            return True
+        tally = _WatchedTally(rows.totals, rows.last, self.memo, self.read)
+        self.memo = _without_writing(lambda tally: fold(self.memo, tally), tally, self.bound)
+        return tally.has_carried
+
     def premise(self, now: Standing) -> Array:
         """Return where the premise holds, in a shape that broadcasts against the sides."""
         if self.bound.premise is None:
@@ -86,6 +98,23 @@ class Formulas:
 
     def _call(self, formula: Callable[[Tally], Any], now: Standing) -> Any:
         return _without_writing(formula, Tally(now.totals, now.last, self.memo, self.read), self.bound)
+
+
+class _WatchedTally(Tally):
+    has_carried = False
+
+    @property
+    def replicas(self) -> int:
+        self.has_carried = True
+        return super().replicas
+
+    def running_sum(self, total: Any, terms: Any) -> Any:
+        self.has_carried = True
+        return super().running_sum(total, terms)
+
+    def previous(self, last: Any, values: Any) -> Any:
+        self.has_carried = True
+        return super().previous(last, values)
 
 
 def _unless_lent(leaf: Any) -> Any:

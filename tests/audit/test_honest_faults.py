@@ -101,7 +101,7 @@ OF_DECLARATIONS = {
         {},
         {
             "allowed": lambda s: 999 + s.memo,
-            "fold": lambda memo, s: memo + 1 + 0 * s.best[-1:],
+            "fold": lambda memo, s: s.running_sum(memo, np.max(s.round) + 0 * s.best),
             "takes_stretches": True,
         },
         "takes_stretches",

@@ -326,3 +326,21 @@ def test_masters_that_need_finite_losses_sit_out_the_log_loss():
     result = arena.run(masters=masters, loss="log", **game)
     assert [pair["master"] for pair in result.summary["skipped"]] == masters[4:]
     assert not result.violated
+
+
+def test_under_a_random_delay_a_master_may_change_its_feedback_in_place():
+    class Shifted(arena.TotalsMaster):
+        def weights(self, totals, turn):
+            return arena.softmax(-totals)
+
+        def update(self, totals, feedback):
+            return totals + feedback.losses + [0.25, 0]
+
+    class InPlace(Shifted):
+        def update(self, totals, feedback):
+            feedback.losses[:, 0] += 0.25
+            return totals + feedback.losses
+
+    game = {"adversaries": "small-gap", "experts": 2, "rounds": 100, "replicas": 5, "delay": (0, 4)}
+    first, second = (arena.run(masters=master, **game).replicas["actual_loss"] for master in (Shifted(), InPlace()))
+    assert first.to_list() == second.to_list()

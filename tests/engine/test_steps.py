@@ -170,6 +170,23 @@ def in_plain_numpy(rate, totals, turn):
 
 
 @arena.step
+def with_a_square(rate, totals, turn):
+    return arena.softmax(-((rate / turn.round) ** 2) * totals)
+
+
+@arena.step
+def with_indices(rate, totals, turn):
+    rates = np.array([rate, 2 * rate])
+    return arena.softmax(-rates[turn.round % 2] * totals[np.arange(len(totals)), :] ** 2)
+
+
+@pytest.mark.slow
+def test_a_step_may_index_by_a_variable():
+    game = {"masters": with_step(with_indices), "adversaries": "small-gap", "rounds": 200, "replicas": 2}
+    assert arena.run(engine="fused", **game).digest == arena.run(engine="tasks", **game).digest
+
+
+@arena.step
 def with_alphabet(rate, totals, turn):
     return arena.softmax(-len(turn.game.alphabet) * totals)
 
@@ -182,6 +199,7 @@ def with_alphabet(rate, totals, turn):
         ({"deadline": 1, "latency": 1}, "In neither may an expert sleep"),
         ({"masters": with_step(lambda rate, totals, turn: totals * 0 + 0.5)}, "is not marked with @arena.step"),
         ({"delay": 2}, "feedback is late"),
+        ({"masters": with_step(with_a_square)}, r"write x \* x"),
         ({"masters": with_step(with_arctan)}, r"arctan \(.*test_steps.py, line \d+\) may round otherwise"),
     ],
 )

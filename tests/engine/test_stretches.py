@@ -469,3 +469,16 @@ def test_random_numbers_of_a_stretch_are_those_of_its_rounds():
     keys = stream_keys(3, "master", range(4))
     one_by_one = np.concatenate([Rng(keys, round).uniform(3) for round in range(7, 12)])
     assert np.array_equal(Rng(keys, 7).over(5).uniform(3), one_by_one)
+
+
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_a_fold_that_carries_nothing_between_rows_is_given_one_round_at_a_time(replicas):
+    def late(total, tally):
+        return total + (tally.round > 200) * np.ones_like(tally.best)
+
+    claim = arena.Bound(
+        "late", lambda _: 300, observed=lambda s: s.memo, fold=late, takes_stretches=True, anytime=False
+    )
+    result = arena.run(masters="ftl", adversaries="small-gap", bounds=claim, rounds=1000, replicas=replicas)
+    (found,) = (each for each in result.summary["matches"][0]["bounds"] if each["name"] == "late")
+    assert (found["verdict"], found["observed"]) == ("violated", 800)

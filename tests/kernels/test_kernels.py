@@ -14,8 +14,12 @@ from scipy.integrate import quad
 import arena
 from arena.core.rng import Rng, stream_keys
 from arena.kernels.odds import perturbed_leader, relative_odds, sample
-from arena.kernels.quadrature import leader_probabilities
+from arena.kernels.quadrature import integrate, quadrature_rule
 from arena.kernels.splitmix import outputs
+
+
+def leader_probabilities(odds):
+    return integrate(odds, *quadrature_rule(len(odds)))
 
 
 def odds_of(scores):

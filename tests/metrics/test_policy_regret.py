@@ -203,3 +203,17 @@ def test_the_bound_of_batches_applies_only_under_its_hypotheses(fields, reason):
 def test_reactive_takes_a_square_matrix_of_losses(losses):
     with pytest.raises(arena.InputError, match="losses"):
         arena.adversary(f"reactive:losses={losses}")
+
+
+def test_a_fault_in_a_copy_is_said_to_be_there():
+    class Spiteful(arena.Adversary):
+        sight = "adaptive"
+
+        def move(self, state, view):
+            is_angered = np.zeros(view.rng.replicas, bool) if view.last_choice is None else view.last_choice == 1
+            return np.outer(1 + is_angered, [1.0, 1.0])
+
+    game = {"masters": Always(0), "adversaries": Spiteful(), "experts": 2, "rounds": 5, "replicas": 3}
+    assert not arena.run(**game).violated
+    with pytest.raises(arena.PlayerFault, match=r"round 2, replica 0\..* in a copy of the match"):
+        arena.run(metrics="policy", **game)

@@ -109,7 +109,7 @@ class BanditFPL(OnEstimates):
     """Of the exact estimator: static knows the horizon, and time does not. The other two have their own rates."""
     cap: int | None = attrs.field(default=None, validator=between(1))
     """M of resampling, in place of its tuned value."""
-    eta: float | None = attrs.field(default=None, validator=positive)
+    eta: float | None = attrs.field(default=None, validator=positive, kw_only=True)
     """The rate per unit of the game's own loss, in place of the tuned one. With rate=time, eta_t = eta / sqrt(t)."""
 
     def __attrs_post_init__(self) -> None:

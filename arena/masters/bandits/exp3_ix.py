@@ -90,9 +90,9 @@ class Exp3IX(OnEstimates):
 
     rate: Rate = "static"
     """static knows the horizon, and time does not. With a feedback graph, neither is used."""
-    eta: float | None = attrs.field(default=None, validator=positive)
+    eta: float | None = attrs.field(default=None, validator=positive, kw_only=True)
     """The rate per unit of the game's own loss, in place of the tuned one. With rate=time, eta_t = eta / sqrt(t)."""
-    gamma: float | None = attrs.field(default=None, validator=between(0))
+    gamma: float | None = attrs.field(default=None, validator=between(0), kw_only=True)
     """The implicit exploration, in place of eta / 2. With rate=time, gamma_t = gamma / sqrt(t)."""
 
     @property

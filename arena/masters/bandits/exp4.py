@@ -30,7 +30,7 @@ class Exp4(OnEstimates):
 
     rate: Rate = "static"
     """static knows the horizon, and time does not."""
-    eta: float | None = attrs.field(default=None, validator=positive)
+    eta: float | None = attrs.field(default=None, validator=positive, kw_only=True)
     """The rate per unit of the game's own loss, in place of the tuned one. With rate=time, eta_t = eta / sqrt(t)."""
 
     @property

@@ -31,9 +31,9 @@ from arena.masters.bandits.bandit_fpl import resampling_tuning
 class SemiBanditFPL(Master):
     """FPL for shortest paths and other sets of 0/1 vectors, from the losses of the coordinates that it used."""
 
-    eta: float | None = attrs.field(default=None, validator=positive)
+    eta: float | None = attrs.field(default=None, validator=positive, kw_only=True)
     """The rate, in place of the tuned one."""
-    cap: int | None = attrs.field(default=None, validator=between(1))
+    cap: int | None = attrs.field(default=None, validator=between(1), kw_only=True)
     """M, in place of its tuned value."""
     plays_vectors = True
     needs_horizon = True

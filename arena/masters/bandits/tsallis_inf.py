@@ -52,13 +52,13 @@ class TsallisINF(OnEstimates):
     """The best of both worlds: regret of order sqrt(n T) on any losses, and ln T on stochastic ones."""
 
     estimator: Literal["importance", "reduced-variance"] = "importance"
-    eta: float | None = attrs.field(default=None, validator=positive)
-    """eta_t = eta / sqrt(t), in place of 2 or 4, for losses scaled to [0, 1]."""
+    eta: float | None = attrs.field(default=None, validator=positive, kw_only=True)
+    """eta_t = eta / sqrt(t), in place of 2 or 4, per unit of the game's own loss."""
 
     def steps(self, game: Game) -> Steps:
         if self.estimator == "importance":
-            return Steps(float(self.eta or 2), weights, add_importance_weighted)
-        return Steps(float(self.eta or 4), weights, add_with_reduced_variance)
+            return Steps(self.eta * game.scale if self.eta else 2.0, weights, add_importance_weighted)
+        return Steps(self.eta * game.scale if self.eta else 4.0, weights, add_with_reduced_variance)
 
     def bounds(self, game: Game) -> list[Bound]:
         n, T, ln_T = game.experts, game.rounds, math.log(game.rounds)

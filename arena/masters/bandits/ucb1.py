@@ -82,7 +82,7 @@ def update(alpha: float, pulls: Pulls, feedback: Feedback) -> Pulls:
 class UCB1(Master):
     """A deterministic baseline for independent rounds with fixed means. An adversary can make its regret linear."""
 
-    alpha: float = attrs.field(default=2.0, validator=between(0))
+    alpha: float = attrs.field(default=2.0, validator=between(0), kw_only=True)
     """How much it explores. Its bound needs at least 2."""
     randomised = False
 
