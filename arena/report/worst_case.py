@@ -94,7 +94,7 @@ def _map(picture: Entry) -> Chart:
     if picture["state"] == "weight":
         marks = ((float(np.arcsinh(np.log(weight / (1 - weight)))), f"{weight:.6g}") for weight in WEIGHT_TICKS)
         ticks = [(mark, label) for mark, label in marks if states[0] <= mark <= states[-1]]
-    title = f"{picture['title']}: its usual move, by round and {picture['state']}"
+    title = f"{picture['title']}: its usual move in typical games, by round and {picture['state']} (white: not reached)"
     return Chart(picture["name"], title, "round", STATES[picture["state"]], series, y_ticks=ticks)
 
 

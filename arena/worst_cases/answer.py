@@ -37,7 +37,7 @@ def solution(base: Scenario, exceed: Any, levels: Any, progress: bool) -> dict[s
         target = examined(base, match, **asked)[0]
         bracket = solving.worst_mean(target) if exceed is None else solving.worst_tail(target, float(exceed))
         solving.narrow(target, [bracket])
-    elif bracket.upper is None:
+    else:
         solving.narrow(target, [bracket], solving.FINDERS)
     best = bracket.lower
     assert best is not None  # The regret is always a number.

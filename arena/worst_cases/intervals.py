@@ -16,6 +16,7 @@ from functools import reduce
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from arena.kernels.layout import Array
 
@@ -74,7 +75,7 @@ def _refuse(what: str) -> Callable[..., NoReturn]:
     return refuse
 
 
-class Interval(np.lib.mixins.NDArrayOperatorsMixin):
+class Interval(NDArrayOperatorsMixin):
     """A function of the totals: its `values` on each cell, and its `slopes` there, with a row for each variable."""
 
     def __init__(self, values: Range, slopes: Range, response: Response = UNMOVED) -> None:
@@ -100,6 +101,9 @@ class Interval(np.lib.mixins.NDArrayOperatorsMixin):
             raise AttributeError(name)
         return lambda *others: RULES[name](self, *others)
 
+    # As with a float, `+=` on one interval makes a new one.
+    __iadd__, __isub__ = NDArrayOperatorsMixin.__add__, NDArrayOperatorsMixin.__sub__
+    __imul__, __itruediv__ = NDArrayOperatorsMixin.__mul__, NDArrayOperatorsMixin.__truediv__
     __bool__ = _refuse("a branch on the totals, where the weights may jump")
     __float__ = __int__ = __index__ = _refuse("a conversion to plain numbers, as compiled code needs")
 
@@ -212,6 +216,8 @@ RULES: dict[str, Callable[..., Interval]] = {
     "expit": lambda x: softmax([x, 0.0])[0],
     "cosh": lambda x: divide(add(exp(x), exp(negative(x))), 2),
     "sinh": lambda x: divide(subtract(exp(x), exp(negative(x))), 2),
+    "conjugate": Interval.of,
+    "float_power": power,
 }
 """The enclosure of each NumPy function, by its name."""
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
@@ -264,7 +270,7 @@ def _apply(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dict[st
         return _as_intervals(operator.matmul(*inputs))
     if name not in RULES:
         raise NoEnclosure(
-            "a comparison, where the weights may jump" if name in COMPARISONS else f"{name}(), which may jump"
+            "a comparison, which may jump" if name in COMPARISONS else f"{name}(), which has no rule for them"
         )
     options.pop("dtype", None)
     each_entry = np.frompyfunc(RULES[name], ufunc.nin, 1, identity=ufunc.identity)

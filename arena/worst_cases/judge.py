@@ -46,6 +46,8 @@ def ends_of(bracket: Bracket, lower: Reached) -> Ends:
     if stated.kind == "tail" and bracket.bound.kind == "sure":  # Without draws, the event is certain or impossible.
         upper = 1.0 if lower.is_broken else 0.0 if bracket.is_verified else None
         return Ends(float(lower.is_broken), upper, upper is not None)
+    if stated.kind == "tail" and lower.error is None and lower.value is not None and lower.value >= 1:
+        return Ends(1.0, 1.0, True)
     unit, is_exact = stated.delta or 1, bracket.is_exact and lower.error is None
     return Ends(unit * lower.tightness, None if upper is None else unit * upper, is_exact)
 
@@ -70,7 +72,7 @@ def _allows(bracket: Bracket, attack: Attack) -> bool:
 
 @attrs.define
 class Finding:
-    """The verdict on one claim, with its evidence. docs/worst-case.md says what each field means."""
+    """The verdict on one claim, with its evidence. docs/solvers.md says what each field means."""
 
     verdict: str = NOT_APPLICABLE
     tightness: float | None = None

@@ -7,6 +7,7 @@ import numpy as np
 
 from arena.core.rng import stream_keys
 from arena.kernels.layout import Array
+from arena.kernels.scoring import ROUNDING
 from arena.worst_cases.attacks import Attack
 from arena.worst_cases.play import affordable_replicas, law_of, rounds_with
 from arena.worst_cases.spaces.bins import mark_of
@@ -69,12 +70,13 @@ def _played(target: Target, attack: Attack) -> tuple[Array, dict[str, Array]]:
 def _kinds_of_move(losses: Array, state: str) -> tuple[list[str], Array]:
     """Return the names of what a move can do to the expert that the state is about, and which each move did."""
     if state == "regret":
-        experts = (np.cumsum(losses, axis=0) - losses).argmin(axis=2, keepdims=True)
-        names = ["hits the leader", "spares the leader"]
+        totals = np.cumsum(losses, axis=0) - losses
+        own = np.where(totals <= totals.min(axis=2, keepdims=True) + ROUNDING, losses, 0).max(axis=2)
+        names = ["hits a leader", "spares the leader"]
     else:
-        experts = np.zeros((*losses.shape[:2], 1), int)
+        own = losses[:, :, 0]
         names = ["hits expert 0", "hits expert 1" if losses.shape[2] == 2 else "spares expert 0"]
-    least, own = losses.min(axis=2), np.take_along_axis(losses, experts, 2)[:, :, 0]
+    least = losses.min(axis=2)
     kinds = np.select([own > least, losses.max(axis=2) > least, least > 0], [0, 1, 2], default=3)
     return [*names, "equal losses", "no losses"], kinds
 

@@ -51,6 +51,8 @@ def reason(claim: Entry, levels: int | None, rounds: int) -> str | None:
                 text for text, each in zip(holds, claim["holds"], strict=True) if each["rounds"] < claim["round"] - 1
             ]
         parts += [f"it holds {', and '.join(holds)}"] if holds else []
+        if claim["verdict"] == "survived" and claim["why_no_upper"] not in (None, claim["why_searched"]):
+            parts.append(f"there is no upper end, because {claim['why_no_upper']}")
     if claim["delta"] and claim["verdict"] != "refuted":
         if claim["replicas"]:
             parts.append(f"it fails in {claim['value']:.2%} of {claim['replicas']:,} fresh games")

@@ -156,7 +156,7 @@ def swallowing(totals):
     [
         (lambda s: arena.normalise(1.0 * (s == s.min(axis=1, keepdims=True))), "a comparison"),
         (lambda s: np.eye(2)[s.argmin(axis=1)], "a comparison"),
-        (swallowing, "floor(), which may jump"),
+        (swallowing, "floor(), which has no rule"),
         (lambda s: arena.softmax(-np.asarray(s, float)), "plain numbers"),
         (lambda s: arena.softmax(-np.sqrt(s)), "no finite enclosure"),
         (lambda s: arena.softmax(-s * (1 if s.dtype == object else 5)), "otherwise on intervals"),
@@ -227,3 +227,15 @@ def test_the_built_ins_plain_weights_are_their_weights(spec, experts):
     match, totals = target(spec, arena.Game(experts, 9)).match, np.random.default_rng(0).uniform(0, 80, (50, experts))
     plain = match.master.weights_from_totals(totals, arena.Turn(match.game, 7, None))
     assert plain == pytest.approx(weights_at(match, 7, totals), rel=1e-9)
+
+
+def test_a_certain_event_has_an_exact_probability():
+    found = arena.solve("hedge", 2, 6, exceed=0)
+    assert (found.lower, found.upper, found.exact) == (1, 1, True)
+
+
+@pytest.mark.slow
+def test_steep_weights_are_searched_and_get_no_upper_end_above_the_rounds():
+    found = arena.solve("hedge:eta=10", 3, 60)
+    assert 0.55 * 60 < found.lower < found.upper <= 60
+    assert all(upper <= round for round, upper in zip(found.curve["rounds"], found.curve["upper"], strict=True))

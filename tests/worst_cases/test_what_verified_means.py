@@ -203,7 +203,7 @@ def test_a_tree_that_cannot_reach_the_last_round_is_not_grown():
 def test_the_worst_sequence_is_the_worst_that_was_found():
     found, on_the_grid = (arena.worst_case("ftl", 2, 6, levels=levels) for levels in (None, 1))
     assert (on_the_grid.regret, found.regret > 2.9) == (1.5, True)
-    assert "No upper end is proved" in found.note and "may jump" in found.note
+    assert "No upper end is proved" in found.note and "intervals cannot follow" in found.note
     assert arena.load(found.run).matches["expected_regret"][0] == found.regret
 
 

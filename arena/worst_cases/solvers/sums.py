@@ -125,6 +125,7 @@ class Tracker:
         if allowed.shape[1] > 1:
             steps = self.lattice.states[chunk]
             observed = observed - (steps - steps.min(axis=1, keepdims=True)) / self.lattice.levels
+        observed = np.minimum(observed, round)  # The bonuses of steep weights add up to more than any regret.
         excess = observed - allowed - ROUNDING * round
         tightness, excess = ratios(observed, allowed, excess > 0), excess.max(axis=1)
         tightest = int(tightness.argmax())
@@ -171,8 +172,11 @@ def _refine(target: Target, wanted: tuple[str, ...], group: list[Allowance]) -> 
 
 def _require_fit(lattice: Lattice, most_steps: int) -> None:
     if not lattice.fits(most_steps):
-        advice = "" if lattice.sorts else "; declared symmetries make them fewer"
-        raise Unsolved(f"the loss totals have too many states (the limit is {most_steps:,} steps{advice})")
+        raise Unsolved(f"the loss totals have too many states (the limit is {most_steps:,} steps{_advice(lattice)})")
+
+
+def _advice(lattice: Lattice) -> str:
+    return "" if lattice.sorts else "; declared symmetries make the states fewer"
 
 
 class Sweep:
@@ -183,7 +187,7 @@ class Sweep:
         self.why_uncertified: str | None = None
         ends = ["lower", "upper"] if target.levels is None else ["lower"]
         if target.levels is None and certificate.work(lattice) > MOST_SLOPES:
-            self.why_uncertified, ends = "the game is too large for a certificate", ["lower"]
+            self.why_uncertified, ends = f"the game is too large for a certificate{_advice(lattice)}", ["lower"]
         self.trackers = {end: [Tracker(each, lattice, end == "upper") for each in group] for end in ends}
         self.peaks = {end: np.zeros(lattice.game.rounds) for end in ends}
         self.last_moves: list[Array] = []
@@ -219,7 +223,7 @@ class Sweep:
         self.last_moves.append(moves["lower"])
         for end, values in later.items():
             worst = int(values.argmax())
-            self.peaks[end][round - 1] = values[worst]
+            self.peaks[end][round - 1] = min(values[worst], round)
             for tracker in self.trackers[end]:
                 tracker.judge(round, values, worst)
         return later

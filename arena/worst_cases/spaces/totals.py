@@ -30,6 +30,7 @@ TRIAL_CELLS = 200_000  # Sequences times rounds times experts, on which `state_f
 QUICK_STEPS = 2 * 10**7  # On a lattice of up to so many steps, even a declared symmetry is tried in every state.
 SAMPLED_STATES = 600_000  # Over all rounds, in which it is tried on a larger lattice.
 PLAY_TOLERANCE = 1e-10  # Between a weight in play and the same weight from the totals.
+INEXACT_SUMS = "or jump at a tie that sums of these losses miss by rounding (then take a power of 2 for levels)"
 
 
 def why_no_totals(target: Target) -> str | None:
@@ -97,7 +98,7 @@ def enclosed_weights(target: Target, round: int, totals: Intervals) -> list[Inte
     except NoEnclosure as obstacle:
         reason = f"intervals cannot follow the weights through {obstacle}"
     except Exception as error:  # The same code runs on numbers, so the cause is the intervals.
-        reason = f"the weights raise a {type(error).__name__} on intervals"
+        reason = f"on intervals the weights raise {type(error).__name__}: {str(error)[:100]}"
     raise Unsolved(f"{reason} (if they are smooth, {advice})")
 
 
@@ -118,7 +119,8 @@ def regrets_in_play(target: Target, sequences: Sequence[Array] = ()) -> list[flo
         # Sums of thirds are inexact, and a tie must stay a tie.
         listed = totals if levels is None else (totals * levels).round() / levels
         if abs(weights_at(match, round, listed) - law_of(match, played.decision)).max() > PLAY_TOLERANCE:
-            raise Unsolved(f"the master's weights in round {round} depend on more than the totals and the round")
+            reason = f"the master's weights in round {round} depend on more than the totals and the round"
+            raise Unsolved(reason + ("" if (listed == totals).all() else f", {INEXACT_SUMS}"))
         totals = totals + played.move
         expected.append(played.score.expected[: len(padded)])
     trials.clear()  # They have passed, and need not be played again.
