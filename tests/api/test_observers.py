@@ -26,7 +26,19 @@ def test_a_structlog_logger_receives_the_events_only_if_it_is_given():
         ("round", "mine", 1),
         ("round", "mine", 2),
     ]
-    assert len(events) == 10
+    names = [event["event"] for event in events]
+    assert names[:12] == (["round"] * 5 + ["block done"]) * 2 and set(names[12:]) == {"verdict"}
+    assert (events[12]["bound"], events[12]["verdict"]) == ("Theorem 6(ii)", "holds")
+
+
+def test_a_logger_hears_of_checkpoints_and_changes_no_log(monkeypatch):
+    monkeypatch.setenv("ARENA_CHECKPOINT_SECONDS", "1e-6")
+    game = GAME | {"masters": "hedge", "rounds": 50}
+    with capture_logs() as events:
+        heard = Folder(arena.run(observers=structlog.get_logger(), **game).path)
+    assert "checkpoint" in {event["event"] for event in events}
+    plain = Folder(arena.run(**game).path)
+    assert heard.log(*heard.blocks()).read() == plain.log(*plain.blocks()).read()
 
 
 def test_an_observer_can_stop_a_run_which_then_resumes():
