@@ -1,58 +1,36 @@
 """The manual's examples and the scenario scripts run."""
 
 import io
-import os
 import re
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
+import manual
 import pytest
 
 from arena.plugins.sources import load_file
 
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
-    if re.search("```(sh|python)\n", page.read_text())
+    if re.search("```(sh|python|text)\n", page.read_text())
 ]
-EXPECTED = {
-    "README.md": ["4 held", "my claim: REFUTED in round 35, the earliest", "= 6.29975286e-06"],
-    "plugins.md": ["Hits the expert chosen last round", "No check refuted it"],
-}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_of_a_page_run(page, tmp_path):
-    for folder in ("examples", "scenarios"):
-        shutil.copytree(ROOT / folder, folder)
-    site = str(tmp_path / "site")
-    environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "PYTHONPATH": site,
-    }
-    environment |= {"PIP_TARGET": site, "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
-    steps = []
-    for language, code in BLOCK.findall(page.read_text()):
-        if named := re.match(r"# file: (\S+)", code):
-            Path(named[1]).parent.mkdir(exist_ok=True)
-            Path(named[1]).write_text(code)
-        elif language == "python" and steps and steps[-1][0] == "python":
-            steps[-1][1] += code
-        elif language in ("python", "sh"):
-            steps.append([language, code])
-    printed = ""
-    for language, code in steps:
-        Path("example").write_text(code)
-        command = [sys.executable] if language == "python" else ["bash", "-e", "-o", "pipefail"]
-        done = subprocess.run([*command, "example"], env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, code + done.stdout + done.stderr
-        printed += done.stdout
-    assert all(text in printed for text in EXPECTED.get(page.name, ()))
+def test_the_examples_of_a_page_print_what_it_shows(page):
+    manual.check(page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_with_examples_shows_some_output(page):
+    assert manual.shown_on(page)
+
+
+def test_a_wrong_digit_on_a_page_is_noticed():
+    assert manual.not_printed(["fpl  1.5", "hedge 2.25"], "fpl 1.5\nhedge 2.251\n") == ["hedge 2.25"]
 
 
 @pytest.mark.slow

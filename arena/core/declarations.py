@@ -1,4 +1,4 @@
-"""What an author has declared about a master, a metric, a loss or a kind of game. docs/plugins.md has the list.
+"""What an author has declared about a master, a metric, a loss or a kind of game. docs/interface.md has the list.
 
 A declaration describes code. So it lapses in a subclass that overrides that code and does not declare it again.
 """
