@@ -53,12 +53,12 @@ from .kernels.layout import Array as Array, chosen as chosen, picked as picked, 
 from .plugins.specs import adversary as adversary, expert as expert, master as master, metric as metric
 from .report.answers import Solution as Solution, WorstCase as WorstCase
 from .report.far_tail import FarTail as FarTail
+from .report.replay import Replay as Replay
 from .report.result import Result as Result
 from .rules import solo as solo
 from .rules.kinds import AdviceGame as AdviceGame, LossGame as LossGame
 from .rules.matrix.tables import Matrix as Matrix
 from .rules.protocol import Ask as Ask, Protocol as Protocol
-from .running.replay import Replay as Replay
 from .scenario.scenario import Scenario as Scenario
 from .tables.losses import read_numbers as read_numbers
 from .winnow import BalancedWinnow as BalancedWinnow

@@ -15,6 +15,7 @@ from arena.plugins.sources import load_file
 from arena.report.answers import Solution, WorstCase
 from arena.report.far_tail import FarTail
 from arena.report.page import write_page
+from arena.report.replay import Replay
 from arena.report.result import Result
 from arena.running import replay as replaying, resume as resuming
 from arena.running.executors import Logger, Observer
@@ -100,7 +101,7 @@ def replay(
     scenario: Scenario | None = None,
     trust: bool = False,
     progress: bool = True,
-) -> replaying.Replay:
+) -> Replay:
     """Play the run again and compare. With `replica`, a number or "worst", only its block, shown in full."""
     folder, check = Folder(run), None
     with folder.distrusted():
@@ -109,7 +110,8 @@ def replay(
             from arena.forecasting.verify import false_forecast
 
             check = false_forecast
-        return replaying.replay(folder, Restorer(folder, trust, scenario).plan(), replica, match, progress, check)
+        found = replaying.replay(folder, Restorer(folder, trust, scenario).plan(), replica, match, progress, check)
+    return Replay(**attrs.asdict(found, recurse=False))
 
 
 def load(run: Place) -> Result:

@@ -24,7 +24,7 @@ from arena.core.match import Match
 from arena.core.players import Player
 from arena.core.weighted import TotalsMaster
 from arena.engine.referee import play
-from arena.errors import ArenaError, InputError, unknown
+from arena.errors import ArenaError, InputError, unknown, without_plumbing
 from arena.plugins import registry
 from arena.plugins.sources import load_file
 from arena.plugins.specs import FILE_SPEC, build
@@ -243,7 +243,9 @@ def _first_fault(run: Callable[[Scenario], str | None], scenarios: list[Scenario
     except ArenaError as error:
         return str(error)
     except Exception as error:
-        return f"it raised {type(error).__name__}: {error}\n{traceback.format_exc()}"
+        return (
+            f"it raised {type(error).__name__}: {error}\n{''.join(traceback.format_exception(without_plumbing(error)))}"
+        )
     return None
 
 

@@ -75,9 +75,9 @@ def users_frames(error: BaseException) -> list[TracebackType]:
 
 def keep_frames_as_a_note(error: BaseException) -> None:
     """Put the user's frames into a note of a plug-in's exception, since a traceback cannot leave a worker."""
-    if hasattr(error, "raised_by_plugin") and (entries := users_frames(error)):
-        frames = traceback.StackSummary.extract((entry.tb_frame, entry.tb_lineno) for entry in entries)
-        error.add_note(f"On a worker, at:\n{''.join(frames.format()).rstrip()}")
+    if hasattr(error, "raised_by_plugin"):
+        if frames := traceback.StackSummary.extract((each.tb_frame, each.tb_lineno) for each in users_frames(error)):
+            error.add_note(f"On a worker, at:\n{''.join(frames.format()).rstrip()}")
         error.has_frames_in_a_note = True  # type: ignore[attr-defined]
 
 
@@ -86,7 +86,7 @@ def without_plumbing(error: BaseException) -> BaseException:
     entries = users_frames(error)
     if hasattr(error, "has_frames_in_a_note"):
         error.__cause__ = None  # The pool's copy of the worker's whole traceback.
-    elif not (hasattr(error, "raised_by_plugin") and entries):
+    elif not hasattr(error, "raised_by_plugin"):
         return error
     shortened = None
     for entry in reversed(entries):

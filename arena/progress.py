@@ -25,7 +25,7 @@ def notify(text: str) -> None:
 @contextmanager
 def progress_bar(total: int, wanted: bool = True, title: str = "Playing") -> Iterator[Advance]:
     """Yield a function that advances a bar towards `total`. The bar is drawn only in a terminal or a notebook."""
-    is_in_a_notebook = "ipykernel" in sys.modules and not sys.stderr.isatty()
+    is_in_a_notebook = "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
     if not (wanted and (sys.stderr.isatty() or is_in_a_notebook)):
         yield lambda _: None
         return

@@ -6,7 +6,10 @@ The file has the class, and whatever it names: functions and classes of the same
 import ast
 import inspect
 import linecache
+import math
+import re
 import sys
+from functools import cache
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -14,26 +17,57 @@ import numpy as np
 
 from arena.kernels.compiler import instructions
 from arena.plugins.sources import NOTEBOOK, Source
+from arena.progress import notify
 
 LARGEST_ARRAY = 10_000  # Entries of an array that is spelled out in the file.
+STALE = "it is no longer what its cells say. Run them again in order, and make it anew"
 
 
 class NoSource(Exception):
-    """Something that the class needs cannot be written as code."""
+    """Something that the class needs cannot be written as code. The text says what, if the user can mend it."""
 
 
 def gathered_source(cls: type) -> Source | None:
-    """Return a file that defines the class as `__main__` does now, or None if its source cannot be had."""
+    """Return a file that defines the class as it is now, or None if its source cannot be had."""
     names = vars(sys.modules["__main__"])
-    if cls.__module__ != "__main__" or names.get(cls.__qualname__) is not cls:
+    if cls.__module__ != "__main__" or not cls.__qualname__.isidentifier():
         return None
     statements: dict[str, str] = {}
     try:
+        if any(each.__module__ == "__main__" and names.get(each.__qualname__) is not each for each in cls.__mro__):
+            raise NoSource(STALE)
         _add(cls.__qualname__, names, statements, set())
-    except (NoSource, SyntaxError):
+        text = "\n\n\n".join(statements.values()) + "\n"
+        _require_the_same(text, {name: names[name] for name in statements})
+    except (NoSource, SyntaxError) as why:
+        if isinstance(why, NoSource) and why.args:
+            _say_once(f"Others cannot replay a run of {cls.__qualname__}, since {why}.")
         return None
-    text = "\n\n\n".join(statements.values()) + "\n"
     return Source(NOTEBOOK, {NOTEBOOK.name: text.encode()})
+
+
+_say_once = cache(notify)
+
+
+def _require_the_same(text: str, live: dict[str, Any]) -> None:
+    """Run the file, and compare what its definitions have worked out with what the notebook has now."""
+    rebuilt = {"__name__": "__main__"}
+    try:
+        exec(compile(text, NOTEBOOK.name, "exec"), rebuilt)
+    except Exception:
+        raise NoSource(STALE) from None
+    if any(_values_in(value) != _values_in(rebuilt[name]) for name, value in live.items()):
+        raise NoSource(STALE)
+
+
+def _values_in(value: Any) -> Any:
+    """Return a class's attributes, a function's defaults, or the text of any other value."""
+    if isinstance(value, type) and value.__module__ == "__main__":
+        own = (name for name in vars(value) if name == "__init__" or not name.startswith("__"))
+        return {name: _values_in(vars(value)[name]) for name in own}
+    if isinstance(value, FunctionType):
+        value = value.__defaults__, value.__kwdefaults__
+    return re.sub(r" at 0x\w+", "", repr(value))
 
 
 def _add(name: str, names: dict[str, Any], statements: dict[str, str], begun: set[str]) -> None:
@@ -84,14 +118,16 @@ def _import_or_assignment(name: str, value: Any) -> str:
         ):
             return f"from {module} import {known} as {name}".removesuffix(f" as {known}")
     if isinstance(value, np.ndarray | np.generic) and value.size <= LARGEST_ARRAY and value.dtype.kind in "biuf":
-        return f'import numpy\n\n{name} = numpy.array({_literal(value.tolist())}, "{value.dtype}")[()]'
-    return f"{name} = {_literal(value)}"
+        return f'import numpy\n\n{name} = numpy.array({_literal(name, value.tolist())}, "{value.dtype}")[()]'
+    return f"{name} = {_literal(name, value)}"
 
 
-def _literal(value: Any) -> str:
+def _literal(name: str, value: Any) -> str:
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
     try:
         if ast.literal_eval(repr(value)) == value:
             return repr(value)
     except (ValueError, SyntaxError):
         pass
-    raise NoSource
+    raise NoSource(f"the value of {name} cannot be written as code")

@@ -135,6 +135,8 @@ class WorstCase(Findings):
         return worst_case.tables(self)
 
     def _page(self) -> str:
+        if not Path(self.run).is_dir():  # It has been moved.
+            return super()._page()
         folder = Folder(self.run)
         return page.render(folder, folder.summary())
 
@@ -173,9 +175,9 @@ class Solution(Findings):
         if not self.exact and None not in curve["upper"]:
             series.append(Series("proved", x, curve["upper"], dashes=1, low=curve["lower"], high=curve["upper"]))
         axes = ("x", "P[regret >= x]") if is_tail else ("round", "mean regret")
-        yield Chart("bracket", f"The worst case of {wording.title(self)}", *axes, series, log_y=is_tail)
+        yield Chart("bracket", worst_case.heading(self), *axes, series, log_y=is_tail)
 
     def _tables(self) -> list[Table]:
-        is_estimate = self.standard_error is not None
-        row = wording.ends({**self, "low": self.lower if is_estimate else None}, self.lower)
-        return [Table(f"Worst case, of {wording.title(self)}", ["at least", "at most"], [row], (0, 1))]
+        asked = "mean regret" if self.exceed is None else f"P[regret >= {self.exceed:g}]"
+        extreme = {**self, "low": None if self.standard_error is None else self.lower}
+        return [worst_case.of_brackets(self, [(asked, "adaptive", extreme, self.lower)])]

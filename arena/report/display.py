@@ -33,7 +33,7 @@ class Displayed:
 
     def _folder_of_exports(self) -> tuple[Path, str]:
         """Return the default place of exported files, as a root and the start of each name below it."""
-        return Path(), "figures/"
+        raise InputError("This answer has no folder of its own. Name one, as in export(to='paper').")
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
@@ -51,18 +51,20 @@ class Displayed:
             raise unknown("figure", figure, self.figures)
         return draw(self.figures[figure or next(iter(self.figures))], ax)
 
-    def export(self, *formats: str, to: str | Path | None = None, only: Sequence[str] = ()) -> list[Path]:
-        """Write the figures, or those named, as "pdf", "svg" and "png" (the default), and the tables as "tex"."""
+    def export(self, *formats: str, to: str | Path | None = None, only: str | Sequence[str] = ()) -> list[Path]:
+        """Write the figures as "pdf", "svg" and "png" (the default), and the tables as "tex". `only` names some."""
         if strange := [name for name in formats if name not in (*IMAGES, "tex")]:
             raise unknown("format", strange[0], [*IMAGES, "tex"])
-        if strange := [name for name in only if name not in self.figures]:
-            raise unknown("figure", strange[0], self.figures)
+        tables = tex.by_name(self._tables()) if "tex" in formats else {}
+        wanted = [only] if isinstance(only, str) else only or [*self.figures, *tables]
+        if strange := [name for name in wanted if name not in self.figures and name not in tables]:
+            raise unknown("figure", strange[0], [*self.figures, *tables])
         root, prefix = (as_path(to, "to"), "") if to else self._folder_of_exports()
-        written = tex.export(self._tables(), root, prefix) if "tex" in formats else []
+        written = tex.export({name: tables[name] for name in wanted if name in tables}, root, prefix)
         if images := [name for name in formats or IMAGES if name in IMAGES]:
             from arena.report.plots import export
 
-            written += export([self.figures[name] for name in only or self.figures], root, images, prefix)
+            written += export([self.figures[name] for name in wanted if name in self.figures], root, images, prefix)
         return written
 
     def __str__(self) -> str:

@@ -56,7 +56,7 @@ class FarTail(Findings):
         if self.warning:
             yield self.warning
         if rows := [[bound["name"], _allowed(bound)] for bound in self.bounds]:
-            yield from ("", Table("What the bounds allow", ["bound", f"{event} is at most"], rows))
+            yield from ("", Table("What the bounds allow", ["bound", f"{event} is at most"], rows, name="allowed"))
 
     def _event(self) -> str:
         return f"P[{'u - l' if self.of == 'deviation' else self.of} >= {self.exceed:g}]"
@@ -70,7 +70,7 @@ class FarTail(Findings):
             for place, bound in enumerate(bounds)
         ]
         title = f"{self._event()} for {self.master} against {self.adversary}, and what the bounds allow"
-        ticks = [(float(place), "") for place in range(len(bounds))]
+        ticks = [(float(place), bound["name"]) for place, bound in enumerate(bounds)]
         yield Chart("far-tail", title, "bound", "probability", [estimate, *points], log_y=True, x_ticks=ticks)
 
     if TYPE_CHECKING:

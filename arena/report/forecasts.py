@@ -103,7 +103,13 @@ def result_tables(combination: Entry, most_series: int) -> list[Table]:
     ]
     title = f"Mean {combination['loss']} loss{', pooled' * has_several(combination)}{cut(combination)}"
     found = [
-        Table(title, ["forecast", "kind", "mean loss", "rows", "over the average's on those rows"], rows, {2, 3, 4})
+        Table(
+            title,
+            ["forecast", "kind", "mean loss", "rows", "over the average's on those rows"],
+            rows,
+            {2, 3, 4},
+            "losses",
+        )
     ]
     if has_several(combination):
         found += [

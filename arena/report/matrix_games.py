@@ -35,9 +35,11 @@ def tables(summary: Entry) -> list[Table]:
     ]
     header, unit = ["#", "sweep", *map(NAMES.__getitem__, shown)], games[0][1]["play"]["unit"]
     found = [
-        Table("Gaps to equilibrium, ± their standard error", header, gaps, range(2, len(header))),
-        Table("Average strategies", ["#", "player", "share of each action"], averages),
-        Table(f"Player 1's {unit}", ["#", "at the average strategies", "exact value of the game"], values, {1, 2}),
+        Table("Gaps to equilibrium, ± their standard error", header, gaps, range(2, len(header)), "gaps"),
+        Table("Average strategies", ["#", "player", "share of each action"], averages, name="strategies"),
+        Table(
+            f"Player 1's {unit}", ["#", "at the average strategies", "exact value of the game"], values, {1, 2}, "value"
+        ),
     ]
     return [table for table in found if table.rows]
 

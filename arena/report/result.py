@@ -17,6 +17,7 @@ from arena.results.comparisons import setting_of
 from arena.results.types import Summary
 from arena.running.conclusions import read_table
 from arena.store.folder import Folder
+from arena.worst_cases.wording import lines as worst_case_lines
 
 MOST_PANELS = 36  # In one figure of curves: six by six.
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -103,6 +104,9 @@ class Result(Displayed):
 
     def _lines(self) -> Iterator[str | wording.Table]:
         summary = self.summary
+        if found := self._folder.worst_case():
+            yield from worst_case_lines(found | {"report": self.path / "report.html"})
+            return
         if summary["question"]:
             yield from (summary["question"], "")
         yield from (wording.regrets(summary), *wording.metrics(summary), *matrix_games.tables(summary))
@@ -168,7 +172,8 @@ class Result(Displayed):
             raise unknown("value of log", log, ["x", "y", "xy"])
         if not isinstance(y_max, Real | None):
             raise InputError(f"y_max must be a number, not {y_max!r:.80}.")
-        if to is not None and (suffix := as_path(to, "to").suffix[1:].lower()) not in IMAGES:
+        path = None if to is None else as_path(to, "to")
+        if path is not None and (suffix := path.suffix[1:].lower()) not in IMAGES:
             raise unknown("format", suffix, IMAGES)
         options: dict[str, Any] = {"log_x": "x" in log, "log_y": "y" in log, "y_max": y_max}
         charts = [chart._replace(**options) for chart in curves.comparisons(matches, metric, banded=True)]
@@ -180,9 +185,9 @@ class Result(Displayed):
                 f"There are {len(charts)} panels to draw. Pick one, as in against={setting_of(matches[0])!r}."
             )
         figure = draw_panels(charts, ax, shown=to is None)
-        if to is not None:
-            Path(to).parent.mkdir(parents=True, exist_ok=True)
-            with replacing(Path(to)) as file:
+        if path is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:
                 save(figure, file, suffix)
         return figure
 

@@ -1,7 +1,9 @@
 """Tables for LaTeX, in the style of booktabs."""
 
 import re
-from collections.abc import Iterable
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from arena.errors import printable
@@ -21,7 +23,16 @@ ESCAPES = {
     '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}",
 }
-LONGEST_CELL = 28  # Characters. A column with more is wrapped.
+GREEK_NAMES = (
+    "alpha beta gamma delta varepsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega "
+    "Gamma Delta Theta Lambda Pi Sigma Phi Psi Omega"
+)
+ESCAPES |= {
+    letter: f"$\\{name}$" for letter, name in zip("αβγδεζηθκλμνξπρστφχψωΓΔΘΛΠΣΦΨΩ", GREEK_NAMES.split(), strict=True)
+}
+LINE = 80  # Characters of footnote size that fit the text of the class `article`.
+GAP = 2  # Characters between two columns.
+PAGE = 48  # Lines of a table that fit a page. A longer table is continued in another float.
 
 
 def escaped(text: str) -> str:
@@ -34,25 +45,59 @@ def escaped(text: str) -> str:
 
 
 def as_tex(table: Table) -> str:
-    """Return a table environment, with the table's title as its caption."""
-    columns = list(zip(table.header, *table.rows, strict=True))
-    is_long = [
-        place not in table.numeric and max(map(len, cells)) > LONGEST_CELL for place, cells in enumerate(columns)
-    ]
-    wrapped = f"p{{{0.5 / max(1, sum(is_long)):.2f}\\linewidth}}"
-    kinds = ["r" if place in table.numeric else wrapped if long else "l" for place, long in enumerate(is_long)]
+    """Return table environments that fit a page, with the table's title as their caption."""
+    widths = _widths(table)
+    pages: list[list[Sequence[str]]] = [[]]
+    used = 0
+    for row in table.rows:
+        height = max(len(textwrap.wrap(cell, width)) for cell, width in zip(row, widths, strict=True))
+        if used + height > PAGE and pages[-1]:
+            pages.append([])
+            used = 0
+        pages[-1].append(row)
+        used += height
+    parts = (table._replace(rows=rows, title=table.title + " (continued)" * (i > 0)) for i, rows in enumerate(pages))
+    return "% It needs \\usepackage{booktabs}.\n" + "".join(_float(part, widths) for part in parts)
+
+
+def _widths(table: Table) -> list[int]:
+    """Return each column's width in characters. The widest columns of text give way, down to their longest word."""
+    columns = [[*name.split(), *(row[place] for row in table.rows)] for place, name in enumerate(table.header)]
+    widths = [max([1, *map(len, cells)]) for cells in columns]
+    least = [max([1, *(len(word) for cell in cells for word in cell.split())]) for cells in columns]
+    for _ in range(sum(widths) + GAP * len(widths) - LINE):
+        flexible = [place for place, width in enumerate(widths) if place not in table.numeric and width > least[place]]
+        if flexible:
+            widths[max(flexible, key=widths.__getitem__)] -= 1
+    return widths
+
+
+def _float(table: Table, widths: list[int]) -> str:
+    def kind(place: int) -> str:
+        if all(len(row[place]) <= widths[place] for row in table.rows):
+            return "r" if place in table.numeric else "l"
+        return rf"p{{{widths[place] / LINE:.2f}\linewidth}}"
+
+    def heading(name: str, width: int) -> str:
+        lines = list(map(escaped, textwrap.wrap(name, width, break_long_words=False, break_on_hyphens=False)))
+        return "".join(lines) if len(lines) < 2 else r"\shortstack{" + r"\\".join(lines) + "}"
 
     def row(cells: Iterable[str]) -> str:
-        texts = (_number(cell) if place in table.numeric else escaped(cell) for place, cell in enumerate(cells))
-        return f"    {' & '.join(texts)} \\\\"
+        return f"    {' & '.join(cells)} \\\\"
 
+    body = (
+        [_number(x) if place in table.numeric else escaped(x) for place, x in enumerate(each)] for each in table.rows
+    )
     lines = [
-        r"% It needs \usepackage{booktabs}.",
         r"\begin{table}",
-        r"  \centering\small",
         rf"  \caption{{{escaped(table.title)}}}",
-        rf"  \begin{{tabular}}{{{''.join(kinds)}}}",
-        *(r"    \toprule", row(table.header), r"    \midrule", *map(row, table.rows), r"    \bottomrule"),
+        r"  \centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"  \begin{{tabular}}{{{''.join(map(kind, range(len(widths))))}}}",
+        r"    \toprule",
+        row(map(heading, table.header, widths)),
+        r"    \midrule",
+        *map(row, body),
+        r"    \bottomrule",
         r"  \end{tabular}",
         r"\end{table}",
     ]
@@ -64,13 +109,18 @@ def _number(text: str) -> str:
     return re.sub(r"-(?=\d)", "$-$", escaped(text))
 
 
-def export(tables: Iterable[Table], root: Path, prefix: str = "") -> list[Path]:
-    """Write each table into a file that is named by the first words of its title, and return the paths."""
-    written: list[Path] = []
+def by_name(tables: Iterable[Table]) -> dict[str, Table]:
+    """Return the tables by the names of their files. Those that share a name are numbered."""
+    named, seen = {}, Counter[str]()
     for table in tables:
-        name = "-".join(["table", *re.findall("[a-z]+", table.title.lower().partition(",")[0])[:3]])
-        namesakes = sum(path.stem.rstrip("-0123456789") == name for path in written)
-        target = StoredFile(root, f"{prefix}{name}{f'-{namesakes + 1}' if namesakes else ''}.tex")
-        target.write(as_tex(table).encode())
-        written.append(target.path)
-    return written
+        seen[table.name] += 1
+        named[f"table-{table.name}" + (f"-{seen[table.name]}" if seen[table.name] > 1 else "")] = table
+    return named
+
+
+def export(tables: dict[str, Table], root: Path, prefix: str = "") -> list[Path]:
+    """Write each table into the file of its name under `root`, and return the paths."""
+    files = [StoredFile(root, f"{prefix}{name}.tex") for name in tables]
+    for file, table in zip(files, tables.values(), strict=True):
+        file.write(as_tex(table).encode())
+    return [file.path for file in files]

@@ -19,6 +19,8 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     numeric: Collection[int] = ()
+    name: str = "other"
+    """Of its exported file."""
 
 
 def amount(value: float | None) -> str:
@@ -128,7 +130,7 @@ def verdicts(summary: Entry) -> Table:
     for index, match in enumerate(summary["matches"]):
         for position, row in enumerate(judged(match, match["bounds"])):
             rows.append(([str(index), match["master"], setting_of(match)] if position == 0 else [""] * 3) + row)
-    return Table("Verdicts", ["#", "master", "adversary", "bound", "verdict", "why"], rows)
+    return Table("Verdicts", ["#", "master", "adversary", "bound", "verdict", "why"], rows, name="verdicts")
 
 
 def verdicts_by_match(summary: Entry) -> Iterator[Table]:
@@ -153,7 +155,7 @@ def regrets(summary: Entry) -> Table:
     ]
     title = f"Mean regret over {count(matches[0]['replicas'], 'replica')}, ± its standard error"
     header = ["#", "master", "adversary", "experts", "rounds", *kinds, "bound"]
-    return Table(title, header, rows, range(3, len(header)))
+    return Table(title, header, rows, range(3, len(header)), "regret")
 
 
 def metrics(summary: Entry) -> list[Table]:
@@ -172,7 +174,7 @@ def metrics(summary: Entry) -> list[Table]:
         if forms["actual"] and not (match["gaps"] and label in GAPS.values())
     ]
     header = ["#", "master", "adversary", "metric", "expected", "actual"]
-    return [Table("Mean of each metric, ± its standard error", header, rows, {4, 5})] if rows else []
+    return [Table("Mean of each metric, ± its standard error", header, rows, {4, 5}, "metrics")] if rows else []
 
 
 def ranking(title: str, entries: list[Entry], metric: str = "regret") -> Table:
@@ -184,7 +186,7 @@ def ranking(title: str, entries: list[Entry], metric: str = "regret") -> Table:
         for entry in entries
     ]
     header = ["rank", "master", f"mean {metric}", "behind the one above", "behind the first", "95% limits on that"]
-    return Table(f"{title}; differences are paired, ± their standard error", header, rows, {0, 2, 3, 4, 5})
+    return Table(f"{title}; differences are paired, ± their standard error", header, rows, {0, 2, 3, 4, 5}, "ranking")
 
 
 def ranked_by(metric: str, tournament: Entry) -> str:
@@ -211,9 +213,14 @@ def further_tables(summary: Entry) -> list[Table]:
     ]
     skipped = [[pair["master"], setting_of(pair), pair["reason"]] for pair in summary["skipped"]]
     tables += [
-        Table("Growth exponents, with 95% intervals", ["master", "adversary", "of", "in", "exponent"], growth),
-        Table("Events", ["#", "event", "who", "times", "first in round", "detail"], events, {3, 4}),
-        Table("Pairs that cannot play", ["master", "adversary", "reason"], skipped),
+        Table(
+            "Growth exponents, with 95% intervals",
+            ["master", "adversary", "of", "in", "exponent"],
+            growth,
+            name="growth",
+        ),
+        Table("Events", ["#", "event", "who", "times", "first in round", "detail"], events, {3, 4}, "events"),
+        Table("Pairs that cannot play", ["master", "adversary", "reason"], skipped, name="skipped"),
     ]
     return [table for table in tables if table.rows]
 

@@ -52,12 +52,20 @@ def tables(found: Entry) -> list[Table]:
         ends.insert(0, (f"mean {measured}", "adaptive", found["adaptive"], "mean"))
     if tail:
         ends.insert(0, (f"P[{measured} >= {found['exceed']:g}]", "adaptive", tail, "probability"))
-    rows = [[what, sight, *wording.ends(extreme, extreme[key])] for what, sight, extreme, key in ends]
-    title = f"Worst case, over all {wording.losses_on(found['levels'])}, of {wording.title(found)}"
-    brackets = Table(title, ["quantity", "adversary", "at least", "at most"], rows, (2, 3))
+    brackets = of_brackets(found, [(what, sight, extreme, extreme[key]) for what, sight, extreme, key in ends])
     claims = _claims(found)
-    verdicts = Table(f"Claims, for {claims.title}", claims.header[:3], [row[:3] for row in claims.rows])
+    verdicts = Table(f"Claims for {claims.title}", claims.header[:3], [row[:3] for row in claims.rows], name="claims")
     return [brackets, verdicts] if verdicts.rows else [brackets]
+
+
+def of_brackets(found: Entry, brackets: list[tuple[str, str, Entry, float]]) -> Table:
+    """Return a table with a row for each quantity, kind of adversary, extreme and lower end."""
+    rows = [[what, sight, *wording.ends(extreme, lower)] for what, sight, extreme, lower in brackets]
+    return Table(heading(found), ["quantity", "adversary", "at least", "at most"], rows, (2, 3), "worst-case")
+
+
+def heading(found: Entry) -> str:
+    return f"The worst case of {wording.title(found)}, over all {wording.losses_on(found['levels'])}"
 
 
 def _claims(found: Entry) -> Table:

@@ -19,7 +19,7 @@ from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
-from arena.errors import ArenaError, InputError, blame_plugin, keep_frames_as_a_note
+from arena.errors import ArenaError, InputError, blame_plugin, keep_frames_as_a_note, without_plumbing
 from arena.running.pickling import pickle_task
 
 Task = TypeVar("Task")
@@ -228,10 +228,18 @@ def call_packed(packed: bytes, *arguments: Any) -> Any:
         return task(*arguments)
     except Exception as error:
         keep_frames_as_a_note(error)
-        try:
-            pickle.loads(cloudpickle.dumps(error))
-        except Exception:
-            substitute = RuntimeError(f"A worker raised:\n{''.join(traceback.format_exception(error))}")
-            blame_plugin(substitute, "The exception itself cannot be sent from the worker.")
-            raise substitute from None
-        raise
+        if _survives_pickling(error):
+            raise
+        said = "".join(traceback.format_exception(without_plumbing(error)))
+        substitute = RuntimeError(f"A worker raised:\n{said}")
+        blame_plugin(substitute, "The exception itself cannot be sent from the worker.")
+        substitute.has_frames_in_a_note = True  # type: ignore[attr-defined]
+        raise substitute from None
+
+
+def _survives_pickling(error: Exception) -> bool:
+    """Whether an exception arrives with its notes."""
+    try:
+        return getattr(pickle.loads(cloudpickle.dumps(error)), "__notes__", None) == getattr(error, "__notes__", None)
+    except Exception:
+        return False

@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.core.bounds import Bound, Theorem
 from arena.core.match import Match
-from arena.errors import InputError
+from arena.errors import InputError, blame_plugin
 from arena.scenario.fields import as_metric
 from arena.scoring.assumptions import given_its_assumption
 from arena.scoring.facts import Facts, Observations, facts_of
@@ -24,7 +24,12 @@ def bounds_of(match: Match, facts: Facts | None = None) -> list[Bound]:
 
 def stated_bounds(match: Match, facts: Facts | None = None) -> list[Bound]:
     """Return the master's own bounds and then the scenario's, each with its metric built."""
-    game, own = match.game, match.master.bounds(match.game)
+    game = match.game
+    try:
+        own = match.master.bounds(game)
+    except Exception as error:
+        blame_plugin(error, f"Raised by bounds() of the master '{match.master.label}'.")
+        raise
     if not isinstance(own, Sequence) or not all(isinstance(bound, Bound) for bound in own):
         raise InputError(f"bounds() of the master '{match.master.label}' must return a list of arena.Bound.")
     stated = [

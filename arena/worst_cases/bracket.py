@@ -206,7 +206,8 @@ class Bracket:
         if self.is_verified:
             return "the proof is about the claim, and not about its ratio"
         only_grids = (
-            "a certificate covers only the expected regret of a learner of the totals (for a grid, give levels)"
+            "a certificate covers only the expected regret of a learner that sees all losses and keeps only their "
+            "totals (for a grid, give levels)"
         )
         return self.why_uncertified or self.why_searched or only_grids
 

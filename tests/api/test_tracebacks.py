@@ -49,3 +49,19 @@ def test_on_the_command_line(workers):
 def test_in_a_scenario():
     Path("study.py").write_text("import arena\nscenario = arena.Scenario(rounds=1 // 0)\n")
     assert frames_of("-m", "arena", "run", "study.py") == [("study.py", "<module>")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "workers"),
+    [
+        ("def weights(self, totals): pass", 1),
+        ("def bounds(self, game): return [arena.Bound('a', len, knd='mean')]", 1),
+        ("def update(self, totals, feedback): json.loads('{')", 2),
+    ],
+)
+def test_no_frame_is_arenas_own(method, workers):
+    Path("mine.py").write_text(f"import json\n{BROKEN.replace('- 3', '+ 3')}    {method}\n")
+    flags = f"run --master mine.py:Broken --master ftl --adversary chaser --rounds 5 --replicas 2 --workers {workers}"
+    said = subprocess.run([sys.executable, "-m", "arena", *flags.split()], capture_output=True, text=True).stderr
+    assert "Error" in said and "Raised by" in said and not re.search(r'File ".*/(arena|loky)/', said)

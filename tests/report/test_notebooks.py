@@ -14,10 +14,10 @@ LEARNER = """
 import numpy as np
 import arena
 
-SCALE = 2.0
+SCALE, CAP = 2.0, np.inf
 
 def rate(round):
-    return SCALE / np.sqrt(round)
+    return min(CAP, SCALE / np.sqrt(round))
 """
 CLASS = """
 class Mine(arena.TotalsMaster):
@@ -66,3 +66,16 @@ def test_someone_else_can_replay_a_learner_of_a_cell_if_they_trust_it():
     refused = subprocess.run(replay, capture_output=True, text=True)
     assert refused.returncode == 2 and "--trust" in refused.stderr
     assert subprocess.run([*replay, "--trust"], capture_output=True).returncode == 0
+
+
+def test_a_class_that_its_cells_no_longer_give_is_not_stored_and_its_author_is_told():
+    stale = {
+        "OnOldBase": ["class OnOldBase(Mine):\n    def bounds(self, game):\n        return []", CLASS],
+        "Patched": [CLASS.replace("Mine", "Patched") + "    c = 1", "Patched.c = 2"],
+        "OldDefault": [CLASS.replace("Mine", "OldDefault").replace("turn)", "turn, c=SCALE)"), "SCALE = 3.0"],
+    }
+    run = "arena.run(masters={0}(), adversaries='chaser', rounds=3, replicas=2, out='{0}');"
+    outputs = of_cells(LEARNER, CLASS, *(cell for name in stale for cell in (*stale[name], run.format(name))))
+    for name in stale:
+        assert f"Others cannot replay a run of {name}, since it is no longer" in str(outputs)
+        assert not list(Path(name).glob("sources/**/*.py"))

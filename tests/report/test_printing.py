@@ -13,6 +13,7 @@ from arena.report.wording import Table
 
 AWKWARD = r"a_b & 5% #1 $x {y} ~ ^ \input{z} <|> [w] -- " + '"q"'
 GAME = {"adversaries": "alternating", "rounds": 20, "replicas": 200}
+LONG = {"adversaries": ["chaser", "drift"], "sweep": {"rounds": [5, 10, 15, 20]}, "replicas": 5, "deltas": 0.1}
 FLAGS = "--master fpl --adversary alternating --rounds 20 --replicas 200"
 
 
@@ -43,7 +44,7 @@ def test_a_table_is_in_the_style_of_booktabs():
 def test_users_text_cannot_become_a_command(cli):
     arena.run(masters=arena.master("fpl", label=AWKWARD), out="run", **GAME)
     written = cli("report run --export tex --json").json["figures"]
-    assert [Path(path).name for path in written] == ["table-mean-regret-over.tex", "table-verdicts.tex"]
+    assert [Path(path).name for path in written] == ["table-regret.tex", "table-verdicts.tex"]
     for path in written:
         row = next(line for line in Path(path).read_text().splitlines() if "input" in line)
         assert r"a\_b \& 5\% \#1 \$x \{y\}" in row and r"\input" not in row
@@ -61,10 +62,25 @@ def test_a_worst_case_exports_its_bracket_and_its_claims(cli):
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
 def test_latex_accepts_the_tables():
-    result = arena.run(masters=[arena.master("fpl", label=AWKWARD), "hedge"], metrics="swap", **GAME)
-    tables = "".join(path.read_text() for path in result.export("tex"))
+    result = arena.run(masters=[arena.master("fpl", label="η=1 a_b"), "hedge"], metrics="swap", **GAME | LONG)
+    tables = "".join(path.read_text() for path in result.export("tex")) + as_tex(Table(AWKWARD, ["a"], [[AWKWARD]]))
     Path("paper.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{tables}\end{{document}}"
     )
     done = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], stdin=subprocess.DEVNULL, capture_output=True)
     assert done.returncode == 0, done.stdout[-2000:]
+    assert b"too large" not in done.stdout and b"Overfull" not in done.stdout
+
+
+def test_a_bracket_says_what_it_is_of_in_its_table_too():
+    found = arena.solve("fpl", 2, 10, exceed=4, levels=1)
+    with pytest.raises(arena.InputError, match="no folder of its own"):
+        found.export("tex")
+    (path,) = found.export("png", "tex", to="paper", only="table-worst-case")
+    assert "over all 0/1 losses" in path.read_text() and "P[regret >= 4]" in re.sub("[{}$]", "", path.read_text())
+
+
+def test_a_replay_and_a_loaded_worst_case_print_as_their_commands_do(cli):
+    printed = cli("worst-case --master ftl --rounds 3 --levels 1 --out worst").out
+    assert str(arena.load("worst")).splitlines()[:-1] == printed.splitlines()[:-1]
+    assert f"{arena.replay('worst')}\n" == cli("replay worst").out

@@ -172,8 +172,8 @@ def test_an_edited_or_newer_manifest_is_refused(cli):
     text = path.read_text()
     path.write_text(text.replace('"fpl"', '"ftl"'))
     assert "was changed after it was written" in cli("resume run").err
-    path.write_text(text.replace('"format": 3', '"format": 4'))
-    assert "has format 4" in cli("report run").err
+    path.write_text(text.replace('"format": 4', '"format": 5'))
+    assert "has format 5" in cli("report run").err
 
 
 def test_two_writers_are_refused(cli):
