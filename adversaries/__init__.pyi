@@ -16,6 +16,7 @@ from .hidden_best import HiddenBest as HiddenBest
 from .late_bloomer import LateBloomer as LateBloomer
 from .late_switch import LateSwitch as LateSwitch
 from .markov_source import MarkovSource as MarkovSource
+from .minimax import Minimax as Minimax
 from .multi_scale_walk import MultiScaleWalk as MultiScaleWalk
 from .opposer import Opposer as Opposer
 from .person import Person as Person

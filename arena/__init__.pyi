@@ -2,10 +2,12 @@ from . import experts as experts, masters as masters, metrics as metrics
 from .api import (
     estimate_tail as estimate_tail,
     load as load,
+    minimax as minimax,
     replay as replay,
     resume as resume,
     run as run,
     solve as solve,
+    tune as tune,
     worst_case as worst_case,
 )
 from .conformance import CHECKS as CHECKS, assert_conforms as assert_conforms, check as check
@@ -34,6 +36,7 @@ from .core.messages import (
 )
 from .core.metric import Metric as Metric, Played as Played, RegretMetric as RegretMetric
 from .core.normal_form import MatrixGame as MatrixGame
+from .core.optimal import OptimalPlay as OptimalPlay
 from .core.players import Adversary as Adversary, Expert as Expert, Master as Master
 from .core.rng import Rng as Rng
 from .core.rounds import Offer as Offer, Round as Round
@@ -51,7 +54,7 @@ from .forecasting.result import Combination as Combination
 from .kernels.compiler import kernel as kernel, step as step
 from .kernels.layout import Array as Array, chosen as chosen, picked as picked, zeros as zeros
 from .plugins.specs import adversary as adversary, expert as expert, master as master, metric as metric
-from .report.answers import Solution as Solution, WorstCase as WorstCase
+from .report.answers import MinimaxValue as MinimaxValue, Solution as Solution, Tuning as Tuning, WorstCase as WorstCase
 from .report.far_tail import FarTail as FarTail
 from .report.result import Result as Result
 from .rules import solo as solo

@@ -12,7 +12,7 @@ from arena.engine.fused import Engine
 from arena.errors import InputError, blame_plugin, entry_point
 from arena.files import as_path
 from arena.plugins.sources import load_file
-from arena.report.answers import Solution, WorstCase
+from arena.report.answers import MinimaxValue, Solution, Tuning, WorstCase
 from arena.report.far_tail import FarTail
 from arena.report.page import write_page
 from arena.report.result import Result
@@ -194,6 +194,60 @@ def solve(
 
     game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "feedback": feedback}
     return Solution(solution(Scenario(masters=master, adversaries="bernoulli", **game), exceed, levels, progress))
+
+
+@entry_point
+def minimax(
+    experts: SupportsInt = 2,
+    rounds: SupportsInt = 100,
+    *,
+    exceed: float | None = None,
+    levels: int | None = None,
+    progress: bool = True,
+) -> MinimaxValue:
+    """Return the least worst-case regret that any master can guarantee, for this horizon and each shorter one.
+
+    With `exceed`, return the least probability that the actual regret reaches it, for 0/1 losses or for those in steps
+    of 1 / levels.
+    """
+    from arena.worst_cases.minimax import solved_game
+
+    return MinimaxValue(solved_game(experts, rounds, exceed, levels, progress))
+
+
+@entry_point
+def tune(
+    master: MasterLike,
+    vary: Mapping[str, Sequence[float]],
+    experts: SupportsInt = 2,
+    rounds: SupportsInt = 100,
+    *,
+    bounds: Bounds = (),
+    feedback: str | FeedbackModel = "full",
+    metric: MetricLike = "regret",
+    exceed: float | None = None,
+    deltas: float | Sequence[float] = (),
+    levels: int | None = None,
+    search: bool = False,
+    seed: SupportsInt = 0,
+    out: Place | None = None,
+    progress: bool = True,
+) -> Tuning:
+    """Seek the values of one or two parameters, each given as name: (low, high), that have the least worst case.
+
+    The other arguments are those of `worst_case`, which is worked out and saved for the best values found.
+    """
+    from arena.worst_cases.answer import answer
+    from arena.worst_cases.tuning import tuned
+
+    game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "deltas": deltas, "feedback": feedback}
+    base = Scenario(masters=master, adversaries="bernoulli", bounds=bounds, metrics=metric, **game)
+    Folder.require_free(out)
+    asked: dict[str, Any] = {"levels": levels, "may_solve": not search, "progress": progress}
+    best, tuning = tuned(base, vary, exceed, **asked)
+    found = WorstCase(answer(best, exceed, out, run, tuning=tuning, **asked))
+    write_page(Folder(found.run))
+    return Tuning.of(found)
 
 
 @entry_point

@@ -29,6 +29,8 @@ COMMANDS = {
     "list": "show the masters, adversaries, experts and losses",
     "check": "try to refute what a plug-in declares",
     "worst-case": "verify or refute a master's bounds, and find its worst adversary",
+    "minimax": "solve for the least worst case that any master can have",
+    "tune": "find the parameters of a master that have the least worst case",
     "tail": "estimate the probability of a far deviation",
     "combine": "combine the forecasts in a table",
     "winnow": "train and apply Balanced Winnow",

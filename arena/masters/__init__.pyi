@@ -25,6 +25,7 @@ from .hierarchy import Hierarchy as Hierarchy
 from .infeasible_fpl import InfeasibleFPL as InfeasibleFPL
 from .kalai_vempala import KalaiVempala as KalaiVempala
 from .lazy import LazyLeader as LazyLeader, ShrinkingDartboard as ShrinkingDartboard
+from .minimax import Minimax as Minimax
 from .ml_poly import MLPoly as MLPoly
 from .ml_prod import MLProd as MLProd
 from .optimistic_hedge import OptimisticHedge as OptimisticHedge

@@ -50,6 +50,7 @@ class Parameters(NamedTuple):
     nodes: Array
     masses: Array
     """The quadrature rule for the law of the choice."""
+    rate_scale: float
 
 
 class Notes(NamedTuple):
@@ -87,7 +88,7 @@ def deciding(rate: Callable[..., Any], perturbation: Callable[..., Any]) -> Call
 
     @step
     def decide(parameters: Parameters, state: State, turn: Turn) -> Any:
-        eta = rate(parameters.schedule, turn.round, state.totals, state.own)
+        eta = parameters.rate_scale * rate(parameters.schedule, turn.round, state.totals, state.own)
         return follow(parameters, state.totals, eta, perturbation(state, turn), turn.awake)
 
     return decide
@@ -138,6 +139,8 @@ class FPL(WeightedMaster):
     """K of the uniform tuning. By default the largest complexity."""
     target: int = attrs.field(default=0, validator=between(0))
     """The expert that tuning=expert is tuned for."""
+    rate_scale: float = attrs.field(default=1.0, validator=positive, kw_only=True)
+    """Multiplies the rate. Theorems 5 to 8 need 1, and the other bounds follow it."""
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -177,7 +180,8 @@ class FPL(WeightedMaster):
         return fresh_perturbation if self.draws == "fresh" else stored_perturbation
 
     def steps(self, game: Game) -> Steps:
-        parameters = Parameters(Schedule.of(self.tuning, self.tune(game)), *quadrature_rule(game.experts))
+        schedule = Schedule.of(self.tuning, self.tune(game))
+        parameters = Parameters(schedule, *quadrature_rule(game.experts), float(self.rate_scale))
         decide = deciding(fpl_theorems.rate_of(self.rate, self.tuning), self.perturbation)
         return Steps(parameters, decide, add_actual_loss if self.rate == "actual-loss" else add_expected_loss)
 
@@ -192,7 +196,7 @@ class FPL(WeightedMaster):
     def weights_from_totals(self, totals: Array, turn: Turn) -> Array:
         schedule = Schedule.of(self.tuning, self.tune(turn.game))
         eta = fpl_theorems.rate_of(self.rate, self.tuning)(schedule, turn.round, totals, zeros(len(totals), 1))
-        return law_of_the_leader(totals, eta, schedule.k)
+        return law_of_the_leader(totals, self.rate_scale * eta, schedule.k)
 
     def symmetries(self, game: Game) -> list[str]:
         symmetries = []
@@ -205,6 +209,8 @@ class FPL(WeightedMaster):
     def bounds(self, game: Game) -> list[Bound]:
         tuned = self.tune(game)
         regret = fpl_theorems.regret_bound(self.rate, self.tuning, tuned)
+        if self.rate_scale != 1:
+            regret = attrs.evolve(regret, unmet="it is proved for rate_scale=1")
         if self.draws == "once" and not self.ignores_own_draws:
             regret = attrs.evolve(regret, unmet="nothing is proved for a rate on the actual loss and a single draw")
         lower = fpl_theorems.lower_bound(tuned, game, mixes=not self.randomised and game.loss is not None)

@@ -43,6 +43,7 @@ class Parameters(NamedTuple):
     L: float
     restarts: bool
     """Whether the totals start from 0 in each period of the doubling trick."""
+    rate_scale: float
 
 
 class Notes(NamedTuple):
@@ -67,7 +68,8 @@ def scheduled(rate: Callable[[RateInputs], Any]) -> Callable[[Parameters, State,
     @step
     def weights(parameters: Parameters, state: State, turn: Turn) -> tuple[Array, Notes]:
         game, totals = turn.game, totals_in(parameters, state, turn.round)
-        eta = rate(RateInputs(game.log_experts, turn.round, game.rounds, parameters.L, totals, state.own))
+        inputs = RateInputs(game.log_experts, turn.round, game.rounds, parameters.L, totals, state.own)
+        eta = parameters.rate_scale * rate(inputs)
         return normalise(odds(totals, eta, state.k, turn.awake)), Notes(eta)
 
     return weights
@@ -92,12 +94,16 @@ class Hedge(WeightedMaster):
     loss_bound: float | None = attrs.field(default=None, validator=positive)
     """L of rate=small-loss. By default the number of rounds."""
     complexities: Complexities = attrs.field(default=None, converter=as_tuple)
+    rate_scale: float = attrs.field(default=1.0, validator=positive, kw_only=True)
+    """Multiplies the schedule. The schedule's own bound needs 1, and that of any falling rate follows it."""
     ignores_own_draws = True
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
         if self.eta is not None and self.rate not in ("time", "static"):
             raise InputError(f"A fixed eta and rate={self.rate} exclude each other.")
+        if self.eta is not None and self.rate_scale != 1:
+            raise InputError("rate_scale multiplies a schedule, and a fixed eta has none.")
         if self.loss_bound is not None and self.rate != "small-loss":
             raise InputError("loss_bound goes with rate=small-loss.")
 
@@ -113,7 +119,7 @@ class Hedge(WeightedMaster):
 
     def steps(self, game: Game) -> Steps:
         eta, L = (self.eta or 0.0) * game.scale, float(self.loss_bound or game.rounds)
-        parameters = Parameters(eta, L, restarts=self.rate == "doubling")
+        parameters = Parameters(eta, L, restarts=self.rate == "doubling", rate_scale=float(self.rate_scale))
         return Steps(parameters, at_a_fixed_rate if self.eta else scheduled(RATES[self.rate].eta), add_losses)
 
     def state_from_totals(self, game: Game, totals: Array) -> State | None:
@@ -124,7 +130,8 @@ class Hedge(WeightedMaster):
         if self.eta:
             eta = self.eta * game.scale
         else:
-            eta = RATES[self.rate].eta(self._inputs(game, turn.round, totals, zeros(len(totals), 1)))
+            inputs = self._inputs(game, turn.round, totals, zeros(len(totals), 1))
+            eta = self.rate_scale * RATES[self.rate].eta(inputs)
         return softmax(-eta * totals - complexities_for(self.complexities, game))
 
     def symmetries(self, game: Game) -> list[str]:
@@ -158,6 +165,8 @@ class Hedge(WeightedMaster):
             unmet=None if _is_uniform(k, game) else "it is stated for the uniform prior",
             takes_stretches=True,
         )
+        if self.rate_scale != 1:
+            tuned = attrs.evolve(tuned, unmet="it is proved for rate_scale=1")
         return [tuned] if self.rate == "doubling" else [tuned, general]
 
     def _fresh(self, game: Game, totals: Array) -> State:

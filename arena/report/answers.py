@@ -1,10 +1,10 @@
-"""What `arena.worst_case` and `arena.solve` return. docs/api.md describes it for users."""
+"""What `arena.worst_case`, `solve`, `minimax` and `tune` return. docs/api.md describes it for users."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from arena.report import page, worst_case
+from arena.report import optimal, page, worst_case
 from arena.report.charts import INK, Chart, Figure, Series
 from arena.report.display import Findings
 from arena.report.wording import Table
@@ -87,7 +87,7 @@ class WorstTail(HowFound):
 WorstCaseKey = Literal[
     "master", "experts", "rounds", "regret", "standard_error", "low", "high", "upper", "exact", "note", "curve", "run",
     "bound", "minimax", "hunted", "not_hunted", "violations", "bounds", "feedback", "metric", "form", "levels",
-    "witness", "adaptive", "exceed", "probability", "tail", "adversary", "pictures", "report",
+    "witness", "adaptive", "exceed", "probability", "tail", "adversary", "pictures", "tuning", "report",
 ]  # fmt: skip
 
 
@@ -123,10 +123,14 @@ class WorstCase(Findings):
     tail: WorstTail | None
     adversary: str
     pictures: list[dict[str, Any]]
+    tuning: dict[str, Any] | None
     report: str
 
     def lines(self) -> Iterator[str]:
-        return wording.lines(self)
+        if self.tuning:
+            sentence, details = optimal.tuning_sentences(self)
+            yield from (sentence, *(f"  {line}" for line in details), "")
+        yield from wording.lines(self)
 
     def _figures(self) -> Iterator[Figure]:
         return worst_case.figures(self)
@@ -179,3 +183,65 @@ class Solution(Findings):
         is_estimate = self.standard_error is not None
         row = wording.ends({**self, "low": self.lower if is_estimate else None}, self.lower)
         return [Table(f"Worst case, of {wording.title(self)}", ["at least", "at most"], [row], (0, 1))]
+
+
+class MinimaxValue(Findings):
+    """What `arena.minimax` found: the least worst case that any master can have."""
+
+    experts: int
+    rounds: int
+    exceed: float | None
+    levels: int | None
+    value: float
+    curve: dict[str, list[Any]]
+
+    def lines(self) -> Iterator[str | Table]:
+        return optimal.minimax_lines(self)
+
+    def _figures(self) -> list[Figure]:
+        return [optimal.minimax_curve(self)]
+
+
+class Tuning(Findings):
+    """What `arena.tune` found: the best parameters, and the worst case that the master has with them."""
+
+    master: str
+    experts: int
+    rounds: int
+    feedback: str
+    metric: str
+    exceed: float | None
+    levels: int | None
+    vary: dict[str, list[float]]
+    grid: int | None
+    given: dict[str, Any] | None
+    tried: list[dict[str, Any]]
+    best: dict[str, float]
+    value: float
+    upper: float | None
+    exact: bool
+    minimax: float | None
+    ratio: float | None
+    worst_case: WorstCase
+    run: str
+    report: str
+
+    @classmethod
+    def of(cls, found: WorstCase) -> "Tuning":
+        """Return the tuning that is stored in the worst case of its best parameters."""
+        return cls(optimal.tuning_summary(found), worst_case=found)
+
+    def lines(self) -> Iterator[str]:
+        return self.worst_case.lines()
+
+    def _figures(self) -> Iterator[Figure]:
+        return self.worst_case._figures()
+
+    def _tables(self) -> list[Table]:
+        return self.worst_case._tables()
+
+    def _page(self) -> str:
+        return self.worst_case._page()
+
+    def _folder_of_exports(self) -> tuple[Path, str]:
+        return self.worst_case._folder_of_exports()

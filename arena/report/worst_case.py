@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from arena.report import optimal
 from arena.report.charts import ALARM, INK, Chart, Figure, Series, colour, numbers
 from arena.report.wording import Entry, Table
 from arena.worst_cases import wording
@@ -23,10 +24,12 @@ MOST_SCALED_LANES = 4  # More have no room for their ticks, and are named on the
 
 
 def figures(found: Entry) -> Iterator[Figure]:
+    if found["tuning"]:
+        yield from optimal.tuning_figures(found)
     if found["tail"]:
         yield _tail(found)
     for picture in found["pictures"]:
-        yield _sequence(picture) if picture["kind"] == "sequence" else _map(picture)
+        yield {"sequence": _sequence, "map": _map, "given-away": optimal.given_away}[picture["kind"]](picture)
     if len(found["curve"]["rounds"]) > 1:
         yield _regret(found)
     if drawn := [bound for bound in found["bounds"] if bound["curve"]["rounds"]]:
@@ -36,16 +39,17 @@ def figures(found: Entry) -> Iterator[Figure]:
 def section(found: Entry) -> dict[str, object]:
     """Return what the page shows of a worst case, above the run itself."""
     saved = "the adversary of the worst tail" if found["tail"] else "the worst fixed sequence"
+    tuning = [optimal.tuning_sentences(found)] if found["tuning"] else []
     return {
         "saved": saved,
-        "brackets": list(wording.brackets(found)),
+        "brackets": [*tuning, *wording.brackets(found)],
         "claims": _claims(found),
         "figures": list(figures(found)),
     }
 
 
 def tables(found: Entry) -> list[Table]:
-    """Return the brackets and the verdicts, as a paper would list them."""
+    """Return any tuning, the brackets and the verdicts, as a paper would list them."""
     measured, tail = found["metric"], found["tail"]
     ends = [(f"mean {measured}", "fixed sequence", found["witness"], "mean")]
     if found["adaptive"]:
@@ -57,7 +61,8 @@ def tables(found: Entry) -> list[Table]:
     brackets = Table(title, ["quantity", "adversary", "at least", "at most"], rows, (2, 3))
     claims = _claims(found)
     verdicts = Table(f"Claims, for {claims.title}", claims.header[:3], [row[:3] for row in claims.rows])
-    return [brackets, verdicts] if verdicts.rows else [brackets]
+    tuning = [optimal.tuning_table(found)] if found["tuning"] else []
+    return [*tuning, brackets, verdicts] if verdicts.rows else [*tuning, brackets]
 
 
 def _claims(found: Entry) -> Table:

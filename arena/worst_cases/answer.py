@@ -15,7 +15,7 @@ from arena.worst_cases import questions, solving, wording
 from arena.worst_cases.bracket import Bracket
 from arena.worst_cases.examining import briefly_examined, checked_match, examined
 from arena.worst_cases.judge import CURVE_POINTS, NOT_APPLICABLE, REFUTED, Finding, curve_of, ends_of, judge, plain
-from arena.worst_cases.minimax import minimax
+from arena.worst_cases.minimax import distance, given_away
 from arena.worst_cases.pictures import pictures
 from arena.worst_cases.play import estimate
 from arena.worst_cases.target import Claim, Target, target_of, why_no_worst_case
@@ -76,10 +76,12 @@ def _regret_curve(bracket: Bracket, points: int) -> dict[str, list[Any]]:
     return curve_of(range(1, len(lower) + 1), points, lower=lower, upper=upper)
 
 
-def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], levels: Any, **asked: Any) -> dict[str, Any]:
+def answer(
+    base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], levels: Any, tuning: Any = None, **asked: Any
+) -> dict[str, Any]:
     """Work out the worst case, and save it with its runs in the folder `out`.
 
-    `base` has the master, the size of the game, the metric and any claims.
+    `base` has the master, the size of the game, the metric and any claims. A `tuning` that chose it is stored too.
     """
     match = checked_match(base, exceed, levels)
     asked["levels"] = levels and int(levels)
@@ -89,7 +91,9 @@ def answer(base: Scenario, exceed: Any, out: Any, run: Callable[..., Any], level
         witnesses = Witnesses(target, base, run, folder, seen)
         while True:
             try:
-                return folder.publish(_answer(witnesses, None if exceed is None else float(exceed)))
+                return folder.publish(
+                    _answer(witnesses, None if exceed is None else float(exceed)) | {"tuning": tuning}
+                )
             except FactRefuted:  # All is worked out again without that fact. The runs stay, as its evidence.
                 witnesses.target = target_of(target.match, witnesses.seen, target.metric, **asked)
 
@@ -130,6 +134,7 @@ def _answer(witnesses: Witnesses, exceed: float | None) -> dict[str, Any]:
 
     match, first_bound = worst.match, worst.match["curves"]["bound"]
     regret = sequence if target.metric is None else match["expected_regret"] or match["actual_regret"]
+    worst_regret = max(each["mean"] for each in (sequence, adaptive) if each)
     return {
         **{key: match[key] for key in ("master", "experts", "rounds")},
         "regret": regret["mean"],
@@ -140,7 +145,7 @@ def _answer(witnesses: Witnesses, exceed: float | None) -> dict[str, Any]:
         "curve": _regret_curve(fixed, CURVE_POINTS),
         "run": main.described()["run"],
         "bound": first_bound and {"name": first_bound["name"], "allowed": first_bound["allowed"][-1]},
-        "minimax": minimax(match["experts"], match["rounds"]),
+        "minimax": distance(target, worst_regret, exceed, tail["probability"] if tail else None),
         "hunted": [each["name"] for each in bounds if each["verdict"] != NOT_APPLICABLE],
         "not_hunted": [
             {"bound": each["name"], "reason": each["reason"]} for each in bounds if each["verdict"] == NOT_APPLICABLE
@@ -157,7 +162,7 @@ def _answer(witnesses: Witnesses, exceed: float | None) -> dict[str, Any]:
         "probability": tail and tail["probability"],
         "tail": tail,
         "adversary": main.described()["adversary"],
-        "pictures": list(_pictures(target, drawn)),
+        "pictures": [*_pictures(target, drawn), *given_away(target, worst.attack)],
     }
 
 

@@ -35,14 +35,19 @@ EXAMINED_ROUNDS = 400  # Over all those blocks, so that a long game takes fewer.
 BRIEF_ROUNDS = 6  # Of a brief examination.
 
 
-def checked_match(base: Scenario, exceed: Any, levels: Any) -> Match:
-    """Return the match of a question, or raise InputError. Its adversary only serves to examine the master."""
+def require_question(exceed: Any, levels: Any) -> None:
+    """Raise InputError for a threshold or a grid that no question can have."""
     if not (levels is None or (isinstance(levels, Integral) and 1 <= int(levels) <= MOST_LEVELS)):
         raise InputError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels!r:.80}.")
-    if len(base.masters) > 1 or len(base.metrics) > 1:
-        raise InputError("A worst case is sought for one master and one metric at a time.")
     if not (exceed is None or (isinstance(exceed, Real) and abs(cast(float, exceed)) < LARGEST_THRESHOLD)):
         raise InputError(f"exceed must be a finite number, not {exceed!r:.80}.")
+
+
+def checked_match(base: Scenario, exceed: Any, levels: Any) -> Match:
+    """Return the match of a question, or raise InputError. Its adversary only serves to examine the master."""
+    require_question(exceed, levels)
+    if len(base.masters) > 1 or len(base.metrics) > 1:
+        raise InputError("A worst case is sought for one master and one metric at a time.")
     match, metric = plan(base).matches[0], next(iter(base.metrics), None)
     if exceed is not None and metric is not None and metric.by_expert:
         raise InputError(f"'{metric.label}' is a mean over games, so a single game has no value of it.")

@@ -35,14 +35,14 @@ def pictures(target: Target, attack: Attack, name: str, title: str, is_for_a_tai
             yield described | _map(states[state], moves)
 
 
-def _round_edges(rounds: int, most: int) -> Array:
+def round_edges(rounds: int, most: int) -> Array:
     """Return where stretches of one even length begin, and the end. An odd one would make an alternation flicker."""
     length = 1 if rounds <= most else 2 * -(-rounds // (2 * most))
     return np.r_[np.arange(0, rounds, length), rounds]
 
 
 def _sequence(losses: Array) -> dict[str, Any]:
-    edges, experts = _round_edges(len(losses), MOST_BARS), np.sort(losses.sum(axis=0).argsort()[:MOST_EXPERTS])
+    edges, experts = round_edges(len(losses), MOST_BARS), np.sort(losses.sum(axis=0).argsort()[:MOST_EXPERTS])
     means = np.add.reduceat(losses[:, experts], edges[:-1]) / np.diff(edges)[:, None]
     return {"rounds": edges.tolist(), "experts": experts.tolist(), "losses": means.T.round(4).tolist()}
 
@@ -81,7 +81,7 @@ def _kinds_of_move(losses: Array, state: str) -> tuple[list[str], Array]:
 
 def _map(states: Array, moves: Array) -> dict[str, Any]:
     """Return the commonest kind of move in each cell of rounds and states; -1 where no game came."""
-    edges, low, span = _round_edges(len(states), COLUMNS), states.min(), np.ptp(states)
+    edges, low, span = round_edges(len(states), COLUMNS), states.min(), np.ptp(states)
     is_whole = np.allclose(states, states.round())
     height = max(1, np.ceil(span / ROWS)) if is_whole else span / ROWS or 1
     low -= 0.5 if is_whole else height / 2

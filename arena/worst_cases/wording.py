@@ -159,6 +159,8 @@ def brackets(found: Entry) -> Iterator[tuple[str, list[str]]]:
             note(tail, tail["replicas"]),
             *(f"{each['name']} allows {each['probability']:.3g}." for each in allowed),
         ]
+        if found["minimax"] and found["minimax"]["probability"] is not None:
+            details.append(_optimum(found, found["minimax"]["probability"], found["minimax"]["tail_ratio"]))
         yield f"Worst tail against adaptive adversaries: {event} {amount}.", [*details, _how_to_play(tail)]
     if adaptive:
         measured, amount = found["metric"] + FORMS[adaptive["form"]], _bracket(adaptive, adaptive["mean"], levels)
@@ -169,12 +171,17 @@ def brackets(found: Entry) -> Iterator[tuple[str, list[str]]]:
     measured, least = found["metric"] + FORMS[found["form"]], found["minimax"]
     details = [found["note"], f"Losses: {worst['pattern']}"]
     if least and measured == "regret" and least["exact"]:
-        details.append(f"No master can guarantee less than {least['regret']:.6g}.")
+        details.append(_optimum(found, least["regret"], least["ratio"]))
     elif least and measured == "regret":
-        details.append(
-            f"The minimax regret is {least['regret']:.6g}, by a formula that is not checked for so many rounds."
-        )
+        details.append(f"An unproved formula puts the minimax regret at {least['regret']:.6g}.")
     yield f"Worst mean {measured}, for a fixed sequence: {_bracket(worst, worst['mean'], levels)}.", details
+
+
+def _optimum(found: Entry, least: float, ratio: float | None) -> str:
+    """Say what no master can beat, and this master's ratio to it."""
+    feedback = "" if found["feedback"] == "full" else ", even with full feedback"
+    distance = "" if ratio is None else f", and this one reaches {ratio:.4g} times that"
+    return f"No master can guarantee less than {least:.6g}{feedback}{distance}."
 
 
 def _how_to_play(extreme: Entry) -> str:
