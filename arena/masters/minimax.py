@@ -1,6 +1,8 @@
 """The optimal learners for a known horizon, which look their weights up in the solved game of core/optimal.py.
 
-For two experts the one for the regret is Cover's (1965).
+For two experts the one for the regret is Cover's (1965). Between whole gaps it interpolates its weights. With two
+experts the interpolated value is convex too, so the guarantee holds for all losses. With more, it is proved only for
+0/1 losses. The one for a tail rounds its margins up.
 
 >>> import arena
 >>> result = arena.run(masters="minimax", adversaries="alternating", rounds=10, replicas=1)

@@ -97,6 +97,7 @@ def _spelled(trial: Entry) -> str:
 
 
 def tuning_table(found: Entry) -> Table:
+    """Return the best trial beside the master as it was given, and optimal play."""
     tuning, optimum = found["tuning"], tuning_summary(found)["minimax"]
     trials = {"the best found": tuning["best"], "as given": tuning["given"]}
     values = [(name, _spelled(trial), trial["value"]) for name, trial in trials.items() if trial]
@@ -130,10 +131,11 @@ def tuning_figures(found: Entry) -> Iterator[Chart]:
         if tuning["given"] in tuning["tried"]:
             series.append(_trials(f"as given: {tuning['given']['value']:.4g}", name, [tuning["given"]], colour=INK))
         series.append(_trials(f"the best found: {tuning['best']['value']:.4g}", name, [tuning["best"]], colour=ALARM))
-        title = f"The worst case of {tuning['master']} by {name}, {_how_tried(tuning)}"
+        title = f"Tuning {tuning['master']}, {_how_tried(tuning)}"
         heights = numbers([each["value"] for each in tuning["tried"]])
         log_y = bool(0 < 4 * heights.min() < heights.max())
-        yield Chart(f"tuning-{name}", title, name, f"worst {quantity(found)}", series, log_x=low > 0, log_y=log_y)
+        ticks = [(value, f"{value:.3g}") for value in tuning["scan"][name][::2]] if low > 0 else None
+        yield Chart(f"tuning-{name}", title, name, f"worst {quantity(found)}", series, low > 0, log_y, x_ticks=ticks)
 
 
 def _trials(label: str, name: str, trials: list[Entry], **style: Any) -> Series:

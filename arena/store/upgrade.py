@@ -137,7 +137,12 @@ def _worst_case_as_a_bracket(stored: Content) -> Content:
     parts = {key: with_upper(found[key], lower) for key, lower in lowers.items()}
     parts["upper"] = (found["probability"] if found["tail"] else found["regret"]) if found["exact"] else None
     bounds = [with_upper(bound, "tightness") for bound in found["bounds"]]
-    added: Content = {"bounds": bounds, "curve": {"rounds": [], "lower": [], "upper": []}, "pictures": [], "tuning": None}
+    added: Content = {
+        "bounds": bounds,
+        "curve": {"rounds": [], "lower": [], "upper": []},
+        "pictures": [],
+        "tuning": None,
+    }
     if found["minimax"]:
         added["minimax"] = found["minimax"] | {"ratio": None, "probability": None, "tail_ratio": None}
     return stored | {"found": found | parts | added}

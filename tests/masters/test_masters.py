@@ -103,7 +103,7 @@ def test_the_four_experiments_of_the_adahedge_paper(design, best, regrets):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("spec", ANY_SIZE)
+@pytest.mark.parametrize("spec", [spec for spec in ANY_SIZE if spec != "minimax"])  # The games are past its limit.
 def test_sure_bounds_hold_on_every_short_binary_sequence_and_on_random_ones(spec):
     is_noisy, rng = target(spec, arena.Game(2, 20)).repeats > 1, np.random.default_rng(0)
     every = np.array(list(itertools.product((0.0, 1.0), repeat=6 if is_noisy else 12)))

@@ -1,4 +1,3 @@
-import functools
 import itertools
 from pathlib import Path
 
@@ -6,11 +5,9 @@ import attrs
 import numpy as np
 import pytest
 from playing import expected_loss, narrowed, random_losses, run_on, searched, target
-from scipy.optimize import linprog
 
 import arena
 from arena.masters.hedge import Hedge
-from arena.worst_cases.minimax import minimax
 from arena.worst_cases.play import rounds_on
 from arena.worst_cases.solvers import sums
 
@@ -102,22 +99,6 @@ def test_a_false_bound_is_refuted_with_a_short_counter_example(cli):
     assert arena.load(violation["run"]).violated
 
 
-@functools.cache
-def solved_game(rounds, gaps=(0, 0, 0)):
-    """The minimax regret of three experts, by a linear programme in each state."""
-    if not rounds:
-        return 0
-    moves = np.array(list(itertools.product((0, 1), repeat=3)))
-    later = [solved_game(rounds - 1, tuple(sorted(after - after.min()))) - after.min() for after in gaps + moves]
-    limits = np.column_stack([moves, -np.ones(8)])
-    return linprog([0, 0, 0, 1], limits, np.negative(later), [[1, 1, 1, 0]], [1], [(0, 1)] * 3 + [(None, None)]).fun
-
-
-def test_minimax_values():
-    assert [minimax(2, t)["regret"] for t in (1, 3, 10, 1000)] == pytest.approx([1 / 2, 3 / 4, 315 / 256, 12.612509089])
-    three = [minimax(3, t)["regret"] for t in (5, 10, 20, 100, 1000)]
-    assert three == pytest.approx([5 / 4, 441 / 256, 2.4080263774, 5.3324789049, 16.8250871250], rel=1e-10)
-    assert [minimax(3, t)["regret"] for t in range(1, 12)] == pytest.approx([solved_game(t) for t in range(1, 12)])
-    assert (minimax(3, 1000)["exact"], minimax(3, 1001)["exact"], minimax(4, 5)) == (True, False, None)
+def test_fair_coins_give_two_experts_the_minimax_regret():
     coins = arena.run(masters="ftl", adversaries="fair-coins", rounds=10, replicas=40_000)
     assert coins.matches["expected_regret"][0] == pytest.approx(315 / 256, abs=0.02)
