@@ -166,15 +166,22 @@ def brackets(found: Entry) -> Iterator[tuple[str, list[str]]]:
         measured, amount = found["metric"] + FORMS[adaptive["form"]], _bracket(adaptive, adaptive["mean"], levels)
         yield (
             f"Worst mean {measured}, against an adaptive adversary: {amount}.",
-            [note(adaptive), _how_to_play(adaptive)],
+            [note(adaptive), _how_to_play(adaptive), _minimax_regret(found)],
         )
-    measured, least = found["metric"] + FORMS[found["form"]], found["minimax"]
-    details = [found["note"], f"Losses: {worst['pattern']}"]
-    if least and measured == "regret" and least["exact"]:
-        details.append(_optimum(found, least["regret"], least["ratio"]))
-    elif least and measured == "regret":
-        details.append(f"An unproved formula puts the minimax regret at {least['regret']:.6g}.")
+    measured = found["metric"] + FORMS[found["form"]]
+    details = [found["note"], f"Losses: {worst['pattern']}", "" if adaptive else _minimax_regret(found)]
     yield f"Worst mean {measured}, for a fixed sequence: {_bracket(worst, worst['mean'], levels)}.", details
+
+
+def _minimax_regret(found: Entry) -> str:
+    """Say how the worst mean regret compares with the least that any master has, where that is known."""
+    least = found["minimax"]
+    if least is None or found["metric"] != "regret":
+        return ""
+    if least["exact"]:
+        return _optimum(found, least["regret"], least["ratio"])
+    distance = "" if least["ratio"] is None else f", and this master reaches {least['ratio']:.4g} times that"
+    return f"An unproved formula puts the minimax regret at {least['regret']:.6g}{distance}."
 
 
 def _optimum(found: Entry, least: float, ratio: float | None) -> str:
