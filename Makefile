@@ -37,6 +37,7 @@ bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/breadth.py
 	$(BIN)/python benchmarks/breadth.py --command-line games
 	$(BIN)/python benchmarks/worst_case.py
+	$(BIN)/python benchmarks/optimal.py
 	$(BIN)/python benchmarks/forecasts.py
 	$(BIN)/python benchmarks/winnow.py
 

@@ -51,9 +51,7 @@ def given_away(picture: Entry) -> Chart:
             )
     series.append(Series("optimal play", edges[[0, -1]], [0, 0], INK))
     label = "regret beyond optimal play" + (f", in {picture['rounds'][1]} rounds" if picture["rounds"][1] > 1 else "")
-    return Chart(
-        "given-away", "Where the master gives regret away, on its worst fixed sequence", "round", label, series
-    )
+    return Chart(picture["name"], picture["title"], "round", label, series)
 
 
 def tuning_summary(found: Entry) -> dict[str, Any]:

@@ -126,4 +126,6 @@ def given_away(target: Target, attack: Attack) -> list[dict[str, Any]]:
     optimal, edges = OptimalPlay(game.experts, game.rounds), round_edges(game.rounds, MOST_BARS)
     totals = np.vstack([np.zeros(game.experts), losses.cumsum(axis=0)])
     prospects = [paid[t] - totals[t].min() + optimal.to_come(t, totals[t, None])[0] for t in edges]
-    return [{"kind": "given-away", "rounds": edges.tolist(), "amounts": np.diff(prospects).tolist()}]
+    title = "Where the master gives regret away, on its worst fixed sequence"
+    described = {"kind": "given-away", "name": "given-away", "title": title}
+    return [described | {"rounds": edges.tolist(), "amounts": np.diff(prospects).tolist()}]

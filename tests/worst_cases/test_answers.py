@@ -429,7 +429,13 @@ def test_the_page_leads_with_the_bracket_and_draws_the_adversary():
     page = Path(found.report).read_text()
     assert page.index("Worst tail against") < page.index("for a fixed sequence: between") < page.index("<table>")
     drawn = {picture["name"]: picture for picture in found.pictures}
-    assert list(drawn) == ["worst-policy-weight", "worst-policy-regret", "worst-sequence", "counter-example-0"]
+    assert list(drawn) == [
+        "worst-policy-weight",
+        "worst-policy-regret",
+        "worst-sequence",
+        "counter-example-0",
+        "given-away",
+    ]
     assert all(f'id="{name}"' in page for name in drawn)
     assert np.transpose(drawn["counter-example-0"]["losses"]) == pytest.approx(
         np.array(found.violations[0]["losses"]), abs=1e-4
