@@ -99,7 +99,8 @@ class Combination(Result):
                 yield f"{'Experts' if role == 'expert' else role.capitalize()}: {', '.join(names)}"
         if key := found["series"][0]["key"]:
             yield f"Series: {len(found['series']):,}, by {', '.join(key)}"
-        yield from [found["knew"], *found["notes"], *(pair["reason"] for pair in self.summary["skipped"]), ""]
+        yield from filter(None, [found["knew"], *found["notes"], *(pair["reason"] for pair in self.summary["skipped"])])
+        yield ""
         yield from forecasts.result_tables(found, MOST_SERIES)
         if wording.has_verdicts(self.summary):
             yield from wording.verdicts_by_match(self.summary)

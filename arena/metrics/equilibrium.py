@@ -119,7 +119,7 @@ class Correlated(Coarse):
         return savings.after(strategy, losses, played.wanted)
 
     def most_saved(self, savings: Savings) -> Any:
-        return savings.most.sum(axis=1)
+        return savings.by_any_map()
 
 
 def _added(played: Played, total: Any, terms: Any) -> Array:

@@ -35,6 +35,10 @@ class Savings(NamedTuple):
         M = by_expert(self.M)
         return Savings(M.T, swap_savings(M, by_expert(weights), by_expert(losses), wanted).T)
 
+    def by_any_map(self) -> Array:
+        """Return the sum of `most` over the experts. NumPy's `sum` would add a lone row in another order than many."""
+        return cast(Array, reduce(np.add, self.most.T))
+
 
 class Internal(RegretMetric):
     """The most that the master would have saved by replacing one expert with another."""
@@ -60,4 +64,4 @@ class Swap(Internal):
     takes_stretches = True
 
     def value(self, savings: Savings) -> Array:
-        return cast(Array, reduce(np.add, savings.most.T))  # `sum` adds a lone row in another order than many.
+        return savings.by_any_map()

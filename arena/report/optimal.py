@@ -30,7 +30,7 @@ def minimax_lines(found: Entry) -> Iterator[str | Table]:
     points = list(zip(found["curve"]["rounds"], found["curve"]["value"], strict=True))
     shown = points[::-1][:: -(-len(points) // HORIZONS)][::-1]
     rows = [[f"{rounds:,}", f"{value:.10g}"] for rounds, value in shown]
-    yield from ("", Table("By the horizon", ["rounds", quantity(found)], rows, (0, 1)))
+    yield from ("", Table("By the horizon", ["rounds", quantity(found)], rows, (0, 1), "minimax"))
 
 
 def minimax_curve(found: Entry) -> Chart:
@@ -102,7 +102,9 @@ def tuning_table(found: Entry) -> Table:
     values += [("optimal play", "", optimum)] if optimum is not None else []
     rows = [[*named, f"{value:.6g}", f"{value / optimum:.4g}" if optimum else "-"] for *named, value in values]
     title = f"Tuning, {_how_tried(tuning)}, of {wording.title({**found, 'master': tuning['master']})}"
-    return Table(title, ["master", "parameters", f"worst {quantity(found)}", "ratio to optimal"], rows, (2, 3))
+    return Table(
+        title, ["master", "parameters", f"worst {quantity(found)}", "ratio to optimal"], rows, (2, 3), "tuning"
+    )
 
 
 def _how_tried(tuning: Entry) -> str:

@@ -188,11 +188,13 @@ def test_a_bound_on_the_regret(spec, name):
 
 
 def test_every_master_with_a_bound_is_in_this_file():
-    """Or in test_bandits.py, test_stronger_regrets.py or test_optimal_players.py."""
+    """Or in test_bandits.py, test_stronger_regrets.py, test_optimal_players.py or test_policy_regret.py."""
     with_bounds = {name for name in registry.entries("master") if "bounds" in dir_of_own(registry.find("master", name))}
     with_bounds -= {name for name in with_bounds if ".bandits." in registry.find("master", name).__module__}
     others = re.findall(r'"([\w-]+)[":]', Path(__file__).with_name("test_stronger_regrets.py").read_text())
-    with_bounds -= {*others, "minimax"} - TESTED_BELOW - {spec.partition(":")[0] for spec, _ in ON_THE_REGRET}
+    with_bounds -= (
+        {*others, "minimax", "batched"} - TESTED_BELOW - {spec.partition(":")[0] for spec, _ in ON_THE_REGRET}
+    )
     assert with_bounds == TESTED_BELOW | {spec.partition(":")[0] for spec, _ in ON_THE_REGRET}
 
 
