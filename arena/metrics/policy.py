@@ -22,7 +22,6 @@ from arena.kernels.layout import Array, picked
 from arena.rules.copies import Copies, why_no_copies
 
 MOST_EXPERTS = 1000  # The copies of one replica then have a million losses in each round.
-MOST_CELLS = 2**17  # Rows times experts of the copies that are played together, so that they stay in the cache.
 WORKING_ARRAYS = 4  # Of a copy's losses, that a round holds at once.
 
 
@@ -45,28 +44,22 @@ class FixedChoices:
 
     def __init__(self, match: Match, replicas: range) -> None:
         self.match, self.replicas = match, replicas
-        self.groups: list[tuple[Copies, Array]] = []
-        """Copies for some of the experts, with the choice in each of their rows."""
+        self.copies: Copies | None = None
         self.totals: Any = 0.0
         self.least: dict[int, Array] = {}
         """min_i L_i after each round of the latest stretch."""
 
     def least_after(self, rounds: range) -> Array:
         """Return min_i L_i after each of these rounds, which are the next or among the latest."""
-        self.groups, played = self.groups or self._grouped(), max(self.least, default=0)
+        experts = self.match.game.experts
+        self.copies = self.copies or Copies(self.match, self.replicas, experts)
+        choices, played = np.arange(experts).repeat(len(self.replicas)), max(self.least, default=0)
         if rounds.start > played:
             self.least = {}
         for round in range(played + 1, rounds.stop):
-            paid = [picked(copies.next_round(choices).score.losses, choices) for copies, choices in self.groups]
-            self.totals = self.totals + np.concatenate(paid)
-            self.least[round] = self.totals.reshape(-1, len(self.replicas)).min(axis=0)
+            self.totals = self.totals + picked(self.copies.next_round(choices).score.losses, choices)
+            self.least[round] = self.totals.reshape(experts, -1).min(axis=0)
         return np.concatenate([self.least[round] for round in rounds])
-
-    def _grouped(self) -> list[tuple[Copies, Array]]:
-        experts, replicas = self.match.game.experts, len(self.replicas)
-        size = max(1, MOST_CELLS // (experts * replicas))
-        groups = np.split(np.arange(experts), range(size, experts, size))
-        return [(Copies(self.match, self.replicas, len(group)), group.repeat(replicas)) for group in groups]
 
 
 @attrs.frozen

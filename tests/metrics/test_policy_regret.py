@@ -158,20 +158,6 @@ def test_where_it_cannot_be_measured_the_reason_is_given(fields, reason):
     assert reason in arena.run(**game).summary["matches"][0]["metrics"]["policy"]["reason"]
 
 
-def test_it_does_not_depend_on_how_many_copies_are_played_together(monkeypatch):
-    game = {
-        "masters": "hedge",
-        "adversaries": Grudges(),
-        "metrics": "policy",
-        "experts": 5,
-        "rounds": 20,
-        "replicas": 3,
-    }
-    together = arena.run(**game).replicas
-    monkeypatch.setattr("arena.metrics.policy.MOST_CELLS", 30)
-    assert arena.run(**game).replicas.equals(together)
-
-
 def test_a_far_tail_refuses_it():
     with pytest.raises(arena.InputError, match="own, untilted numbers"):
         arena.estimate_tail(arena.Scenario(masters="hedge", adversaries="chaser"), exceed=5, of="policy")
