@@ -17,6 +17,7 @@ from adversaries.table import Table
 ROOT = Path(__file__).parents[1]
 OPTIONAL = {"distributed", "scikit-learn"}
 """The first comes with the extra `cluster`. The second is imported only to serve its own users."""
+NOT_INSTALLED = {"arena", "annotationlib"}  # The second is in the standard library from Python 3.14 on.
 
 
 def test_the_requirements_are_exactly_what_is_imported():
@@ -28,7 +29,7 @@ def test_the_requirements_are_exactly_what_is_imported():
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module.partition(".")[0])
     providers = packages_distributions()
-    imported = {providers[name][0].lower() for name in modules - sys.stdlib_module_names - {"arena"}}
+    imported = {providers[name][0].lower() for name in modules - sys.stdlib_module_names - NOT_INSTALLED}
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     loaded_by_others = {"tzdata"}  # By zoneinfo.
     assert (imported - OPTIONAL) | loaded_by_others == {Requirement(requirement).name for requirement in requirements}

@@ -100,7 +100,7 @@ class Result(Displayed):
 
     @from_stored
     def lines(self) -> list[str | wording.Table]:
-        return list(self._lines())
+        return [part if isinstance(part, wording.Table) else str(part) for part in self._lines()]
 
     def _lines(self) -> Iterator[str | wording.Table]:
         summary = self.summary

@@ -7,6 +7,7 @@ import pytest
 
 import arena
 from arena.core.bounds import MeanTally
+from arena.rules.kinds import with_protocol
 
 N, T = 3, 40
 LOSSES = np.random.default_rng(0).random((T, N))
@@ -72,7 +73,7 @@ LN_N, LN_DELTA = math.log(N), math.log((N + 1) / 0.05)
 )
 def test_the_bounds_follow(master, allowed):
     game = arena.Game(N, T)
-    tally = MeanTally(game, np.zeros((1, N)))
+    tally = MeanTally(with_protocol(game), np.zeros((1, N)))
     found = [None if bound.unmet else bound.allowed(tally) for bound in arena.master(master).bounds(game)]
     assert found == [each and pytest.approx(each) for each in allowed]
 
