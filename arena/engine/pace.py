@@ -11,6 +11,8 @@ SHORTEST = 3
 """Fewer rounds do not repay being gathered."""
 FEWEST_WIDE_ROUNDS = 8
 """A block so wide that fewer rounds fit a stretch is faster round by round, in arrays that are used again."""
+OWN_COLUMNS = 6
+"""The numbers that a round keeps for each replica beside those for the experts, which matter where those are few."""
 LONGEST = 1024
 """Rounds. Longer stretches save nothing more."""
 MOST_STRETCH_CELLS = 2**18
@@ -26,8 +28,8 @@ class Pace:
         """No stretch goes past one of the `ends`."""
         game = match.game
         width = game.experts * max(1, game.arms) + game.features + game.protocol.footprint(match) // 8
-        longest = min(LONGEST, MOST_STRETCH_CELLS // (replicas * width))
-        self.longest = longest if longest >= FEWEST_WIDE_ROUNDS and not match.recorded else 1
+        is_wide = FEWEST_WIDE_ROUNDS * replicas * (width + OWN_COLUMNS) > MOST_STRETCH_CELLS
+        self.longest = 1 if is_wide or match.recorded else min(LONGEST, MOST_STRETCH_CELLS // (replicas * width))
         entries = [] if game.entry is None or self.longest == 1 else game.entry.tolist()
         alone = (1, *entries, game.rounds)
         self.ends = sorted({*ends, *alone, *(round - 1 for round in alone)})

@@ -244,7 +244,6 @@ def played(monkeypatch):
 
     def play(longest, **scenario):
         monkeypatch.setattr(pace, "SHORTEST", 2)
-        monkeypatch.setattr(pace, "FEWEST_WIDE_ROUNDS", 2)
         monkeypatch.setattr(pace, "LONGEST", longest)
         monkeypatch.setattr(pace, "SECONDS", 1e3)
         lines, lengths = [], []
@@ -388,7 +387,6 @@ def test_a_state_that_holds_its_feedback_can_be_saved(monkeypatch):
 
     monkeypatch.setattr(pace, "SECONDS", 1e3)
     monkeypatch.setattr(pace, "SHORTEST", 2)
-    monkeypatch.setattr(pace, "FEWEST_WIDE_ROUNDS", 2)
     block, saved = block_of(lambda lines: None, masters=Optimist()), []
     (record,) = block.play(lambda _: saved.append(StatePickles(block.constants()).dumps(block.state())))
     assert len(saved) < ROUNDS and not record.facts["master"]["read_its_draw"]

@@ -115,7 +115,7 @@ def test_the_command_prints_and_exports_its_curve(cli, tmp_path):
     assert cli("minimax --experts 3 --rounds 10 --json").json["value"] == pytest.approx(441 / 256)
     done = cli("minimax --rounds 10 --exceed 6 --out paper")
     assert "adversaries: 0, exact over all 0/1 losses" in done.out
-    assert {"minimax.pdf", "table-by-the-horizon.tex"} <= {path.name for path in (tmp_path / "paper").iterdir()}
+    assert {"minimax.pdf", "table-minimax.tex"} <= {path.name for path in (tmp_path / "paper").iterdir()}
 
 
 @pytest.mark.parametrize(
