@@ -56,15 +56,16 @@ class Displayed:
         if strange := [name for name in formats if name not in (*IMAGES, "tex")]:
             raise unknown("format", strange[0], [*IMAGES, "tex"])
         tables = tex.by_name(self._tables()) if "tex" in formats else {}
-        wanted = [only] if isinstance(only, str) else only or [*self.figures, *tables]
-        if strange := [name for name in wanted if name not in self.figures and name not in tables]:
+        only = [only] if isinstance(only, str) else only
+        if strange := [name for name in only if name not in self.figures and name not in tables]:
             raise unknown("figure", strange[0], [*self.figures, *tables])
         root, prefix = (as_path(to, "to"), "") if to else self._folder_of_exports()
-        written = tex.export({name: tables[name] for name in wanted if name in tables}, root, prefix)
+        written = tex.export({name: tables[name] for name in only if name in tables} or tables, root, prefix)
         if images := [name for name in formats or IMAGES if name in IMAGES]:
             from arena.report.plots import export
 
-            written += export([self.figures[name] for name in wanted if name in self.figures], root, images, prefix)
+            figures = [self.figures[name] for name in only if name in self.figures] or self.figures.values()
+            written += export(figures, root, images, prefix)
         return written
 
     def __str__(self) -> str:

@@ -76,7 +76,7 @@ def test_a_bracket_says_what_it_is_of_in_its_table_too():
     found = arena.solve("fpl", 2, 10, exceed=4, levels=1)
     with pytest.raises(arena.InputError, match="no folder of its own"):
         found.export("tex")
-    (path,) = found.export("png", "tex", to="paper", only="table-worst-case")
+    (path,) = found.export("tex", to="paper", only="table-worst-case")
     assert "over all 0/1 losses" in path.read_text() and "P[regret >= 4]" in re.sub("[{}$]", "", path.read_text())
 
 
