@@ -25,8 +25,11 @@ def minimax_lines(found: Entry) -> Iterator[str | Table]:
         yield f"Minimax regret: {found['value']:.10g}, exact over all losses in [0, 1]."
     else:
         losses = wording.losses_on(found["levels"])
-        yield f"Least {quantity(found)} against adaptive adversaries: {found['value']:.10g}, exact over all {losses}."
-        yield "Over all losses in [0, 1] it is at least that."
+        # Losses drawn at random give any tail that is not 0 at least one over the number of sequences.
+        may_underflow = found["experts"] * found["rounds"] * np.log10(found["levels"] + 1) > 300
+        value = "0, or less than 1e-300," if may_underflow and not found["value"] else f"{found['value']:.10g}, exact"
+        yield f"Least {quantity(found)} against adaptive adversaries: {value} over all {losses}."
+        yield "That is for a master that picks one expert. Over all losses in [0, 1] it is at least that."
     points = list(zip(found["curve"]["rounds"], found["curve"]["value"], strict=True))
     shown = points[::-1][:: -(-len(points) // HORIZONS)][::-1]
     rows = [[f"{rounds:,}", f"{value:.10g}"] for rounds, value in shown]
@@ -37,6 +40,7 @@ def minimax_curve(found: Entry) -> Chart:
     curve, is_tail = found["curve"], found["exceed"] is not None
     series = Series("the best master for each horizon", curve["rounds"], curve["value"], INK, width=2)
     title = f"The least {quantity(found)} that a master can guarantee, {count(found['experts'], 'expert')}"
+    title += f", {wording.losses_on(found['levels'])}"
     return Chart("minimax", title, "rounds", quantity(found), [series], log_y=is_tail and found["value"] > 0)
 
 
@@ -82,10 +86,11 @@ def tuning_sentences(found: Entry) -> tuple[str, list[str]]:
     how = f"solved for {wording.losses_on(grid)}" if grid else "by a short search"
     details = [f"{len(tuning['tried'])} trials of {ranges}, each {how}. The least has {best['value']:.6g}."]
     if given:
-        ratio = f" ({given['value'] / best['value'] - 1:+,.2%})" if best["value"] > 0 else ""
+        ratio = f", which is {given['value'] / best['value']:.4g} times that" if best["value"] > 0 else ""
         details.append(f"As it was given, with {_spelled(given)}, it has {given['value']:.6g}{ratio}.")
     for name, value in best["parameters"].items():
-        if value in tuning["vary"][name]:
+        is_tied = any(each["parameters"][name] != value and each["value"] == best["value"] for each in tuning["tried"])
+        if value in tuning["vary"][name] and not is_tied:
             details.append(f"{name} is at an end of its range, so a wider range may do better.")
     return f"The best found for the worst {quantity(found)} of {tuning['master']}: {_spelled(best)}.", details
 
@@ -99,12 +104,16 @@ def tuning_table(found: Entry) -> Table:
     tuning, optimum = found["tuning"], tuning_summary(found)["minimax"]
     trials = {"the best found": tuning["best"], "as given": tuning["given"]}
     values = [(name, _spelled(trial), trial["value"]) for name, trial in trials.items() if trial]
-    values += [("optimal play", "", optimum)] if optimum is not None else []
+    values += [(_optimal_play(found), "", optimum)] if optimum is not None else []
     rows = [[*named, f"{value:.6g}", f"{value / optimum:.4g}" if optimum else "-"] for *named, value in values]
     title = f"Tuning, {_how_tried(tuning)}, of {wording.title({**found, 'master': tuning['master']})}"
     return Table(
         title, ["master", "parameters", f"worst {quantity(found)}", "ratio to optimal"], rows, (2, 3), "tuning"
     )
+
+
+def _optimal_play(found: Entry) -> str:
+    return "optimal play" + (f" for {wording.losses_on(found['levels'] or 1)}" if found["tail"] else "")
 
 
 def _how_tried(tuning: Entry) -> str:
@@ -127,7 +136,7 @@ def tuning_figures(found: Entry) -> Iterator[Chart]:
             for index, (label, trials) in enumerate(lines.items())
         ]
         if optimum is not None:
-            series.append(Series(f"optimal play: {optimum:.4g}", [low, high], [optimum] * 2, INK, dashes=1))
+            series.append(Series(f"{_optimal_play(found)}: {optimum:.4g}", [low, high], [optimum] * 2, INK, dashes=1))
         if tuning["given"] in tuning["tried"]:
             series.append(_trials(f"as given: {tuning['given']['value']:.4g}", name, [tuning["given"]], colour=INK))
         series.append(_trials(f"the best found: {tuning['best']['value']:.4g}", name, [tuning["best"]], colour=ALARM))

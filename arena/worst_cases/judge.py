@@ -107,6 +107,8 @@ class Finding:
         stated |= {"metric": subject_of(bound), "delta": bound.delta, "anytime": bound.is_anytime}
         entry = stated | attrs.asdict(self, recurse=False)
         entry["reason"] = wording.reason(entry, target.levels, target.game.rounds)
+        if bound.premise is not None and self.verdict in (VERIFIED, SURVIVED):
+            entry["reason"] = f"{entry['reason']}; that is for games with its premise: {bound.premise.text}"
         return {name: plain(value) for name, value in entry.items()}
 
 

@@ -50,8 +50,8 @@ def solved_game(experts: Any, rounds: Any, exceed: Any, levels: Any, progress: b
 
 def by_horizon(game: Recursion, progress: bool = False) -> Array:
     """Return the value of the game for each horizon from 1 to its own."""
-    if _is_lost(game):
-        return np.ones(game.rounds)
+    if _is_lost(game) or game.experts == 1:
+        return np.full(game.rounds, float(_is_lost(game)))
     if _has_formula(game):
         return _cover(game.rounds) if game.exceed is None else _least_tail_of_two(game.rounds, game.start + 1)
     return np.array([game.value_at_the_start(left, layer) for left, layer in enumerate(game.layers(progress))][1:])
@@ -84,17 +84,21 @@ def _least_tail_of_two(rounds: int, x: int) -> Array:
 def distance(target: Target, regret: float, exceed: float | None, probability: float | None) -> dict[str, Any] | None:
     """Return the minimax `regret` and the least `probability`, each with a master's ratio to it, where they are cheap.
 
-    The probability is that for 0/1 losses, which no master beats for finer ones either.
+    The probability is that for the levels that were asked for, or else for 0/1 losses, which finer ones can only raise.
+    It is about masters that draw an expert. A master that sees the losses before it chooses plays another game.
     Three experts have an estimate beyond that, (2/3) (V(2, T) + V(2, T + 1)). It is not proved, and so not `exact`.
     """
     experts, rounds, is_the_regret = target.game.experts, target.game.rounds, target.metric is None
+    if target.match.master.overrides("revise"):
+        return None
     least = _if_cheap(Recursion(experts, rounds))
     is_exact = least is not None
     if least is None and experts == 3:
         least = float(2 / 3 * _cover(rounds + 1)[-2:].sum())
     if least is None:
         return None
-    tail = _if_cheap(Recursion(experts, rounds, exceed)) if exceed is not None and is_the_regret else None
+    has_tail = exceed is not None and is_the_regret and target.facts.randomised
+    tail = _if_cheap(Recursion(experts, rounds, exceed, target.levels or 1)) if has_tail else None
     return {
         "regret": least,
         "exact": is_exact,
@@ -105,9 +109,7 @@ def distance(target: Target, regret: float, exceed: float | None, probability: f
 
 
 def _if_cheap(game: Recursion) -> float | None:
-    if game.experts == 1:
-        return float(_is_lost(game))
-    if _has_formula(game) or _is_lost(game):
+    if _has_formula(game) or _is_lost(game) or game.experts == 1:
         return float(by_horizon(game)[-1])
     return table_of(game).value if game.work <= CHEAP_WORK else None
 
@@ -118,7 +120,8 @@ def given_away(target: Target, attack: Attack) -> list[dict[str, Any]]:
     These terms add up to the regret less the minimax regret.
     """
     match, game, losses = target.match, target.game, attack.losses
-    if losses is None or target.metric is not None or Recursion(game.experts, game.rounds).work > CHEAP_WORK:
+    is_the_solved_game = target.metric is None and not match.master.overrides("revise")
+    if losses is None or not is_the_solved_game or Recursion(game.experts, game.rounds).work > CHEAP_WORK:
         return []
     games = 1 if target.repeats == 1 else int(np.clip(affordable_replicas(target, MOST_CELLS), 1, MOST_GAMES))
     rounds = rounds_with(match, attack.adversary(), stream_keys(match.seed, "picture", range(games)))

@@ -61,7 +61,7 @@ class Range(NamedTuple):
     def at(self, share: float, digits: int) -> float:
         """Return the value that lies so far, from 0 to 1, along the range."""
         low, high = self.low, self.high
-        value = low * (high / low) ** share if low > 0 else low + (high - low) * share
+        value = low ** (1 - share) * high**share if low > 0 else low + (high - low) * share
         value = min(max(float(f"{value:.{digits}g}"), low), high)
         return round(value) if self.is_whole else value
 
@@ -82,7 +82,10 @@ def ranges_of(master: Master, vary: Any) -> dict[str, Range]:
         if not (len(ends) == 2 and all(isinstance(end, Real) for end in ends) and 0 < ends[1] - ends[0] < math.inf):
             raise InputError(f"The range of {name} must be two finite numbers, the lower first, not {ends!r:.80}.")
         is_whole = bool(kinds[name] & {int, "int"}) and float not in kinds[name]
-        ranges[name] = Range(float(ends[0]), float(ends[1]), is_whole)
+        low, high = (math.ceil(ends[0]), math.floor(ends[1])) if is_whole else ends
+        if low >= high:
+            raise InputError(f"{name} is a whole number, and its range {ends!r:.80} does not hold two of those.")
+        ranges[name] = Range(float(low), float(high), is_whole)
     return ranges
 
 
@@ -150,7 +153,7 @@ def tuned(
     own = tuple(getattr(trials.master, name) for name in names)
     given = entry(own) if all(isinstance(value, int | float) for value in own) else None
     tried = list(filter(is_in_range, trials.values))
-    best = min(tried, key=trials.value)
+    best = min(tried, key=lambda point: (trials.value(point), point != own))
     return trials.scenario(best), {
         "master": spec_of(trials.master),
         "vary": {name: [each.low, each.high] for name, each in trials.ranges.items()},
@@ -171,10 +174,23 @@ def _minimise(trials: Trials, method: Method, advance: Advance) -> list[list[flo
 
     count, tolerance = len(trials.ranges), 10.0**-method.digits
     shares, step = np.linspace(0, 1, method.scan, retstep=True)
-    start = min(np.array(list(product(shares, repeat=count))), key=value)
+    scan = np.array(list(product(shares, repeat=count)))
+    start, whole = min(scan, key=value), [each.is_whole for each in trials.ranges.values()]
+
+    def search_along(axis: int, start: Array, steps: int) -> None:
+        ends = max(0, start[axis] - step), min(1, start[axis] + step)
+        optimize.minimize_scalar(
+            lambda share: value(np.where(np.arange(count) == axis, share, start)),
+            bounds=ends,
+            options={"xatol": tolerance, "maxiter": steps},
+        )
+
     if count == 1:
-        ends = max(0, start[0] - step), min(1, start[0] + step)
-        optimize.minimize_scalar(value, bounds=ends, options={"xatol": tolerance, "maxiter": method.steps})
+        search_along(0, start, method.steps)
+    elif any(whole):  # A simplex stalls on the steps of a rounded parameter, so each of its values gets a search.
+        fixed = whole.index(True)
+        for share in shares:
+            search_along(1 - fixed, min(scan[scan[:, fixed] == share], key=value), method.steps // method.scan)
     else:
         inwards = np.diag(np.where(start < 0.5, step, -step)) / 2
         options = {"initial_simplex": [start, *(start + inwards)], "maxfev": method.steps}

@@ -162,7 +162,8 @@ def brackets(found: Entry) -> Iterator[tuple[str, list[str]]]:
             *(f"{each['name']} allows {each['probability']:.3g}." for each in allowed),
         ]
         if found["minimax"] and found["minimax"]["probability"] is not None:
-            details.append(_optimum(found, found["minimax"]["probability"], found["minimax"]["tail_ratio"]))
+            least = _optimum(found, found["minimax"]["probability"], found["minimax"]["tail_ratio"])
+            details.append(least if levels else least.replace("No master", "Against 0/1 losses alone, no master"))
         yield f"Worst tail against adaptive adversaries: {event} {amount}.", [*details, _how_to_play(tail)]
     if adaptive:
         measured, amount = found["metric"] + FORMS[adaptive["form"]], _bracket(adaptive, adaptive["mean"], levels)

@@ -109,3 +109,38 @@ def test_rate_scale_multiplies_the_rate_and_the_bounds_follow_or_step_aside(scal
     tuned, *general = verdicts(run_on(scaled, losses)).values()
     assert tuned["verdict"] == "not-applicable"
     assert {bound["verdict"] for bound in general} == {"holds"}
+
+
+@attrs.frozen
+class Polynomial(arena.TotalsMaster):
+    c: float = 1.0
+    p: int = 2
+
+    def weights(self, totals, turn):
+        gaps = totals - totals.min(axis=1, keepdims=True)
+        return arena.normalise((1 + self.c * gaps / np.sqrt(turn.round)) ** -self.p)
+
+
+@pytest.mark.slow
+def test_beside_a_whole_parameter_the_other_is_tuned_as_well_as_alone():
+    size = {"rounds": 8, "levels": 1}
+    both = arena.tune(Polynomial(), {"c": (0.1, 10), "p": (1, 6)}, **size)
+    assert both.value <= min(arena.tune(Polynomial(p=p), {"c": (0.1, 10)}, **size).value for p in (1, 3, 6)) + 1e-6
+
+
+def test_a_range_without_whole_numbers_is_refused():
+    with pytest.raises(arena.InputError, match="p is a whole number"):
+        arena.tune(Polynomial(), {"p": (0.2, 0.4)}, rounds=4)
+
+
+def test_in_a_tie_the_given_parameters_stay():
+    found = arena.tune(Polynomial(), {"c": (0.1, 10)}, rounds=4, exceed=0, levels=1)
+    assert found.best == {"c": 1} and "wider range" not in str(found)
+
+
+@pytest.mark.slow
+def test_only_a_master_of_the_solved_game_is_compared_with_it():
+    size = {"rounds": 8, "levels": 4, "exceed": 2.5}
+    assert arena.worst_case("infeasible-fpl", rounds=3, levels=1).minimax is None
+    assert arena.worst_case("hedge:play=weights", **size).minimax["probability"] is None
+    assert arena.worst_case("hedge", **size).minimax["probability"] == pytest.approx(arena.minimax(2, **size).value)
