@@ -161,6 +161,10 @@ class LocalPool(Pool[Any, Result]):
         """Kill the workers, and note how any that had died came to its end."""
         if self.executor is not None:
             self.executor.shutdown(kill_workers=True)
+            # loky does not wait for the thread that frees its semaphores. An exit before that is reported as a leak.
+            for thread in threading.enumerate():
+                if thread.name == "QueueFeederThread":
+                    thread.join(0.2)
             self.cause_of_death = _cause_of_death([process.exitcode for process in self.processes])
         self.executor, self.futures, self.processes = None, set(), set()
 
