@@ -167,11 +167,21 @@ def worst_case(
     With `exceed`, also the largest probability that it reaches that value. Each adversary is saved as a run.
     The question is about all losses in [0, 1], or with `levels` about those in steps of 1 / levels alone.
     """
+    base = _question(master, experts, rounds, feedback, seed, bounds=bounds, metrics=metric, deltas=deltas)
+    return _saved_worst_case(base, exceed, out, levels=levels, may_solve=not search, progress=progress)
+
+
+def _question(master: MasterLike, experts: Any, rounds: Any, feedback: Any, seed: Any, **more: Any) -> Scenario:
+    """Return the scenario of a worst case. Its adversary only serves to examine the master."""
+    game = {"experts": experts, "rounds": rounds, "feedback": feedback, "seed": seed}
+    return Scenario(masters=master, adversaries="bernoulli", **game, **more)
+
+
+def _saved_worst_case(base: Scenario, exceed: float | None, out: Place | None, **asked: Any) -> WorstCase:
+    """Work out a worst case, and write its folder and its page."""
     from arena.worst_cases.answer import answer
 
-    game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "deltas": deltas, "feedback": feedback}
-    base = Scenario(masters=master, adversaries="bernoulli", bounds=bounds, metrics=metric, **game)
-    found = WorstCase(answer(base, exceed, out, run, levels=levels, may_solve=not search, progress=progress))
+    found = WorstCase(answer(base, exceed, out, run, **asked))
     write_page(Folder(found.run))
     return found
 
@@ -194,8 +204,7 @@ def solve(
     """
     from arena.worst_cases.answer import solution
 
-    game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "feedback": feedback}
-    return Solution(solution(Scenario(masters=master, adversaries="bernoulli", **game), exceed, levels, progress))
+    return Solution(solution(_question(master, experts, rounds, feedback, seed), exceed, levels, progress))
 
 
 @entry_point
@@ -239,17 +248,13 @@ def tune(
 
     The other arguments are those of `worst_case`, which is worked out and saved for the best values found.
     """
-    from arena.worst_cases.answer import answer
     from arena.worst_cases.tuning import tuned
 
-    game: dict[str, Any] = {"experts": experts, "rounds": rounds, "seed": seed, "deltas": deltas, "feedback": feedback}
-    base = Scenario(masters=master, adversaries="bernoulli", bounds=bounds, metrics=metric, **game)
+    base = _question(master, experts, rounds, feedback, seed, bounds=bounds, metrics=metric, deltas=deltas)
     Folder.require_free(out)
     asked: dict[str, Any] = {"levels": levels, "may_solve": not search, "progress": progress}
     best, tuning = tuned(base, vary, exceed, **asked)
-    found = WorstCase(answer(best, exceed, out, run, tuning=tuning, **asked))
-    write_page(Folder(found.run))
-    return Tuning.of(found)
+    return Tuning.of(_saved_worst_case(best, exceed, out, tuning=tuning, **asked))
 
 
 @entry_point

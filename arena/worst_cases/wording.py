@@ -162,8 +162,8 @@ def brackets(found: Entry) -> Iterator[tuple[str, list[str]]]:
             *(f"{each['name']} allows {each['probability']:.3g}." for each in allowed),
         ]
         if found["minimax"] and found["minimax"]["probability"] is not None:
-            least = _optimum(found, found["minimax"]["probability"], found["minimax"]["tail_ratio"])
-            details.append(least if levels else least.replace("No master", "Against 0/1 losses alone, no master"))
+            who = "No master" if levels else "Against 0/1 losses alone, no master"
+            details.append(_optimum(found, found["minimax"]["probability"], found["minimax"]["tail_ratio"], who))
         yield f"Worst tail against adaptive adversaries: {event} {amount}.", [*details, _how_to_play(tail)]
     if adaptive:
         measured, amount = found["metric"] + FORMS[adaptive["form"]], _bracket(adaptive, adaptive["mean"], levels)
@@ -187,11 +187,11 @@ def _minimax_regret(found: Entry) -> str:
     return f"An unproved formula puts the minimax regret at {least['regret']:.6g}{distance}."
 
 
-def _optimum(found: Entry, least: float, ratio: float | None) -> str:
+def _optimum(found: Entry, least: float, ratio: float | None, who: str = "No master") -> str:
     """Say what no master can beat, and this master's ratio to it."""
     feedback = "" if found["feedback"] == "full" else ", even with full feedback"
     distance = "" if ratio is None else f", and this one reaches {ratio:.4g} times that"
-    return f"No master can guarantee less than {least:.6g}{feedback}{distance}."
+    return f"{who} can guarantee less than {least:.6g}{feedback}{distance}."
 
 
 def _how_to_play(extreme: Entry) -> str:
